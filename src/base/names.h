@@ -1,0 +1,27 @@
+/*
+ * names.h
+ *	  SQL names and option words, as users type them.
+ */
+#ifndef STARLOAD_NAMES_H
+#define STARLOAD_NAMES_H
+
+#include "access/tupdesc.h"
+#include "nodes/pg_list.h"
+
+extern List *parse_qualified_names(const char *text, const char *argument);
+extern List *parse_qualified_name(const char *text, const char *argument);
+extern List *text_as_qualified_name(const char *text);
+extern List *parse_names(const char *text, const char *argument);
+extern char *parse_name(const char *text, const char *argument);
+extern bool text_is_word(const char *text, const char *word);
+extern int parse_option(const char *text, const char *argument,
+						const char *const *words);
+
+extern AttrNumber find_column(TupleDesc desc, const char *name,
+							  const char *owner);
+extern AttrNumber require_column(TupleDesc desc, const char *name,
+								 const char *owner, const char *argument);
+extern bool names_nearly_equal(const char *a, const char *b);
+extern char *relation_name(Oid relid);
+
+#endif /* STARLOAD_NAMES_H */

@@ -1,0 +1,201 @@
+/*
+ * statement.c
+ *	  Running generated SQL straight through the planner and executor.
+ *
+ * SPI can stream rows to a receiver or use a given snapshot, but not both at
+ * once, and it hides the executor's state, which the writers need.  This runs
+ * SELECT, INSERT, UPDATE and DELETE; utility commands go through SPI.
+ *
+ * Names resolve under the caller's search_path, so that triggers and defaults
+ * behave as usual.  Generated text must qualify every name and operator.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "commands/async.h"
+#include "jit/jit.h"
+#include "tcop/tcopprot.h"
+#include "utils/snapmgr.h"
+
+#include "base/compat.h"
+#include "base/statement.h"
+
+typedef struct CallbackReceiver
+{
+	DestReceiver base;
+	RowCallback callback;
+	void *arg;
+	MemoryContext context; /* the caller's */
+} CallbackReceiver;
+
+static bool
+receive_row(TupleTableSlot *slot, DestReceiver *self)
+{
+	CallbackReceiver *receiver = (CallbackReceiver *) self;
+	MemoryContext previous = MemoryContextSwitchTo(receiver->context);
+
+	receiver->callback(slot, receiver->arg);
+	MemoryContextSwitchTo(previous);
+	return true;
+}
+
+Statement *
+statement_create(const char *sql)
+{
+	Statement *statement = palloc0(sizeof(Statement));
+
+	statement->sql = sql;
+	statement->environment = create_queryEnv();
+	return statement;
+}
+
+/* Let the statement read rows as a table of this name; count is a guide. */
+void
+statement_attach(Statement *statement, const char *name, Tuplestorestate *rows,
+				 TupleDesc desc, int64 count)
+{
+	EphemeralNamedRelation table = palloc0(sizeof(*table));
+
+	table->md.name = pstrdup(name);
+	table->md.tupdesc = desc;
+	table->md.enrtype = ENR_NAMED_TUPLESTORE;
+	table->md.enrtuples = (double) count;
+	table->reldata = rows;
+	register_ENR(statement->environment, table);
+}
+
+/* Plan now rather than on the first run, under the current settings. */
+void
+statement_plan(Statement *statement)
+{
+	RawStmt *parsed = linitial_node(RawStmt, pg_parse_query(statement->sql));
+	List *queries = pg_analyze_and_rewrite_fixedparams(
+		parsed, statement->sql, NULL, 0, statement->environment);
+	ListCell *cell;
+
+	statement->plans = pg_plan_queries(
+		queries, statement->sql,
+		statement->parallel ? CURSOR_OPT_PARALLEL_OK : 0, NULL);
+
+	foreach(cell, statement->plans)
+	{
+		PlannedStmt *plan = lfirst_node(PlannedStmt, cell);
+
+		/* These plans move rows and compute next to nothing. */
+		plan->jitFlags = PGJIT_NONE;
+	}
+}
+
+/* Start the executor on one plan, which checks the caller's rights. */
+void
+statement_start(Statement *statement, PlannedStmt *plan, Snapshot snapshot,
+				DestReceiver *receiver)
+{
+	PushCopiedSnapshot(snapshot);
+	statement->running = CreateQueryDesc(
+		plan, statement->sql, GetActiveSnapshot(), InvalidSnapshot, receiver,
+		NULL, statement->environment, 0);
+	ExecutorStart(statement->running, 0);
+}
+
+/* Fire the AFTER triggers and shut down.  Returns the rows processed. */
+uint64
+statement_end(Statement *statement)
+{
+	QueryDesc *query = statement->running;
+	uint64 processed = query->estate->es_processed;
+
+	statement->running = NULL;
+	ExecutorFinish(query);
+	ExecutorEnd(query);
+	FreeQueryDesc(query);
+	PopActiveSnapshot();
+	return processed;
+}
+
+/*
+ * Run a query under snapshot, passing each row to callback in the caller's
+ * memory context.  Returns the number of rows.
+ */
+uint64
+statement_run(Statement *statement, Snapshot snapshot, RowCallback callback,
+			  void *arg)
+{
+	CallbackReceiver receiver = {*None_Receiver, callback, arg,
+								 CurrentMemoryContext};
+
+	receiver.base.receiveSlot = receive_row;
+	if (statement->plans == NIL)
+		statement_plan(statement);
+
+	statement_start(statement, linitial_node(PlannedStmt, statement->plans),
+					snapshot, &receiver.base);
+	compat_executor_run(statement->running);
+	return statement_end(statement);
+}
+
+/*
+ * Run an INSERT, UPDATE or DELETE as the transaction's next command.  Returns
+ * the number of rows that it wrote.
+ */
+uint64
+statement_write(Statement *statement)
+{
+	uint64 written = 0;
+	ListCell *cell;
+
+	if (statement->plans == NIL)
+		statement_plan(statement);
+
+	foreach(cell, statement->plans)
+	{
+		PlannedStmt *plan = lfirst_node(PlannedStmt, cell);
+		Snapshot snapshot = snapshot_take();
+		uint64 processed;
+
+		if (plan->commandType == CMD_UTILITY)
+		{
+			/* NOTIFY is the only utility command that a rule can hold. */
+			NotifyStmt *notify = castNode(NotifyStmt, plan->utilityStmt);
+
+			Async_Notify(notify->conditionname, notify->payload);
+		}
+		else
+		{
+			statement_start(statement, plan, snapshot, None_Receiver);
+			compat_executor_run(statement->running);
+			processed = statement_end(statement);
+			if (plan->canSetTag)
+				written = processed;
+		}
+		UnregisterSnapshot(snapshot);
+	}
+	CommandCounterIncrement();
+	return written;
+}
+
+/*
+ * The snapshot that a new statement would get, seeing this transaction's work
+ * so far.  Release it with UnregisterSnapshot().
+ */
+Snapshot
+snapshot_take(void)
+{
+	if (IsInParallelMode())
+		return RegisterSnapshot(GetActiveSnapshot());
+	CommandCounterIncrement();
+	return RegisterSnapshot(GetTransactionSnapshot());
+}
+
+/*
+ * Likewise, but seeing all that has committed, at any isolation level.  A
+ * parallel operation has only the snapshot that it began with.
+ */
+Snapshot
+snapshot_take_latest(void)
+{
+	if (IsInParallelMode())
+		return RegisterSnapshot(GetActiveSnapshot());
+	CommandCounterIncrement();
+	return RegisterSnapshot(GetLatestSnapshot());
+}

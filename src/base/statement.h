@@ -1,0 +1,38 @@
+/*
+ * statement.h
+ *	  Running generated SQL straight through the planner and executor.
+ */
+#ifndef STARLOAD_STATEMENT_H
+#define STARLOAD_STATEMENT_H
+
+#include "executor/execdesc.h"
+#include "utils/queryenvironment.h"
+#include "utils/tuplestore.h"
+
+/* Receives a row, which is valid until it returns. */
+typedef void (*RowCallback)(TupleTableSlot *row, void *arg);
+
+typedef struct Statement
+{
+	const char *sql;
+	QueryEnvironment *environment; /* rows that sql reads by name */
+	bool parallel;				   /* may the plan use workers? */
+	List *plans;				   /* PlannedStmt; rules can add some */
+	QueryDesc *running;			   /* while it runs, and after an error */
+} Statement;
+
+extern Statement *statement_create(const char *sql);
+extern void statement_attach(Statement *statement, const char *name,
+							 Tuplestorestate *rows, TupleDesc desc,
+							 int64 count);
+extern void statement_plan(Statement *statement);
+extern uint64 statement_run(Statement *statement, Snapshot snapshot,
+							RowCallback callback, void *arg);
+extern uint64 statement_write(Statement *statement);
+extern void statement_start(Statement *statement, PlannedStmt *plan,
+							Snapshot snapshot, DestReceiver *receiver);
+extern uint64 statement_end(Statement *statement);
+extern Snapshot snapshot_take(void);
+extern Snapshot snapshot_take_latest(void);
+
+#endif /* STARLOAD_STATEMENT_H */

@@ -1,0 +1,124 @@
+/*
+ * load.h
+ *	  The row pipeline: source, columns, lookups, match, keys, writer.
+ *
+ * load_dimension, load_fact and refresh_period each fill in a LoadSpec.  Text
+ * fields hold the SQL argument of the same name, or NULL.
+ */
+#ifndef STARLOAD_LOAD_H
+#define STARLOAD_LOAD_H
+
+#include "utils/jsonb.h"
+
+#include "rows/locks.h"
+#include "rows/source.h"
+
+typedef enum LoadKind
+{
+	LOAD_DIMENSION,
+	LOAD_FACT,
+	LOAD_PERIOD
+} LoadKind;
+
+/* In the order of on_missing_words. */
+typedef enum OnMissing
+{
+	MISSING_ERROR,
+	MISSING_NULL,
+	MISSING_UNKNOWN,
+	MISSING_REJECT,
+	MISSING_INFER
+} OnMissing;
+
+extern const char *const on_missing_words[];
+
+/* Rows of one table, each as (tableoid oid, ctid tid). */
+typedef struct RowIds
+{
+	Tuplestorestate *rows;
+	TupleDesc desc;
+	int64 count;
+} RowIds;
+
+/*
+ * What a LOAD_PERIOD has besides.  Every row is stamped with the period and
+ * given a new surrogate.  Under a key, staged rows are matched with that
+ * period's rows alone, and any column that differs is overwritten.
+ */
+typedef struct LoadPeriod
+{
+	AttrNumber column;
+	int32 value;
+
+	/* The LoadSpec of every table in the call, for lookups among them. */
+	List *specs;
+
+	/*
+	 * Called once, when the source has been read and nothing is written yet.
+	 * absent has the period's rows that no staged key matched; it is empty
+	 * without a key.  This is the moment to delete rows and to reseed.
+	 */
+	void (*make_room)(void *arg, int64 staged, const RowIds *absent);
+	void *arg;
+} LoadPeriod;
+
+typedef struct LoadSpec
+{
+	LoadKind kind;
+	Oid target;
+	RowSource *source;
+	const char *key;
+	const char *surrogate;
+	const char *overwrite;
+	Jsonb *lookups;
+	bool dry_run;
+
+	/* LOAD_DIMENSION */
+	const char *track;
+	const char *order_by;
+	TimestampTz as_of;
+	const char *changed_at;
+	const char *validity;
+	bool close_absent;
+	bool skip_null_keys;
+	bool allow_empty;
+
+	/* LOAD_FACT, and the defaults for the other kinds' lookups */
+	const char *event_time;
+	OnMissing on_missing;
+	int64 unknown_key;
+	Oid rejects;
+
+	LoadPeriod *period;
+} LoadSpec;
+
+typedef struct LoadResult
+{
+	int64 staged;
+	int64 inserted;
+	int64 updated;
+	int64 versioned;
+	int64 existing;
+	int64 duplicates;
+	int64 skipped;
+	int64 rejected;
+	int64 closed;
+	Jsonb *missing;
+	bool has_keys; /* are first_key and last_key set? */
+	int64 first_key;
+	int64 last_key;
+} LoadResult;
+
+/* A spec with the default of every argument. */
+extern LoadSpec *load_spec_create(LoadKind kind, Oid target);
+
+/* Check the spec and the caller's rights, and add the locks that it needs. */
+extern void load_add_locks(const LoadSpec *spec, LockSet *locks);
+
+/* With those locks held, read the source under snapshot and load it. */
+extern LoadResult load_run(const LoadSpec *spec, Snapshot snapshot);
+
+/* All of that, for a call that loads one table. */
+extern LoadResult load_table(const LoadSpec *spec);
+
+#endif /* STARLOAD_LOAD_H */

@@ -1,0 +1,24 @@
+/*
+ * locks.h
+ *	  Taking all of a call's locks at once.
+ */
+#ifndef STARLOAD_LOCKS_H
+#define STARLOAD_LOCKS_H
+
+#include "nodes/pg_list.h"
+#include "storage/lockdefs.h"
+
+/* Makes other writers of a table queue, and lets its readers through. */
+#define WriterLock ShareRowExclusiveLock
+
+/* Relations to lock; start from {NIL}. */
+typedef struct LockSet
+{
+	List *requests;
+} LockSet;
+
+extern void lockset_add(LockSet *set, Oid relid, LOCKMODE mode);
+extern void lockset_acquire(LockSet *set);
+extern bool table_is_held_still(Oid relid);
+
+#endif /* STARLOAD_LOCKS_H */

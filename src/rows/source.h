@@ -1,0 +1,32 @@
+/*
+ * source.h
+ *	  The rows of a table, view or query, read once.
+ */
+#ifndef STARLOAD_SOURCE_H
+#define STARLOAD_SOURCE_H
+
+#include "base/statement.h"
+
+typedef struct RowSource RowSource;
+
+/* A local source comes from source_open(); other kinds fill this in alike. */
+struct RowSource
+{
+	const char *label; /* what errors call it */
+	TupleDesc desc;
+	int64 estimated_rows; /* 0 when unknown */
+
+	/* Pass every row, in order, to callback.  Returns their number. */
+	uint64 (*read)(RowSource *source, Snapshot snapshot, RowCallback callback,
+				   void *arg);
+
+	/* Local sources only */
+	Oid relid; /* the relation that the text names; InvalidOid for a query */
+	Statement *statement;
+};
+
+extern RowSource *source_open(const char *text);
+extern void source_check_snapshot(const RowSource *source, Snapshot snapshot);
+extern void require_not_rewritten(Oid relid, Snapshot snapshot);
+
+#endif /* STARLOAD_SOURCE_H */
