@@ -1,0 +1,154 @@
+/*
+ * model.h
+ *	  The definitions of a set of tables, local or remote, as plain structs.
+ *
+ * Names are unquoted unless called qualified.  Types and expressions are SQL
+ * text that means the same under any search_path.  What is absent is NULL.
+ */
+#ifndef STARLOAD_MODEL_H
+#define STARLOAD_MODEL_H
+
+#include "access/attnum.h"
+
+#include "schema/table_set.h"
+
+typedef struct Sequence
+{
+	Oid oid;
+	char *schema;
+	char *name;
+	char *qualified;
+	char *type;
+	char *options; /* START WITH ... and the rest, without the type */
+	bool unlogged;
+	char *owner;
+	char *comment;
+	Table *table;		   /* the table in the set that owns it, if any */
+	struct Column *column; /* and the column */
+	bool identity;
+	List *users; /* Table: those that own it or draw from it */
+
+	/* Set by ddl_name_targets() */
+	char *target_name;
+	char *target; /* qualified */
+} Sequence;
+
+typedef struct Column
+{
+	char *name;
+	AttrNumber number; /* in the source; a copy's may differ */
+	Oid type_oid;
+	char *type; /* with the typmod */
+	Oid collation_oid;
+	char *collation; /* qualified; NULL if it is the type's */
+	bool not_null;
+	bool is_local;	  /* declared here, not only inherited */
+	char identity;	  /* ATTRIBUTE_IDENTITY_*, or 0 */
+	char generated;	  /* 's' (stored), 'v' (virtual), or 0 */
+	char *expression; /* the default or the generation expression */
+	Oid default_oid;
+	List *sequences; /* Sequence: the identity's, or those of the default */
+	struct Constraint *not_null_constraint; /* from PostgreSQL 18 */
+	char storage;							/* 0 if it is the type's */
+	char compression;
+	char *statistics;
+	char *options;
+	char *comment;
+} Column;
+
+/* CONSTRAINT_NOTNULL, which older headers lack. */
+#define NOT_NULL_CONSTRAINT 'n'
+
+typedef struct Constraint
+{
+	Oid oid;
+	char *name;
+	char kind; /* CONSTRAINT_* */
+	Table *table;
+	List *columns; /* Column; NIL for a check or an exclusion */
+	bool is_local;
+	bool no_inherit;
+	bool deferrable;
+	bool deferred;
+	bool validated;
+	bool enforced;
+	bool temporal;	  /* WITHOUT OVERLAPS or PERIOD, on the last column */
+	char *expression; /* a check's condition; an exclusion's definition */
+	char *comment;
+
+	/* Foreign keys only */
+	Table *parent;
+	List *parent_columns; /* Column */
+	char match;			  /* FKCONSTR_MATCH_* */
+	char on_update;		  /* FKCONSTR_ACTION_* */
+	char on_delete;
+	List *on_delete_columns; /* Column */
+} Constraint;
+
+typedef struct TableIndex
+{
+	Oid oid;
+	char *name;
+	Table *table;
+	Constraint *constraint;	   /* the key or exclusion that it enforces */
+	struct TableIndex *parent; /* the partitioned index it is attached to */
+	bool unique;
+	bool nulls_not_distinct;
+	bool clustered;
+	bool replica_identity;
+	List *columns;	  /* Column; NULL for an expression */
+	List *included;	  /* Column */
+	char *definition; /* from USING on; NULL for a plain btree or a key */
+	char *options;
+	char *tablespace;
+	char *statistics; /* ALTER INDEX subcommands, one a line */
+	char *comment;
+
+	/* Set by ddl_name_targets() */
+	char *target_name;
+	char *target; /* qualified */
+} TableIndex;
+
+/* What CREATE STATISTICS makes. */
+typedef struct Statistics
+{
+	Oid oid;
+	char *schema;
+	char *name;
+	char *definition; /* the kinds, ON and the columns */
+	char *sample;	  /* the statistics target */
+	char *comment;
+	char *target; /* qualified; set by ddl_name_targets() */
+} Statistics;
+
+typedef struct TableDefinition
+{
+	List *columns;	   /* Column, in order, without dropped ones */
+	List *constraints; /* Constraint, by name, without foreign keys */
+	List
+		*foreign_keys; /* Constraint, by name: declared here, within the set */
+	List *indexes;	   /* TableIndex, by name */
+	List *statistics;  /* Statistics, by name */
+	Constraint *primary_key;
+	char *owner;
+	bool unlogged;
+	char replica_identity;
+	char *access_method; /* NULL for heap */
+	char *options;
+	char *tablespace;
+	char *of_type;
+	char *partition_key;
+	char *partition_bound;
+	char *comment;
+	double rows; /* the planner's estimate; negative when unknown */
+	int64 pages;
+
+	/* Set by ddl_name_targets() */
+	char *target_schema; /* the copy keeps the table's own name */
+	char *target;		 /* qualified */
+} TableDefinition;
+
+extern void model_read(TableSet *set);
+extern Column *model_column(const Table *table, const char *name);
+
+#endif /* STARLOAD_MODEL_H */
