@@ -14,6 +14,7 @@
 
 #include "catalog/index.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_namespace.h"
 #include "executor/executor.h"
 #include "storage/lock.h"
@@ -53,6 +54,31 @@ compat_lock_is_held(const LOCKTAG *tag, LOCKMODE mode)
 #endif
 }
 
+#if PG_VERSION_NUM >= 160000
+#define compat_relation_locator(relation) ((relation)->rd_locator)
+#else
+#define compat_relation_locator(relation) ((relation)->rd_node)
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define compat_constraint_is_enforced(form) ((form)->conenforced)
+#define compat_constraint_is_temporal(form) ((form)->conperiod)
+#else
+#define compat_constraint_is_enforced(form) true
+#define compat_constraint_is_temporal(form) false
+#endif
+
+/* How a routed row's layout changes for its partition; NULL if it does not. */
+static inline TupleConversionMap *
+compat_root_to_partition_map(ResultRelInfo *partition, EState *estate)
+{
+#if PG_VERSION_NUM >= 160000
+	return ExecGetRootToChildMap(partition, estate);
+#else
+	return partition->ri_RootToPartitionMap;
+#endif
+}
+
 /* Run a started query to its end. */
 static inline void
 compat_executor_run(QueryDesc *query)
@@ -80,7 +106,7 @@ compat_insert_index_tuples(ResultRelInfo *table, TupleTableSlot *slot,
 static inline void
 compat_reindex_index(Oid index, char persistence)
 {
-	ReindexParams params = {0};
+	ReindexParams params = {.options = REINDEXOPT_REPORT_PROGRESS};
 
 #if PG_VERSION_NUM >= 170000
 	reindex_index(NULL, index, false, persistence, &params);

@@ -12,8 +12,11 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_authid.h"
 #include "commands/async.h"
 #include "jit/jit.h"
+#include "miscadmin.h"
+#include "parser/analyze.h"
 #include "tcop/tcopprot.h"
 #include "utils/snapmgr.h"
 
@@ -64,13 +67,30 @@ statement_attach(Statement *statement, const char *name, Tuplestorestate *rows,
 	register_ENR(statement->environment, table);
 }
 
+static Query *
+analyze(const Statement *statement)
+{
+	RawStmt *parsed = linitial_node(RawStmt, pg_parse_query(statement->sql));
+	Oid user;
+	int context;
+	Query *query;
+
+	/* Rights on tables are checked later, by the executor. */
+	GetUserIdAndSecContext(&user, &context);
+	if (statement->any_schema)
+		SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID,
+							   context | SECURITY_LOCAL_USERID_CHANGE);
+	query = parse_analyze_fixedparams(parsed, statement->sql, NULL, 0,
+									  statement->environment);
+	SetUserIdAndSecContext(user, context);
+	return query;
+}
+
 /* Plan now rather than on the first run, under the current settings. */
 void
 statement_plan(Statement *statement)
 {
-	RawStmt *parsed = linitial_node(RawStmt, pg_parse_query(statement->sql));
-	List *queries = pg_analyze_and_rewrite_fixedparams(
-		parsed, statement->sql, NULL, 0, statement->environment);
+	List *queries = pg_rewrite_query(analyze(statement));
 	ListCell *cell;
 
 	statement->plans = pg_plan_queries(
@@ -95,7 +115,14 @@ statement_start(Statement *statement, PlannedStmt *plan, Snapshot snapshot,
 	statement->running = CreateQueryDesc(
 		plan, statement->sql, GetActiveSnapshot(), InvalidSnapshot, receiver,
 		NULL, statement->environment, 0);
-	ExecutorStart(statement->running, 0);
+	/*
+	 * The executor refuses to run a write in parallel mode.  The leader may
+	 * still insert rows by hand, with the state that this sets up.
+	 */
+	ExecutorStart(statement->running,
+				  IsInParallelMode() && plan->commandType == CMD_INSERT ?
+					  EXEC_FLAG_EXPLAIN_ONLY :
+					  0);
 }
 
 /* Fire the AFTER triggers and shut down.  Returns the rows processed. */
@@ -106,7 +133,8 @@ statement_end(Statement *statement)
 	uint64 processed = query->estate->es_processed;
 
 	statement->running = NULL;
-	ExecutorFinish(query);
+	if (!(query->estate->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY))
+		ExecutorFinish(query);
 	ExecutorEnd(query);
 	FreeQueryDesc(query);
 	PopActiveSnapshot();

@@ -17,6 +17,7 @@ typedef struct Statement
 	const char *sql;
 	QueryEnvironment *environment; /* rows that sql reads by name */
 	bool parallel;				   /* may the plan use workers? */
+	bool any_schema;			   /* resolve names without checking USAGE */
 	List *plans;				   /* PlannedStmt; rules can add some */
 	QueryDesc *running;			   /* while it runs, and after an error */
 } Statement;

@@ -10,7 +10,8 @@
 
 typedef struct ForeignKey
 {
-	Oid oid; /* InvalidOid if it is not declared yet */
+	Oid oid;		  /* InvalidOid if it is not declared yet */
+	Oid derived_from; /* the key that a partition has this one from, if any */
 	char *name;
 	Oid child;
 	Oid parent;
@@ -22,10 +23,13 @@ typedef struct ForeignKey
 	bool deferrable;
 	bool enforced;
 	bool temporal;
-	char on_delete; /* FKCONSTR_ACTION_* */
+	Oid operators[INDEX_MAX_KEYS]; /* parent = child; set if declared */
+	char on_delete;				   /* FKCONSTR_ACTION_* */
+	char on_update;
 } ForeignKey;
 
 extern ForeignKey *foreign_key_read(Oid constraint);
 extern List *foreign_keys_of(Oid relid);
+extern bool column_is_in_foreign_key(Oid relid, AttrNumber column);
 
 #endif /* STARLOAD_FOREIGN_KEY_H */

@@ -24,7 +24,10 @@ extern void key_check_row(KeyCheck *check, TupleTableSlot *row,
 						  int64 source_row);
 extern void key_check_end(KeyCheck *check);
 
-/* Check all rows of the keys' child in one scan.  Workers may call this. */
+/*
+ * Check all rows of the keys' child in one scan.  The transaction must hold
+ * locks that keep writers out of the parents.  Workers may call this.
+ */
 extern void key_check_table(List *keys);
 
 #endif /* STARLOAD_KEY_CHECK_H */

@@ -7,13 +7,16 @@
 
 #include "utils/relcache.h"
 
+#include "rows/locks.h"
+
 typedef struct Surrogate
 {
 	Oid relid;
 	AttrNumber column;
+	Oid scope;	  /* the table that keys are unique in: relid or its root */
 	Oid sequence; /* InvalidOid if it has none */
 	bool identity;
-	int64 limit; /* the largest key that the column and sequence allow */
+	int64 limit; /* the largest key that the column can hold */
 } Surrogate;
 
 /* The sequence behind an identity column or a nextval() default, if any. */
@@ -27,15 +30,18 @@ extern Surrogate *surrogate_find(Relation table, const char *name);
 extern Surrogate *surrogate_of_column(Relation table, AttrNumber column);
 
 /*
- * The first of count consecutive unused keys, none of them below floor.
+ * The first of count consecutive unused keys, all greater than "above".
  * Unless peek, the sequence moves past them, and does not roll back.
  */
 extern int64 surrogate_reserve(const Surrogate *surrogate, int64 count,
-							   int64 floor, bool peek);
+							   int64 above, bool peek);
 
 /* Keep the sequence from ever giving a key that was supplied. */
 extern void surrogate_pass(const Surrogate *surrogate, int64 key);
 
 extern void surrogate_require_rights(const Surrogate *surrogate);
+extern void surrogate_add_locks(const Surrogate *surrogate, LockSet *locks);
+extern bool type_can_be_surrogate(Oid type);
+extern int64 reserve_keys(Oid relid, const char *name, int64 count);
 
 #endif /* STARLOAD_SURROGATE_H */

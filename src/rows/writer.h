@@ -17,17 +17,22 @@ typedef struct WriterSpec
 	const char *source_label; /* what errors call the rows' origin */
 	List *proven_keys;		  /* OIDs of foreign keys that the rows meet */
 	Progress *progress;		  /* counts the rows; the caller names the phase */
+	bool prefer_bulk;		  /* even for a handful of rows */
 } WriterSpec;
 
 typedef struct Writer Writer;
 
-/* Calls writer_put() or writer_put_slot() for each row. */
+/*
+ * Calls writer_put() or writer_put_slot() for each row.  What it allocates is
+ * freed when the writer ends.
+ */
 typedef void (*WriterFeed)(Writer *writer, void *arg);
 
 /*
  * Insert the rows that feed supplies, and return their number.  Values have
  * their columns' types and type modifiers already.  Identity columns take the
- * value given, and columns that are not listed take their default.
+ * value given, and columns that are not listed take their default.  The caller
+ * checks USAGE on the schema.  In parallel mode only the bulk back end works.
  */
 extern int64 writer_run(const WriterSpec *spec, WriterFeed feed, void *arg);
 

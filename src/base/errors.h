@@ -1,0 +1,14 @@
+/*
+ * errors.h
+ *	  Saying in an error which row and value caused it.
+ */
+#ifndef STARLOAD_ERRORS_H
+#define STARLOAD_ERRORS_H
+
+#include "utils/elog.h"
+
+extern ErrorData *error_take_if_about_data(MemoryContext context);
+extern void error_add_detail(ErrorData *error, const char *sentence);
+extern char *value_for_message(Oid type, Datum value, bool isnull);
+
+#endif /* STARLOAD_ERRORS_H */

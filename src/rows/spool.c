@@ -1,0 +1,342 @@
+/*
+ * spool.c
+ *	  Rows set aside, in memory and then in a temporary file.
+ *
+ * A spool is written once and read any number of times.  Rows are packed into
+ * blocks; the first blocks stay in memory and the rest go to the file.  A
+ * tuplestore would do, but it copies every row on the way in and again on the
+ * way out, and makes a system call for every 8 kB.
+ */
+#include "postgres.h"
+
+#include "commands/tablespace.h"
+#include "lib/binaryheap.h"
+#include "miscadmin.h"
+#include "storage/fd.h"
+#include "utils/wait_event.h"
+
+#include "rows/spool.h"
+
+/* Every block has this size, or else holds one row that is larger. */
+#define BLOCK_SIZE ((Size) 64 * 1024)
+
+typedef struct Block
+{
+	uint32 size;
+	uint32 used; /* bytes, including this header; rows follow it */
+} Block;
+
+struct Spool
+{
+	MemoryContext context;
+	RowLayout layout;
+	int64 memory; /* bytes of full blocks that may still be kept */
+	List *kept;
+	Block *filling;
+	File file; /* 0 until it is needed */
+	off_t file_size;
+	int64 rows;
+	int64 bytes;
+};
+
+typedef struct Reader
+{
+	Spool *spool;
+	int next_kept;
+	off_t next_offset;
+	Block *buffer; /* for blocks from the file */
+	Block *block;
+	uint32 at; /* offset of the current row in block */
+} Reader;
+
+/* The first memory bytes of rows are not written to a file. */
+Spool *
+spool_create(const RowLayout *layout, Size memory)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "starload spool", ALLOCSET_SMALL_SIZES);
+	Spool *spool = MemoryContextAllocZero(context, sizeof(Spool));
+
+	spool->context = context;
+	spool->layout = *layout;
+	spool->memory = (int64) memory;
+	return spool;
+}
+
+static void
+write_block(Spool *spool, Block *block)
+{
+	if (spool->file == 0)
+	{
+		PrepareTempTablespaces();
+		spool->file = OpenTemporaryFile(false);
+	}
+	memset((char *) block + block->used, 0, block->size - block->used);
+
+	errno = 0;
+	if (FileWrite(spool->file, (char *) block, (int) block->size,
+				  spool->file_size, WAIT_EVENT_BUFFILE_WRITE) != block->size)
+	{
+		if (errno == 0)
+			errno = ENOSPC;
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not write to temporary file \"%s\": %m",
+					   FilePathName(spool->file)));
+	}
+	spool->file_size += block->size;
+}
+
+/* Put away the block being filled.  It is freed or reused unless it is kept.
+ */
+static void
+retire_block(Spool *spool, Size next_size)
+{
+	Block *block = spool->filling;
+
+	if (spool->file == 0 && block->size <= spool->memory)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(spool->context);
+
+		spool->kept = lappend(spool->kept, block);
+		spool->memory -= block->size;
+		spool->filling = NULL;
+		MemoryContextSwitchTo(previous);
+		return;
+	}
+	write_block(spool, block);
+	if (block->size != next_size)
+	{
+		pfree(block);
+		spool->filling = NULL;
+	}
+}
+
+static void
+start_block(Spool *spool, Size row_size)
+{
+	Size size = Max(BLOCK_SIZE, sizeof(Block) + row_size);
+
+	if (spool->filling != NULL)
+		retire_block(spool, size);
+	if (spool->filling == NULL)
+		spool->filling = MemoryContextAllocHuge(spool->context, size);
+	spool->filling->size = (uint32) size;
+	spool->filling->used = sizeof(Block);
+}
+
+static inline PackedRow *
+make_room(Spool *spool, Size size)
+{
+	PackedRow *row;
+
+	if (spool->filling == NULL ||
+		spool->filling->used + size > spool->filling->size)
+		start_block(spool, size);
+
+	row = (PackedRow *) ((char *) spool->filling + spool->filling->used);
+	spool->filling->used += size;
+	spool->rows++;
+	spool->bytes += (int64) size;
+	return row;
+}
+
+void
+spool_put(Spool *spool, const Datum *values, const bool *nulls, int64 position)
+{
+	Size size = packed_size(&spool->layout, values, nulls);
+
+	pack_row(&spool->layout, values, nulls, position, make_room(spool, size),
+			 size);
+}
+
+void
+spool_put_batch(Spool *spool, const RowBatch *batch)
+{
+	for (int row = 0; row < batch->nrows; row++)
+		spool_put(spool, batch_values(batch, row), batch_nulls(batch, row),
+				  batch->positions[row]);
+}
+
+/* Add a row that is packed in the spool's layout, under a new position. */
+void
+spool_put_packed(Spool *spool, const PackedRow *row, int64 position)
+{
+	PackedRow *copy = make_room(spool, row->size);
+
+	memcpy(copy, row, row->size);
+	copy->position = position;
+}
+
+/* Say that no more rows will come, which frees the write buffer. */
+void
+spool_seal(Spool *spool)
+{
+	if (spool->filling != NULL)
+		retire_block(spool, 0);
+}
+
+int64
+spool_rows(const Spool *spool)
+{
+	return spool->rows;
+}
+
+int64
+spool_bytes(const Spool *spool)
+{
+	return spool->bytes;
+}
+
+static void
+read_file(Reader *reader, Size from, Size to)
+{
+	File file = reader->spool->file;
+	int length = (int) (to - from);
+
+	if (FileRead(file, (char *) reader->buffer + from, length,
+				 reader->next_offset, WAIT_EVENT_BUFFILE_READ) != length)
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not read from temporary file \"%s\": %m",
+					   FilePathName(file)));
+	reader->next_offset += length;
+}
+
+/* Move to the first row of the next block; false at the end. */
+static bool
+next_block(Reader *reader)
+{
+	Spool *spool = reader->spool;
+
+	CHECK_FOR_INTERRUPTS();
+	reader->at = sizeof(Block);
+	if (reader->next_kept < list_length(spool->kept))
+	{
+		reader->block = list_nth(spool->kept, reader->next_kept++);
+		return true;
+	}
+
+	if (reader->buffer != NULL && (reader->buffer->size != BLOCK_SIZE ||
+								   reader->next_offset == spool->file_size))
+	{
+		pfree(reader->buffer);
+		reader->buffer = NULL;
+	}
+	if (reader->next_offset == spool->file_size)
+		return false;
+
+	if (reader->buffer == NULL)
+		reader->buffer = MemoryContextAlloc(spool->context, BLOCK_SIZE);
+	read_file(reader, 0, BLOCK_SIZE);
+	if (reader->buffer->size > BLOCK_SIZE)
+	{
+		reader->buffer = repalloc_huge(reader->buffer, reader->buffer->size);
+		read_file(reader, BLOCK_SIZE, reader->buffer->size);
+	}
+	reader->block = reader->buffer;
+	return true;
+}
+
+static inline const PackedRow *
+current_row(const Reader *reader)
+{
+	return (const PackedRow *) ((char *) reader->block + reader->at);
+}
+
+static int
+compare_readers(Datum a, Datum b, void *arg)
+{
+	int64 left = current_row((Reader *) DatumGetPointer(a))->position;
+	int64 right = current_row((Reader *) DatumGetPointer(b))->position;
+
+	/* The heap has the greatest on top. */
+	return (left < right) - (left > right);
+}
+
+static void
+pass_on(RowBatch *batch, BatchCallback callback, void *arg)
+{
+	callback(batch, arg);
+	batch->nrows = 0;
+}
+
+/*
+ * Pass on the rows of spools of one layout, by position.  Each spool must be
+ * in that order already, unless it is the only one.
+ */
+void
+spools_merge(List *spools, BatchCallback callback, void *arg)
+{
+	const RowLayout *layout;
+	RowBatch *batch;
+	Reader *readers;
+	binaryheap *heap;
+	ListCell *cell;
+
+	if (spools == NIL)
+		return;
+	layout = &((Spool *) linitial(spools))->layout;
+	batch = batch_create(layout->ncolumns);
+	readers = palloc0(sizeof(Reader) * list_length(spools));
+	heap = binaryheap_allocate(list_length(spools), compare_readers, NULL);
+
+	foreach(cell, spools)
+	{
+		Reader *reader = &readers[foreach_current_index(cell)];
+
+		reader->spool = lfirst(cell);
+		spool_seal(reader->spool);
+		if (next_block(reader))
+			binaryheap_add(heap, PointerGetDatum(reader));
+	}
+
+	while (!binaryheap_empty(heap))
+	{
+		Reader *reader = (Reader *) DatumGetPointer(heap->bh_nodes[0]);
+		const PackedRow *row = current_row(reader);
+		bool block_ends;
+
+		batch_append_packed(batch, layout, row);
+		reader->at += row->size;
+
+		/* The batch points into the block, so it goes before the block. */
+		block_ends = reader->at == reader->block->used;
+		if (block_ends || batch->nrows == BATCH_ROWS)
+			pass_on(batch, callback, arg);
+
+		if (block_ends && !next_block(reader))
+			(void) binaryheap_remove_first(heap);
+		else if (heap->bh_size > 1)
+			binaryheap_replace_first(heap, PointerGetDatum(reader));
+	}
+
+	pfree(batch->values);
+	pfree(batch->nulls);
+	pfree(batch->positions);
+	pfree(readers);
+	binaryheap_free(heap);
+}
+
+/* Pass on the rows in the order in which they came. */
+void
+spool_replay(Spool *spool, BatchCallback callback, void *arg)
+{
+	spools_merge(list_make1(spool), callback, arg);
+}
+
+void
+spool_free(Spool *spool)
+{
+	if (spool->file != 0)
+		FileClose(spool->file);
+	MemoryContextDelete(spool->context);
+}
+
+void
+spools_free(List *spools)
+{
+	ListCell *cell;
+
+	foreach(cell, spools)
+		spool_free(lfirst(cell));
+	list_free(spools);
+}

@@ -1,0 +1,385 @@
+/*
+ * table_read.c
+ *	  Reading the rows of a target or parent that have the wanted keys.
+ *
+ * The cost of a load should follow its own size, not the table's.  While the
+ * wanted keys are few next to the table, they are collected and joined to it
+ * in SQL, and the planner uses an index if there is one.  When they become
+ * many, the whole table is read instead.  The reader may so get more rows than
+ * it asked for, but never fewer, and none twice.
+ *
+ * Rows are read under the latest snapshot: the transaction's own may miss a
+ * committed row, and a key would then be given twice.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/sysattr.h"
+#include "access/xact.h"
+#include "catalog/heap.h"
+#include "catalog/pg_type.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/typcache.h"
+
+#include "base/names.h"
+#include "rows/key_codec.h"
+#include "rows/table_read.h"
+
+/* About how many rows a scan reads in the time of one index probe. */
+#define ROWS_PER_PROBE 32
+
+/* A table this small is read sooner than a join is planned. */
+#define SMALL_TABLE_ROWS 1000
+
+/* Each combination of null parts takes a query of its own. */
+#define MAX_NULL_PATTERNS 8
+
+/* A digest of the rows that a snapshot sees. */
+typedef struct Versions
+{
+	uint64 count;
+	uint64 sum;
+} Versions;
+
+typedef struct Receiver
+{
+	Batcher *batcher; /* NULL to digest only */
+	bool digest;
+	Versions versions;
+	int64 position;
+} Receiver;
+
+typedef struct Identity
+{
+	Oid user;
+	int context;
+} Identity;
+
+/* A column of the table "t", in SQL. */
+char *
+column_reference(Oid relid, AttrNumber column)
+{
+	return psprintf("t.%s",
+					quote_identifier(get_attname(relid, column, false)));
+}
+
+static Identity
+switch_user(const TableRead *read)
+{
+	Identity saved;
+
+	GetUserIdAndSecContext(&saved.user, &saved.context);
+	if (read->spec.as_owner)
+	{
+		Relation table = relation_open(read->spec.relid, AccessShareLock);
+
+		SetUserIdAndSecContext(table->rd_rel->relowner,
+							   saved.context | SECURITY_LOCAL_USERID_CHANGE |
+								   SECURITY_NOFORCE_RLS);
+		relation_close(table, NoLock);
+	}
+	return saved;
+}
+
+static bool
+must_compare_snapshots(void)
+{
+	return IsolationUsesXactSnapshot() && !IsInParallelMode();
+}
+
+static Statement *
+make_statement(const TableRead *read, const char *restriction)
+{
+	const TableReadSpec *spec = &read->spec;
+	bool only = spec->only &&
+				get_rel_relkind(spec->relid) != RELKIND_PARTITIONED_TABLE;
+	StringInfoData sql;
+	Statement *statement;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	appendStringInfoString(&sql, "SELECT ");
+	foreach(cell, spec->columns)
+		appendStringInfo(
+			&sql, "%s%s", foreach_current_index(cell) > 0 ? ", " : "",
+			column_reference(spec->relid, (AttrNumber) lfirst_int(cell)));
+
+	appendStringInfo(&sql, " FROM %s%s t WHERE %s AND %s", only ? "ONLY " : "",
+					 relation_name(spec->relid),
+					 spec->condition ? spec->condition : "true", restriction);
+	if (spec->order_by != NULL)
+		appendStringInfo(&sql, " ORDER BY %s", spec->order_by);
+	if (spec->lock_rows)
+		appendStringInfoString(&sql, " FOR KEY SHARE OF t");
+	statement = statement_create(sql.data);
+	statement->any_schema = spec->as_owner;
+	return statement;
+}
+
+/* Integers of any width are wanted as bigint, and domains as their base. */
+static TupleDesc
+describe_wanted(const TableRead *read)
+{
+	RowLayout layout = {0};
+
+	for (int i = 0; i < read->spec.nkeys; i++)
+	{
+		const RowColumn *column = &read->layout.columns[i];
+
+		(void) layout_add(&layout,
+						  type_is_integer(column->type) ?
+							  INT8OID :
+							  getBaseType(column->type),
+						  -1, column->collation);
+	}
+	return layout_to_desc(&layout);
+}
+
+TableRead *
+table_read_create(const TableReadSpec *spec)
+{
+	TableRead *read = palloc0(sizeof(TableRead));
+	Relation table = relation_open(spec->relid, AccessShareLock);
+	Identity saved;
+	ListCell *cell;
+
+	read->spec = *spec;
+	read->context = CurrentMemoryContext;
+	foreach(cell, spec->columns)
+	{
+		AttrNumber column = (AttrNumber) lfirst_int(cell);
+
+		if (column > 0)
+			(void) layout_add_attribute(
+				&read->layout,
+				TupleDescAttr(RelationGetDescr(table), column - 1));
+		else
+			(void) layout_add(&read->layout,
+							  SystemAttributeDefinition(column)->atttypid, -1,
+							  InvalidOid);
+	}
+	relation_close(table, NoLock);
+
+	read->key_columns = palloc(sizeof(int) * spec->nkeys);
+	for (int i = 0; i < spec->nkeys; i++)
+		read->key_columns[i] = i;
+
+	saved = switch_user(read);
+	read->whole = make_statement(read, "true");
+	statement_plan(read->whole);
+	SetUserIdAndSecContext(saved.user, saved.context);
+	read->table_rows = (int64) linitial_node(PlannedStmt, read->whole->plans)
+						   ->planTree->plan_rows;
+
+	/* Only the rows that are needed may be locked. */
+	read->selective = spec->lock_rows ||
+					  (!spec->all_rows && read->table_rows > SMALL_TABLE_ROWS);
+	if (read->selective)
+	{
+		read->wanted = tuplestore_begin_heap(false, false, work_mem);
+		read->wanted_desc = describe_wanted(read);
+	}
+	return read;
+}
+
+static void
+stop_selecting(TableRead *read)
+{
+	if (read->selective)
+		tuplestore_end(read->wanted);
+	read->selective = false;
+}
+
+/* Ask for the rows with the key that a row has in key_columns. */
+void
+table_read_want(TableRead *read, const Datum *values, const bool *nulls,
+				const int *key_columns)
+{
+	Datum key[INDEX_MAX_KEYS];
+	bool key_nulls[INDEX_MAX_KEYS];
+	uint32 pattern = 0;
+	int nnulls = 0;
+	MemoryContext previous;
+
+	for (int i = 0; i < read->spec.nkeys; i++)
+	{
+		key[i] = values[key_columns[i]];
+		key_nulls[i] = nulls[key_columns[i]];
+		pattern |= (uint32) key_nulls[i] << i;
+		nnulls += key_nulls[i];
+	}
+	if (!read->selective || nnulls == read->spec.nkeys)
+		return;
+
+	tuplestore_putvalues(read->wanted, read->wanted_desc, key, key_nulls);
+	read->nwanted++;
+	previous = MemoryContextSwitchTo(read->context);
+	read->null_patterns =
+		list_append_unique_int(read->null_patterns, (int) pattern);
+	MemoryContextSwitchTo(previous);
+
+	if (!read->spec.lock_rows &&
+		(read->nwanted > read->table_rows / ROWS_PER_PROBE ||
+		 list_length(read->null_patterns) > MAX_NULL_PATTERNS))
+		stop_selecting(read);
+}
+
+int64
+table_read_expected_rows(const TableRead *read)
+{
+	return read->selective ? read->nwanted : read->table_rows;
+}
+
+static void
+append_equality(StringInfo sql, const char *left, const char *right, Oid type)
+{
+	Oid base = getBaseType(type);
+
+	if (type_is_integer(type))
+		appendStringInfo(sql, "%s::%s OPERATOR(pg_catalog.=) %s", left,
+						 format_type_be_qualified(base), right);
+	else
+		generate_operator_clause(
+			sql, left, type, lookup_type_cache(base, TYPECACHE_EQ_OPR)->eq_opr,
+			right, base);
+}
+
+/* IS NOT DISTINCT FROM uses no index, so nulls are asked for by pattern. */
+static Statement *
+select_wanted(const TableRead *read, uint32 null_pattern)
+{
+	StringInfoData outer;
+	StringInfoData inner;
+	Statement *statement;
+
+	initStringInfo(&outer);
+	initStringInfo(&inner);
+	for (int i = 0; i < read->spec.nkeys; i++)
+	{
+		char *column =
+			column_reference(read->spec.relid,
+							 (AttrNumber) list_nth_int(read->spec.columns, i));
+		char *wanted = psprintf("w.c%d", i);
+
+		appendStringInfoString(&inner, i > 0 ? " AND " : "");
+		if (null_pattern >> i & 1)
+		{
+			appendStringInfo(&outer, "%s IS NOT DISTINCT FROM NULL AND ",
+							 column);
+			appendStringInfo(&inner, "%s IS NOT DISTINCT FROM NULL", wanted);
+		}
+		else
+			append_equality(&inner, column, wanted,
+							read->layout.columns[i].type);
+	}
+
+	statement = make_statement(
+		read, psprintf("%sEXISTS (SELECT FROM wanted w WHERE %s)", outer.data,
+					   inner.data));
+	statement_attach(statement, "wanted", read->wanted, read->wanted_desc,
+					 read->nwanted);
+	return statement;
+}
+
+static uint64
+hash_row(const TupleTableSlot *row)
+{
+	uint64 hash = 0;
+
+	for (int i = 0; i < row->tts_nvalid; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(row->tts_tupleDescriptor, i);
+		Datum value = row->tts_values[i];
+		const void *data = &value;
+		Size size = sizeof(Datum);
+
+		if (row->tts_isnull[i])
+			size = 0;
+		else if (!column->attbyval)
+		{
+			data = DatumGetPointer(value);
+			size = datumGetSize(value, false, column->attlen);
+		}
+		hash = hash_bytes_extended(data, (int) size, hash + 1);
+	}
+	return hash;
+}
+
+static void
+receive_row(TupleTableSlot *row, void *arg)
+{
+	Receiver *receiver = arg;
+
+	slot_getallattrs(row);
+	if (receiver->digest)
+	{
+		receiver->versions.count++;
+		receiver->versions.sum += hash_row(row);
+	}
+	if (receiver->batcher != NULL)
+		batcher_add(receiver->batcher, row->tts_values, row->tts_isnull,
+					++receiver->position);
+}
+
+/*
+ * A transaction with one snapshot must not act on rows that it cannot see, so
+ * the same query has to give the same rows under that snapshot.
+ */
+static void
+compare_snapshots(const TableRead *read, Statement *statement, Versions latest)
+{
+	Receiver receiver = {.digest = true};
+	Snapshot snapshot = snapshot_take();
+
+	(void) statement_run(statement, snapshot, receive_row, &receiver);
+	UnregisterSnapshot(snapshot);
+
+	if (receiver.versions.count != latest.count ||
+		receiver.versions.sum != latest.sum)
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg(
+				"could not serialize access due to concurrent changes to %s",
+				relation_name(read->spec.relid)),
+			errhint("Retry the transaction."));
+}
+
+static void
+run_statement(const TableRead *read, Statement *statement, Batcher *batcher)
+{
+	Receiver receiver = {batcher, must_compare_snapshots()};
+	Snapshot snapshot = snapshot_take_latest();
+
+	(void) statement_run(statement, snapshot, receive_row, &receiver);
+	batcher_flush(batcher);
+	UnregisterSnapshot(snapshot);
+
+	if (receiver.digest)
+		compare_snapshots(read, statement, receiver.versions);
+}
+
+/* Pass the rows to callback, in read->layout.  This can be done once. */
+void
+table_read_run(TableRead *read, BatchCallback callback, void *arg)
+{
+	Batcher *batcher = batcher_create(&read->layout, callback, arg);
+	Identity saved = switch_user(read);
+	ListCell *cell;
+
+	if (!read->selective)
+		run_statement(read, read->whole, batcher);
+	else
+		foreach(cell, read->null_patterns)
+			run_statement(read, select_wanted(read, lfirst_int(cell)),
+						  batcher);
+
+	SetUserIdAndSecContext(saved.user, saved.context);
+	stop_selecting(read);
+	MemoryContextDelete(batcher->arena.context);
+}
