@@ -1,25 +1,53 @@
 EXTENSION = pg_starload
 EXTVERSION = 0.1
 
-MODULE_big = pg_starload
+PG_CONFIG ?= pg_config
+
+# These goals install what they need, PostgreSQL included, so they cannot rely
+# on PGXS being there.  CONTRIBUTING.md describes them.
+PROJECT_GOALS = demo test test-sanitize test-cassert test-packages bench lint dist deb
+
+ifneq ($(filter $(PROJECT_GOALS),$(MAKECMDGOALS)),)
+include scripts/project.mk
+else
+
+MODULE_big = $(EXTENSION)
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*/*.c)))
+DATA = $(wildcard sql/$(EXTENSION)--*--*.sql)
 DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
 
-PG_CPPFLAGS = -Isrc -I$(libpq_srcdir)
+PG_CPPFLAGS = -Isrc -I$(libpq_srcdir) -idirafter src/base/system
+PG_CFLAGS = -Wextra -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
 SHLIB_LINK_INTERNAL = $(libpq)
 SHLIB_LINK = -lz -lzstd
+
+REGRESS := $(filter-out $(EXTENSION)--%,$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
+REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
+ISOLATION := $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))))
+ISOLATION_OPTS = --load-extension=$(EXTENSION) --inputdir=test/isolation
+
+EXTRA_CLEAN = .built-for build
 
 # Nothing here gains from being inlined by the JIT compiler.
 override with_llvm = no
 
-PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq ($(wildcard $(PGXS)),)
+$(error PGXS not found: install PostgreSQL's development files, set PG_CONFIG, or run "make demo")
+endif
 include $(PGXS)
 
 # A server built by a newer compiler may record a warning that this one lacks.
 override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
-$(OBJS): $(wildcard src/*/*.h)
+$(OBJS): $(wildcard src/*/*.h) .built-for
 
-$(DATA_built): $(sort $(wildcard sql/install/*.sql))
-	cat $^ > $@
+# Changes with PG_CONFIG, so that objects for two servers are never linked.
+.built-for: FORCE
+	@echo '$(VERSION) $(includedir_server)' | cmp -s - $@ || echo '$(VERSION) $(includedir_server)' > $@
+
+$(DATA_built): $(sort $(wildcard sql/install/*.sql)) sql/install
+	cat $(filter %.sql,$^) > $@
+
+.PHONY: FORCE
+endif
