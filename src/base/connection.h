@@ -3,7 +3,7 @@
  *	  One query interface over this database and a remote one.
  *
  * A remote connection is one READ ONLY, REPEATABLE READ transaction, with
- * portable formats, an empty search_path and row_security off.  It closes by
+ * portable formats, a safe search_path and row_security off.  It closes by
  * itself when the memory context that it was opened in goes away, so an error
  * needs no cleanup.  Every wait can be cancelled.
  */

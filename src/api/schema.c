@@ -1,0 +1,78 @@
+/*
+ * schema.c
+ *	  SQL entry points: load_order, diagram and ddl.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+
+#include "api/call.h"
+#include "base/names.h"
+#include "schema/ddl.h"
+#include "schema/diagram.h"
+
+PG_FUNCTION_INFO_V1(starload_load_order);
+PG_FUNCTION_INFO_V1(starload_diagram);
+
+/* The set that the tables, follow and server arguments stand for. */
+static TableSet *
+read_set(FunctionCallInfo fcinfo, int follow_arg, int server_arg)
+{
+	char *tables = required_text(fcinfo, 0, "tables");
+	Follow follow =
+		required_option(fcinfo, follow_arg, "follow", follow_words);
+
+	return tableset_read(connection_open(optional_text(fcinfo, server_arg)),
+						 tables, NULL, follow);
+}
+
+static Datum
+name_array(List *tables)
+{
+	Datum *names = palloc(list_length(tables) * sizeof(Datum));
+	ListCell *cell;
+
+	foreach(cell, tables)
+		names[foreach_current_index(cell)] =
+			CStringGetTextDatum(((Table *) lfirst(cell))->qualified);
+	return PointerGetDatum(construct_array(names, list_length(tables), TEXTOID,
+										   -1, false, TYPALIGN_INT));
+}
+
+Datum
+starload_load_order(PG_FUNCTION_ARGS)
+{
+	TableSet *set;
+	ListCell *cell;
+
+	result_begin(fcinfo);
+	set = read_set(fcinfo, 1, 2);
+	connection_close(set->connection);
+
+	foreach(cell, set->roots)
+	{
+		const Table *table = lfirst(cell);
+		Datum values[] = {
+			Int32GetDatum(table->step), CStringGetTextDatum(table->qualified),
+			Int32GetDatum(table->level), Int32GetDatum(table->cycle),
+			name_array(table->depends_on)};
+		bool nulls[] = {false, false, false, table->cycle == 0, false};
+
+		result_add(fcinfo, values, nulls, lengthof(values));
+	}
+	return (Datum) 0;
+}
+
+Datum
+starload_diagram(PG_FUNCTION_ARGS)
+{
+	DiagramFormat format =
+		required_option(fcinfo, 2, "format", diagram_format_words);
+	TableSet *set = read_set(fcinfo, 1, 3);
+
+	connection_close(set->connection);
+	PG_RETURN_TEXT_P(cstring_to_text(diagram_write(set, format)));
+}

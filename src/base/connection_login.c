@@ -1,0 +1,326 @@
+/*
+ * connection_login.c
+ *	  Logging in to another server, under postgres_fdw's rules.
+ *
+ * A role that is not a superuser must not borrow the identity of the server
+ * process (peer, trust, a password file or a certificate).  So it must bring a
+ * password, and the other server must ask for it, unless a superuser has set
+ * password_required to false in the user mapping.
+ *
+ * The server argument may hold a password.  No message repeats it, and errors
+ * keep the calling statement out of the log.
+ */
+#include "postgres.h"
+
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "storage/fd.h"
+#include "storage/latch.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
+#include "base/compat_schema.h"
+#include "base/connection_link.h"
+#include "base/names.h"
+
+/* libpq's options, as two parallel lists; a later one overrides an earlier. */
+typedef struct Login
+{
+	List *keywords;
+	List *values;
+	bool needs_password;
+} Login;
+
+static void
+login_add(Login *login, const char *keyword, const char *value)
+{
+	login->keywords = lappend(login->keywords, pstrdup(keyword));
+	login->values = lappend(login->values, pstrdup(value));
+}
+
+static const char *
+login_value(const Login *login, const char *keyword)
+{
+	for (int i = list_length(login->keywords) - 1; i >= 0; i--)
+	{
+		const char *value = list_nth(login->values, i);
+
+		if (strcmp(list_nth(login->keywords, i), keyword) == 0 &&
+			value[0] != '\0')
+			return value;
+	}
+	return NULL;
+}
+
+/* Take the options that are libpq's; the rest are postgres_fdw's own. */
+static void
+login_add_options(Login *login, List *options)
+{
+	PQconninfoOption *known = PQconninfoParse("", NULL);
+	ListCell *cell;
+
+	if (known == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY),
+				errmsg("out of memory"));
+	foreach(cell, options)
+	{
+		DefElem *option = lfirst(cell);
+
+		for (PQconninfoOption *each = known; each->keyword != NULL; each++)
+			if (strcmp(each->keyword, option->defname) == 0)
+				login_add(login, option->defname, defGetString(option));
+	}
+	PQconninfoFree(known);
+}
+
+static void
+require_usable_server(const ForeignServer *server)
+{
+	ForeignDataWrapper *wrapper = GetForeignDataWrapper(server->fdwid);
+	const char *validator = get_func_name(wrapper->fdwvalidator);
+	AclResult right = compat_server_aclcheck(server->serverid, GetUserId());
+
+	if (right != ACLCHECK_OK)
+		aclcheck_error(right, OBJECT_FOREIGN_SERVER, server->servername);
+
+	/* That validator is what reserves the unsafe options for superusers. */
+	if (validator == NULL || strcmp(validator, "postgres_fdw_validator") != 0)
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("server \"%s\" is not a postgres_fdw server",
+				   server->servername),
+			errhint(
+				"Create one with CREATE SERVER ... FOREIGN DATA WRAPPER postgres_fdw."));
+}
+
+static void
+login_from_server(Login *login, const ForeignServer *server)
+{
+	UserMapping *mapping;
+	ListCell *cell;
+
+	require_usable_server(server);
+	mapping = GetUserMapping(GetUserId(), server->serverid);
+	login_add_options(login, server->options);
+	login_add_options(login, mapping->options);
+
+	login->needs_password = !superuser();
+	foreach(cell, mapping->options)
+	{
+		DefElem *option = lfirst(cell);
+
+		if (strcmp(option->defname, "password_required") == 0 &&
+			!defGetBoolean(option))
+			login->needs_password = false;
+	}
+}
+
+static void
+login_from_string(Login *login, const char *text)
+{
+	PQconninfoOption *options;
+
+	if (!superuser())
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("only a superuser may give a connection string as server"),
+			errhint(
+				"Name a postgres_fdw server for which you have a user mapping."),
+			errhidestmt(true), errhidecontext(true));
+
+	/* libpq's own complaint would quote part of the string. */
+	options = PQconninfoParse(text, NULL);
+	if (options == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid connection string in server"),
+			errhint(
+				"Write keyword=value pairs or a postgresql:// URI, as for psql."),
+			errhidestmt(true), errhidecontext(true));
+	for (PQconninfoOption *option = options; option->keyword != NULL; option++)
+		if (option->val != NULL)
+			login_add(login, option->keyword, option->val);
+	PQconninfoFree(options);
+}
+
+/* The server that text names; NULL if it is a connection string. */
+static ForeignServer *
+find_server(const char *text)
+{
+	List *name = text_as_qualified_name(text);
+	ForeignServer *server;
+
+	if (list_length(name) == 1)
+		return GetForeignServerByName(strVal(linitial(name)), false);
+
+	server = GetForeignServerByName(text, true);
+	if (server == NULL && !strchr(text, '=') && !strstr(text, "://"))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg(
+				"server is neither the name of a foreign server nor a connection string"),
+			errhint(
+				"Name a postgres_fdw server, or write \"host=... dbname=...\"."),
+			errhidestmt(true), errhidecontext(true));
+	return server;
+}
+
+static void
+refuse_without_password(const Connection *connection, const char *detail)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_S_R_E_PROHIBITED_SQL_STATEMENT_ATTEMPTED),
+		errmsg("password is required for %s", connection->label),
+		errdetail_internal("%s", detail),
+		errhint(
+			"Use password authentication, or have a superuser set password_required to false in the user mapping."));
+}
+
+static void
+report_no_connection(const Connection *connection, const char *detail)
+{
+	ereport(ERROR,
+			errcode(ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION),
+			errmsg("could not connect to %s", connection->label),
+			errdetail_internal("%s", detail), errhidestmt(true),
+			errhidecontext(true));
+}
+
+static const char **
+as_array(List *strings)
+{
+	const char **array = palloc0((list_length(strings) + 1) * sizeof(char *));
+
+	for (int i = 0; i < list_length(strings); i++)
+		array[i] = list_nth(strings, i);
+	return array;
+}
+
+/* libpq leaves connect_timeout to whoever polls. */
+static void
+finish_connecting(Connection *connection, int seconds)
+{
+	RemoteLink *link = connection->remote;
+	TimestampTz deadline =
+		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), seconds * 1000L);
+	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
+
+	while (status != PGRES_POLLING_OK)
+	{
+		int event = status == PGRES_POLLING_READING ? WL_SOCKET_READABLE :
+													  WL_SOCKET_WRITEABLE;
+		long left =
+			TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
+
+		if (PQstatus(link->conn) == CONNECTION_BAD)
+			report_no_connection(connection, link_error_text(link));
+		if (seconds > 0 && left == 0)
+			report_no_connection(connection, "The connect_timeout expired.");
+		if (link_wait(link, event, seconds > 0 ? left : -1) & event)
+			status = PQconnectPoll(link->conn);
+	}
+}
+
+static void
+ignore_notice(void *arg, const char *message)
+{
+}
+
+static void
+connect_with(Connection *connection, Login *login)
+{
+	RemoteLink *link = connection->remote;
+
+	login_add(login, "fallback_application_name", "pg_starload");
+	login_add(login, "client_encoding", GetDatabaseEncodingName());
+
+	link->holds_descriptor = AcquireExternalFD();
+	if (!link->holds_descriptor)
+		report_no_connection(connection, "Too many files are open.");
+	link->conn = PQconnectStartParams(as_array(login->keywords),
+									  as_array(login->values), false);
+	PQsetNoticeProcessor(link->conn, ignore_notice, NULL);
+	finish_connecting(connection,
+					  value_int(login_value(login, "connect_timeout")));
+
+	/* So that sending, too, waits where a cancel can reach it. */
+	if (PQsetnonblocking(link->conn, true) != 0)
+		report_no_connection(connection, link_error_text(link));
+}
+
+/* Log in.  The link lasts no longer than the current memory context. */
+void
+link_open(Connection *connection, const char *text)
+{
+	ForeignServer *server = find_server(text);
+	RemoteLink *link = palloc0(sizeof(RemoteLink));
+	Login login = {NIL, NIL, false};
+
+	link->cleanup.func = link_close;
+	link->cleanup.arg = link;
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &link->cleanup);
+	connection->remote = link;
+	connection->label = server ?
+							psprintf("server \"%s\"", server->servername) :
+							"the source server";
+
+	if (server != NULL)
+		login_from_server(&login, server);
+	else
+		login_from_string(&login, text);
+
+	if (login.needs_password && login_value(&login, "password") == NULL)
+		refuse_without_password(
+			connection,
+			"A role that is not a superuser must have a password in its user mapping.");
+	connect_with(connection, &login);
+	if (login.needs_password && !PQconnectionUsedPassword(link->conn))
+		refuse_without_password(
+			connection,
+			"The server did not ask for a password, so it may trust the operating system user.");
+}
+
+/* Hang up, which ends the remote transaction.  Safe to repeat. */
+void
+link_close(void *arg)
+{
+	RemoteLink *link = arg;
+
+	PQclear(link->result);
+	PQfreemem(link->message);
+	PQfinish(link->conn);
+	if (link->holds_descriptor)
+		ReleaseExternalFD();
+	link->result = NULL;
+	link->message = NULL;
+	link->conn = NULL;
+	link->holds_descriptor = false;
+}
+
+/* Wait for the socket, an interrupt or timeout milliseconds (-1: no limit). */
+int
+link_wait(RemoteLink *link, int events, long timeout)
+{
+	int fired;
+
+	events |= WL_LATCH_SET | WL_EXIT_ON_PM_DEATH;
+	if (timeout >= 0)
+		events |= WL_TIMEOUT;
+	fired = WaitLatchOrSocket(MyLatch, events, PQsocket(link->conn), timeout,
+							  PG_WAIT_EXTENSION);
+	if (fired & WL_LATCH_SET)
+		ResetLatch(MyLatch);
+	CHECK_FOR_INTERRUPTS();
+	return fired;
+}
+
+/* What libpq has to say, which never includes a password. */
+char *
+link_error_text(const RemoteLink *link)
+{
+	return pchomp(PQerrorMessage(link->conn));
+}

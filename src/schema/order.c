@@ -1,0 +1,197 @@
+/*
+ * order.c
+ *	  Putting tables in foreign key order.
+ *
+ * Tarjan's algorithm finds the cycles.  It finishes a component only after all
+ * that the component depends on, so levels fall out of the same pass.  The
+ * search keeps its own stack, since a chain of tables can be very long.
+ *
+ * Names compare byte by byte, so that no locale changes the order.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "schema/order.h"
+
+/* What the search knows of one table. */
+typedef struct Mark
+{
+	Table *table;
+	int found;	   /* when it was first reached, from 1 */
+	int low;	   /* the earliest open table that it leads back to */
+	int next_edge; /* in depends_on */
+	int component; /* 0 while it is open */
+} Mark;
+
+typedef struct Search
+{
+	Mark *marks; /* by Table.step, which is the place by name until the end */
+	List *path;	 /* Mark: from the start to the current table */
+	List *open;	 /* Mark: reached, but in no component yet */
+	int found;
+	int components;
+} Search;
+
+static int
+compare_names(const ListCell *a, const ListCell *b)
+{
+	return strcmp(((Table *) lfirst(a))->qualified,
+				  ((Table *) lfirst(b))->qualified);
+}
+
+static int
+compare_steps(const ListCell *a, const ListCell *b)
+{
+	return ((Table *) lfirst(a))->step - ((Table *) lfirst(b))->step;
+}
+
+static int
+compare_levels(const ListCell *a, const ListCell *b)
+{
+	int order = ((Table *) lfirst(a))->level - ((Table *) lfirst(b))->level;
+
+	return order != 0 ? order : compare_steps(a, b);
+}
+
+void
+sort_tables_by_name(List *tables)
+{
+	list_sort(tables, compare_names);
+}
+
+static List *
+sort_distinct(List *tables)
+{
+	int kept = 0;
+
+	list_sort(tables, compare_steps);
+	for (int i = 0; i < list_length(tables); i++)
+		if (kept == 0 || list_nth(tables, i) != list_nth(tables, kept - 1))
+			lfirst(list_nth_cell(tables, kept++)) = list_nth(tables, i);
+	return list_truncate(tables, kept);
+}
+
+static Mark *
+mark_of(const Search *search, const Table *table)
+{
+	return &search->marks[table->step];
+}
+
+static void
+enter(Search *search, Table *table)
+{
+	Mark *mark = mark_of(search, table);
+
+	mark->table = table;
+	mark->found = mark->low = ++search->found;
+	search->path = lappend(search->path, mark);
+	search->open = lappend(search->open, mark);
+}
+
+/* The open tables from first on are one component. */
+static void
+close_component(Search *search, const Mark *first)
+{
+	int start = list_length(search->open) - 1;
+	int level = 0;
+	ListCell *cell;
+	ListCell *parent;
+
+	while (list_nth(search->open, start) != first)
+		start--;
+	for_each_from(cell, search->open, start)
+		foreach(parent, ((Mark *) lfirst(cell))->table->depends_on)
+			if (mark_of(search, lfirst(parent))->component != 0)
+				level = Max(level, ((Table *) lfirst(parent))->level + 1);
+
+	search->components++;
+	for_each_from(cell, search->open, start)
+	{
+		Mark *mark = lfirst(cell);
+
+		mark->component = search->components;
+		mark->table->level = level;
+		if (list_length(search->open) - start > 1)
+			mark->table->cycle = search->components;
+	}
+	search->open = list_truncate(search->open, start);
+}
+
+static void
+search_from(Search *search, Table *start)
+{
+	enter(search, start);
+	while (search->path != NIL)
+	{
+		Mark *mark = llast(search->path);
+		Table *parent;
+		const Mark *above;
+
+		CHECK_FOR_INTERRUPTS();
+		if (mark->next_edge == list_length(mark->table->depends_on))
+		{
+			if (mark->low == mark->found)
+				close_component(search, mark);
+			search->path = list_delete_last(search->path);
+			continue;
+		}
+
+		/* An edge to a new table is taken again on the way back. */
+		parent = list_nth(mark->table->depends_on, mark->next_edge);
+		above = mark_of(search, parent);
+		if (above->found == 0)
+		{
+			enter(search, parent);
+			continue;
+		}
+		if (above->component == 0)
+			mark->low = Min(mark->low, above->low);
+		mark->next_edge++;
+	}
+}
+
+/* Number the steps, and the cycles in the order in which they appear. */
+static void
+renumber(List *roots, int components)
+{
+	int *numbers = palloc0((components + 1) * sizeof(int));
+	int cycles = 0;
+	ListCell *cell;
+
+	foreach(cell, roots)
+	{
+		Table *table = lfirst(cell);
+
+		table->step = foreach_current_index(cell) + 1;
+		if (table->cycle != 0 && numbers[table->cycle] == 0)
+			numbers[table->cycle] = ++cycles;
+		table->cycle = numbers[table->cycle];
+	}
+}
+
+/*
+ * Sort roots, which come in name order, and set their step, level and cycle.
+ * Their depends_on may come in any order and with repeats.
+ */
+void
+order_parents_first(List *roots)
+{
+	Search search = {.marks = palloc0(list_length(roots) * sizeof(Mark))};
+	ListCell *cell;
+
+	foreach(cell, roots)
+		((Table *) lfirst(cell))->step = foreach_current_index(cell);
+	foreach(cell, roots)
+	{
+		Table *table = lfirst(cell);
+
+		table->depends_on = sort_distinct(table->depends_on);
+	}
+	foreach(cell, roots)
+		if (mark_of(&search, lfirst(cell))->found == 0)
+			search_from(&search, lfirst(cell));
+
+	list_sort(roots, compare_levels);
+	renumber(roots, search.components);
+}

@@ -1,0 +1,219 @@
+/*
+ * table_list.c
+ *	  From the text of a table list to the tables that it names.
+ *
+ * Names are looked up by query rather than by regclass, so that they mean the
+ * same on a remote server and a whole list costs one round trip.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "nodes/parsenodes.h"
+#include "utils/builtins.h"
+
+#include "base/names.h"
+#include "schema/catalog.h"
+#include "schema/table_list.h"
+
+/* SQL for the OID of the schema that an expression names. */
+#define SCHEMA_OID(name)                                                      \
+	"CASE " name " WHEN 'pg_temp' THEN nullif(pg_my_temp_schema(), 0) ELSE"   \
+	" (SELECT oid FROM pg_namespace WHERE nspname = " name ") END"
+
+static char *
+name_array(List *names)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	appendStringInfoString(&sql, "ARRAY[");
+	foreach(cell, names)
+		appendStringInfo(&sql, "%s%s", foreach_current_index(cell) ? "," : "",
+						 lfirst(cell) ? quote_literal_cstr(lfirst(cell)) :
+										"NULL");
+	appendStringInfoString(&sql, "]::name[]");
+	return sql.data;
+}
+
+/* The schema that a name gives, or NULL. */
+static char *
+schema_of(const Connection *connection, List *name)
+{
+	if (list_length(name) > 3)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+				errmsg("improper table name (too many dotted names): %s",
+					   NameListToString(name)));
+	if (list_length(name) == 3 &&
+		strcmp(strVal(linitial(name)), connection->database) != 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cross-database references are not implemented: %s",
+					   NameListToString(name)),
+				errhint("Use server to read another database."));
+	if (list_length(name) == 1)
+		return NULL;
+	return strVal(list_nth(name, list_length(name) - 2));
+}
+
+static void
+require_schema_usable(const char *schema, const char *usable)
+{
+	if (!value_bool(usable))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for schema %s", schema),
+				errhint("Ask the schema's owner to grant USAGE on it."));
+}
+
+static List *
+tables_in_schema(Connection *connection, List *name, const char *argument)
+{
+	char *schema = schema_of(connection, name);
+	char **found;
+	List *oids = NIL;
+	ListCell *cell;
+
+	if (schema == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_NAME),
+			errmsg("\"*\" needs a schema in %s", argument),
+			errhint("Write \"public.*\" for every table in schema public."));
+
+	found = linitial(catalog_query(
+		connection,
+		"SELECT oid, has_schema_privilege(oid, 'USAGE')"
+		" FROM (SELECT " SCHEMA_OID("s") " FROM (SELECT %s::name) AS n (s))"
+										 " AS o (oid)",
+		quote_literal_cstr(schema)));
+	if (found[0] == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_SCHEMA),
+				errmsg("schema \"%s\" does not exist in %s", schema,
+					   connection->label));
+	require_schema_usable(schema, found[1]);
+
+	foreach(cell, catalog_query(connection,
+								"SELECT oid FROM pg_class"
+								" WHERE relnamespace = '%u'"
+								" AND relkind IN ('r', 'p')",
+								value_oid(found[0])))
+		oids = lappend_oid(oids, value_oid(((char **) lfirst(cell))[0]));
+	return oids;
+}
+
+/* For each name, in order: its schema's USAGE right, its OID and its kind. */
+static List *
+look_up(Connection *connection, List *names)
+{
+	List *schemas = NIL;
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach(cell, names)
+	{
+		List *name = lfirst(cell);
+
+		schemas = lappend(schemas, schema_of(connection, name));
+		tables = lappend(tables, strVal(llast(name)));
+	}
+	return catalog_query(
+		connection,
+		"SELECT has_schema_privilege(" SCHEMA_OID(
+			"n.schema") ", 'USAGE'),"
+						" c.oid, c.relkind"
+						" FROM unnest(%s, %s) WITH ORDINALITY AS n (schema, name, place)"
+						" LEFT JOIN LATERAL (SELECT c.oid, c.relkind"
+						"  FROM unnest(CASE WHEN n.schema IS NULL THEN %s"
+						"   ELSE ARRAY[n.schema] END) WITH ORDINALITY AS s (name, place)"
+						"  JOIN pg_class c ON c.relname = n.name"
+						"   AND c.relnamespace = " SCHEMA_OID(
+							"s.name") "  ORDER BY s.place LIMIT 1) AS c ON true"
+									  " ORDER BY n.place",
+		name_array(schemas), name_array(tables),
+		name_array(connection->search_path));
+}
+
+static Oid
+found_relation(const Connection *connection, List *name, char **row)
+{
+	if (row[0] != NULL)
+		require_schema_usable(schema_of(connection, name), row[0]);
+	if (row[1] == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("table %s does not exist in %s",
+				   NameListToQuotedString(name), connection->label),
+			errhint(
+				"Give its schema, and put a name that has capital letters in double quotes."));
+	return value_oid(row[1]);
+}
+
+static List *
+named_tables(Connection *connection, List *names)
+{
+	List *rows = look_up(connection, names);
+	List *oids = NIL;
+	ListCell *name;
+	ListCell *cell;
+
+	forboth(name, names, cell, rows)
+	{
+		char **row = lfirst(cell);
+		char kind = value_char(row[2]);
+
+		oids =
+			lappend_oid(oids, found_relation(connection, lfirst(name), row));
+		if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
+			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+					errmsg("%s is not a table",
+						   NameListToQuotedString(lfirst(name))),
+					errdetail_relkind_not_supported(kind));
+	}
+	return oids;
+}
+
+/*
+ * The OIDs of the tables in a list, which may repeat.  argument is what an
+ * error calls it.  Call connection_begin_catalog() first.
+ */
+List *
+table_list_resolve(Connection *connection, const char *text,
+				   const char *argument)
+{
+	List *names = NIL;
+	List *patterns = NIL;
+	List *oids = NIL;
+	ListCell *cell;
+
+	foreach(cell, parse_qualified_names(text, argument))
+	{
+		List *name = lfirst(cell);
+
+		if (IsA(llast(name), A_Star))
+			patterns = list_append_unique(patterns, name);
+		else
+			names = lappend(names, name);
+	}
+	if (names == NIL && patterns == NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must name at least one table", argument),
+				errhint("Write names separated by commas, or \"schema.*\"."));
+
+	if (names != NIL)
+		oids = named_tables(connection, names);
+	foreach(cell, patterns)
+		oids = list_concat(
+			oids, tables_in_schema(connection, lfirst(cell), argument));
+	return oids;
+}
+
+/* The OID of the one table that a parsed name stands for, local or remote. */
+Oid
+table_name_resolve(Connection *connection, List *name)
+{
+	int level = connection_begin_catalog();
+	Oid oid = linitial_oid(named_tables(connection, list_make1(name)));
+
+	connection_end_catalog(level);
+	return oid;
+}

@@ -1,0 +1,14 @@
+/*
+ * table_list.h
+ *	  From the text of a table list to the tables that it names.
+ */
+#ifndef STARLOAD_TABLE_LIST_H
+#define STARLOAD_TABLE_LIST_H
+
+#include "base/connection.h"
+
+extern List *table_list_resolve(Connection *connection, const char *text,
+								const char *argument);
+extern Oid table_name_resolve(Connection *connection, List *name);
+
+#endif /* STARLOAD_TABLE_LIST_H */

@@ -1,0 +1,282 @@
+/*
+ * table_set.c
+ *	  The tables that a call names, with those that foreign keys add, in order.
+ *
+ * A partition or inheritance tree is one node of the graph, and a foreign key
+ * on any member is an edge of its root.  Multiple inheritance gives a table
+ * several roots; its keys then count for each, but it is a member of one.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "schema/catalog.h"
+#include "schema/order.h"
+#include "schema/table_list.h"
+#include "schema/walk.h"
+
+#define ALONG_TREES (ALONG(LINK_INHERITS) | ALONG(LINK_HEIRS))
+
+const char *const follow_words[] = {"parents", "children", "none", NULL};
+
+static List *
+whole_trees(Walker *walker, List *vertices)
+{
+	return walk(walker, walk(walker, vertices, ALONG(LINK_INHERITS)),
+				ALONG(LINK_HEIRS));
+}
+
+/* Add to chosen the vertices that it does not have yet. */
+static List *
+choose(List *chosen, List *vertices, Reason reason)
+{
+	ListCell *cell;
+
+	foreach(cell, vertices)
+	{
+		Table *table = lfirst(cell);
+
+		if (reason == REASON_EXTRA)
+			table->extra = true;
+		if (table->reason == REASON_ABSENT)
+		{
+			table->reason = reason;
+			chosen = lappend(chosen, table);
+		}
+	}
+	return chosen;
+}
+
+static List *
+choose_tables(Walker *walker, List *named, List *extra, Follow follow)
+{
+	List *chosen =
+		choose(NIL, whole_trees(walker, walker_vertices(walker, named)),
+			   REASON_NAMED);
+
+	if (follow == FOLLOW_CHILDREN)
+		chosen = choose(
+			chosen,
+			walk(walker, chosen, ALONG_TREES | ALONG(LINK_REFERENCED_BY)),
+			REASON_CHILD);
+	chosen =
+		choose(chosen, whole_trees(walker, walker_vertices(walker, extra)),
+			   REASON_EXTRA);
+	if (follow != FOLLOW_NONE)
+		chosen = choose(
+			chosen, walk(walker, chosen, ALONG_TREES | ALONG(LINK_REFERENCES)),
+			REASON_PARENT);
+	return chosen;
+}
+
+static void
+read_names(TableSet *set, List *chosen)
+{
+	List *oids = NIL;
+	List *rows;
+	ListCell *cell;
+
+	foreach(cell, chosen)
+		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
+	rows = catalog_query(
+		set->connection,
+		"SELECT oid, " SCHEMA_NAME(
+			"relnamespace") ","
+							" relname, relkind, relispartition"
+							" FROM pg_class WHERE oid = ANY (%s)",
+		oid_array(oids));
+	if (list_length(rows) != list_length(chosen))
+		report_catalog_changed();
+
+	foreach(cell, rows)
+	{
+		char **row = lfirst(cell);
+		Table *table = tableset_find(set, value_oid(row[0]));
+
+		table->schema = row[1];
+		table->name = row[2];
+		table->qualified = quote_qualified_identifier(row[1], row[2]);
+		table->kind = value_char(row[3]);
+		table->is_partition = value_bool(row[4]);
+	}
+}
+
+static List *
+only_chosen(List *vertices)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach(cell, vertices)
+		if (((Table *) lfirst(cell))->reason != REASON_ABSENT)
+			tables = lappend(tables, lfirst(cell));
+	return tables;
+}
+
+/* Find the roots, and give every table to one.  chosen is in name order. */
+static void
+form_trees(TableSet *set, Walker *walker, List *chosen)
+{
+	ListCell *cell;
+	ListCell *member;
+
+	foreach(cell, chosen)
+	{
+		Table *table = lfirst(cell);
+
+		table->inherits =
+			only_chosen(((Vertex *) table)->links[LINK_INHERITS]);
+		foreach(member, table->inherits)
+		{
+			Table *parent = lfirst(member);
+
+			parent->heirs = lappend(parent->heirs, table);
+		}
+		if (table->inherits != NIL)
+			continue;
+
+		set->roots = lappend(set->roots, table);
+		table->members = list_make1(table);
+		foreach(member, walk(walker, table->members, ALONG(LINK_HEIRS)))
+		{
+			Vertex *vertex = lfirst(member);
+
+			vertex->roots = lappend(vertex->roots, table);
+			vertex->table.root = table;
+		}
+	}
+	foreach(cell, chosen)
+	{
+		Table *table = lfirst(cell);
+
+		if (table->root != table)
+			table->root->members = lappend(table->root->members, table);
+	}
+}
+
+static void
+add_edges(Table *root, const Vertex *referenced)
+{
+	if (list_member_ptr(referenced->roots, root))
+		root->references_itself = true;
+	else
+		root->depends_on = list_concat(root->depends_on, referenced->roots);
+}
+
+static void
+form_edges(List *chosen)
+{
+	ListCell *cell;
+	ListCell *root;
+	ListCell *referenced;
+
+	foreach(cell, chosen)
+	{
+		const Vertex *vertex = lfirst(cell);
+
+		foreach(root, vertex->roots)
+			foreach(referenced, vertex->links[LINK_REFERENCES])
+				add_edges(lfirst(root), lfirst(referenced));
+	}
+}
+
+static TableSet *
+build_set(Connection *connection, List *named, List *extra, Follow follow)
+{
+	TableSet *set = palloc0(sizeof(TableSet));
+	Walker *walker = walker_create(connection);
+	List *chosen = choose_tables(walker, named, extra, follow);
+	ListCell *cell;
+
+	set->connection = connection;
+	set->by_oid = walker->vertices;
+	read_names(set, chosen);
+	sort_tables_by_name(chosen);
+	form_trees(set, walker, chosen);
+	form_edges(chosen);
+	order_parents_first(set->roots);
+
+	foreach(cell, set->roots)
+		set->tables =
+			list_concat(set->tables, ((Table *) lfirst(cell))->members);
+	return set;
+}
+
+/*
+ * Read the set that a table list stands for.  The tables of extra, a second
+ * list or NULL, join it with their parents but not their children.
+ */
+TableSet *
+tableset_read(Connection *connection, const char *tables, const char *extra,
+			  Follow follow)
+{
+	int level = connection_begin_catalog();
+	List *named = table_list_resolve(connection, tables, "tables");
+	List *others =
+		extra ? table_list_resolve(connection, extra, "whole") : NIL;
+	TableSet *set = build_set(connection, named, others, follow);
+
+	connection_end_catalog(level);
+	return set;
+}
+
+/* Likewise for the OIDs of tables. */
+TableSet *
+tableset_of_oids(Connection *connection, List *oids, Follow follow)
+{
+	int level = connection_begin_catalog();
+	TableSet *set = build_set(connection, oids, NIL, follow);
+
+	connection_end_catalog(level);
+	return set;
+}
+
+static char *
+lock_statement(const TableSet *set)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	foreach(cell, set->roots)
+		appendStringInfo(&sql, "%s %s", sql.len > 0 ? "," : "LOCK TABLE",
+						 ((Table *) lfirst(cell))->qualified);
+	if (sql.len > 0)
+		appendStringInfoString(&sql, " IN ACCESS SHARE MODE");
+	return sql.data;
+}
+
+/*
+ * Read a remote set, with a snapshot taken after its tables are locked.  A
+ * table that was truncated or rewritten after the snapshot would read as
+ * empty.  This ends any earlier snapshot of the connection.
+ */
+TableSet *
+tableset_read_locked(Connection *remote, const char *tables, const char *extra,
+					 Follow follow)
+{
+	const char *locked = "";
+
+	for (;;)
+	{
+		TableSet *set = tableset_read(remote, tables, extra, follow);
+		const char *needed = lock_statement(set);
+
+		if (set->roots == NIL || strcmp(needed, locked) == 0)
+			return set;
+		connection_restart(remote);
+		(void) connection_query(remote, needed);
+		locked = needed;
+	}
+}
+
+/* The table, partition or child with this OID; NULL if it is not in the set.
+ */
+Table *
+tableset_find(const TableSet *set, Oid oid)
+{
+	Table *table = oid_map_get(set->by_oid, oid);
+
+	return table && table->reason != REASON_ABSENT ? table : NULL;
+}

@@ -1,0 +1,190 @@
+/*
+ * walk.c
+ *	  Following inheritance and foreign keys through the catalogs.
+ *
+ * A walk is breadth first and asks the catalogs' indexes about one frontier
+ * at a time, so a few tables in a big database cost little.  Once it proves
+ * wide or deep, one scan of all links is cheaper than going on like that.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "schema/catalog.h"
+#include "schema/walk.h"
+
+#define MAX_INDEXED_FRONTIER 500
+#define MAX_INDEXED_ROUNDS 16
+
+#define INHERITANCE_SQL                                                       \
+	"SELECT inhrelid, inhparent FROM pg_inherits"                             \
+	" WHERE NOT inhdetachpending AND (%s) ORDER BY inhseqno"
+
+/* The copies that partitions have of a key would only repeat its link. */
+#define FOREIGN_KEY_SQL                                                       \
+	"SELECT conrelid, confrelid FROM pg_constraint"                           \
+	" WHERE contype = 'f' AND conparentid = 0 AND (%s)"
+
+Walker *
+walker_create(Connection *connection)
+{
+	Walker *walker = palloc0(sizeof(Walker));
+
+	walker->connection = connection;
+	walker->vertices = oid_map_create(256);
+	return walker;
+}
+
+static Vertex *
+vertex_of(Walker *walker, Oid oid)
+{
+	Vertex *vertex = oid_map_get(walker->vertices, oid);
+
+	if (vertex == NULL)
+	{
+		vertex = palloc0(sizeof(Vertex));
+		vertex->table.oid = oid;
+		oid_map_put(walker->vertices, oid, vertex);
+	}
+	return vertex;
+}
+
+List *
+walker_vertices(Walker *walker, List *oids)
+{
+	List *vertices = NIL;
+	ListCell *cell;
+
+	foreach(cell, oids)
+		vertices = lappend(vertices, vertex_of(walker, lfirst_oid(cell)));
+	return vertices;
+}
+
+/* Is the current query the one that brings this vertex's links? */
+static bool
+is_loading(const Walker *walker, const Vertex *vertex)
+{
+	if (vertex->loaded_in == 0)
+		return walker->loaded_all;
+	return vertex->loaded_in == walker->rounds;
+}
+
+static void
+add_links(Walker *walker, List *rows, Link forward, Link backward)
+{
+	ListCell *cell;
+
+	foreach(cell, rows)
+	{
+		char **row = lfirst(cell);
+		Vertex *from = vertex_of(walker, value_oid(row[0]));
+		Vertex *to = vertex_of(walker, value_oid(row[1]));
+
+		if (is_loading(walker, from))
+			from->links[forward] = lappend(from->links[forward], to);
+
+		/* No index finds a table's children, so only a full scan has them. */
+		if (backward == LINK_HEIRS ? is_loading(walker, to) :
+									 walker->loaded_all)
+			to->links[backward] = lappend(to->links[backward], from);
+	}
+}
+
+static void
+read_links(Walker *walker, const char *inheritance, const char *foreign_keys)
+{
+	add_links(walker,
+			  catalog_query(walker->connection, INHERITANCE_SQL, inheritance),
+			  LINK_INHERITS, LINK_HEIRS);
+	add_links(walker,
+			  catalog_query(walker->connection, FOREIGN_KEY_SQL, foreign_keys),
+			  LINK_REFERENCES, LINK_REFERENCED_BY);
+}
+
+static void
+load_frontier(Walker *walker, List *frontier, int along)
+{
+	List *oids = NIL;
+	char *array;
+	ListCell *cell;
+
+	if (walker->loaded_all)
+		return;
+	walker->rounds++;
+	if (walker->queries >= MAX_INDEXED_ROUNDS ||
+		list_length(frontier) > MAX_INDEXED_FRONTIER ||
+		(along & ALONG(LINK_REFERENCED_BY)))
+	{
+		walker->loaded_all = true;
+		read_links(walker, "true", "true");
+		return;
+	}
+
+	foreach(cell, frontier)
+	{
+		Vertex *vertex = lfirst(cell);
+
+		if (vertex->loaded_in == 0)
+		{
+			vertex->loaded_in = walker->rounds;
+			oids = lappend_oid(oids, vertex->table.oid);
+		}
+	}
+	if (oids == NIL)
+		return;
+	walker->queries++;
+	array = oid_array(oids);
+	read_links(
+		walker,
+		psprintf("inhrelid = ANY (%s) OR inhparent = ANY (%s)", array, array),
+		psprintf("conrelid = ANY (%s)", array));
+}
+
+static List *
+add_unvisited(Walker *walker, List *frontier, List *vertices)
+{
+	ListCell *cell;
+
+	foreach(cell, vertices)
+	{
+		Vertex *vertex = lfirst(cell);
+
+		if (vertex->visit != walker->visit)
+		{
+			vertex->visit = walker->visit;
+			frontier = lappend(frontier, vertex);
+		}
+	}
+	return frontier;
+}
+
+/* The vertices given and all that they lead to, once each, nearest first. */
+List *
+walk(Walker *walker, List *from, int along)
+{
+	List *reached = NIL;
+	List *frontier;
+
+	walker->visit++;
+	frontier = add_unvisited(walker, NIL, from);
+	while (frontier != NIL)
+	{
+		List *next = NIL;
+		ListCell *cell;
+
+		CHECK_FOR_INTERRUPTS();
+		load_frontier(walker, frontier, along);
+		foreach(cell, frontier)
+		{
+			const Vertex *vertex = lfirst(cell);
+
+			for (int link = 0; link < LINK_KINDS; link++)
+				if (along & ALONG(link))
+					next = add_unvisited(walker, next, vertex->links[link]);
+		}
+		reached = list_concat(reached, frontier);
+		list_free(frontier);
+		frontier = next;
+	}
+	return reached;
+}

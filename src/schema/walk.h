@@ -1,0 +1,45 @@
+/*
+ * walk.h
+ *	  Following inheritance and foreign keys through the catalogs.
+ */
+#ifndef STARLOAD_WALK_H
+#define STARLOAD_WALK_H
+
+#include "schema/table_set.h"
+
+typedef enum Link
+{
+	LINK_INHERITS,
+	LINK_HEIRS,
+	LINK_REFERENCES,
+	LINK_REFERENCED_BY,
+	LINK_KINDS
+} Link;
+
+#define ALONG(link) (1 << (link))
+
+/* A table that the walk has heard of, in the set or not. */
+typedef struct Vertex
+{
+	Table table; /* first, so that a Table leads back here */
+	List *links[LINK_KINDS];
+	int loaded_in; /* the round that read its links by index, if any */
+	int visit;	   /* the last walk that came by */
+	List *roots;   /* Table: the roots in the set that are above it */
+} Vertex;
+
+typedef struct Walker
+{
+	Connection *connection;
+	struct HTAB *vertices;
+	bool loaded_all;
+	int rounds;	 /* frontiers so far */
+	int queries; /* and those of them that needed the catalogs */
+	int visit;
+} Walker;
+
+extern Walker *walker_create(Connection *connection);
+extern List *walker_vertices(Walker *walker, List *oids);
+extern List *walk(Walker *walker, List *from, int along);
+
+#endif /* STARLOAD_WALK_H */
