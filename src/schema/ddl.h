@@ -55,7 +55,7 @@ typedef struct DdlStatement
 	/* What it is about; each is NULL where it does not apply. */
 	Table *table; /* the very table or partition; see table->root */
 	TableIndex *index;
-	Constraint *constraint;
+	TableConstraint *constraint;
 	Sequence *sequence;
 } DdlStatement;
 

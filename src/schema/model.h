@@ -48,8 +48,8 @@ typedef struct Column
 	char *expression; /* the default or the generation expression */
 	Oid default_oid;
 	List *sequences; /* Sequence: the identity's, or those of the default */
-	struct Constraint *not_null_constraint; /* from PostgreSQL 18 */
-	char storage;							/* 0 if it is the type's */
+	struct TableConstraint *not_null_constraint; /* from PostgreSQL 18 */
+	char storage;								 /* 0 if it is the type's */
 	char compression;
 	char *statistics;
 	char *options;
@@ -59,7 +59,7 @@ typedef struct Column
 /* CONSTRAINT_NOTNULL, which older headers lack. */
 #define NOT_NULL_CONSTRAINT 'n'
 
-typedef struct Constraint
+typedef struct TableConstraint
 {
 	Oid oid;
 	char *name;
@@ -83,15 +83,15 @@ typedef struct Constraint
 	char on_update;		  /* FKCONSTR_ACTION_* */
 	char on_delete;
 	List *on_delete_columns; /* Column */
-} Constraint;
+} TableConstraint;
 
 typedef struct TableIndex
 {
 	Oid oid;
 	char *name;
 	Table *table;
-	Constraint *constraint;	   /* the key or exclusion that it enforces */
-	struct TableIndex *parent; /* the partitioned index it is attached to */
+	TableConstraint *constraint; /* the key or exclusion that it enforces */
+	struct TableIndex *parent;	 /* the partitioned index it is attached to */
 	bool unique;
 	bool nulls_not_distinct;
 	bool clustered;
@@ -123,13 +123,13 @@ typedef struct Statistics
 
 typedef struct TableDefinition
 {
-	List *columns;	   /* Column, in order, without dropped ones */
-	List *constraints; /* Constraint, by name, without foreign keys */
-	List
-		*foreign_keys; /* Constraint, by name: declared here, within the set */
-	List *indexes;	   /* TableIndex, by name */
-	List *statistics;  /* Statistics, by name */
-	Constraint *primary_key;
+	List *columns;		/* Column, in order, without dropped ones */
+	List *constraints;	/* TableConstraint, by name, without foreign keys */
+	List *foreign_keys; /* TableConstraint, by name: declared here, within the
+						   set */
+	List *indexes;		/* TableIndex, by name */
+	List *statistics;	/* Statistics, by name */
+	TableConstraint *primary_key;
 	char *owner;
 	bool unlogged;
 	char replica_identity;
