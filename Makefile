@@ -40,6 +40,14 @@ include $(PGXS)
 # A server built by a newer compiler may record a warning that this one lacks.
 override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 
+# Bind our plain function names to our own code, never to a namesake in the
+# server or another library.  Hidden visibility, which 16 and later use, would
+# also hide the SQL entry points from 15.
+ifeq ($(PORTNAME),linux)
+override CFLAGS += -fno-semantic-interposition
+SHLIB_LINK += -Wl,-Bsymbolic
+endif
+
 $(OBJS): $(wildcard src/*/*.h) .built-for
 
 # Changes with PG_CONFIG, so that objects for two servers are never linked.
