@@ -20,3 +20,8 @@ test:
 test-sanitize:
 	@scripts/install-packages server test
 	@STARLOAD_SANITIZE=1 scripts/sandbox scripts/run-tests $(TESTS)
+
+bench:
+	@scripts/install-packages server bench
+	@STARLOAD_TOOLS=$$(scripts/conda-install duckdb-cli) STARLOAD_KEEP=$${STARLOAD_KEEP:-build/bench} \
+		scripts/sandbox python3 -m bench $(BENCH) $(ROWS)

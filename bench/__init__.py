@@ -1,0 +1,1 @@
+"""The product beside its rivals. README.md explains how to use it."""

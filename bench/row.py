@@ -1,0 +1,88 @@
+"""The vocabulary in which the modules of bench/rows declare benchmarks."""
+
+from dataclasses import dataclass
+from typing import Sequence
+
+DATABASE = "bench"
+OTHER_DATABASE = "bench_other"
+
+
+@dataclass(frozen=True)
+class Sql:
+    """Statements for one session. A bare string is Sql for DATABASE."""
+
+    text: str
+    database: str = DATABASE
+
+
+@dataclass(frozen=True)
+class Shell:
+    """A command for bash, with errexit and pipefail set."""
+
+    command: str
+
+
+Step = str | Sql | Shell
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another way to the same result. Its check and target replace the row's."""
+
+    name: str
+    job: Step
+    check: Step | None = None
+    target: float | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One job, timed beside its rivals. README.md describes each field."""
+
+    name: str
+    work: str
+    ours: Step
+    rivals: Sequence[Rival]
+    check: Step
+    target: float
+    data: Sequence[str] = ("star",)
+    setup: Sequence[Step] = ()
+    reset: Sequence[Step] = ()
+    other_database: bool = False
+    wal_target: float | None = None
+    small: bool = False
+
+
+@dataclass(frozen=True)
+class Growth:
+    """A row's own job at two sizes, the larger ten times the smaller."""
+
+    row: Row
+
+    @property
+    def name(self) -> str:
+        return f"growth-{self.row.name}"
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The peak private memory of a row's own job, on `scale` times the data."""
+
+    row: Row
+    scale: float = 10
+
+    @property
+    def name(self) -> str:
+        return f"memory-{self.row.name}"
+
+
+Benchmark = Row | Growth | Memory
+
+# A small call may take 1.5 times as long as plain SQL, or 2 ms longer.
+SMALL_TARGET = 1 / 1.5
+SMALL_SLACK_SECONDS = 0.002
+
+
+def digest(query: str) -> str:
+    """A check that sums up a query's rows, whatever their order."""
+    return f"SELECT count(*), sum(hashtextextended(q::text, 0)) FROM ({query}) AS q;"
