@@ -6,6 +6,9 @@ endif
 
 export PG_CONFIG
 
+DISTVERSION := $(shell sed -n 's/^  "version": "\(.*\)",$$/\1/p' META.json)
+DISTNAME = $(EXTENSION)-$(DISTVERSION)
+
 .PHONY: $(PROJECT_GOALS)
 .NOTPARALLEL:
 
@@ -25,3 +28,28 @@ bench:
 	@scripts/install-packages server bench
 	@STARLOAD_TOOLS=$$(scripts/conda-install duckdb-cli) STARLOAD_KEEP=$${STARLOAD_KEEP:-build/bench} \
 		scripts/sandbox python3 -m bench $(BENCH) $(ROWS)
+
+test-cassert:
+	@scripts/install-packages server test cassert
+	@bindir=$$(scripts/cassert-install) && \
+		PG_CONFIG=$$bindir/pg_config STARLOAD_KEEP=build/output/cassert scripts/sandbox scripts/run-tests $(TESTS)
+
+lint:
+	@scripts/install-packages server lint
+	@scripts/lint $(CHECKS)
+
+# Packages hold what is committed, not what is in the working tree.
+dist:
+	@mkdir -p build
+	git archive --format=zip --prefix=$(DISTNAME)/ --output=build/$(DISTNAME).zip HEAD
+
+deb:
+	@scripts/install-packages server package
+	rm -rf build/deb && mkdir -p build/deb
+	git archive --prefix=$(DISTNAME)/ HEAD | tar -x -C build/deb
+	cd build/deb/$(DISTNAME) && unset MAKEFLAGS PG_CONFIG && \
+		debian/rules debian/control && dpkg-buildpackage --build=binary --no-sign > ../build.log
+	@ls build/deb/*.deb
+
+test-packages: dist deb
+	@scripts/check-packages build/$(DISTNAME).zip build/deb
