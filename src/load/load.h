@@ -8,10 +8,12 @@
 #ifndef STARLOAD_LOAD_H
 #define STARLOAD_LOAD_H
 
+#include "datatype/timestamp.h"
 #include "utils/jsonb.h"
 
 #include "rows/locks.h"
 #include "rows/source.h"
+#include "rows/surrogate.h"
 
 typedef enum LoadKind
 {
@@ -57,6 +59,7 @@ typedef struct LoadPeriod
 	 * Called once, when the source has been read and nothing is written yet.
 	 * absent has the period's rows that no staged key matched; it is empty
 	 * without a key.  This is the moment to delete rows and to reseed.
+	 * May be NULL.
 	 */
 	void (*make_room)(void *arg, int64 staged, const RowIds *absent);
 	void *arg;
@@ -82,6 +85,7 @@ typedef struct LoadSpec
 	bool close_absent;
 	bool skip_null_keys;
 	bool allow_empty;
+	bool inferring; /* add members on behalf of a lookup that misses them */
 
 	/* LOAD_FACT, and the defaults for the other kinds' lookups */
 	const char *event_time;
@@ -104,7 +108,8 @@ typedef struct LoadResult
 	int64 rejected;
 	int64 closed;
 	Jsonb *missing;
-	bool has_keys; /* are first_key and last_key set? */
+	const Surrogate *surrogate; /* NULL if the target has none */
+	bool has_keys;				/* are first_key and last_key set? */
 	int64 first_key;
 	int64 last_key;
 } LoadResult;
@@ -112,13 +117,16 @@ typedef struct LoadResult
 /* A spec with the default of every argument. */
 extern LoadSpec *load_spec_create(LoadKind kind, Oid target);
 
-/* Check the spec and the caller's rights, and add the locks that it needs. */
+/* Check the caller's rights and add the locks.  This needs no source yet. */
 extern void load_add_locks(const LoadSpec *spec, LockSet *locks);
+
+/* The OIDs of the tables that a load may look keys up in. */
+extern List *load_lookup_tables(const LoadSpec *spec);
 
 /* With those locks held, read the source under snapshot and load it. */
 extern LoadResult load_run(const LoadSpec *spec, Snapshot snapshot);
 
 /* All of that, for a call that loads one table. */
-extern LoadResult load_table(const LoadSpec *spec);
+extern LoadResult load_table(LoadSpec *spec, const char *source);
 
 #endif /* STARLOAD_LOAD_H */

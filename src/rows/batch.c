@@ -9,6 +9,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/errors.h"
 #include "rows/batch.h"
 #include "rows/packed_row.h"
 
@@ -52,6 +53,22 @@ layout_to_desc(const RowLayout *layout)
 		TupleDescInitEntryCollation(desc, number, column->collation);
 	}
 	return desc;
+}
+
+/* Some values of a row, separated by commas. */
+char *
+values_for_message(const RowLayout *layout, const Datum *values,
+				   const bool *nulls, const int *columns, int ncolumns)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	for (int i = 0; i < ncolumns; i++)
+		appendStringInfo(&text, "%s%s", i > 0 ? ", " : "",
+						 value_for_message(layout->columns[columns[i]].type,
+										   values[columns[i]],
+										   nulls[columns[i]]));
+	return text.data;
 }
 
 RowBatch *

@@ -56,6 +56,10 @@ extern int layout_add(RowLayout *layout, Oid type, int32 typmod,
 extern int layout_add_attribute(RowLayout *layout, Form_pg_attribute column);
 extern TupleDesc layout_to_desc(const RowLayout *layout);
 
+extern char *values_for_message(const RowLayout *layout, const Datum *values,
+								const bool *nulls, const int *columns,
+								int ncolumns);
+
 extern RowBatch *batch_create(int width);
 extern void batch_append(RowBatch *to, const RowBatch *from, int row);
 
@@ -75,6 +79,26 @@ static inline bool *
 batch_nulls(const RowBatch *batch, int row)
 {
 	return batch->nulls + (Size) row * batch->width;
+}
+
+/* To filter a batch in place: set nrows to 0, and keep rows in their order. */
+static inline void
+batch_keep(RowBatch *batch, int row)
+{
+	if (row == batch->nrows)
+		batch->nrows++;
+	else
+		batch_append(batch, batch, row);
+}
+
+static inline bool
+batch_key_is_null(const RowBatch *batch, int row, const int *columns,
+				  int nparts)
+{
+	for (int i = 0; i < nparts; i++)
+		if (!batch_nulls(batch, row)[columns[i]])
+			return false;
+	return true;
 }
 
 #endif /* STARLOAD_BATCH_H */

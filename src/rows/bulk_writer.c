@@ -94,10 +94,13 @@ static bool
 try_deferring_indexes(BulkWriter *writer, ResultRelInfo *info)
 {
 	Relation table = info->ri_RelationDesc;
+	int own_references = 1 + (RelationGetRelid(table) == writer->spec->relid ?
+								  writer->spec->open_references :
+								  0);
 
 	if (!list_member_oid(writer->policy->index_later,
 						 RelationGetRelid(table)) ||
-		info->ri_NumIndices == 0 || table->rd_refcnt != 1 ||
+		info->ri_NumIndices == 0 || table->rd_refcnt != own_references ||
 		!indexes_are_valid(info) ||
 		!ConditionalLockRelation(table, AccessExclusiveLock))
 		return false;

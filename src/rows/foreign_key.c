@@ -73,7 +73,7 @@ foreign_keys_of(Oid relid)
 	List *keys = NIL;
 	ListCell *cell;
 
-	table_close(table, NoLock);
+	table_close(table, AccessShareLock);
 	foreach(cell, declared)
 	{
 		ForeignKey *key =
@@ -88,17 +88,21 @@ foreign_keys_of(Oid relid)
 }
 
 bool
+foreign_key_has_column(const ForeignKey *key, AttrNumber column)
+{
+	for (int i = 0; i < key->ncolumns; i++)
+		if (key->child_columns[i] == column)
+			return true;
+	return false;
+}
+
+bool
 column_is_in_foreign_key(Oid relid, AttrNumber column)
 {
 	ListCell *cell;
 
 	foreach(cell, foreign_keys_of(relid))
-	{
-		const ForeignKey *key = lfirst(cell);
-
-		for (int i = 0; i < key->ncolumns; i++)
-			if (key->child_columns[i] == column)
-				return true;
-	}
+		if (foreign_key_has_column(lfirst(cell), column))
+			return true;
 	return false;
 }

@@ -30,6 +30,7 @@ typedef struct ForeignKey
 
 extern ForeignKey *foreign_key_read(Oid constraint);
 extern List *foreign_keys_of(Oid relid);
+extern bool foreign_key_has_column(const ForeignKey *key, AttrNumber column);
 extern bool column_is_in_foreign_key(Oid relid, AttrNumber column);
 
 #endif /* STARLOAD_FOREIGN_KEY_H */

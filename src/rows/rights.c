@@ -56,13 +56,19 @@ require_table_right(Oid relid, AclMode right)
 		refuse(relid, right, "the table");
 }
 
+bool
+has_any_column_right(Oid relid, AclMode right)
+{
+	return pg_class_aclcheck(relid, GetUserId(), right) == ACLCHECK_OK ||
+		   pg_attribute_aclcheck_all(relid, GetUserId(), right, ACLMASK_ANY) ==
+			   ACLCHECK_OK;
+}
+
 /* Require one privilege on the table or on at least one of its columns. */
 void
 require_any_column_right(Oid relid, AclMode right)
 {
-	if (!has_table_right(relid, right) &&
-		pg_attribute_aclcheck_all(relid, GetUserId(), right, ACLMASK_ANY) !=
-			ACLCHECK_OK)
+	if (!has_table_right(relid, right) && !has_any_column_right(relid, right))
 		refuse(relid, right, "the table");
 }
 

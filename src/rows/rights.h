@@ -9,6 +9,7 @@
 #include "utils/acl.h"
 
 extern void require_table_right(Oid relid, AclMode right);
+extern bool has_any_column_right(Oid relid, AclMode right);
 extern void require_any_column_right(Oid relid, AclMode right);
 extern void require_column_right(Oid relid, AttrNumber column, AclMode right);
 extern void require_all_rows_visible(Oid relid);

@@ -104,14 +104,15 @@ set_last_value(LockedSequence *sequence, int64 value)
 	if (RelationNeedsWAL(sequence->relation))
 	{
 		xl_seq_rec record = {compat_relation_locator(sequence->relation)};
+		XLogRecPtr lsn;
 
 		XLogBeginInsert();
 		XLogRegisterBuffer(0, sequence->buffer, REGBUF_WILL_INIT);
 		XLogRegisterData((char *) &record, sizeof(record));
 		XLogRegisterData((char *) sequence->tuple.t_data,
 						 (int) sequence->tuple.t_len);
-		PageSetLSN(BufferGetPage(sequence->buffer),
-				   XLogInsert(RM_SEQ_ID, XLOG_SEQ_LOG));
+		lsn = XLogInsert(RM_SEQ_ID, XLOG_SEQ_LOG);
+		PageSetLSN(BufferGetPage(sequence->buffer), lsn);
 	}
 
 	END_CRIT_SECTION();

@@ -59,6 +59,15 @@ type_can_be_surrogate(Oid type)
 	return type_is_integer(type) || getBaseType(type) == NUMERICOID;
 }
 
+/* A key as bigint.  Smaller integers are sign-extended in their Datum. */
+int64
+surrogate_to_int64(Oid base_type, Datum key)
+{
+	return DatumGetInt64(base_type == NUMERICOID ?
+							 DirectFunctionCall1(numeric_int8, key) :
+							 key);
+}
+
 static int64
 column_limit(Form_pg_attribute column)
 {

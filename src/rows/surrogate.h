@@ -42,6 +42,7 @@ extern void surrogate_pass(const Surrogate *surrogate, int64 key);
 extern void surrogate_require_rights(const Surrogate *surrogate);
 extern void surrogate_add_locks(const Surrogate *surrogate, LockSet *locks);
 extern bool type_can_be_surrogate(Oid type);
+extern int64 surrogate_to_int64(Oid base_type, Datum key);
 extern int64 reserve_keys(Oid relid, const char *name, int64 count);
 
 #endif /* STARLOAD_SURROGATE_H */

@@ -185,9 +185,7 @@ writer_run(const WriterSpec *spec, WriterFeed feed, void *arg)
 		int64 row = failing_row(writer);
 
 		if (row > 0 && spec->source_label != NULL)
-			error_add_detail(error,
-							 psprintf("This is row %lld of %s.",
-									  (long long) row, spec->source_label));
+			error_add_row(error, row, spec->source_label);
 		ReThrowError(error);
 	}
 	PG_END_TRY();

@@ -1,0 +1,26 @@
+/*
+ * business_key.h
+ *	  What a table's unique indexes say about its business key.
+ */
+#ifndef STARLOAD_BUSINESS_KEY_H
+#define STARLOAD_BUSINESS_KEY_H
+
+#include "nodes/bitmapset.h"
+#include "nodes/pg_list.h"
+#include "utils/relcache.h"
+
+typedef struct UniqueKey
+{
+	List *columns; /* attribute numbers; 0 for an expression */
+	Bitmapset *set;
+	bool whole; /* not partial, and no column was ignored */
+} UniqueKey;
+
+extern List *unique_keys(Relation table, const Bitmapset *surrogates,
+						 const Bitmapset *ignored);
+extern List *key_from_names(Relation table, const char *names,
+							const Bitmapset *ignored);
+extern void require_key_type(Relation table, AttrNumber column);
+extern char *column_list(Relation table, List *columns);
+
+#endif /* STARLOAD_BUSINESS_KEY_H */

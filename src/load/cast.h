@@ -1,0 +1,30 @@
+/*
+ * cast.h
+ *	  Giving a staged value the type of the column that it is for.
+ */
+#ifndef STARLOAD_CAST_H
+#define STARLOAD_CAST_H
+
+#include "nodes/execnodes.h"
+
+typedef struct Cast
+{
+	Oid from_type;
+	Oid to_type;
+	int32 to_typmod;
+	bool parses; /* text, by the type's input function */
+	FmgrInfo input;
+	Oid input_parameter;
+	ExprState *expression; /* otherwise */
+	ExprContext *context;
+} Cast;
+
+extern Cast *cast_create(Oid from_type, int32 from_typmod, Oid to_type,
+						 int32 to_typmod, const char *what);
+extern Datum cast_apply(Cast *cast, Datum value, bool *isnull);
+extern Datum cast_to_column(Form_pg_attribute column, Oid type, Datum value,
+							bool *isnull);
+extern bool type_is_text(Oid type);
+extern char *trimmed_text(Datum value);
+
+#endif /* STARLOAD_CAST_H */

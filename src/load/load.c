@@ -1,0 +1,260 @@
+/*
+ * load.c
+ *	  The row pipeline: source, columns, lookups, match, keys, writer.
+ *
+ * A load has two halves.  First the source flows through the stages a batch at
+ * a time, which decides what to insert and what to update, and finds nearly
+ * all bad input.  Only then are keys reserved and rows written.  A dry run is
+ * the first half.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/snapmgr.h"
+
+#include "base/settings.h"
+#include "load/inserts.h"
+#include "load/misses.h"
+#include "load/rejects.h"
+#include "load/updates.h"
+
+typedef struct Intake
+{
+	Load *load;
+	Stage *first;
+} Intake;
+
+LoadSpec *
+load_spec_create(LoadKind kind, Oid target)
+{
+	LoadSpec *spec = palloc0(sizeof(LoadSpec));
+
+	spec->kind = kind;
+	spec->target = target;
+	spec->as_of = GetCurrentTransactionStartTimestamp();
+	spec->validity = DEFAULT_VALIDITY;
+	spec->skip_null_keys = kind == LOAD_DIMENSION;
+	spec->on_missing = MISSING_ERROR;
+	spec->unknown_key = -1;
+	return spec;
+}
+
+/* What a spool of all the rows may keep in memory; joins share the rest. */
+Size
+spool_allowance(void)
+{
+	return memory_budget() / 8;
+}
+
+static void
+clear_outcome(Load *load, bool discard_updates)
+{
+	RowLayout identity = {0};
+
+	(void) layout_add(&identity, OIDOID, -1, InvalidOid);
+	(void) layout_add(&identity, TIDOID, -1, InvalidOid);
+	load->absent = (RowIds){tuplestore_begin_heap(false, false, work_mem),
+							layout_to_desc(&identity), 0};
+	load->inserts = inserts_create();
+	load->updates = updates_create(load->plan, discard_updates);
+}
+
+static bool
+key_needs_lookups(const LoadPlan *plan)
+{
+	for (int i = 0; i < plan->nkeys; i++)
+		if (!converter_input(plan->converter, plan->key_columns[i]))
+			return true;
+	return false;
+}
+
+/* The stages that follow the lookups.  Each is made before its predecessor. */
+static Stage *
+deciding_stages(Load *load)
+{
+	const LoadPlan *plan = load->plan;
+	Stage *stage = plan->nkeys > 0 ? match_stage(load) : append_stage(load);
+
+	if (plan->order != NIL)
+		stage = order_stage(load, stage);
+	if (key_needs_lookups(plan))
+		stage = null_key_stage(load, stage);
+	return stage;
+}
+
+static Stage *
+all_stages(Load *load)
+{
+	const LoadPlan *plan = load->plan;
+	Stage *stage = lookup_stages(load, deciding_stages(load));
+
+	if (plan->nkeys > 0 && !key_needs_lookups(plan))
+		stage = null_key_stage(load, stage);
+	return stage;
+}
+
+static void
+take_in(RowBatch *batch, void *arg)
+{
+	Intake *intake = arg;
+
+	intake->load->result.staged += batch->nrows;
+	progress_advance(intake->load->progress, batch->nrows);
+	stage_put(intake->first, batch);
+}
+
+static void
+refuse_empty_source(const Load *load)
+{
+	const LoadSpec *spec = load->plan->spec;
+
+	if (spec->close_absent && !spec->allow_empty &&
+		load->result.staged == load->result.skipped)
+		ereport(
+			ERROR, errcode(ERRCODE_NO_DATA_FOUND),
+			errmsg("%s has no members, so every member of %s would be closed",
+				   spec->source->label, load->plan->label),
+			errhint("If that is right, pass allow_empty => true."));
+}
+
+/* The first half of a load. */
+Load *
+load_stage(const LoadSpec *spec, Snapshot snapshot)
+{
+	Load *load = palloc0(sizeof(Load));
+	const LoadPlan *plan = plan_load(spec);
+	Intake intake = {load};
+
+	load->plan = plan;
+	load->progress =
+		progress_begin(PROGRESS_LOADING, spec->target, plan->label);
+	load->memory = join_memory_create(memory_budget() - spool_allowance());
+	load->misses = misses_create(plan);
+	load->rejects = OidIsValid(spec->rejects) ? rejects_plan(plan) : NULL;
+	clear_outcome(load, spec->dry_run);
+	intake.first = all_stages(load);
+
+	progress_phase(load->progress, "reading", spec->source->estimated_rows);
+	(void) converter_read(plan->converter, snapshot, take_in, &intake);
+	progress_phase(load->progress, "matching", 0);
+	intake.first->finish(intake.first);
+	refuse_empty_source(load);
+	return load;
+}
+
+/* Let a period make room, and reserve the keys; each only once. */
+static void
+prepare_keys(Load *load)
+{
+	const LoadPeriod *period = load->plan->spec->period;
+
+	if (!load->keys_are_ready && period != NULL && period->make_room != NULL)
+		period->make_room(period->arg, load->result.staged, &load->absent);
+	tuplestore_end(load->absent.rows);
+	inserts_assign_keys(load);
+	load->keys_are_ready = true;
+}
+
+/*
+ * Decide on rows ahead of the load itself, to learn which it will add.  The
+ * keys that they get are reserved, and the load will give out the same.
+ */
+Load *
+load_rehearse(Load *load, Spool *rows)
+{
+	Load *rehearsal = palloc(sizeof(Load));
+	Stage *stage;
+
+	*rehearsal = *load;
+	clear_outcome(rehearsal, true);
+	stage = deciding_stages(rehearsal);
+	spool_replay(rows, stage->put, stage);
+	stage->finish(stage);
+
+	prepare_keys(rehearsal);
+	load->keys_are_ready = true;
+	load->first_new_key = rehearsal->first_new_key;
+	return rehearsal;
+}
+
+/*
+ * Updates go first, as they end versions and free unique values for the new
+ * rows; unless an updated row may come to reference a new one.
+ */
+static bool
+inserts_go_first(const LoadPlan *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->foreign_keys)
+		if (((ForeignKey *) lfirst(cell))->parent == plan->spec->target)
+			return !plan->versioning;
+	return false;
+}
+
+/* The second half.  After a dry run, the caller frees the inserts. */
+void
+load_write(Load *load)
+{
+	const LoadPlan *plan = load->plan;
+	Spool *rejected = misses_rejected_rows(load->misses);
+
+	prepare_keys(load);
+	if (!plan->spec->dry_run)
+	{
+		if (inserts_go_first(plan))
+			inserts_write(load);
+		updates_write(load->updates, load->progress);
+		if (!inserts_go_first(plan))
+			inserts_write(load);
+		if (load->result.rejected > 0)
+			rejects_write(load->rejects, rejected, load->progress);
+	}
+	if (rejected != NULL)
+		spool_free(rejected);
+	progress_end(load->progress);
+}
+
+LoadResult
+load_run(const LoadSpec *spec, Snapshot snapshot)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "starload load", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(context);
+	Load *load = load_stage(spec, snapshot);
+	const Surrogate *surrogate = load->plan->surrogate;
+	LoadResult result;
+
+	load_write(load);
+	inserts_free(load);
+
+	MemoryContextSwitchTo(previous);
+	result = load->result;
+	result.missing = misses_to_json(load->misses);
+	if (surrogate != NULL)
+		result.surrogate =
+			memcpy(palloc(sizeof(Surrogate)), surrogate, sizeof(Surrogate));
+	table_close(load->plan->target, NoLock);
+	MemoryContextDelete(context);
+	return result;
+}
+
+LoadResult
+load_table(LoadSpec *spec, const char *source)
+{
+	LockSet locks = {NIL};
+	Snapshot snapshot;
+	LoadResult result;
+
+	load_add_locks(spec, &locks);
+	lockset_acquire(&locks);
+	spec->source = source_open(source);
+
+	snapshot = snapshot_take();
+	result = load_run(spec, snapshot);
+	UnregisterSnapshot(snapshot);
+	return result;
+}

@@ -1,0 +1,431 @@
+/*
+ * lookup.c
+ *	  The stage that fills columns from one dimension.
+ *
+ * The dimension is the build side of a join, and the staged rows probe it.
+ * While those are few they are held back, so that only their members are
+ * read.  If the dimension does not fit in memory, the rows come out a round
+ * at a time, and are merged back into their order at the end.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+
+#include "base/names.h"
+#include "load/inserts.h"
+#include "load/lookup.h"
+#include "load/misses.h"
+
+/*
+ * An entry's mark is the number of the dimension's rows with its key.  Its
+ * payload is a Found, or with history a pointer to a Version.
+ */
+typedef Datum Found; /* one value passed by value, or else a PackedRow */
+
+typedef struct Version
+{
+	struct Version *next;
+	Moment start;
+	Moment end;
+	Found found;
+} Version;
+
+typedef struct LookupStage
+{
+	Stage base;
+	Load *load;
+	const Lookup *lookup;
+	int nkeys;
+	int nfills;
+
+	/* The dimension's rows: key, values to copy, validity */
+	TableRead *dimension;
+	RowLayout copied;
+	bool copies_one_datum;
+	Cast *casts[INDEX_MAX_KEYS];
+	Datum unknown_key;
+
+	Load *adding; /* a load that gives the dimension more members, or NULL */
+	bool members_are_written;
+
+	Spool *held;
+	KeyJoin *join; /* NULL until the dimension is read */
+	List *runs;
+	Spool *run;
+	Arena scratch;
+} LookupStage;
+
+static Found
+keep_values(LookupStage *stage, const Datum *values, const bool *nulls)
+{
+	Size size;
+	PackedRow *row;
+
+	if (stage->copies_one_datum)
+		return values[0];
+	size = packed_size(&stage->copied, values, nulls);
+	row = arena_alloc(join_arena(stage->join), size);
+	pack_row(&stage->copied, values, nulls, 0, row, size);
+	return PointerGetDatum(row);
+}
+
+static void
+note_members(RowBatch *batch, KeyEntry **entries, void *arg)
+{
+	LookupStage *stage = arg;
+	const Validity *validity = stage->lookup->validity;
+	int times = stage->nkeys + stage->nfills;
+
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		const Datum *values = batch_values(batch, row);
+		const bool *nulls = batch_nulls(batch, row);
+		Found *payload;
+		Found found;
+
+		/* A row without a key of either kind cannot be referenced. */
+		if (entries[row] == NULL || nulls[stage->nkeys])
+			continue;
+		entries[row]->mark = Min(entries[row]->mark + 1, 2);
+		payload = entry_payload(entries[row]);
+		found =
+			keep_values(stage, values + stage->nkeys, nulls + stage->nkeys);
+
+		if (validity != NULL)
+		{
+			Version *version =
+				arena_alloc(join_arena(stage->join), sizeof(Version));
+
+			*version = (Version){
+				(Version *) DatumGetPointer(*payload),
+				start_moment(values[times], nulls[times]),
+				end_moment(validity, values[times + 1], nulls[times + 1]),
+				found};
+			found = PointerGetDatum(version);
+		}
+		*payload = found;
+	}
+}
+
+/* The number of a member's versions that hold at a time; *found is one. */
+static int
+find_version(const Version *versions, Moment time, Found *found)
+{
+	Moment first = MOMENT_OPEN;
+	int count = 0;
+
+	/* An event before the first version takes that version. */
+	for (const Version *version = versions; version; version = version->next)
+		if (version->start < version->end)
+			first = Min(first, version->start);
+	time = Max(time, first);
+
+	for (const Version *version = versions; version; version = version->next)
+		if (version->start <= time &&
+			(time < version->end || version->end == MOMENT_OPEN))
+		{
+			*found = version->found;
+			count++;
+		}
+	return count;
+}
+
+static void
+report_two_members(const LookupStage *stage, const RowBatch *batch, int row)
+{
+	const Lookup *lookup = stage->lookup;
+	const LoadPlan *plan = stage->load->plan;
+
+	ereport(
+		ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+		errmsg("more than one row of %s has (%s)=(%s)%s",
+			   relation_name(lookup->request->dimension), lookup->match_names,
+			   values_for_message(
+				   &plan->converter->layout, batch_values(batch, row),
+				   batch_nulls(batch, row), lookup->key_columns, stage->nkeys),
+			   lookup->validity ? " at one time" : ""),
+		errdetail("Row %lld of %s needs exactly one for column \"%s\".",
+				  (long long) batch->positions[row], plan->spec->source->label,
+				  lookup->column_name),
+		errhint(
+			"Remove the duplicate, or match on more columns in lookups. If the rows are versions, name their \"validity\" columns there."));
+}
+
+static inline bool
+find_member(const LookupStage *stage, const RowBatch *batch, int row,
+			KeyEntry *entry, Found *found)
+{
+	const Lookup *lookup = stage->lookup;
+	int column = lookup->time_column;
+	uint32 count;
+
+	if (entry == NULL)
+		return false;
+	count = entry->mark;
+	*found = *(Found *) entry_payload(entry);
+
+	if (lookup->validity != NULL)
+	{
+		if (column != NO_COLUMN && batch_nulls(batch, row)[column])
+			return false;
+		count =
+			find_version((Version *) DatumGetPointer(*found),
+						 column == NO_COLUMN ?
+							 lookup->time :
+							 DatumGetInt64(batch_values(batch, row)[column]),
+						 found);
+	}
+	if (count > 1)
+		report_two_members(stage, batch, row);
+	return count == 1;
+}
+
+static inline void
+fill_row(LookupStage *stage, Datum *values, bool *nulls, Found found)
+{
+	Datum copies[INDEX_MAX_KEYS];
+	bool copy_nulls[INDEX_MAX_KEYS];
+
+	copies[0] = found;
+	copy_nulls[0] = false;
+	if (!stage->copies_one_datum)
+		unpack_row(&stage->copied, (PackedRow *) DatumGetPointer(found),
+				   copies, copy_nulls);
+
+	for (int i = 0; i < stage->nfills; i++)
+	{
+		int column = stage->lookup->fill_columns[i];
+
+		nulls[column] = copy_nulls[i];
+		values[column] =
+			stage->casts[i] ?
+				cast_apply(stage->casts[i], copies[i], &nulls[column]) :
+				copies[i];
+	}
+}
+
+/* Was the member added for this load's sake? */
+static bool
+is_inferred(const LookupStage *stage, Found found)
+{
+	const LoadResult *added = &stage->adding->result;
+	bool isnull;
+	int64 key;
+
+	if (!stage->copies_one_datum)
+		unpack_row(&stage->copied, (PackedRow *) DatumGetPointer(found),
+				   &found, &isnull);
+	key = surrogate_to_int64(stage->copies_one_datum ? INT8OID : NUMERICOID,
+							 found);
+
+	return added->has_keys && key >= added->first_key &&
+		   key <= added->last_key;
+}
+
+/* The columns to fill are null so far. */
+static void
+handle_miss(LookupStage *stage, RowBatch *batch, int row)
+{
+	const Lookup *lookup = stage->lookup;
+	Misses *misses = stage->load->misses;
+	OnMissing policy = lookup->request->on_missing;
+
+	if (!lookup->not_null &&
+		batch_key_is_null(batch, row, lookup->key_columns, stage->nkeys))
+		return;
+
+	misses_count(misses, lookup);
+	if (policy == MISSING_UNKNOWN)
+	{
+		batch_values(batch, row)[lookup->fill_columns[0]] = stage->unknown_key;
+		batch_nulls(batch, row)[lookup->fill_columns[0]] = false;
+	}
+	else if (policy == MISSING_REJECT)
+		misses_reject(misses, lookup, batch, row);
+	else if (policy != MISSING_NULL || lookup->not_null)
+		misses_fail(misses, lookup, batch, row);
+}
+
+static void
+fill_rows(RowBatch *batch, KeyEntry **entries, void *arg)
+{
+	LookupStage *stage = arg;
+	bool infers = stage->lookup->request->on_missing == MISSING_INFER;
+	MemoryContext previous = MemoryContextSwitchTo(stage->scratch.context);
+
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		Found found;
+
+		if (!find_member(stage, batch, row, entries[row], &found))
+		{
+			handle_miss(stage, batch, row);
+			continue;
+		}
+		fill_row(stage, batch_values(batch, row), batch_nulls(batch, row),
+				 found);
+		if (infers && is_inferred(stage, found))
+			misses_count(stage->load->misses, stage->lookup);
+	}
+	MemoryContextSwitchTo(previous);
+
+	if (!join_has_spilled(stage->join))
+		stage_put(stage->base.next, batch);
+	else
+	{
+		if (stage->run == NULL)
+		{
+			stage->run =
+				spool_create(&stage->load->plan->converter->layout, 0);
+			stage->runs = lappend(stage->runs, stage->run);
+		}
+		spool_put_batch(stage->run, batch);
+	}
+	arena_reset(&stage->scratch);
+}
+
+static void
+end_run(KeyMap *map, void *arg)
+{
+	LookupStage *stage = arg;
+
+	if (stage->run != NULL)
+		spool_seal(stage->run);
+	stage->run = NULL;
+}
+
+static void
+read_dimension(LookupStage *stage)
+{
+	TableRead *dimension = stage->dimension;
+	JoinSpec spec = {
+		.build = {&dimension->layout, dimension->key_columns, note_members},
+		.probe = {&stage->load->plan->converter->layout,
+				  stage->lookup->key_columns, fill_rows},
+		.nparts = stage->nkeys,
+		.payload_size = sizeof(Found),
+		.memory = stage->load->memory,
+		.expected_rows = table_read_expected_rows(dimension),
+		.bytes_per_row = stage->lookup->validity ? sizeof(Version) : 0,
+		.end_round = end_run,
+		.arg = stage,
+	};
+
+	stage->join = join_create(&spec);
+	table_read_run(dimension, join_build, stage->join);
+	if (stage->adding != NULL && !stage->members_are_written)
+		inserts_preview(stage->adding, dimension->spec.columns,
+						&dimension->layout, join_build, stage->join);
+
+	spool_replay(stage->held, join_probe, stage->join);
+	spool_free(stage->held);
+}
+
+/* This waits for the first rows, as an earlier stage may add members. */
+static void
+open_dimension(LookupStage *stage)
+{
+	const Lookup *lookup = stage->lookup;
+	const LoadPlan *plan = stage->load->plan;
+	TableReadSpec spec = {
+		.relid = lookup->request->dimension,
+		.columns = list_concat_copy(lookup->matches, lookup->copies),
+		.nkeys = stage->nkeys,
+		.only = lookup->request->key != NULL,
+		.condition = lookup->condition,
+	};
+
+	if (lookup->validity != NULL)
+		spec.columns =
+			list_concat(spec.columns, list_make2_int(lookup->validity->from,
+													 lookup->validity->to));
+	stage->dimension = table_read_create(&spec);
+	stage->copied = (RowLayout){
+		stage->nfills, stage->dimension->layout.columns + stage->nkeys};
+	stage->copies_one_datum =
+		stage->nfills == 1 && stage->copied.columns[0].by_value;
+
+	for (int i = 0; i < stage->nfills; i++)
+	{
+		const RowColumn *from = &stage->copied.columns[i];
+		const RowColumn *to = &plan->kept.columns[lookup->fill_columns[i]];
+
+		stage->casts[i] = cast_create(
+			from->type, from->typmod, to->type, to->typmod,
+			describe_column(plan->target,
+							(AttrNumber) list_nth_int(lookup->fills, i)));
+	}
+	stage->held = spool_create(&plan->converter->layout, BATCH_BYTES);
+}
+
+static void
+put_rows(RowBatch *batch, void *arg)
+{
+	LookupStage *stage = arg;
+
+	if (stage->dimension == NULL)
+		open_dimension(stage);
+
+	for (int row = 0; row < batch->nrows && stage->dimension->selective; row++)
+		table_read_want(stage->dimension, batch_values(batch, row),
+						batch_nulls(batch, row), stage->lookup->key_columns);
+	if (stage->dimension->selective)
+	{
+		spool_put_batch(stage->held, batch);
+		return;
+	}
+
+	if (stage->join == NULL)
+		read_dimension(stage);
+	join_probe(batch, stage->join);
+}
+
+static void
+finish(Stage *base)
+{
+	LookupStage *stage = (LookupStage *) base;
+
+	if (stage->dimension != NULL)
+	{
+		if (stage->join == NULL)
+			read_dimension(stage);
+		join_finish(stage->join);
+		spools_merge(stage->runs, base->next->put, base->next);
+		spools_free(stage->runs);
+	}
+	stage_finish_next(base);
+}
+
+Stage *
+lookup_stage(Load *load, const Lookup *lookup, Stage *next)
+{
+	LookupStage *stage = palloc0(sizeof(LookupStage));
+	bool isnull = false;
+
+	stage->base = (Stage){put_rows, finish, next};
+	stage->load = load;
+	stage->lookup = lookup;
+	stage->nkeys = list_length(lookup->matches);
+	stage->nfills = list_length(lookup->fills);
+	arena_init(&stage->scratch);
+
+	if (lookup->request->on_missing == MISSING_UNKNOWN)
+		stage->unknown_key = cast_to_column(
+			TupleDescAttr(RelationGetDescr(load->plan->target),
+						  linitial_int(lookup->fills) - 1),
+			INT8OID, Int64GetDatum(lookup->request->unknown_key), &isnull);
+	return &stage->base;
+}
+
+/*
+ * Before the first row: another load adds members to the dimension.  Unless
+ * they are written already, the lookup finds them among its inserts.
+ */
+void
+lookup_expect_members(Stage *stage, Load *adding, bool written)
+{
+	((LookupStage *) stage)->adding = adding;
+	((LookupStage *) stage)->members_are_written = written;
+}

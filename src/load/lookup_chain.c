@@ -1,0 +1,235 @@
+/*
+ * lookup_chain.c
+ *	  Putting a load's lookups in order, and supplying the members that do not
+ *	  exist yet.
+ *
+ * Plain lookups come first.  Those that infer members follow, so that a row
+ * which is rejected infers nothing.  Those into the target itself come last,
+ * since a row may reference one that the same load adds.  Both later kinds
+ * need to see every row before they can fill any.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "load/inserts.h"
+#include "load/lookup.h"
+#include "load/misses.h"
+#include "rows/rights.h"
+
+typedef struct HoldingStage
+{
+	Stage base;
+	Load *load;
+	Spool *rows;
+	const Lookup *inferring;
+	List *self_lookups; /* their stages */
+} HoldingStage;
+
+/* The held rows' keys for one lookup, as a source for the dimension. */
+typedef struct KeySource
+{
+	RowSource base;
+	const HoldingStage *stage;
+	TupleTableSlot *slot;
+	RowCallback callback;
+	void *arg;
+} KeySource;
+
+static void
+hold_rows(RowBatch *batch, void *stage)
+{
+	spool_put_batch(((HoldingStage *) stage)->rows, batch);
+}
+
+static HoldingStage *
+holding_stage(Load *load, void (*finish)(Stage *), Stage *next)
+{
+	HoldingStage *stage = palloc0(sizeof(HoldingStage));
+
+	stage->base = (Stage){hold_rows, finish, next};
+	stage->load = load;
+	stage->rows = spool_create(&load->plan->converter->layout, BATCH_BYTES);
+	return stage;
+}
+
+static void
+release_rows(HoldingStage *stage)
+{
+	spool_replay(stage->rows, stage->base.next->put, stage->base.next);
+	spool_free(stage->rows);
+	stage_finish_next(&stage->base);
+}
+
+static void
+pass_keys(RowBatch *batch, void *arg)
+{
+	KeySource *source = arg;
+	const int *columns = source->stage->inferring->key_columns;
+	int nkeys = source->base.desc->natts;
+	TupleTableSlot *slot = source->slot;
+
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		if (batch_key_is_null(batch, row, columns, nkeys))
+			continue;
+		ExecClearTuple(slot);
+		for (int i = 0; i < nkeys; i++)
+		{
+			slot->tts_values[i] = batch_values(batch, row)[columns[i]];
+			slot->tts_isnull[i] = batch_nulls(batch, row)[columns[i]];
+		}
+		source->callback(ExecStoreVirtualTuple(slot), source->arg);
+	}
+}
+
+static uint64
+read_keys(RowSource *base, Snapshot snapshot, RowCallback callback, void *arg)
+{
+	KeySource *source = (KeySource *) base;
+
+	source->callback = callback;
+	source->arg = arg;
+	spool_replay(source->stage->rows, pass_keys, source);
+	return spool_rows(source->stage->rows);
+}
+
+static RowSource *
+key_source(const HoldingStage *stage)
+{
+	const Lookup *lookup = stage->inferring;
+	const LoadPlan *plan = stage->load->plan;
+	KeySource *source = palloc0(sizeof(KeySource));
+	TupleDesc desc = CreateTemplateTupleDesc(list_length(lookup->matches));
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		const RowColumn *column =
+			&plan->converter->layout.columns[lookup->key_columns[i]];
+
+		TupleDescInitEntry(
+			desc, (AttrNumber) (i + 1),
+			get_attname(lookup->request->dimension,
+						(AttrNumber) list_nth_int(lookup->matches, i), false),
+			column->type, column->typmod, 0);
+	}
+	source->base = (RowSource){
+		.label = psprintf("the keys in %s", plan->spec->source->label),
+		.desc = desc,
+		.estimated_rows = spool_rows(stage->rows),
+		.read = read_keys,
+	};
+	source->stage = stage;
+	source->slot = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual);
+	return &source->base;
+}
+
+/* Inferring members is loading the dimension from the rows' keys. */
+static void
+infer_members(Stage *base)
+{
+	HoldingStage *stage = (HoldingStage *) base;
+	const Lookup *lookup = stage->inferring;
+	LoadSpec *spec =
+		load_spec_create(LOAD_DIMENSION, lookup->request->dimension);
+	Load *adding;
+
+	spec->source = key_source(stage);
+	spec->key = lookup->match_names;
+	spec->surrogate = quote_identifier(get_attname(
+		spec->target, (AttrNumber) linitial_int(lookup->copies), false));
+	spec->validity = lookup->validity ? lookup->request->validity : NULL;
+	spec->inferring = true;
+	spec->dry_run = stage->load->plan->spec->dry_run;
+
+	require_any_column_right(spec->target, ACL_INSERT);
+	adding = load_stage(spec, InvalidSnapshot);
+	load_write(adding);
+	lookup_expect_members(base->next, adding, !spec->dry_run);
+	release_rows(stage);
+	inserts_free(adding);
+	table_close(adding->plan->target, NoLock);
+}
+
+/* Learn which rows the load will add, and under which keys. */
+static void
+foresee_members(Stage *base)
+{
+	HoldingStage *stage = (HoldingStage *) base;
+	Load *rehearsal = load_rehearse(stage->load, stage->rows);
+	ListCell *cell;
+
+	foreach(cell, stage->self_lookups)
+		lookup_expect_members(lfirst(cell), rehearsal, false);
+	release_rows(stage);
+	inserts_free(rehearsal);
+}
+
+static bool
+is_self_lookup(const Load *load, const Lookup *lookup)
+{
+	return lookup->request->dimension == load->plan->spec->target;
+}
+
+static Stage *
+self_lookup_stages(Load *load, Stage *next)
+{
+	List *stages = NIL;
+	HoldingStage *holding;
+	ListCell *cell;
+
+	foreach(cell, load->plan->lookups)
+	{
+		if (!is_self_lookup(load, lfirst(cell)))
+			continue;
+		if (stages == NIL)
+			next = misses_stage(load, next);
+		next = lookup_stage(load, lfirst(cell), next);
+		stages = lappend(stages, next);
+	}
+	if (stages == NIL)
+		return next;
+
+	holding = holding_stage(load, foresee_members, next);
+	holding->self_lookups = stages;
+	return &holding->base;
+}
+
+static Stage *
+other_lookup_stages(Load *load, bool inferring, Stage *next)
+{
+	List *lookups = load->plan->lookups;
+	Stage *last = next;
+
+	for (int i = list_length(lookups) - 1; i >= 0; i--)
+	{
+		const Lookup *lookup = list_nth(lookups, i);
+
+		if (is_self_lookup(load, lookup) ||
+			inferring != (lookup->request->on_missing == MISSING_INFER))
+			continue;
+		if (next == last)
+			next = misses_stage(load, next);
+		next = lookup_stage(load, lookup, next);
+		if (inferring)
+		{
+			HoldingStage *holding = holding_stage(load, infer_members, next);
+
+			holding->inferring = lookup;
+			next = &holding->base;
+		}
+	}
+	return next;
+}
+
+/* Stages are made from the last to the first. */
+Stage *
+lookup_stages(Load *load, Stage *next)
+{
+	next = self_lookup_stages(load, next);
+	next = other_lookup_stages(load, true, next);
+	return other_lookup_stages(load, false, next);
+}

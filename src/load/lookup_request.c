@@ -1,0 +1,265 @@
+/*
+ * lookup_request.c
+ *	  The "lookups" argument, parsed.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "utils/builtins.h"
+#include "utils/numeric.h"
+#include "utils/rel.h"
+
+#include "base/names.h"
+#include "load/convert.h"
+#include "load/lookup_request.h"
+#include "load/validity.h"
+
+const char *const on_missing_words[] = {"error",  "null",  "unknown",
+										"reject", "infer", NULL};
+
+typedef struct Field
+{
+	char *name;
+	JsonbValue value;
+} Field;
+
+static List *
+object_fields(JsonbContainer *object)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(object);
+	JsonbIteratorToken token;
+	JsonbValue value;
+	List *fields = NIL;
+
+	while ((token = JsonbIteratorNext(&iterator, &value, true)) != WJB_DONE)
+	{
+		if (token == WJB_KEY)
+		{
+			Field *field = palloc(sizeof(Field));
+
+			field->name = pnstrdup(value.val.string.val, value.val.string.len);
+			(void) JsonbIteratorNext(&iterator, &field->value, true);
+			fields = lappend(fields, field);
+		}
+	}
+	return fields;
+}
+
+static bool
+is_object(const JsonbValue *value)
+{
+	return value->type == jbvBinary &&
+		   JsonContainerIsObject(value->val.binary.data);
+}
+
+static void
+report_wrong_type(const Field *field, const char *expected)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("\"%s\" in lookups must be %s", field->name, expected));
+}
+
+static char *
+string_value(const Field *field)
+{
+	if (field->value.type != jbvString)
+		report_wrong_type(field, "a string");
+	return pnstrdup(field->value.val.string.val, field->value.val.string.len);
+}
+
+/* Quotes are awkward in JSON, so text that is no SQL name stands for itself.
+ */
+AttrNumber
+require_json_column(TupleDesc desc, const char *text, const char *owner)
+{
+	List *name = text_as_qualified_name(text);
+
+	return require_column(
+		desc, list_length(name) == 1 ? strVal(linitial(name)) : text, owner,
+		"lookups");
+}
+
+static void
+parse_match(LookupRequest *request, const Field *field)
+{
+	ListCell *cell;
+
+	if (field->value.type == jbvString)
+	{
+		request->sources = string_value(field);
+		return;
+	}
+	if (!is_object(&field->value) ||
+		JsonContainerSize(field->value.val.binary.data) == 0)
+		report_wrong_type(
+			field,
+			"an object that maps the dimension's columns to the source's");
+
+	foreach(cell, object_fields(field->value.val.binary.data))
+	{
+		Field *pair = lfirst(cell);
+
+		request->match_columns = lappend(request->match_columns, pair->name);
+		request->match_sources =
+			lappend(request->match_sources, string_value(pair));
+	}
+}
+
+static int64
+integer_value(const Field *field)
+{
+	return pg_strtoint64(field->value.type == jbvNumeric ?
+							 numeric_normalize(field->value.val.numeric) :
+							 string_value(field));
+}
+
+static void
+parse_setting(LookupRequest *request, const Field *field)
+{
+	enum
+	{
+		DIMENSION,
+		MATCH,
+		VALIDITY,
+		ON_MISSING,
+		SURROGATE,
+		EVENT_TIME,
+		UNKNOWN_KEY
+	};
+	static const char *const names[] = {
+		"dimension", "match",	   "validity",	  "on_missing",
+		"surrogate", "event_time", "unknown_key", NULL};
+
+	switch (parse_option(field->name, "a JSON key in lookups", names))
+	{
+		case DIMENSION:
+			request->dimension =
+				RangeVarGetRelid(makeRangeVarFromNameList(parse_qualified_name(
+									 string_value(field), "lookups")),
+								 NoLock, false);
+			break;
+		case MATCH:
+			parse_match(request, field);
+			break;
+		case VALIDITY:
+			request->validity =
+				field->value.type == jbvNull ? NULL : string_value(field);
+			break;
+		case ON_MISSING:
+			request->on_missing = parse_option(string_value(field),
+											   "on_missing", on_missing_words);
+			break;
+		case SURROGATE:
+			request->surrogate = string_value(field);
+			break;
+		case EVENT_TIME:
+			request->event_time = string_value(field);
+			break;
+		default:
+			request->unknown_key = integer_value(field);
+			break;
+	}
+}
+
+/* A request that leaves everything to the foreign key, if any, and the call.
+ */
+LookupRequest *
+lookup_request_default(const LoadSpec *spec, const ForeignKey *key)
+{
+	LookupRequest *request = palloc0(sizeof(LookupRequest));
+
+	request->key = key;
+	request->dimension = key ? key->parent : InvalidOid;
+	request->validity = DEFAULT_VALIDITY;
+	request->event_time = spec->event_time;
+	request->on_missing = spec->on_missing;
+	request->unknown_key = spec->unknown_key;
+	return request;
+}
+
+static void
+find_foreign_key(LookupRequest *request, Relation target, List *foreign_keys)
+{
+	ListCell *cell;
+
+	foreach(cell, foreign_keys)
+	{
+		const ForeignKey *key = lfirst(cell);
+
+		if (!foreign_key_has_column(key, request->column) ||
+			(OidIsValid(request->dimension) &&
+			 request->dimension != key->parent))
+			continue;
+		if (request->key != NULL && request->key->parent != key->parent)
+			ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_PARAMETER),
+					errmsg("%s references both %s and %s",
+						   describe_column(target, request->column),
+						   relation_name(request->key->parent),
+						   relation_name(key->parent)),
+					errhint("Give \"dimension\" in its entry of lookups."));
+		if (request->key == NULL)
+			request->key = key;
+	}
+
+	if (request->key != NULL)
+		request->dimension = request->key->parent;
+	else if (!OidIsValid(request->dimension))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s has no foreign key to say where to look it up",
+				   describe_column(target, request->column)),
+			errhint(
+				"Give \"dimension\" and \"match\" in its entry of lookups."));
+}
+
+static LookupRequest *
+parse_request(const LoadSpec *spec, Relation target, const Field *field)
+{
+	LookupRequest *request = lookup_request_default(spec, NULL);
+	ListCell *cell;
+
+	request->column = require_json_column(
+		RelationGetDescr(target), field->name, relation_name(spec->target));
+	if (field->value.type == jbvNull)
+		request->off = true;
+	else if (field->value.type == jbvString)
+		request->sources = string_value(field);
+	else if (is_object(&field->value))
+		foreach(cell, object_fields(field->value.val.binary.data))
+			parse_setting(request, lfirst(cell));
+	else
+		report_wrong_type(field, "a source column, an object or null");
+	return request;
+}
+
+/* A LookupRequest for each entry of spec->lookups. */
+List *
+lookup_requests_parse(const LoadSpec *spec, Relation target,
+					  List *foreign_keys)
+{
+	List *requests = NIL;
+	Bitmapset *columns = NULL;
+	ListCell *cell;
+
+	if (spec->lookups == NULL)
+		return NIL;
+	if (!JB_ROOT_IS_OBJECT(spec->lookups))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("lookups must be a JSON object"),
+				errhint("For example: {\"ship_day_sk\": \"ship_date\"}."));
+
+	foreach(cell, object_fields(&spec->lookups->root))
+	{
+		LookupRequest *request = parse_request(spec, target, lfirst(cell));
+
+		if (bms_is_member(request->column, columns))
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+					errmsg("%s has two entries in lookups",
+						   describe_column(target, request->column)));
+		columns = bms_add_member(columns, request->column);
+		if (!request->off)
+			find_foreign_key(request, target, foreign_keys);
+		requests = lappend(requests, request);
+	}
+	return requests;
+}

@@ -1,0 +1,35 @@
+/*
+ * lookup_request.h
+ *	  The "lookups" argument, parsed.
+ */
+#ifndef STARLOAD_LOOKUP_REQUEST_H
+#define STARLOAD_LOOKUP_REQUEST_H
+
+#include "load/load.h"
+#include "rows/foreign_key.h"
+
+/* How one column is to be filled.  Text is as the user gave it, or NULL. */
+typedef struct LookupRequest
+{
+	AttrNumber column;
+	bool off;			   /* leave it to its default */
+	Oid dimension;		   /* as given, or else the foreign key's parent */
+	const ForeignKey *key; /* the column's, if it references the dimension */
+	const char *surrogate; /* the dimension's column to copy */
+	const char *sources;   /* the short form */
+	List *match_columns;   /* the long form: the dimension's columns, */
+	List *match_sources;   /* and the source's */
+	const char *validity;
+	const char *event_time;
+	OnMissing on_missing;
+	int64 unknown_key;
+} LookupRequest;
+
+extern List *lookup_requests_parse(const LoadSpec *spec, Relation target,
+								   List *foreign_keys);
+extern LookupRequest *lookup_request_default(const LoadSpec *spec,
+											 const ForeignKey *key);
+extern AttrNumber require_json_column(TupleDesc desc, const char *text,
+									  const char *owner);
+
+#endif /* STARLOAD_LOOKUP_REQUEST_H */

@@ -1,0 +1,246 @@
+/*
+ * misses.c
+ *	  Rows whose member a lookup did not find.
+ *
+ * A miss that is an error does not end the load at once.  The lookups go on
+ * to the last row, so that one error can give the count for every column.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/numeric.h"
+
+#include "base/names.h"
+#include "load/misses.h"
+
+#define MAX_EXAMPLES 5
+
+/* Looking for distinct examples among more failures costs more than it tells.
+ */
+#define MAX_EXAMINED 1000
+
+typedef struct Tally
+{
+	const Lookup *lookup;
+	int64 misses;
+	int64 failures;
+	int64 first_row;
+	List *examples; /* String */
+} Tally;
+
+struct Misses
+{
+	const LoadPlan *plan;
+	MemoryContext context;
+	Tally *tallies;
+	bool failed;
+	Spool *rejected; /* staged rows, whole */
+};
+
+typedef struct MissesStage
+{
+	Stage base;
+	Load *load;
+} MissesStage;
+
+Misses *
+misses_create(const LoadPlan *plan)
+{
+	Misses *misses = palloc0(sizeof(Misses));
+
+	misses->plan = plan;
+	misses->context = CurrentMemoryContext;
+	misses->tallies = palloc0(sizeof(Tally) * list_length(plan->lookups));
+	for (int i = 0; i < list_length(plan->lookups); i++)
+		misses->tallies[i].lookup = list_nth(plan->lookups, i);
+	if (plan->reason_column != NO_COLUMN)
+		misses->rejected = spool_create(&plan->converter->layout, BATCH_BYTES);
+	return misses;
+}
+
+static Tally *
+tally_of(Misses *misses, const Lookup *lookup)
+{
+	Tally *tally = misses->tallies;
+
+	while (tally->lookup != lookup)
+		tally++;
+	return tally;
+}
+
+void
+misses_count(Misses *misses, const Lookup *lookup)
+{
+	tally_of(misses, lookup)->misses++;
+}
+
+/* What a row asked for, as (values), and when. */
+static char *
+describe_wanted(const Misses *misses, const Lookup *lookup,
+				const RowBatch *batch, int row)
+{
+	const RowLayout *layout = &misses->plan->converter->layout;
+	const Datum *values = batch_values(batch, row);
+	const bool *nulls = batch_nulls(batch, row);
+	char *key = values_for_message(layout, values, nulls, lookup->key_columns,
+								   list_length(lookup->matches));
+
+	if (lookup->time_column == NO_COLUMN)
+		return psprintf("(%s)", key);
+	return psprintf(
+		"(%s) at %s", key,
+		values_for_message(layout, values, nulls, &lookup->time_column, 1));
+}
+
+/* Note a miss that will make the load fail. */
+void
+misses_fail(Misses *misses, const Lookup *lookup, const RowBatch *batch,
+			int row)
+{
+	Tally *tally = tally_of(misses, lookup);
+	MemoryContext previous;
+
+	misses->failed = true;
+	if (tally->failures++ == 0 || batch->positions[row] < tally->first_row)
+		tally->first_row = batch->positions[row];
+	if (list_length(tally->examples) == MAX_EXAMPLES ||
+		tally->failures > MAX_EXAMINED)
+		return;
+
+	previous = MemoryContextSwitchTo(misses->context);
+	tally->examples = list_append_unique(
+		tally->examples,
+		makeString(describe_wanted(misses, lookup, batch, row)));
+	MemoryContextSwitchTo(previous);
+}
+
+/* Add to the row's reason, in the current memory context. */
+void
+misses_reject(Misses *misses, const Lookup *lookup, RowBatch *batch, int row)
+{
+	Datum *reason = &batch_values(batch, row)[misses->plan->reason_column];
+	bool *is_first = &batch_nulls(batch, row)[misses->plan->reason_column];
+
+	*reason = CStringGetTextDatum(psprintf(
+		"%s%s%s: %s has no (%s)=%s",
+		*is_first ? "" : TextDatumGetCString(*reason), *is_first ? "" : "; ",
+		lookup->column_name, relation_name(lookup->request->dimension),
+		lookup->match_names, describe_wanted(misses, lookup, batch, row)));
+	*is_first = false;
+}
+
+static void
+describe_failures(StringInfo detail, const Tally *tally)
+{
+	const Lookup *lookup = tally->lookup;
+	ListCell *cell;
+
+	appendStringInfo(
+		detail, "%sColumn \"%s\": %lld %s no member in %s, such as (%s)=",
+		detail->len > 0 ? "\n" : "", lookup->column_name,
+		(long long) tally->failures,
+		tally->failures == 1 ? "row has" : "rows have",
+		relation_name(lookup->request->dimension), lookup->match_names);
+	foreach(cell, tally->examples)
+		appendStringInfo(detail, "%s%s",
+						 foreach_current_index(cell) > 0 ? ", " : "",
+						 strVal(lfirst(cell)));
+	appendStringInfo(detail, "; the first is row %lld.",
+					 (long long) tally->first_row);
+}
+
+static void
+report_failures(const Misses *misses)
+{
+	const LoadPlan *plan = misses->plan;
+	StringInfoData detail;
+
+	initStringInfo(&detail);
+	for (int i = 0; i < list_length(plan->lookups); i++)
+		if (misses->tallies[i].failures > 0)
+			describe_failures(&detail, &misses->tallies[i]);
+
+	ereport(
+		ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+		errmsg("%s has rows for %s whose dimension members are missing",
+			   plan->spec->source->label, plan->label),
+		errdetail_internal("%s", detail.data),
+		errhint(
+			"Load the dimensions first, or choose another on_missing. Case and spaces count in a text key, and a NOT NULL column cannot be left null."));
+}
+
+static void
+put_rows(RowBatch *batch, void *arg)
+{
+	MissesStage *stage = arg;
+	Misses *misses = stage->load->misses;
+	int reason = misses->plan->reason_column;
+	int nrows = batch->nrows;
+
+	if (misses->failed)
+		return;
+
+	if (reason != NO_COLUMN)
+	{
+		batch->nrows = 0;
+		for (int row = 0; row < nrows; row++)
+			if (batch_nulls(batch, row)[reason])
+				batch_keep(batch, row);
+			else
+				spool_put(misses->rejected, batch_values(batch, row),
+						  batch_nulls(batch, row), batch->positions[row]);
+		stage->load->result.rejected += nrows - batch->nrows;
+	}
+	stage_put(stage->base.next, batch);
+}
+
+static void
+finish(Stage *base)
+{
+	const Misses *misses = ((MissesStage *) base)->load->misses;
+
+	if (misses->failed)
+		report_failures(misses);
+	stage_finish_next(base);
+}
+
+/* The stage, after some lookups, that acts on what they missed. */
+Stage *
+misses_stage(Load *load, Stage *next)
+{
+	MissesStage *stage = palloc(sizeof(MissesStage));
+
+	*stage = (MissesStage){{put_rows, finish, next}, load};
+	return &stage->base;
+}
+
+/* NULL if the load has no table for them. */
+Spool *
+misses_rejected_rows(const Misses *misses)
+{
+	return misses->rejected;
+}
+
+/* The count for each column that has any. */
+Jsonb *
+misses_to_json(const Misses *misses)
+{
+	JsonbParseState *state = NULL;
+
+	(void) pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
+	for (int i = 0; i < list_length(misses->plan->lookups); i++)
+	{
+		const Tally *tally = &misses->tallies[i];
+		char *name = pstrdup(tally->lookup->column_name);
+		JsonbValue key = {.type = jbvString,
+						  .val.string = {(int) strlen(name), name}};
+		JsonbValue count = {.type = jbvNumeric,
+							.val.numeric = int64_to_numeric(tally->misses)};
+
+		if (tally->misses == 0)
+			continue;
+		(void) pushJsonbValue(&state, WJB_KEY, &key);
+		(void) pushJsonbValue(&state, WJB_VALUE, &count);
+	}
+	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
+}

@@ -1,0 +1,58 @@
+/*
+ * null_keys.c
+ *	  The stage that stops rows whose whole business key is null.
+ */
+#include "postgres.h"
+
+#include "load/pipeline.h"
+
+typedef struct NullKeyStage
+{
+	Stage base;
+	Load *load;
+} NullKeyStage;
+
+static void
+report_null_key(const LoadPlan *plan, const RowBatch *batch, int row)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+		errmsg("row %lld of %s has no business key",
+			   (long long) batch->positions[row], plan->spec->source->label),
+		errdetail("Its key for %s is %s.", plan->label,
+				  plan_describe_key(plan, batch_values(batch, row),
+									batch_nulls(batch, row))),
+		plan->spec->kind == LOAD_DIMENSION ?
+			errhint("Pass on_null_key => 'skip' to leave such rows out.") :
+			errhint(
+				"Fill the key, or leave such rows out in a source query."));
+}
+
+static void
+put_rows(RowBatch *batch, void *arg)
+{
+	NullKeyStage *stage = arg;
+	const LoadPlan *plan = stage->load->plan;
+	int nrows = batch->nrows;
+
+	batch->nrows = 0;
+	for (int row = 0; row < nrows; row++)
+	{
+		if (!batch_key_is_null(batch, row, plan->key_columns, plan->nkeys))
+			batch_keep(batch, row);
+		else if (plan->spec->skip_null_keys)
+			stage->load->result.skipped++;
+		else
+			report_null_key(plan, batch, row);
+	}
+	stage_put(stage->base.next, batch);
+}
+
+Stage *
+null_key_stage(Load *load, Stage *next)
+{
+	NullKeyStage *stage = palloc(sizeof(NullKeyStage));
+
+	*stage = (NullKeyStage){{put_rows, stage_finish_next, next}, load};
+	return &stage->base;
+}

@@ -1,0 +1,291 @@
+/*
+ * order.c
+ *	  The stage that puts rows in the order of order_by.
+ *
+ * Ties keep the source's order.  Each row also gets a rank, which it shares
+ * with the rows that it ties with: order_by does not say which of those is
+ * last.
+ *
+ * Text that fills no typed column is sorted as numbers if every value is a
+ * number, and as times if every value begins with a date.  A file staged as
+ * all text would otherwise have line 10 before line 9.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_operator.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "parser/parse_oper.h"
+#include "utils/sortsupport.h"
+#include "utils/tuplesort.h"
+
+#include "base/settings.h"
+#include "load/pipeline.h"
+
+typedef struct SortColumn
+{
+	const OrderKey *key;
+	bool all_numbers;
+	bool all_dates;
+	Cast *cast; /* for untyped text that is one or the other */
+	SortSupportData support;
+} SortColumn;
+
+typedef struct OrderStage
+{
+	Stage base;
+	Load *load;
+	Spool *rows;
+	Arena scratch;
+	int ncolumns;
+	SortColumn *columns;
+
+	/* Sorted rows have the kept columns, then one for each SortColumn. */
+	Tuplesortstate *sort;
+	TupleTableSlot *slot;
+} OrderStage;
+
+static const char *
+skip_digits(const char *text, int least, int most)
+{
+	size_t count = strspn(text, "0123456789");
+
+	return count >= least && count <= most ? text + count : NULL;
+}
+
+static bool
+is_number(const char *text)
+{
+	text = skip_digits(text + (*text == '-' || *text == '+'), 1, 1000);
+	if (text != NULL && *text == '.')
+		text = skip_digits(text + 1, 0, 1000);
+	return text != NULL && *text == '\0';
+}
+
+/* Three numbers with separators, of which the first or the last is a year. */
+static bool
+begins_with_date(const char *text)
+{
+	bool year_first = skip_digits(text, 4, 4) != NULL;
+
+	for (int part = 0; part < 3; part++)
+	{
+		bool year = part == (year_first ? 0 : 2);
+
+		text = skip_digits(text, year ? 4 : 1, year ? 4 : 2);
+		if (text == NULL ||
+			(part < 2 && (*text == '\0' || strchr("-/.", *text++) == NULL)))
+			return false;
+	}
+	return true;
+}
+
+static void
+examine_text(SortColumn *column, const RowBatch *batch)
+{
+	int at = column->key->column;
+
+	for (int row = 0;
+		 row < batch->nrows && (column->all_numbers || column->all_dates);
+		 row++)
+	{
+		const char *text;
+
+		if (batch_nulls(batch, row)[at])
+			continue;
+		text = trimmed_text(batch_values(batch, row)[at]);
+		if (*text == '\0')
+			continue;
+		column->all_numbers = column->all_numbers && is_number(text);
+		column->all_dates = column->all_dates && begins_with_date(text);
+	}
+}
+
+static void
+put_rows(RowBatch *batch, void *arg)
+{
+	OrderStage *stage = arg;
+	MemoryContext previous = MemoryContextSwitchTo(stage->scratch.context);
+
+	for (int i = 0; i < stage->ncolumns; i++)
+		examine_text(&stage->columns[i], batch);
+	MemoryContextSwitchTo(previous);
+	arena_reset(&stage->scratch);
+	spool_put_batch(stage->rows, batch);
+}
+
+/* Add the column to the sorted rows' layout, and return its operator. */
+static Oid
+prepare_column(OrderStage *stage, SortColumn *column, RowLayout *layout)
+{
+	RowColumn type =
+		stage->load->plan->converter->layout.columns[column->key->column];
+	Oid less;
+	Oid greater;
+
+	if (column->all_numbers || column->all_dates)
+	{
+		type =
+			(RowColumn){column->all_numbers ? NUMERICOID : TIMESTAMPTZOID, -1};
+		column->cast = cast_create(TEXTOID, -1, type.type, -1, "order_by");
+	}
+	(void) layout_add(layout, type.type, type.typmod, type.collation);
+	get_sort_group_operators(type.type, true, false, true, &less, NULL,
+							 &greater, NULL);
+
+	column->support.ssup_cxt = CurrentMemoryContext;
+	column->support.ssup_collation = type.collation;
+	PrepareSortSupportFromOrderingOp(less, &column->support);
+	return column->key->descending ? greater : less;
+}
+
+static void
+begin_sort(OrderStage *stage, int64 memory)
+{
+	const LoadPlan *plan = stage->load->plan;
+	int nkeys = stage->ncolumns + 1;
+	AttrNumber *attributes = palloc(sizeof(AttrNumber) * nkeys);
+	Oid *operators = palloc(sizeof(Oid) * nkeys);
+	Oid *collations = palloc0(sizeof(Oid) * nkeys);
+	bool *nulls_first = palloc0(sizeof(bool) * nkeys);
+	RowLayout layout = {0};
+	TupleDesc desc;
+
+	for (int i = 0; i < plan->kept.ncolumns; i++)
+		(void) layout_add(&layout, plan->kept.columns[i].type, -1, InvalidOid);
+	for (int i = 0; i < stage->ncolumns; i++)
+	{
+		operators[i] = prepare_column(stage, &stage->columns[i], &layout);
+		attributes[i] = (AttrNumber) layout.ncolumns;
+		collations[i] = stage->columns[i].support.ssup_collation;
+		nulls_first[i] = stage->columns[i].key->nulls_first;
+	}
+	attributes[nkeys - 1] = (AttrNumber) (plan->number_column + 1);
+	operators[nkeys - 1] = Int8LessOperator;
+
+	desc = layout_to_desc(&layout);
+	stage->slot = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual);
+	stage->sort = tuplesort_begin_heap(
+		desc, nkeys, attributes, operators, collations, nulls_first,
+		(int) (memory / 1024), NULL, TUPLESORT_NONE);
+}
+
+static void
+sort_rows(RowBatch *batch, void *arg)
+{
+	OrderStage *stage = arg;
+	const LoadPlan *plan = stage->load->plan;
+	int nkept = plan->kept.ncolumns;
+	Datum *values = stage->slot->tts_values;
+	bool *nulls = stage->slot->tts_isnull;
+	MemoryContext previous = MemoryContextSwitchTo(stage->scratch.context);
+
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		ExecClearTuple(stage->slot);
+		memcpy(values, batch_values(batch, row), sizeof(Datum) * nkept);
+		memcpy(nulls, batch_nulls(batch, row), nkept);
+		values[plan->number_column] = Int64GetDatum(batch->positions[row]);
+		nulls[plan->number_column] = false;
+
+		for (int i = 0; i < stage->ncolumns; i++)
+		{
+			const SortColumn *column = &stage->columns[i];
+			Datum value = batch_values(batch, row)[column->key->column];
+
+			nulls[nkept + i] = batch_nulls(batch, row)[column->key->column] ||
+							   (column->cast && *trimmed_text(value) == '\0');
+			values[nkept + i] =
+				cast_apply(column->cast, value, &nulls[nkept + i]);
+		}
+		tuplesort_puttupleslot(stage->sort,
+							   ExecStoreVirtualTuple(stage->slot));
+	}
+	MemoryContextSwitchTo(previous);
+	arena_reset(&stage->scratch);
+}
+
+static bool
+rows_tie(OrderStage *stage, TupleTableSlot *a, TupleTableSlot *b)
+{
+	int at = stage->load->plan->kept.ncolumns;
+
+	for (int i = 0; i < stage->ncolumns; i++, at++)
+		if (ApplySortComparator(a->tts_values[at], a->tts_isnull[at],
+								b->tts_values[at], b->tts_isnull[at],
+								&stage->columns[i].support) != 0)
+			return false;
+	return true;
+}
+
+static void
+pass_on_sorted(OrderStage *stage)
+{
+	const LoadPlan *plan = stage->load->plan;
+	TupleDesc desc = stage->slot->tts_tupleDescriptor;
+	TupleTableSlot *slots[2] = {
+		MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple),
+		MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple)};
+	Batcher *batcher =
+		batcher_create(&plan->kept, stage->base.next->put, stage->base.next);
+	int64 rank = 0;
+
+	for (int64 position = 1;; position++)
+	{
+		TupleTableSlot *row = slots[position % 2];
+
+		if (!tuplesort_gettupleslot(stage->sort, true, true, row, NULL))
+			break;
+		slot_getallattrs(row);
+		if (position == 1 || !rows_tie(stage, row, slots[1 - position % 2]))
+			rank++;
+		row->tts_values[plan->rank_column] = Int64GetDatum(rank);
+		row->tts_isnull[plan->rank_column] = false;
+		batcher_add(batcher, row->tts_values, row->tts_isnull, position);
+	}
+	batcher_flush(batcher);
+	ExecDropSingleTupleTableSlot(slots[0]);
+	ExecDropSingleTupleTableSlot(slots[1]);
+}
+
+static void
+finish(Stage *base)
+{
+	OrderStage *stage = (OrderStage *) base;
+	JoinMemory *memory = stage->load->memory;
+	int64 share = memory->total / 2;
+
+	memory->left -= share;
+	begin_sort(stage, share);
+	spool_replay(stage->rows, sort_rows, stage);
+	spool_free(stage->rows);
+	tuplesort_performsort(stage->sort);
+	pass_on_sorted(stage);
+	tuplesort_end(stage->sort);
+	memory->left += share;
+
+	stage_finish_next(base);
+}
+
+/* The rows that it passes on have the kept columns only. */
+Stage *
+order_stage(Load *load, Stage *next)
+{
+	OrderStage *stage = palloc0(sizeof(OrderStage));
+
+	stage->base = (Stage){put_rows, finish, next};
+	stage->load = load;
+	stage->rows =
+		spool_create(&load->plan->converter->layout, spool_allowance());
+	arena_init(&stage->scratch);
+	stage->ncolumns = list_length(load->plan->order);
+	stage->columns = palloc0(sizeof(SortColumn) * stage->ncolumns);
+	for (int i = 0; i < stage->ncolumns; i++)
+	{
+		SortColumn *column = &stage->columns[i];
+
+		column->key = list_nth(load->plan->order, i);
+		column->all_numbers = column->all_dates = column->key->untyped;
+	}
+	return &stage->base;
+}

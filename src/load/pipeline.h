@@ -1,0 +1,74 @@
+/*
+ * pipeline.h
+ *	  The stages of a running load.  Private to this directory.
+ */
+#ifndef STARLOAD_PIPELINE_H
+#define STARLOAD_PIPELINE_H
+
+#include "base/progress.h"
+#include "load/plan.h"
+#include "rows/join.h"
+#include "rows/spool.h"
+
+typedef struct Stage Stage;
+
+/* Takes batches of staged rows, which it may change, and passes rows on. */
+struct Stage
+{
+	BatchCallback put; /* its argument is the stage */
+	void (*finish)(Stage *stage);
+	Stage *next;
+};
+
+typedef struct Inserts Inserts;
+typedef struct Updates Updates;
+typedef struct Misses Misses;
+typedef struct Rejects Rejects;
+
+typedef struct Load
+{
+	const LoadPlan *plan;
+	Progress *progress;
+	JoinMemory *memory;
+	LoadResult result;
+	Misses *misses;
+	Rejects *rejects; /* NULL if there is no table for them */
+
+	/* What is to be written, once every stage has finished */
+	Inserts *inserts;
+	Updates *updates;
+	RowIds absent;
+
+	/* The block of keys, which a rehearsal reserves ahead of time */
+	bool keys_are_ready;
+	int64 first_new_key;
+} Load;
+
+/* load.c */
+extern Load *load_stage(const LoadSpec *spec, Snapshot snapshot);
+extern Load *load_rehearse(Load *load, Spool *rows);
+
+extern void load_write(Load *load);
+extern Size spool_allowance(void);
+
+/* Each stage has a file of its own. */
+extern Stage *null_key_stage(Load *load, Stage *next);
+extern Stage *lookup_stages(Load *load, Stage *next);
+extern Stage *order_stage(Load *load, Stage *next);
+extern Stage *match_stage(Load *load);
+extern Stage *append_stage(Load *load);
+
+static inline void
+stage_put(Stage *stage, RowBatch *batch)
+{
+	if (batch->nrows > 0)
+		stage->put(batch, stage);
+}
+
+static inline void
+stage_finish_next(Stage *stage)
+{
+	stage->next->finish(stage->next);
+}
+
+#endif /* STARLOAD_PIPELINE_H */

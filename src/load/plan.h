@@ -1,0 +1,122 @@
+/*
+ * plan.h
+ *	  What a load will do with each column.
+ */
+#ifndef STARLOAD_PLAN_H
+#define STARLOAD_PLAN_H
+
+#include "load/convert.h"
+#include "load/lookup_request.h"
+#include "load/validity.h"
+#include "rows/surrogate.h"
+
+#define NO_COLUMN (-1)
+
+/* What a staged column means for a key that the target has already. */
+typedef enum ColumnRole
+{
+	ROLE_FIXED = 0, /* the key and the surrogate never change */
+	ROLE_OVERWRITE = 1 << 0,
+	ROLE_TRACK = 1 << 1,
+	ROLE_OTHER = 1 << 2 /* written only to new rows and inferred members */
+} ColumnRole;
+
+/* A lookup, resolved against the source and the dimension. */
+typedef struct Lookup
+{
+	const LookupRequest *request;
+	const char *column_name; /* the first that it fills */
+	char *match_names;		 /* the dimension's, for messages */
+	List *fills;			 /* attribute numbers in the target, */
+	List *copies;			 /* and of their values in the dimension */
+	List *matches;			 /* the dimension's business key, */
+	List *sources;			 /* and where the source has it */
+	const char *condition;	 /* on the dimension's rows, or NULL */
+	Validity *validity;		 /* NULL if the dimension has no history */
+	bool not_null;			 /* do the columns filled refuse a null? */
+
+	/* Columns of the staged row */
+	int fill_columns[INDEX_MAX_KEYS];
+	int key_columns[INDEX_MAX_KEYS];
+	int time_column; /* NO_COLUMN to take the version at "time" */
+	Moment time;
+} Lookup;
+
+/* One item of order_by. */
+typedef struct OrderKey
+{
+	int column;
+	bool descending;
+	bool nulls_first;
+	bool untyped; /* text that fills no column, so it may mean anything */
+} OrderKey;
+
+/*
+ * A staged row starts with the columns that are written to the target.  Then
+ * come those that stay with it until then, and last those that only the early
+ * stages read.
+ */
+typedef struct LoadPlan
+{
+	const LoadSpec *spec;
+	Relation target;
+	const char *label;
+	List *foreign_keys;
+	Converter *converter; /* its layout is the whole staged row */
+	RowLayout kept;		  /* the first two parts */
+
+	/* The first part */
+	int nwritten;
+	AttrNumber *attributes;
+	ColumnRole *roles;
+	int nkeys; /* 0 if every row is appended */
+	int key_columns[INDEX_MAX_KEYS];
+	int surrogate_column; /* NO_COLUMN unless the source supplies it */
+
+	/* The second part; each may be NO_COLUMN */
+	int number_column; /* the source row, once order_by has moved it */
+	int rank_column;   /* equal in rows that order_by does not tell apart */
+	int start_column;  /* changed_at */
+	int end_column;	   /* the Moment at which that version ends */
+
+	/* The third part; each may be NO_COLUMN */
+	int reason_column;	 /* why the row is rejected, or null */
+	int original_column; /* the first of the source's own, for rejects */
+
+	Surrogate *surrogate; /* NULL if there is none */
+	Validity *validity;	  /* NULL if the target keeps no history */
+	Datum as_of;		  /* in the validity columns' type */
+	bool versioning;	  /* may the load start and end versions? */
+	AttrNumber is_inferred;
+	List *lookups;
+	List *order;
+} LoadPlan;
+
+/* plan.c */
+extern LoadPlan *plan_load(const LoadSpec *spec);
+extern int plan_column_of(const LoadPlan *plan, AttrNumber attribute);
+extern bool plan_column_is_key(const LoadPlan *plan, int column);
+extern bool plan_has_role(const LoadPlan *plan, int roles);
+extern int64 plan_row_number(const LoadPlan *plan, const Datum *values,
+							 int64 position);
+extern char *plan_describe_key(const LoadPlan *plan, const Datum *values,
+							   const bool *nulls);
+extern char *period_condition(const LoadPeriod *period, Oid relid,
+							  AttrNumber column);
+
+/* plan_key.c */
+extern Surrogate *choose_surrogate(const LoadPlan *plan);
+extern void plan_key(LoadPlan *plan);
+extern void plan_roles(LoadPlan *plan);
+
+/* plan_lookups.c */
+extern Bitmapset *columns_for_lookups(const LoadPlan *plan, List *requests);
+extern const ForeignKey *resolve_lookups(LoadPlan *plan, List *requests,
+										 Bitmapset **filled);
+/* plan_lookup_inputs.c */
+extern void stage_lookup_inputs(LoadPlan *plan);
+
+/* plan_order.c */
+extern void plan_order(LoadPlan *plan);
+
+#endif /* STARLOAD_PLAN_H */

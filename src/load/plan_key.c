@@ -1,0 +1,240 @@
+/*
+ * plan_key.c
+ *	  Choosing a load's surrogate, its business key, and the columns that may
+ *	  change under that key.
+ *
+ * Where the table does not say, this asks rather than guesses.
+ */
+#include "postgres.h"
+
+#include "utils/rel.h"
+
+#include "base/names.h"
+#include "load/business_key.h"
+#include "load/plan.h"
+#include "rows/key_codec.h"
+#include "rows/rights.h"
+
+static Surrogate *
+first_column_as_surrogate(const LoadPlan *plan)
+{
+	TupleDesc desc = RelationGetDescr(plan->target);
+	const RowSource *source = plan->spec->source;
+	Form_pg_attribute first = NULL;
+
+	for (int i = desc->natts - 1; i >= 0; i--)
+		if (!TupleDescAttr(desc, i)->attisdropped)
+			first = TupleDescAttr(desc, i);
+
+	if (first == NULL || !type_is_integer(first->atttypid) ||
+		column_is_in_foreign_key(plan->spec->target, first->attnum) ||
+		find_column(source->desc, NameStr(first->attname), source->label))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("cannot tell which column of %s is the surrogate key",
+				   plan->label),
+			errdetail(
+				"It has no identity or serial column, and its first column is not an integer, or is a foreign key, or is in the source."),
+			errhint(
+				"Name it in surrogate, or pass surrogate => '' if there is none."));
+
+	/* A misspelt source column must not be replaced by made-up numbers. */
+	refuse_near_misses(
+		source, NULL, plan->target,
+		bms_del_member(bms_add_range(NULL, 1, desc->natts), first->attnum));
+	return surrogate_of_column(plan->target, first->attnum);
+}
+
+Surrogate *
+choose_surrogate(const LoadPlan *plan)
+{
+	const LoadSpec *spec = plan->spec;
+	Surrogate *surrogate = surrogate_find(plan->target, spec->surrogate);
+
+	if (surrogate == NULL && spec->surrogate == NULL &&
+		spec->kind == LOAD_DIMENSION)
+		surrogate = first_column_as_surrogate(plan);
+	if (surrogate != NULL)
+		surrogate_require_rights(surrogate);
+	return surrogate;
+}
+
+static List *
+infer_key(const LoadPlan *plan)
+{
+	List *keys = unique_keys(
+		plan->target,
+		plan->surrogate ? bms_make_singleton(plan->surrogate->column) : NULL,
+		validity_columns(plan->validity));
+	StringInfoData detail;
+	ListCell *cell;
+
+	if (list_length(keys) == 1 &&
+		!bms_is_member(0, ((UniqueKey *) linitial(keys))->set))
+		return ((UniqueKey *) linitial(keys))->columns;
+	if (keys == NIL && plan->surrogate_column != NO_COLUMN)
+		return list_make1_int(plan->surrogate->column);
+
+	initStringInfo(&detail);
+	foreach(cell, keys)
+		appendStringInfo(
+			&detail, "%s(%s)", detail.len > 0 ? " and " : "",
+			column_list(plan->target, ((UniqueKey *) lfirst(cell))->columns));
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("cannot tell which columns of %s are the business key",
+			   plan->label),
+		keys == NIL ?
+			errdetail("It has no unique index apart from the surrogate's.") :
+			errdetail("It is unique on %s.", detail.data),
+		errhint("Name them in key, or pass key => '' to append every row."));
+}
+
+static void
+add_key_column(LoadPlan *plan, AttrNumber attribute)
+{
+	int column = plan_column_of(plan, attribute);
+	ListCell *cell;
+
+	if (column == NO_COLUMN)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("%s is in the business key, but %s does not supply it",
+					   describe_column(plan->target, attribute),
+					   plan->spec->source->label),
+				errhint("Add it to the source, or name another key."));
+	if (column == plan->surrogate_column && plan->versioning)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg(
+				"%s cannot be both the surrogate and the business key of a history",
+				describe_column(plan->target, attribute)),
+			errdetail("Each version needs a surrogate of its own."));
+	foreach(cell, plan->lookups)
+	{
+		const Lookup *lookup = lfirst(cell);
+
+		if (lookup->request->dimension == plan->spec->target &&
+			list_member_int(lookup->fills, attribute))
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("%s cannot be in the business key",
+						   describe_column(plan->target, attribute)),
+					errdetail("It is looked up in its own table."));
+	}
+	require_key_type(plan->target, attribute);
+	require_column_right(plan->spec->target, attribute, ACL_SELECT);
+	plan->key_columns[plan->nkeys++] = column;
+}
+
+void
+plan_key(LoadPlan *plan)
+{
+	const LoadSpec *spec = plan->spec;
+	List *attributes = NIL;
+	ListCell *cell;
+
+	if (spec->key != NULL)
+		attributes = key_from_names(
+			plan->target, spec->key,
+			spec->period ? bms_make_singleton(spec->period->column) :
+						   validity_columns(plan->validity));
+	else if (spec->kind == LOAD_DIMENSION)
+		attributes = infer_key(plan);
+
+	foreach(cell, attributes)
+		add_key_column(plan, (AttrNumber) lfirst_int(cell));
+	if (plan->nkeys > 0)
+		require_all_rows_visible(spec->target);
+}
+
+static bool
+lists_all(const char *names)
+{
+	return names != NULL && text_is_word(names, "*");
+}
+
+static void
+give_role_by_name(LoadPlan *plan, const char *names, const char *argument,
+				  ColumnRole role)
+{
+	ListCell *cell;
+
+	if (names == NULL || lists_all(names))
+		return;
+
+	foreach(cell, parse_names(names, argument))
+	{
+		AttrNumber attribute =
+			require_column(RelationGetDescr(plan->target), lfirst(cell),
+						   plan->label, argument);
+		int column = plan_column_of(plan, attribute);
+		const char *reason = NULL;
+
+		if (column == NO_COLUMN)
+			reason = "The source does not supply it.";
+		else if (plan->roles[column] == ROLE_FIXED)
+			reason = "Keys never change.";
+		else if (plan->roles[column] != ROLE_OTHER &&
+				 plan->roles[column] != role)
+			reason = "It is in both overwrite and track.";
+		if (reason != NULL)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("%s cannot be in %s",
+						   describe_column(plan->target, attribute), argument),
+					errdetail_internal("%s", reason));
+		plan->roles[column] = role;
+	}
+}
+
+/* The role of the columns that neither overwrite nor track names. */
+static ColumnRole
+remaining_role(const LoadPlan *plan)
+{
+	const LoadSpec *spec = plan->spec;
+
+	if (lists_all(spec->overwrite) && lists_all(spec->track))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("overwrite and track cannot both be \"*\""));
+	if (lists_all(spec->overwrite) ||
+		(spec->period != NULL && plan->nkeys > 0))
+		return ROLE_OVERWRITE;
+	if (lists_all(spec->track) ||
+		(spec->changed_at != NULL && spec->track == NULL))
+		return ROLE_TRACK;
+	return ROLE_OTHER;
+}
+
+void
+plan_roles(LoadPlan *plan)
+{
+	const LoadSpec *spec = plan->spec;
+	ColumnRole remaining = remaining_role(plan);
+
+	plan->roles = palloc(sizeof(ColumnRole) * plan->nwritten);
+	for (int i = 0; i < plan->nwritten; i++)
+		plan->roles[i] =
+			i == plan->surrogate_column || plan_column_is_key(plan, i) ?
+				ROLE_FIXED :
+				ROLE_OTHER;
+
+	give_role_by_name(plan, spec->overwrite, "overwrite", ROLE_OVERWRITE);
+	give_role_by_name(plan, spec->track, "track", ROLE_TRACK);
+	for (int i = 0; i < plan->nwritten; i++)
+	{
+		if (plan->roles[i] == ROLE_OTHER)
+			plan->roles[i] = remaining;
+		if (plan->roles[i] == ROLE_OVERWRITE)
+			require_column_right(spec->target, plan->attributes[i],
+								 ACL_UPDATE);
+	}
+	if (plan->versioning)
+		require_column_right(spec->target, plan->validity->to, ACL_UPDATE);
+
+	if (plan->nkeys == 0 &&
+		(plan->versioning || plan_has_role(plan, ROLE_OVERWRITE)))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot %s %s without a business key",
+					   plan->versioning ? "keep the history of" :
+										  "overwrite rows of",
+					   plan->label),
+				errhint("Name its columns in key."));
+}

@@ -1,0 +1,146 @@
+/*
+ * plan_lookup_inputs.c
+ *	  Adding what resolved lookups need to the staged row, and checking that
+ *	  their on_missing can be carried out.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/pg_type.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+
+#include "base/names.h"
+#include "load/plan.h"
+#include "rows/rights.h"
+
+/* The source's column that event_time names; none for 'current'. */
+static AttrNumber
+event_column(const LoadPlan *plan, const char *event_time)
+{
+	const RowSource *source = plan->spec->source;
+
+	if (event_time == NULL || text_is_word(event_time, "current"))
+		return InvalidAttrNumber;
+	return require_column(source->desc, parse_name(event_time, "event_time"),
+						  source->label, "event_time");
+}
+
+/* Say at what time to look a member up. */
+static void
+stage_time(LoadPlan *plan, Lookup *lookup, Relation dimension)
+{
+	const LoadSpec *spec = plan->spec;
+	const char *event_time = lookup->request->event_time;
+	AttrNumber from = event_column(plan, event_time);
+	bool isnull = false;
+
+	lookup->time_column = NO_COLUMN;
+	lookup->time = MOMENT_OPEN;
+	if (lookup->validity == NULL)
+		return;
+
+	/* A snowflake's row is as of the time that its own version starts. */
+	if (event_time == NULL && spec->changed_at != NULL)
+		from = converter_input(plan->converter, plan->start_column);
+	else if (event_time == NULL && spec->kind == LOAD_DIMENSION)
+		lookup->time = DatumGetInt64(cast_to_column(
+			TupleDescAttr(RelationGetDescr(dimension),
+						  lookup->validity->from - 1),
+			TIMESTAMPTZOID, TimestampTzGetDatum(spec->as_of), &isnull));
+	else if (event_time == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s keeps history, so column \"%s\" needs an event_time",
+				   relation_name(RelationGetRelid(dimension)),
+				   lookup->column_name),
+			errhint(
+				"Give %s: a source column, or 'current' for each member's open version.",
+				spec->kind == LOAD_FACT ?
+					"event_time" :
+					"\"event_time\" in its entry of lookups"));
+
+	if (from != InvalidAttrNumber)
+		lookup->time_column =
+			converter_add(plan->converter, from, lookup->validity->type, -1,
+						  InvalidOid, "event_time");
+}
+
+static const char *
+obstacle_to_policy(const LoadPlan *plan, const Lookup *lookup,
+				   Relation dimension)
+{
+	OnMissing policy = lookup->request->on_missing;
+
+	if ((policy == MISSING_REJECT || policy == MISSING_INFER) &&
+		dimension == plan->target)
+		return "The column references its own table.";
+	if (policy == MISSING_REJECT && !OidIsValid(plan->spec->rejects))
+		return plan->spec->kind == LOAD_FACT ?
+				   "No table is given in rejects." :
+				   "Only load_fact rejects rows.";
+	if ((policy == MISSING_UNKNOWN || policy == MISSING_INFER) &&
+		list_length(lookup->fills) > 1)
+		return "The lookup fills more than one column.";
+	if (policy == MISSING_INFER && lookup->condition != NULL)
+		return "The dimension is a snapshot of the same period.";
+	if (policy == MISSING_INFER &&
+		!OidIsValid(column_sequence(
+			dimension, (AttrNumber) linitial_int(lookup->copies))))
+		return "The dimension's surrogate has no sequence, so its keys cannot be made up.";
+	return NULL;
+}
+
+static void
+check_policy(const LoadPlan *plan, const Lookup *lookup, Relation dimension)
+{
+	const char *obstacle = obstacle_to_policy(plan, lookup, dimension);
+
+	if (obstacle != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg(
+				"on_missing cannot be \"%s\" for column \"%s\", which is looked up in %s",
+				on_missing_words[lookup->request->on_missing],
+				lookup->column_name,
+				relation_name(RelationGetRelid(dimension))),
+			errdetail_internal("%s", obstacle),
+			errhint("Each entry of lookups can have its own \"on_missing\"."));
+
+	if (dimension == plan->target && plan->versioning)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"column \"%s\" cannot be looked up in %s while its history is loaded",
+				lookup->column_name, plan->label),
+			errdetail(
+				"Each new version would call for new versions of the rows that reference it."),
+			errhint(
+				"Keep the referenced member's business key in an ordinary column."));
+}
+
+void
+stage_lookup_inputs(LoadPlan *plan)
+{
+	ListCell *cell;
+
+	/* A misspelt event_time is an error even if no dimension needs it. */
+	(void) event_column(plan, plan->spec->event_time);
+
+	foreach(cell, plan->lookups)
+	{
+		Lookup *lookup = lfirst(cell);
+		Relation dimension = relation_open(lookup->request->dimension, NoLock);
+
+		check_policy(plan, lookup, dimension);
+		for (int i = 0; i < list_length(lookup->fills); i++)
+			lookup->fill_columns[i] = plan_column_of(
+				plan, (AttrNumber) list_nth_int(lookup->fills, i));
+		for (int i = 0; i < list_length(lookup->matches); i++)
+			lookup->key_columns[i] = converter_add_for_key(
+				plan->converter, (AttrNumber) list_nth_int(lookup->sources, i),
+				dimension, (AttrNumber) list_nth_int(lookup->matches, i));
+		stage_time(plan, lookup, dimension);
+		relation_close(dimension, NoLock);
+	}
+}

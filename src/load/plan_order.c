@@ -1,0 +1,120 @@
+/*
+ * plan_order.c
+ *	  The "order_by" argument: an ORDER BY list over the source's columns.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_collate.h"
+#include "parser/parse_expr.h"
+#include "parser/parser.h"
+
+#include "base/names.h"
+#include "load/plan.h"
+
+static void
+describe_argument(void *text)
+{
+	/* A position would point into SQL that the user never wrote. */
+	errposition(0);
+	errcontext("order_by \"%s\"", (const char *) text);
+}
+
+static List *
+parse_sort_list(const char *text)
+{
+	List *parsed =
+		raw_parser(psprintf("SELECT ORDER BY %s", text), RAW_PARSE_DEFAULT);
+	SelectStmt *select = (SelectStmt *) linitial_node(RawStmt, parsed)->stmt;
+
+	if (list_length(parsed) != 1 || select->limitCount != NULL ||
+		select->limitOffset != NULL || select->lockingClause != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_SYNTAX_ERROR),
+			errmsg(
+				"order_by must be a list of the source's columns, each with an optional ASC or DESC"));
+	return select->sortClause;
+}
+
+static Node *
+resolve_column(ParseState *parser, ColumnRef *reference)
+{
+	Converter *converter = parser->p_ref_hook_state;
+	const RowSource *source = converter->source;
+	AttrNumber number;
+	Form_pg_attribute column;
+
+	if (!IsA(llast(reference->fields), String))
+		return NULL;
+	number = require_column(source->desc, strVal(llast(reference->fields)),
+							source->label, "order_by");
+	column = TupleDescAttr(source->desc, number - 1);
+	converter->used = bms_add_member(converter->used, number);
+	return (Node *) makeVar(1, number, column->atttypid, column->atttypmod,
+							column->attcollation, 0);
+}
+
+static Node *
+transform_item(LoadPlan *plan, const SortBy *item)
+{
+	ParseState *parser = make_parsestate(NULL);
+	Node *expression;
+
+	if (item->sortby_dir == SORTBY_USING || IsA(item->node, A_Const))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("order_by takes neither constants nor USING"),
+				errhint("Name a column of the source."));
+
+	/* This kind allows no subquery, aggregate or set-returning function. */
+	parser->p_pre_columnref_hook = resolve_column;
+	parser->p_ref_hook_state = plan->converter;
+	expression =
+		transformExpr(parser, item->node, EXPR_KIND_ALTER_COL_TRANSFORM);
+	assign_expr_collations(parser, expression);
+	free_parsestate(parser);
+	return expression;
+}
+
+/* Staged text sorts as the column that it is for: 9 before 10. */
+static void
+choose_column(LoadPlan *plan, Node *expression, OrderKey *key)
+{
+	if (IsA(expression, Var) && type_is_text(exprType(expression)))
+	{
+		for (key->column = 0; key->column < plan->kept.ncolumns; key->column++)
+			if (converter_input(plan->converter, key->column) ==
+				((Var *) expression)->varattno)
+				return;
+		key->untyped = true;
+	}
+	key->column =
+		converter_add_expression(plan->converter, expression, "order_by");
+}
+
+void
+plan_order(LoadPlan *plan)
+{
+	const char *text = plan->spec->order_by;
+	ErrorContextCallback context = {error_context_stack, describe_argument,
+									unconstify(char *, text)};
+	ListCell *cell;
+
+	if (text == NULL)
+		return;
+
+	error_context_stack = &context;
+	foreach(cell, parse_sort_list(text))
+	{
+		const SortBy *item = lfirst_node(SortBy, cell);
+		OrderKey *key = palloc0(sizeof(OrderKey));
+
+		choose_column(plan, transform_item(plan, item), key);
+		key->descending = item->sortby_dir == SORTBY_DESC;
+		key->nulls_first = item->sortby_nulls == SORTBY_NULLS_DEFAULT ?
+							   key->descending :
+							   item->sortby_nulls == SORTBY_NULLS_FIRST;
+		plan->order = lappend(plan->order, key);
+	}
+	error_context_stack = context.previous;
+}

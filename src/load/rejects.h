@@ -1,0 +1,13 @@
+/*
+ * rejects.h
+ *	  Writing rejected rows to the table that the caller keeps for them.
+ */
+#ifndef STARLOAD_REJECTS_H
+#define STARLOAD_REJECTS_H
+
+#include "load/pipeline.h"
+
+extern Rejects *rejects_plan(const LoadPlan *plan);
+extern void rejects_write(Rejects *rejects, Spool *rows, Progress *progress);
+
+#endif /* STARLOAD_REJECTS_H */

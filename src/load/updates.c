@@ -1,0 +1,214 @@
+/*
+ * updates.c
+ *	  The rows that a load will change, and changing them.
+ *
+ * Rows that have the same columns set go in one UPDATE, which finds them by
+ * their physical address.  That holds because the load's lock keeps other
+ * writers out, and because no row is in two statements.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+
+#include "base/settings.h"
+#include "load/updates.h"
+
+#define PART_COMBINATIONS (UPDATE_ARRIVED << 1)
+
+/* One UPDATE.  Its rows have tableoid, ctid, and a value for each attribute.
+ */
+typedef struct UpdateSet
+{
+	List *attributes;
+	TupleDesc desc;
+	Tuplestorestate *rows;
+	int64 count;
+} UpdateSet;
+
+struct Updates
+{
+	const LoadPlan *plan;
+	bool discard;
+	MemoryContext context;
+	UpdateSet *sets[PART_COMBINATIONS];
+
+	/* The row being added */
+	int count;
+	AttrNumber *attributes;
+	Datum *values;
+	bool *nulls;
+};
+
+/* With discard, as for a dry run, nothing is kept and nothing is written. */
+Updates *
+updates_create(const LoadPlan *plan, bool discard)
+{
+	Updates *updates = palloc0(sizeof(Updates));
+	int most = RelationGetNumberOfAttributes(plan->target) + 2;
+
+	updates->plan = plan;
+	updates->discard = discard;
+	updates->context = CurrentMemoryContext;
+	updates->attributes = palloc(sizeof(AttrNumber) * most);
+	updates->values = palloc(sizeof(Datum) * most);
+	updates->nulls = palloc(sizeof(bool) * most);
+	return updates;
+}
+
+static void
+set_value(Updates *updates, AttrNumber attribute, Datum value, bool isnull)
+{
+	updates->attributes[updates->count] = attribute;
+	updates->values[updates->count] = value;
+	updates->nulls[updates->count++] = isnull;
+}
+
+/* A set for rows like the one being added. */
+static UpdateSet *
+create_set(const Updates *updates)
+{
+	MemoryContext previous = MemoryContextSwitchTo(updates->context);
+	UpdateSet *set = palloc0(sizeof(UpdateSet));
+	TupleDesc target = RelationGetDescr(updates->plan->target);
+	RowLayout layout = {0};
+
+	(void) layout_add(&layout, OIDOID, -1, InvalidOid);
+	(void) layout_add(&layout, TIDOID, -1, InvalidOid);
+	for (int i = 2; i < updates->count; i++)
+	{
+		(void) layout_add_attribute(
+			&layout, TupleDescAttr(target, updates->attributes[i] - 1));
+		set->attributes = lappend_int(set->attributes, updates->attributes[i]);
+	}
+	set->desc = layout_to_desc(&layout);
+	set->rows = tuplestore_begin_heap(false, false, work_mem);
+	MemoryContextSwitchTo(previous);
+	return set;
+}
+
+/* identity is the row's tableoid and ctid; values and nulls are a staged row.
+ */
+void
+updates_add(Updates *updates, int parts, const Datum *identity,
+			const Datum *values, const bool *nulls, Moment start, Moment end)
+{
+	const LoadPlan *plan = updates->plan;
+	const Validity *validity = plan->validity;
+	bool open = end == MOMENT_OPEN;
+
+	if (updates->discard)
+		return;
+
+	updates->count = 0;
+	set_value(updates, InvalidAttrNumber, identity[0], false);
+	set_value(updates, InvalidAttrNumber, identity[1], false);
+	for (int i = 0; i < plan->nwritten; i++)
+		if (plan->roles[i] & parts)
+			set_value(updates, plan->attributes[i], values[i], nulls[i]);
+
+	if (parts & UPDATE_ARRIVED)
+		set_value(updates, plan->is_inferred, BoolGetDatum(false), false);
+	if (parts & UPDATE_ARRIVED && validity != NULL)
+		set_value(updates, validity->from, Int64GetDatum(start), false);
+	if (parts & UPDATE_END)
+		set_value(updates, validity->to,
+				  open ? validity->open_end : Int64GetDatum(end),
+				  open && validity->open_end_is_null);
+	if (parts & UPDATE_END && validity->is_current != InvalidAttrNumber)
+		set_value(updates, validity->is_current, validity->currency[open],
+				  false);
+
+	if (updates->sets[parts] == NULL)
+		updates->sets[parts] = create_set(updates);
+	tuplestore_putvalues(updates->sets[parts]->rows,
+						 updates->sets[parts]->desc, updates->values,
+						 updates->nulls);
+	updates->sets[parts]->count++;
+}
+
+static Statement *
+plan_update(const LoadPlan *plan, UpdateSet *set)
+{
+	TupleDesc target = RelationGetDescr(plan->target);
+	StringInfoData sql;
+	Statement *statement;
+	ListCell *cell;
+	int level;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "UPDATE %s t SET ", plan->label);
+	foreach(cell, set->attributes)
+		appendStringInfo(
+			&sql, "%s%s = s.c%d", foreach_current_index(cell) > 0 ? ", " : "",
+			quote_identifier(
+				NameStr(TupleDescAttr(target, lfirst_int(cell) - 1)->attname)),
+			foreach_current_index(cell) + 2);
+	appendStringInfoString(&sql,
+						   " FROM changes s"
+						   " WHERE t.tableoid OPERATOR(pg_catalog.=) s.c0"
+						   " AND t.ctid OPERATOR(pg_catalog.=) s.c1");
+	statement = statement_create(sql.data);
+	statement_attach(statement, "changes", set->rows, set->desc, set->count);
+
+	/*
+	 * The planner prices each fetch as random I/O, though these pages were
+	 * just read.  Partitions are left to it: each would be tried for each row.
+	 */
+	level = settings_override("enable_nestloop", "on");
+	if (!plan->target->rd_rel->relhassubclass)
+	{
+		(void) settings_override("enable_hashjoin", "off");
+		(void) settings_override("enable_mergejoin", "off");
+	}
+	statement_plan(statement);
+	settings_restore(level);
+	return statement;
+}
+
+/* A trigger or rule may decline an update, as for any UPDATE.  Nothing else
+ * may. */
+static void
+check_count(const LoadPlan *plan, int64 expected, int64 updated)
+{
+	Relation target = plan->target;
+
+	if (updated == expected)
+		return;
+	if (check_enable_rls(plan->spec->target, InvalidOid, true) == RLS_ENABLED)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg(
+				"row-level security keeps %lld rows of %s from being updated",
+				(long long) (expected - updated), plan->label));
+	if (target->rd_rules == NULL && !target->rd_rel->relhassubclass &&
+		(target->trigdesc == NULL ||
+		 !target->trigdesc->trig_update_before_row))
+		ereport(
+			ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+			errmsg("rows of %s changed while it was being loaded",
+				   plan->label),
+			errdetail(
+				"A trigger or a function changed %lld of the rows to be updated.",
+				(long long) (expected - updated)));
+}
+
+void
+updates_write(Updates *updates, Progress *progress)
+{
+	for (int parts = 0; parts < PART_COMBINATIONS; parts++)
+	{
+		UpdateSet *set = updates->sets[parts];
+
+		if (set == NULL)
+			continue;
+		progress_phase(progress, "updating", set->count);
+		check_count(updates->plan, set->count,
+					(int64) statement_write(plan_update(updates->plan, set)));
+		progress_advance(progress, set->count);
+		tuplestore_end(set->rows);
+	}
+}

@@ -1,0 +1,22 @@
+/*
+ * updates.h
+ *	  The rows that a load will change, and changing them.
+ */
+#ifndef STARLOAD_UPDATES_H
+#define STARLOAD_UPDATES_H
+
+#include "load/pipeline.h"
+
+/* Parts of a row to set, besides the columns of each ColumnRole. */
+#define UPDATE_END (1 << 3)		/* and is_current */
+#define UPDATE_ARRIVED (1 << 4) /* is_inferred and the start */
+#define UPDATE_COMPLETE                                                       \
+	(ROLE_OVERWRITE | ROLE_TRACK | ROLE_OTHER | UPDATE_ARRIVED)
+
+extern Updates *updates_create(const LoadPlan *plan, bool discard);
+extern void updates_add(Updates *updates, int parts, const Datum *identity,
+						const Datum *values, const bool *nulls, Moment start,
+						Moment end);
+extern void updates_write(Updates *updates, Progress *progress);
+
+#endif /* STARLOAD_UPDATES_H */

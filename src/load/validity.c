@@ -1,0 +1,191 @@
+/*
+ * validity.c
+ *	  The columns in which a dimension keeps its history.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+#include "utils/date.h"
+#include "utils/datetime.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/errors.h"
+#include "base/names.h"
+#include "load/cast.h"
+#include "load/validity.h"
+#include "rows/key_codec.h"
+
+static Form_pg_attribute
+attribute_of(Relation table, AttrNumber column)
+{
+	return TupleDescAttr(RelationGetDescr(table), column - 1);
+}
+
+/* The column of this name, unless it is missing or generated. */
+AttrNumber
+find_flag_column(Relation table, const char *name)
+{
+	AttrNumber column = find_column(RelationGetDescr(table), name,
+									RelationGetRelationName(table));
+
+	if (column == InvalidAttrNumber ||
+		attribute_of(table, column)->attgenerated)
+		return InvalidAttrNumber;
+	return column;
+}
+
+static bool
+columns_hold_times(Relation table, const Validity *validity)
+{
+	Form_pg_attribute from = attribute_of(table, validity->from);
+	Form_pg_attribute to = attribute_of(table, validity->to);
+
+	return (validity->type == DATEOID || validity->type == TIMESTAMPOID ||
+			validity->type == TIMESTAMPTZOID) &&
+		   from != to && from->atttypid == to->atttypid &&
+		   from->atttypmod == to->atttypmod;
+}
+
+static Datum
+evaluate_default(Relation table, AttrNumber column, bool *isnull)
+{
+	Expr *expression = (Expr *) build_column_default(table, column);
+	EState *estate;
+	Datum value;
+
+	*isnull = true;
+	if (expression == NULL)
+		return (Datum) 0;
+
+	/* The value is a time, so it does not live in the executor's memory. */
+	estate = CreateExecutorState();
+	value = ExecEvalExprSwitchContext(ExecPrepareExpr(expression, estate),
+									  GetPerTupleExprContext(estate), isnull);
+	FreeExecutorState(estate);
+	return value;
+}
+
+static void
+find_open_end(Relation table, Validity *validity)
+{
+	/* Tables that were filled by hand often end versions on 9999-12-31. */
+	Moment last_year = date2j(9999, 1, 1) - POSTGRES_EPOCH_JDATE;
+
+	validity->open_from =
+		validity->type == DATEOID ? last_year : last_year * USECS_PER_DAY;
+	validity->open_end =
+		evaluate_default(table, validity->to, &validity->open_end_is_null);
+
+	if (!validity->open_end_is_null)
+		validity->open_from =
+			Min(validity->open_from, DatumGetInt64(validity->open_end));
+	else if (attribute_of(table, validity->to)->attnotnull)
+	{
+		validity->open_end = validity->type == DATEOID ?
+								 DateADTGetDatum(DATEVAL_NOEND) :
+								 TimestampGetDatum(DT_NOEND);
+		validity->open_end_is_null = false;
+	}
+}
+
+/* is_current may be a boolean, 0 and 1, or N and Y. */
+static void
+find_currency(Relation table, Validity *validity)
+{
+	Form_pg_attribute column;
+
+	validity->is_current = find_flag_column(table, "is_current");
+	if (validity->is_current == InvalidAttrNumber)
+		return;
+
+	column = attribute_of(table, validity->is_current);
+	for (int truth = 0; truth <= 1; truth++)
+	{
+		const char *spellings = type_is_text(column->atttypid) ? "NY" : "01";
+		bool isnull = false;
+
+		validity->currency[truth] = cast_to_column(
+			column, TEXTOID,
+			PointerGetDatum(cstring_to_text_with_len(spellings + truth, 1)),
+			&isnull);
+	}
+}
+
+/*
+ * The validity columns that names lists.  NULL if it is blank, or if the
+ * table lacks the default ones; but either is an error when they are required.
+ */
+Validity *
+validity_find(Relation table, const char *names, bool required)
+{
+	List *columns = names ? parse_names(names, "validity") : NIL;
+	char *label = relation_name(RelationGetRelid(table));
+	TupleDesc desc = RelationGetDescr(table);
+	Validity *validity = palloc0(sizeof(Validity));
+
+	if (columns == NIL && !required)
+		return NULL;
+	if (list_length(columns) != 2)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("validity must name two columns of %s", label),
+				errhint("The default is '%s'.", DEFAULT_VALIDITY));
+
+	required = required || strcmp(names, DEFAULT_VALIDITY) != 0;
+	if (!required && (!find_column(desc, linitial(columns), label) ||
+					  !find_column(desc, lsecond(columns), label)))
+		return NULL;
+	validity->from =
+		require_column(desc, linitial(columns), label, "validity");
+	validity->to = require_column(desc, lsecond(columns), label, "validity");
+	validity->type =
+		getBaseType(attribute_of(table, validity->from)->atttypid);
+
+	if (!columns_hold_times(table, validity))
+	{
+		if (!required)
+			return NULL;
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("columns \"%s\" and \"%s\" of %s cannot bound versions",
+				   (char *) linitial(columns), (char *) lsecond(columns),
+				   label),
+			errdetail(
+				"They must be two columns of one type: date, timestamp or timestamptz."));
+	}
+	find_open_end(table, validity);
+	find_currency(table, validity);
+	return validity;
+}
+
+/* The columns that say which version a row is, rather than which member. */
+Bitmapset *
+validity_columns(const Validity *validity)
+{
+	Bitmapset *columns = NULL;
+
+	if (validity == NULL)
+		return NULL;
+	columns = bms_add_member(columns, validity->from);
+	columns = bms_add_member(columns, validity->to);
+	if (validity->is_current != InvalidAttrNumber)
+		columns = bms_add_member(columns, validity->is_current);
+	return columns;
+}
+
+/* -infinity */
+Datum
+validity_beginning(const Validity *validity)
+{
+	return validity->type == DATEOID ? DateADTGetDatum(DATEVAL_NOBEGIN) :
+									   TimestampGetDatum(DT_NOBEGIN);
+}
+
+char *
+moment_for_message(const Validity *validity, Moment moment)
+{
+	return value_for_message(validity->type, Int64GetDatum(moment), false);
+}
