@@ -81,7 +81,7 @@ deciding_stages(Load *load)
 	if (plan->order != NIL)
 		stage = order_stage(load, stage);
 	if (key_needs_lookups(plan))
-		stage = null_key_stage(load, stage);
+		stage = key_screen_stage(load, stage);
 	return stage;
 }
 
@@ -92,7 +92,7 @@ all_stages(Load *load)
 	Stage *stage = lookup_stages(load, deciding_stages(load));
 
 	if (plan->nkeys > 0 && !key_needs_lookups(plan))
-		stage = null_key_stage(load, stage);
+		stage = key_screen_stage(load, stage);
 	return stage;
 }
 

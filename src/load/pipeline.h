@@ -52,7 +52,7 @@ extern void load_write(Load *load);
 extern Size spool_allowance(void);
 
 /* Each stage has a file of its own. */
-extern Stage *null_key_stage(Load *load, Stage *next);
+extern Stage *key_screen_stage(Load *load, Stage *next);
 extern Stage *lookup_stages(Load *load, Stage *next);
 extern Stage *order_stage(Load *load, Stage *next);
 extern Stage *match_stage(Load *load);

@@ -16,6 +16,7 @@
 #include "access/hio.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "catalog/pg_inherits.h"
 #include "executor/execPartition.h"
 #include "executor/nodeModifyTable.h"
 #include "miscadmin.h"
@@ -45,6 +46,7 @@ typedef struct HeldRow
 typedef struct Leaf
 {
 	ResultRelInfo *info; /* hash key */
+	TupleDesc desc;		 /* a copy, which slots need not pin */
 	TupleTableSlot *slot;
 	BulkInsertState insert_state;
 	bool indexes_deferred;
@@ -73,7 +75,6 @@ struct BulkWriter
 	Size held_bytes;
 	TupleTableSlot *slots[MAX_LEAF_ROWS];
 	int nslots;
-	TupleDesc no_columns;
 };
 
 static bool
@@ -126,6 +127,7 @@ open_leaf(BulkWriter *writer, Leaf *leaf, ResultRelInfo *info)
 
 	*leaf = (Leaf){.info = info, .capacity = 16};
 	leaf->rows = palloc(sizeof(HeldRow) * leaf->capacity);
+	leaf->desc = CreateTupleDescCopy(RelationGetDescr(table));
 	leaf->slot = ExecInitExtraTupleSlot(
 		writer->estate, RelationGetDescr(table), &TTSOpsHeapTuple);
 	if (list_length(writer->leaves) < MAX_PINNING_LEAVES)
@@ -186,7 +188,7 @@ bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
 	writer->policy = policy;
 	writer->insert = insert;
 	writer->current_row = current_row;
-	writer->no_columns = CreateTemplateTupleDesc(0);
+
 	writer->leaf_table = hash_create("starload leaves", 16, &leaves,
 									 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	writer->row_context = AllocSetContextCreate(
@@ -234,13 +236,13 @@ flush_leaf(BulkWriter *writer, Leaf *leaf)
 {
 	MemoryContext previous = MemoryContextSwitchTo(writer->row_context);
 
-	/* Nothing looks into these slots, so one descriptor does for all leaves.
-	 */
 	while (writer->nslots < leaf->nrows)
 		writer->slots[writer->nslots++] =
-			MakeTupleTableSlot(writer->no_columns, &TTSOpsHeapTuple);
+			MakeTupleTableSlot(NULL, &TTSOpsHeapTuple);
 	for (int i = 0; i < leaf->nrows; i++)
 	{
+		if (writer->slots[i]->tts_tupleDescriptor != leaf->desc)
+			ExecSetSlotDescriptor(writer->slots[i], leaf->desc);
 		writer->held_bytes -= leaf->rows[i].tuple->t_len;
 		ExecStoreHeapTuple(leaf->rows[i].tuple, writer->slots[i], true);
 	}
@@ -297,7 +299,7 @@ hold_row(BulkWriter *writer, Leaf *leaf, TupleTableSlot *row, int64 source_row)
 		leaf->rows = repalloc(leaf->rows, sizeof(HeldRow) * leaf->capacity);
 	}
 	held = &leaf->rows[leaf->nrows++];
-	held->tuple = form_tuple(row, leaf->slot->tts_tupleDescriptor);
+	held->tuple = form_tuple(row, leaf->desc);
 	held->source_row = source_row;
 	writer->held_bytes += held->tuple->t_len;
 	MemoryContextSwitchTo(previous);
@@ -386,6 +388,34 @@ build_deferred_indexes(BulkWriter *writer)
 	}
 }
 
+static void
+check_foreign_keys(BulkWriter *writer)
+{
+	if (writer->key_check == NULL)
+		return;
+	progress_phase(writer->spec->progress, "checking foreign keys", 0);
+	key_check_end(writer->key_check);
+}
+
+static bool
+references_itself(const BulkWriter *writer)
+{
+	ListCell *key;
+	ListCell *index;
+
+	foreach(key, writer->policy->foreign_keys)
+	{
+		List *parents = find_all_inheritors(
+			((ForeignKey *) lfirst(key))->parent, NoLock, NULL);
+
+		foreach(index, writer->deferred_indexes)
+			if (list_member_oid(parents,
+								IndexGetRelation(lfirst_oid(index), false)))
+				return true;
+	}
+	return false;
+}
+
 void
 bulk_end(BulkWriter *writer)
 {
@@ -404,11 +434,10 @@ bulk_end(BulkWriter *writer)
 	if (!IsInParallelMode())
 		CommandCounterIncrement();
 
-	/* A row may reference a later one, or be found through a new index. */
+	/* The check frees its memory for the builds, unless it needs an index. */
+	if (!references_itself(writer))
+		check_foreign_keys(writer);
 	build_deferred_indexes(writer);
-	if (writer->key_check != NULL)
-	{
-		progress_phase(writer->spec->progress, "checking foreign keys", 0);
-		key_check_end(writer->key_check);
-	}
+	if (references_itself(writer))
+		check_foreign_keys(writer);
 }
