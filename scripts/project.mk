@@ -48,7 +48,7 @@ deb:
 	rm -rf build/deb && mkdir -p build/deb
 	git archive --prefix=$(DISTNAME)/ HEAD | tar -x -C build/deb
 	cd build/deb/$(DISTNAME) && unset MAKEFLAGS PG_CONFIG && \
-		debian/rules debian/control && dpkg-buildpackage --build=binary --no-sign > ../build.log
+		pg_buildext updatecontrol && dpkg-buildpackage --build=binary --no-sign > ../build.log
 	@ls build/deb/*.deb
 
 test-packages: dist deb
