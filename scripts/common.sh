@@ -4,6 +4,9 @@
 set -euo pipefail
 shopt -s inherit_errexit nullglob
 
+# The server may run as another user.
+umask 022
+
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # A make that these scripts start is not a part of the one that started them.
