@@ -48,8 +48,9 @@ def describe_conditions(arguments: argparse.Namespace) -> str:
     models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     settings = ", ".join(f"{name} = {value}" for name, value in SETTINGS[arguments.settings].items())
+    collation = psql("SELECT datcollate FROM pg_database WHERE datname = 'template0'")
     return (f"PostgreSQL {psql('SHOW server_version')}, {settings or 'default settings'}, "
-            f"fsync {psql('SHOW fsync')}; {len(os.sched_getaffinity(0))} cores "
+            f"fsync {psql('SHOW fsync')}, collation {collation}; {len(os.sched_getaffinity(0))} cores "
             f"({models[0] if models else os.uname().machine}), {memory:.0f} GB; "
             f"scale {arguments.scale:g}, from {arguments.interface}, median of {arguments.runs}.")
 
