@@ -59,7 +59,7 @@ def chart(results: list[Result]) -> str:
     bottom = top + pitch * len(bars)
 
     def x(ratio: float) -> int:
-        return round(410 + 380 * (math.log2(ratio) - powers[0]) / (len(powers) - 1))
+        return round(460 + 370 * (math.log2(ratio) - powers[0]) / (len(powers) - 1))
 
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="860" height="{bottom + 32}"'
@@ -81,7 +81,7 @@ def chart(results: list[Result]) -> str:
             f'<rect x="{left}" y="{y + 4}" width="{right - left}" height="16"'
             f' fill="{"#5b93c5" if bar.met else "#e08a2e"}"/>'
             f'<rect x="{x(bar.target) - 1}" y="{y + 2}" width="2" height="20"/>'
-            f'<text x="{max(right, x(bar.target)) + 6}" y="{y + 16}">{bar.ratio:.1f}×</text>')
+            f'<text x="448" y="{y + 16}" text-anchor="end" font-weight="bold">{bar.ratio:.1f}×</text>')
     return "\n".join([*parts, "</svg>\n"])
 
 
