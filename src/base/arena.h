@@ -10,8 +10,6 @@
 
 #include "utils/memutils.h"
 
-#define ARENA_BLOCK_SIZE ((Size) 32 * 1024)
-
 typedef struct Arena
 {
 	MemoryContext context;
@@ -20,15 +18,10 @@ typedef struct Arena
 	Size used; /* bytes handed out since the last reset */
 } Arena;
 
-static inline void
-arena_init(Arena *arena)
-{
-	/* The first block survives a reset, so a batch costs no malloc(). */
-	*arena = (Arena){.context = AllocSetContextCreate(
-						 CurrentMemoryContext, "starload arena",
-						 4 * ARENA_BLOCK_SIZE, 4 * ARENA_BLOCK_SIZE,
-						 32 * ARENA_BLOCK_SIZE)};
-}
+extern void arena_init(Arena *arena);
+extern void arena_grow(Arena *arena, Size size);
+extern void arena_reset(Arena *arena);
+extern void *alloc_in_huge_pages(MemoryContext context, Size size);
 
 static inline void *
 arena_alloc(Arena *arena, Size size)
@@ -37,24 +30,12 @@ arena_alloc(Arena *arena, Size size)
 
 	size = MAXALIGN(size);
 	if (unlikely(size > arena->left))
-	{
-		/* Pieces this small come out of the context's own blocks. */
-		arena->left = Max(size, ALLOCSET_SEPARATE_THRESHOLD);
-		arena->next = MemoryContextAllocHuge(arena->context, arena->left);
-	}
+		arena_grow(arena, size);
 	result = arena->next;
 	arena->next += size;
 	arena->left -= size;
 	arena->used += size;
 	return result;
-}
-
-/* Free everything, including what was palloc'd in the arena's context. */
-static inline void
-arena_reset(Arena *arena)
-{
-	MemoryContextReset(arena->context);
-	*arena = (Arena){.context = arena->context};
 }
 
 #endif /* STARLOAD_ARENA_H */

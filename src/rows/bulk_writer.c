@@ -27,20 +27,20 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/settings.h"
 #include "rows/bulk_writer.h"
+#include "rows/index_insert.h"
 #include "rows/key_check.h"
 
-#define MAX_LEAF_ROWS 1000
-#define MAX_HELD_BYTES ((Size) 8 * 1024 * 1024)
+/* Rows go to the heap this many at a time. */
+#define STORE_ROWS 1000
+
+/* Holding more rows puts more neighbours in a row in each index. */
+#define MIN_HELD_BYTES ((Size) 1024 * 1024)
+#define MAX_HELD_BYTES ((Size) 256 * 1024 * 1024)
 
 /* Each BulkInsertState keeps a buffer pinned. */
 #define MAX_PINNING_LEAVES 256
-
-typedef struct HeldRow
-{
-	HeapTuple tuple;
-	int64 source_row;
-} HeldRow;
 
 /* A table that stores rows: the target, or one of its partitions. */
 typedef struct Leaf
@@ -52,6 +52,7 @@ typedef struct Leaf
 	bool indexes_deferred;
 	HeldRow *rows;
 	int nrows;
+	int nstored; /* of those; they wait for the indexes */
 	int capacity;
 } Leaf;
 
@@ -73,7 +74,8 @@ struct BulkWriter
 
 	MemoryContext row_context; /* of the held rows */
 	Size held_bytes;
-	TupleTableSlot *slots[MAX_LEAF_ROWS];
+	Size held_limit;
+	TupleTableSlot *slots[STORE_ROWS];
 	int nslots;
 };
 
@@ -188,6 +190,8 @@ bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
 	writer->policy = policy;
 	writer->insert = insert;
 	writer->current_row = current_row;
+	writer->held_limit =
+		Min(Max(memory_budget() / 2, MIN_HELD_BYTES), MAX_HELD_BYTES);
 
 	writer->leaf_table = hash_create("starload leaves", 16, &leaves,
 									 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
@@ -215,50 +219,71 @@ bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
 	return writer;
 }
 
-static void
-index_rows(BulkWriter *writer, Leaf *leaf)
+/* With palloc()'s rounding, and the arrays that point to it. */
+static Size
+held_size(HeapTuple tuple)
 {
-	for (int i = 0; i < leaf->nrows; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		*writer->current_row = leaf->rows[i].source_row;
-		ExecStoreHeapTuple(leaf->rows[i].tuple, leaf->slot, false);
-		leaf->slot->tts_tid = writer->slots[i]->tts_tid;
-		compat_insert_index_tuples(leaf->info, leaf->slot, writer->estate);
-		ResetPerTupleExprContext(writer->estate);
-	}
-	*writer->current_row = 0;
-	ExecClearTuple(leaf->slot);
+	return (HEAPTUPLESIZE + tuple->t_len) * 3 / 2 + 64;
 }
 
-static void
-flush_leaf(BulkWriter *writer, Leaf *leaf)
+static bool
+needs_indexing(const Leaf *leaf)
 {
+	return !leaf->indexes_deferred && leaf->info->ri_NumIndices > 0;
+}
+
+/* Write the rows that are not stored yet to the heap. */
+static void
+store_rows(BulkWriter *writer, Leaf *leaf)
+{
+	HeldRow *rows = leaf->rows + leaf->nstored;
+	int nrows = leaf->nrows - leaf->nstored;
 	MemoryContext previous = MemoryContextSwitchTo(writer->row_context);
 
-	while (writer->nslots < leaf->nrows)
+	while (writer->nslots < nrows)
 		writer->slots[writer->nslots++] =
 			MakeTupleTableSlot(NULL, &TTSOpsHeapTuple);
-	for (int i = 0; i < leaf->nrows; i++)
+	for (int i = 0; i < nrows; i++)
 	{
 		if (writer->slots[i]->tts_tupleDescriptor != leaf->desc)
 			ExecSetSlotDescriptor(writer->slots[i], leaf->desc);
-		writer->held_bytes -= leaf->rows[i].tuple->t_len;
-		ExecStoreHeapTuple(leaf->rows[i].tuple, writer->slots[i], true);
+
+		/* A slot that does not own its tuple would copy it. */
+		ExecStoreHeapTuple(rows[i].tuple, writer->slots[i], true);
 	}
 
 	MemoryContextSwitchTo(GetPerTupleMemoryContext(writer->estate));
-	table_multi_insert(leaf->info->ri_RelationDesc, writer->slots, leaf->nrows,
+	table_multi_insert(leaf->info->ri_RelationDesc, writer->slots, nrows,
 					   writer->estate->es_output_cid, 0, leaf->insert_state);
-	if (!leaf->indexes_deferred && leaf->info->ri_NumIndices > 0)
-		index_rows(writer, leaf);
 	MemoryContextSwitchTo(previous);
 
-	for (int i = 0; i < leaf->nrows; i++)
+	for (int i = 0; i < nrows; i++)
+	{
+		rows[i].tuple->t_self = writer->slots[i]->tts_tid;
+		writer->slots[i]->tts_flags &= ~TTS_FLAG_SHOULDFREE;
 		ExecClearTuple(writer->slots[i]);
-	writer->estate->es_processed += leaf->nrows;
-	progress_advance(writer->spec->progress, leaf->nrows);
-	leaf->nrows = 0;
+	}
+	leaf->nstored = leaf->nrows;
+	writer->estate->es_processed += nrows;
+	progress_advance(writer->spec->progress, nrows);
+}
+
+/* Store and index all of a leaf's rows, and let them go. */
+static void
+flush_leaf(BulkWriter *writer, Leaf *leaf)
+{
+	if (leaf->nstored < leaf->nrows)
+		store_rows(writer, leaf);
+	if (needs_indexing(leaf))
+		index_insert_rows(leaf->info, leaf->slot, writer->estate, leaf->rows,
+						  leaf->nrows, writer->current_row);
+
+	for (int i = 0; i < leaf->nrows; i++)
+	{
+		writer->held_bytes -= held_size(leaf->rows[i].tuple);
+		heap_freetuple(leaf->rows[i].tuple);
+	}
+	leaf->nrows = leaf->nstored = 0;
 }
 
 static void
@@ -301,7 +326,7 @@ hold_row(BulkWriter *writer, Leaf *leaf, TupleTableSlot *row, int64 source_row)
 	held = &leaf->rows[leaf->nrows++];
 	held->tuple = form_tuple(row, leaf->desc);
 	held->source_row = source_row;
-	writer->held_bytes += held->tuple->t_len;
+	writer->held_bytes += held_size(held->tuple);
 	MemoryContextSwitchTo(previous);
 }
 
@@ -366,10 +391,14 @@ bulk_put(BulkWriter *writer, TupleTableSlot *row, int64 source_row)
 
 	if (writer->key_check != NULL)
 		key_check_row(writer->key_check, whole, source_row);
-	if (leaf->nrows == MAX_LEAF_ROWS)
-		flush_leaf(writer, leaf);
-	else if (writer->held_bytes > MAX_HELD_BYTES)
+	if (writer->held_bytes > writer->held_limit)
 		flush_all(writer);
+	else if (leaf->nrows - leaf->nstored < STORE_ROWS)
+		return;
+	else if (needs_indexing(leaf))
+		store_rows(writer, leaf);
+	else
+		flush_leaf(writer, leaf);
 }
 
 static void
@@ -431,6 +460,7 @@ bulk_end(BulkWriter *writer)
 		table_finish_bulk_insert(leaf->info->ri_RelationDesc, 0);
 	}
 	(void) statement_end(writer->insert);
+	MemoryContextDelete(writer->row_context);
 	if (!IsInParallelMode())
 		CommandCounterIncrement();
 

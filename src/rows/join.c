@@ -117,8 +117,9 @@ begin_round(KeyJoin *join, int depth, int64 expected_rows)
 	double maps = (double) expected_rows * (double) join->spec.bytes_per_row /
 				  (double) memory_allowed(join);
 
-	join->map = key_map_create(join->codec, join->spec.payload_size);
 	arena_init(&join->arena);
+	join->map =
+		key_map_create(join->codec, join->spec.payload_size, &join->arena);
 	MemoryContextSwitchTo(previous);
 
 	join->depth = depth;
@@ -198,7 +199,10 @@ announce_new_keys(KeyJoin *join, const RowBatch *batch)
 static void
 check_memory(KeyJoin *join)
 {
-	charge(join, (int64) MemoryContextMemAllocated(join->round_context, true));
+	/* What the arena has not handed out has not been touched. */
+	charge(join,
+		   (int64) (MemoryContextMemAllocated(join->round_context, true) -
+					join->arena.left));
 
 	if (join->partitions == NULL &&
 		join->charged + (int64) key_map_growth(join->map) >

@@ -8,7 +8,8 @@
  * work is done a batch at a time and both are prefetched.  That, and entries
  * of varying size, is what simplehash.h does not offer.
  *
- * A map is freed with the memory context that it was created in.
+ * A map is freed with the memory context that it was created in, and the
+ * arena that its chunks come from.
  */
 #include "postgres.h"
 
@@ -36,6 +37,7 @@ typedef struct Chunk
 struct KeyMap
 {
 	MemoryContext context;
+	Arena *arena;
 	const KeyCodec *codec;
 	Size key_offset; /* within an entry */
 	Slot *slots;
@@ -47,11 +49,12 @@ struct KeyMap
 };
 
 KeyMap *
-key_map_create(const KeyCodec *codec, Size payload_size)
+key_map_create(const KeyCodec *codec, Size payload_size, Arena *arena)
 {
 	KeyMap *map = palloc0(sizeof(KeyMap));
 
 	map->context = CurrentMemoryContext;
+	map->arena = arena;
 	map->codec = codec;
 	map->key_offset = sizeof(KeyEntry) + TYPEALIGN(8, payload_size);
 	map->slots = palloc0(sizeof(Slot) * INITIAL_SLOTS);
@@ -174,9 +177,8 @@ double_slots(KeyMap *map)
 	Slot *old = map->slots;
 	Size nslots = (Size) map->mask + 1;
 
-	map->slots =
-		MemoryContextAllocExtended(map->context, 2 * nslots * sizeof(Slot),
-								   MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	map->slots = alloc_in_huge_pages(map->context, 2 * nslots * sizeof(Slot));
+	memset(map->slots, 0, 2 * nslots * sizeof(Slot));
 	map->mask = (uint32) (2 * nslots - 1);
 	for (Size from = 0; from < nslots; from++)
 	{
@@ -208,8 +210,7 @@ add_entry(KeyMap *map, const EncodedKey *key)
 				repalloc(map->chunks, sizeof(Chunk) * map->max_chunks);
 		}
 		chunk = &map->chunks[map->last_chunk];
-		chunk->data =
-			MemoryContextAllocHuge(map->context, Max(size, CHUNK_SIZE));
+		chunk->data = arena_alloc(map->arena, Max(size, CHUNK_SIZE));
 		chunk->used = 0;
 	}
 

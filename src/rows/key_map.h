@@ -18,7 +18,8 @@ typedef struct KeyMap KeyMap;
 
 typedef void (*EntryCallback)(KeyEntry *entry, void *arg);
 
-extern KeyMap *key_map_create(const KeyCodec *codec, Size payload_size);
+extern KeyMap *key_map_create(const KeyCodec *codec, Size payload_size,
+							  Arena *arena);
 extern void key_map_find(KeyMap *map, const EncodedKey *keys, int nkeys,
 						 KeyEntry **entries);
 extern void key_map_insert(KeyMap *map, const EncodedKey *keys, int nkeys,

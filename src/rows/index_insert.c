@@ -1,0 +1,178 @@
+/*
+ * index_insert.c
+ *	  Entering many new rows in a table's indexes.
+ *
+ * An insertion into a large B-tree spends most of its time waiting for memory
+ * or disk.  So we fill one index at a time, in roughly its own order, and each
+ * insertion finds the pages that the last one used.  The order comes from the
+ * raw bytes of the first two columns.  It need not agree with the index's,
+ * which decides where a row goes as always.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_am.h"
+#include "miscadmin.h"
+#include "utils/rel.h"
+
+#include "base/compat.h"
+#include "rows/index_insert.h"
+
+#define ORDER_COLUMNS 2
+
+typedef struct Turn
+{
+	uint64 words[ORDER_COLUMNS];
+	int row;
+} Turn;
+
+static inline int
+compare_turns(const Turn *a, const Turn *b)
+{
+	for (int i = 0; i < ORDER_COLUMNS; i++)
+		if (a->words[i] != b->words[i])
+			return a->words[i] < b->words[i] ? -1 : 1;
+
+	/* Of two duplicates, it is the later that fails. */
+	return a->row - b->row;
+}
+
+#define ST_SORT sort_turns
+#define ST_ELEMENT_TYPE Turn
+#define ST_COMPARE(a, b) compare_turns(a, b)
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+/* The bytes of a value passed by reference; none if they are not at hand. */
+static int
+value_bytes(HeapTuple tuple, AttrNumber column, TupleDesc desc,
+			const uint8 **bytes)
+{
+	int length = TupleDescAttr(desc, column - 1)->attlen;
+	bool isnull;
+	const char *value =
+		DatumGetPointer(heap_getattr(tuple, column, desc, &isnull));
+
+	*bytes = (const uint8 *) value;
+	if (isnull)
+		return 0;
+	if (length > 0)
+		return length;
+	if (VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value))
+		return 0;
+	*bytes = (const uint8 *) VARDATA_ANY(value);
+	return (int) VARSIZE_ANY_EXHDR(value);
+}
+
+/* Keys such as CUSTOMER-000123 differ only after their first word. */
+static int
+common_prefix(const HeldRow *rows, int nrows, AttrNumber column,
+			  TupleDesc desc)
+{
+	const uint8 *first = NULL;
+	int prefix = INT_MAX;
+
+	for (int i = 0; i < nrows && prefix > 0; i++)
+	{
+		const uint8 *bytes;
+		int length = value_bytes(rows[i].tuple, column, desc, &bytes);
+		int same = 0;
+
+		if (length == 0)
+			continue;
+		if (first == NULL)
+			first = bytes;
+		while (same < Min(prefix, length) && bytes[same] == first[same])
+			same++;
+		prefix = same;
+	}
+	return first ? prefix : 0;
+}
+
+static void
+fill_words(Turn *turns, int word, const HeldRow *rows, int nrows,
+		   AttrNumber column, TupleDesc desc)
+{
+	bool by_value = TupleDescAttr(desc, column - 1)->attbyval;
+	int prefix = by_value ? 0 : common_prefix(rows, nrows, column, desc);
+
+	for (int i = 0; i < nrows; i++)
+	{
+		uint64 *result = &turns[i].words[word];
+		const uint8 *bytes;
+		bool isnull;
+		int length;
+
+		if (by_value)
+		{
+			*result = heap_getattr(rows[i].tuple, column, desc, &isnull);
+			continue;
+		}
+		length = value_bytes(rows[i].tuple, column, desc, &bytes);
+		for (int at = prefix; at < prefix + 8; at++)
+			*result = *result << 8 | (at < length ? bytes[at] : 0);
+	}
+}
+
+static void
+choose_turns(Relation index, TupleDesc desc, const HeldRow *rows, int nrows,
+			 Turn *turns)
+{
+	int ncolumns =
+		Min(IndexRelationGetNumberOfKeyAttributes(index), ORDER_COLUMNS);
+
+	for (int i = 0; i < nrows; i++)
+		turns[i] = (Turn){.row = i};
+	if (index->rd_rel->relam != BTREE_AM_OID)
+		return;
+
+	/* An expression has column number 0. */
+	for (int i = 0; i < ncolumns && index->rd_index->indkey.values[i] > 0; i++)
+		fill_words(turns, i, rows, nrows, index->rd_index->indkey.values[i],
+				   desc);
+	sort_turns(turns, nrows);
+}
+
+/*
+ * Enter stored rows in all of the table's open indexes.  slot is for heap
+ * tuples, and *current_row is kept at the source row being worked on.
+ */
+void
+index_insert_rows(ResultRelInfo *table, TupleTableSlot *slot, EState *estate,
+				  const HeldRow *rows, int nrows, int64 *current_row)
+{
+	Turn *turns = palloc(sizeof(Turn) * nrows);
+
+	for (int index = 0; index < table->ri_NumIndices; index++)
+	{
+		ResultRelInfo one = *table;
+		MemoryContext previous;
+
+		/* The executor sees a table with just this index. */
+		one.ri_NumIndices = 1;
+		one.ri_IndexRelationDescs += index;
+		one.ri_IndexRelationInfo += index;
+		choose_turns(*one.ri_IndexRelationDescs, slot->tts_tupleDescriptor,
+					 rows, nrows, turns);
+
+		previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
+		for (int i = 0; i < nrows; i++)
+		{
+			const HeldRow *row = &rows[turns[i].row];
+
+			CHECK_FOR_INTERRUPTS();
+			__builtin_prefetch(&rows[turns[Min(i + 4, nrows - 1)].row]);
+			__builtin_prefetch(rows[turns[Min(i + 2, nrows - 1)].row].tuple);
+			*current_row = row->source_row;
+			compat_insert_index_tuples(
+				&one, ExecStoreHeapTuple(row->tuple, slot, false), estate);
+			ResetPerTupleExprContext(estate);
+		}
+		MemoryContextSwitchTo(previous);
+	}
+	*current_row = 0;
+	ExecClearTuple(slot);
+	pfree(turns);
+}

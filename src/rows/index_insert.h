@@ -1,0 +1,20 @@
+/*
+ * index_insert.h
+ *	  Entering many new rows in a table's indexes.
+ */
+#ifndef STARLOAD_INDEX_INSERT_H
+#define STARLOAD_INDEX_INSERT_H
+
+#include "nodes/execnodes.h"
+
+typedef struct HeldRow
+{
+	HeapTuple tuple; /* t_self is set once it is stored */
+	int64 source_row;
+} HeldRow;
+
+extern void index_insert_rows(ResultRelInfo *table, TupleTableSlot *slot,
+							  EState *estate, const HeldRow *rows, int nrows,
+							  int64 *current_row);
+
+#endif /* STARLOAD_INDEX_INSERT_H */
