@@ -14,3 +14,12 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'starload_diagram';
 
 COMMENT ON FUNCTION diagram IS
     'draw tables and their foreign keys for Mermaid or Graphviz';
+
+CREATE FUNCTION ddl(tables text, target_schema text DEFAULT NULL,
+                    follow text DEFAULT 'parents', with_drop bool DEFAULT false,
+                    server text DEFAULT NULL)
+RETURNS TABLE (step int, phase text, table_name text, statement text)
+LANGUAGE c AS 'MODULE_PATHNAME', 'starload_ddl';
+
+COMMENT ON FUNCTION ddl IS
+    'write the statements that create a copy of tables, in order';

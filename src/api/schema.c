@@ -16,6 +16,7 @@
 
 PG_FUNCTION_INFO_V1(starload_load_order);
 PG_FUNCTION_INFO_V1(starload_diagram);
+PG_FUNCTION_INFO_V1(starload_ddl);
 
 /* The set that the tables, follow and server arguments stand for. */
 static TableSet *
@@ -75,4 +76,37 @@ starload_diagram(PG_FUNCTION_ARGS)
 
 	connection_close(set->connection);
 	PG_RETURN_TEXT_P(cstring_to_text(diagram_write(set, format)));
+}
+
+static void
+add_statement(FunctionCallInfo fcinfo, int step, const DdlStatement *statement)
+{
+	const Table *table = statement->table;
+	Datum values[] = {Int32GetDatum(step),
+					  CStringGetTextDatum(ddl_phase_words[statement->phase]),
+					  CStringGetTextDatum(table ? table->root->qualified : ""),
+					  CStringGetTextDatum(statement->sql)};
+	bool nulls[] = {false, false, table == NULL, false};
+
+	CHECK_FOR_INTERRUPTS();
+	result_add(fcinfo, values, nulls, lengthof(values));
+}
+
+Datum
+starload_ddl(PG_FUNCTION_ARGS)
+{
+	char *schema = optional_text(fcinfo, 1);
+	bool with_drop = required_bool(fcinfo, 3, "with_drop");
+	TableSet *set;
+	ListCell *cell;
+
+	result_begin(fcinfo);
+	if (schema != NULL)
+		schema = parse_name(schema, "target_schema");
+	set = read_set(fcinfo, 2, 4);
+	model_read(set);
+	foreach(cell, ddl_build(set, schema, with_drop))
+		add_statement(fcinfo, foreach_current_index(cell) + 1, lfirst(cell));
+	connection_close(set->connection);
+	return (Datum) 0;
 }

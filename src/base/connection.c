@@ -54,7 +54,7 @@ connection_open(const char *server)
 	}
 
 	connection->label = "this database";
-	connection->version = PG_VERSION_NUM;
+	connection->version = PG_MAJORVERSION_NUM * 10000;
 	connection->is_this_database = true;
 	connection->database = get_database_name(MyDatabaseId);
 	foreach(cell, fetch_search_path(true))

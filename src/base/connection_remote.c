@@ -176,7 +176,7 @@ configure_session(Connection *connection)
 		add_setting(&sql, "transaction_timeout", "0");
 
 	/* An older server does not know which words are reserved here. */
-	if (connection->version / 10000 < PG_VERSION_NUM / 10000)
+	if (connection->version / 10000 < PG_MAJORVERSION_NUM)
 		add_setting(&sql, "quote_all_identifiers", "on");
 
 	run_script(connection, sql.data);

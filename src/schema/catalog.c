@@ -3,8 +3,8 @@
  *	  Helpers for set-based catalog queries.
  *
  * The queries run between connection_begin_catalog() and its end, so they
- * need not qualify names.  Each reads one catalog, by a list of OIDs, and the
- * rows are joined here: that leaves the planner no way to go wrong on the
+ * need not qualify names.  Each reads a catalog by a list of OIDs, and the
+ *rows are joined in C: that leaves the planner little room to go wrong on the
  * stale statistics that catalogs have after a burst of DDL.
  */
 #include "postgres.h"
@@ -23,21 +23,10 @@ typedef struct OidMapEntry
 List *
 catalog_query(Connection *connection, const char *format, ...)
 {
-	StringInfoData sql;
+	char *sql;
 
-	initStringInfo(&sql);
-	for (;;)
-	{
-		va_list args;
-		int needed;
-
-		va_start(args, format);
-		needed = appendStringInfoVA(&sql, format, args);
-		va_end(args);
-		if (needed == 0)
-			return connection_query(connection, sql.data);
-		enlargeStringInfo(&sql, needed);
-	}
+	FORMAT_ARGUMENTS(sql, format);
+	return connection_query(connection, sql);
 }
 
 /* Choose SQL by the source's version, for a catalog column that is newer. */
@@ -68,6 +57,32 @@ oid_array(List *oids)
 	}
 	appendStringInfoString(&sql, "}'::oid[]");
 	return sql.data;
+}
+
+/* Map to their comments the objects whose OIDs are the rows' first values. */
+HTAB *
+catalog_comments(Connection *connection, const char *catalog, List *rows)
+{
+	HTAB *comments = oid_map_create(0);
+	List *oids = NIL;
+	ListCell *cell;
+
+	if (rows == NIL)
+		return comments;
+	foreach(cell, rows)
+		oids = lappend_oid(oids, value_oid(((char **) lfirst(cell))[0]));
+	foreach(cell,
+			catalog_query(connection,
+						  "SELECT objoid, description FROM pg_description"
+						  " WHERE classoid = '%s'::regclass"
+						  " AND objsubid = 0 AND objoid = ANY (%s)",
+						  catalog, oid_array(oids)))
+	{
+		char **row = lfirst(cell);
+
+		oid_map_put(comments, value_oid(row[0]), row[1]);
+	}
+	return comments;
 }
 
 /* Catalogs are read without locks, so two queries can disagree. */

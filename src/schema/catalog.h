@@ -14,11 +14,39 @@
 	"CASE " oid " WHEN pg_my_temp_schema() THEN 'pg_temp' ELSE"               \
 	" (SELECT nspname FROM pg_namespace WHERE oid = " oid ") END"
 
+/* SQL for an array of options as WITH (...) lists them; NULL for none. */
+#define OPTION_LIST(prefix, array)                                            \
+	"CASE WHEN " array " IS NOT NULL THEN (SELECT string_agg(format('" prefix \
+	"%%I=%%L', option_name, option_value), ', ')"                             \
+	" FROM pg_options_to_table(" array ")) END"
+
+/* SQL for the tablespace of pg_class c; NULL for the database's. */
+#define TABLESPACE_NAME                                                       \
+	"CASE WHEN c.reltablespace <> 0 THEN"                                     \
+	" (SELECT spcname FROM pg_tablespace WHERE oid = c.reltablespace) END"
+
+/* Set text to what psprintf() would make of the calling function's "...". */
+#define FORMAT_ARGUMENTS(text, format)                                        \
+	for (size_t size_ = 128, needed_ = 0;; size_ = needed_)                   \
+	{                                                                         \
+		va_list args_;                                                        \
+                                                                              \
+		(text) = palloc(size_);                                               \
+		va_start(args_, format);                                              \
+		needed_ = pvsnprintf((text), size_, format, args_);                   \
+		va_end(args_);                                                        \
+		if (needed_ < size_)                                                  \
+			break;                                                            \
+		pfree(text);                                                          \
+	}
+
 extern List *catalog_query(Connection *connection, const char *format, ...)
 	pg_attribute_printf(2, 3);
 extern const char *catalog_since(const Connection *connection, int major,
 								 const char *sql, const char *before);
 extern char *oid_array(List *oids);
+extern HTAB *catalog_comments(Connection *connection, const char *catalog,
+							  List *rows);
 extern void report_catalog_changed(void);
 
 extern HTAB *oid_map_create(int expected);

@@ -19,7 +19,7 @@ typedef struct Sequence
 	char *name;
 	char *qualified;
 	char *type;
-	char *options; /* START WITH ... and the rest, without the type */
+	char *options; /* all but the type, each after a space */
 	bool unlogged;
 	char *owner;
 	char *comment;
@@ -101,7 +101,7 @@ typedef struct TableIndex
 	char *definition; /* from USING on; NULL for a plain btree or a key */
 	char *options;
 	char *tablespace;
-	char *statistics; /* ALTER INDEX subcommands, one a line */
+	char *statistics; /* ALTER INDEX subcommands that set statistics targets */
 	char *comment;
 
 	/* Set by ddl_name_targets() */
@@ -116,7 +116,8 @@ typedef struct Statistics
 	char *schema;
 	char *name;
 	char *definition; /* the kinds, ON and the columns */
-	char *sample;	  /* the statistics target */
+	char *owner;
+	char *sample; /* the statistics target */
 	char *comment;
 	char *target; /* qualified; set by ddl_name_targets() */
 } Statistics;

@@ -23,8 +23,9 @@ const char *const follow_words[] = {"parents", "children", "none", NULL};
 static List *
 whole_trees(Walker *walker, List *vertices)
 {
-	return walk(walker, walk(walker, vertices, ALONG(LINK_INHERITS)),
-				ALONG(LINK_HEIRS));
+	return walk_links(walker,
+					  walk_links(walker, vertices, ALONG(LINK_INHERITS)),
+					  ALONG(LINK_HEIRS));
 }
 
 /* Add to chosen the vertices that it does not have yet. */
@@ -56,16 +57,17 @@ choose_tables(Walker *walker, List *named, List *extra, Follow follow)
 			   REASON_NAMED);
 
 	if (follow == FOLLOW_CHILDREN)
-		chosen = choose(
-			chosen,
-			walk(walker, chosen, ALONG_TREES | ALONG(LINK_REFERENCED_BY)),
-			REASON_CHILD);
+		chosen = choose(chosen,
+						walk_links(walker, chosen,
+								   ALONG_TREES | ALONG(LINK_REFERENCED_BY)),
+						REASON_CHILD);
 	chosen =
 		choose(chosen, whole_trees(walker, walker_vertices(walker, extra)),
 			   REASON_EXTRA);
 	if (follow != FOLLOW_NONE)
 		chosen = choose(
-			chosen, walk(walker, chosen, ALONG_TREES | ALONG(LINK_REFERENCES)),
+			chosen,
+			walk_links(walker, chosen, ALONG_TREES | ALONG(LINK_REFERENCES)),
 			REASON_PARENT);
 	return chosen;
 }
@@ -138,7 +140,7 @@ form_trees(TableSet *set, Walker *walker, List *chosen)
 
 		set->roots = lappend(set->roots, table);
 		table->members = list_make1(table);
-		foreach(member, walk(walker, table->members, ALONG(LINK_HEIRS)))
+		foreach(member, walk_links(walker, table->members, ALONG(LINK_HEIRS)))
 		{
 			Vertex *vertex = lfirst(member);
 

@@ -160,7 +160,7 @@ add_unvisited(Walker *walker, List *frontier, List *vertices)
 
 /* The vertices given and all that they lead to, once each, nearest first. */
 List *
-walk(Walker *walker, List *from, int along)
+walk_links(Walker *walker, List *from, int along)
 {
 	List *reached = NIL;
 	List *frontier;

@@ -40,6 +40,6 @@ typedef struct Walker
 
 extern Walker *walker_create(Connection *connection);
 extern List *walker_vertices(Walker *walker, List *oids);
-extern List *walk(Walker *walker, List *from, int along);
+extern List *walk_links(Walker *walker, List *from, int along);
 
 #endif /* STARLOAD_WALK_H */

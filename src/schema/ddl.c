@@ -1,0 +1,146 @@
+/*
+ * ddl.c
+ *	  The statements that create a copy of a set of tables, phase by phase.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/value.h"
+#include "utils/builtins.h"
+
+#include "schema/catalog.h"
+#include "schema/ddl_script.h"
+#include "schema/prerequisites.h"
+
+const char *const ddl_phase_words[] = {"drop", "prepare", "create", "index",
+									   "constraint"};
+
+/* Keys are checked as the owner of a table, who must be able to find it. */
+static void
+admit_owners(Script *script)
+{
+	List *owners = NIL;
+	ListCell *cell;
+
+	foreach(cell, script->set->tables)
+	{
+		char *owner = ((Table *) lfirst(cell))->definition->owner;
+
+		if (script_changes_owner(script, owner))
+			owners = list_append_unique(owners, makeString(owner));
+	}
+	foreach(cell, owners)
+		script_add(script, DDL_OWNER, NULL, "GRANT USAGE ON SCHEMA %s TO %s",
+				   quote_identifier(script->target_schema),
+				   quote_identifier(strVal(lfirst(cell))));
+}
+
+/* The schema that all of the tables are in, or NULL. */
+static const char *
+only_schema(const TableSet *set)
+{
+	const char *schema = ((Table *) linitial(set->tables))->schema;
+	ListCell *cell;
+
+	foreach(cell, set->tables)
+		if (strcmp(((Table *) lfirst(cell))->schema, schema) != 0)
+			return NULL;
+	return schema;
+}
+
+static void
+write_schemas(Script *script)
+{
+	const TableSet *set = script->set;
+	ListCell *cell;
+	ListCell *each;
+
+	if (script->target_schema != NULL)
+	{
+		if (script_need_schema(script, script->target_schema,
+							   only_schema(set)))
+			admit_owners(script);
+		return;
+	}
+
+	foreach(cell, set->tables)
+	{
+		const Table *table = lfirst(cell);
+
+		script_need_schema(script, table->schema, table->schema);
+		foreach(each, table->definition->statistics)
+		{
+			const char *schema = ((Statistics *) lfirst(each))->schema;
+
+			script_need_schema(script, schema, schema);
+		}
+	}
+	foreach(cell, set->sequences)
+	{
+		const char *schema = ((Sequence *) lfirst(cell))->schema;
+
+		script_need_schema(script, schema, schema);
+	}
+}
+
+static void
+write_phases(Script *script, bool with_drop)
+{
+	script->phase = PHASE_DROP;
+	if (with_drop)
+		write_drops(script);
+
+	script->phase = PHASE_PREPARE;
+	write_schemas(script);
+	if (!script->for_this_database || !script->connection->is_this_database)
+		prerequisites_prepare_tables(script);
+
+	script->phase = PHASE_CREATE;
+	write_tables(script);
+
+	script->phase = PHASE_INDEX;
+	write_indexes(script);
+
+	script->phase = PHASE_CONSTRAINT;
+	write_constraints(script);
+}
+
+/* The DdlStatements for a copy of the set, in the order in which they run. */
+List *
+ddl_build(TableSet *set, const char *target_schema, bool with_drop)
+{
+	int level = connection_begin_catalog();
+	Script script = {.connection = set->connection,
+					 .set = set,
+					 .target_schema = target_schema,
+					 .for_this_database =
+						 ddl_is_for_this_database(set, target_schema),
+					 .created = oid_map_create(list_length(set->tables))};
+
+	if (set->connection->remote == NULL && target_schema != NULL &&
+		superuser())
+		script.superuser = GetUserNameFromId(GetUserId(), false);
+
+	ddl_name_targets(set, target_schema);
+	if (set->tables != NIL)
+		write_phases(&script, with_drop);
+	connection_end_catalog(level);
+	return script.statements;
+}
+
+/* The DdlStatements that create here what the types of some Columns need. */
+List *
+ddl_prepare_columns(Connection *connection, List *columns)
+{
+	Script script = {.connection = connection,
+					 .for_this_database = true,
+					 .phase = PHASE_PREPARE};
+	int level;
+
+	if (connection->is_this_database)
+		return NIL;
+	level = connection_begin_catalog();
+	prerequisites_prepare_columns(&script, columns);
+	connection_end_catalog(level);
+	return script.statements;
+}

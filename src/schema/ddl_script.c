@@ -1,0 +1,177 @@
+/*
+ * ddl_script.c
+ *	  Adding statements to a script.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "commands/tablespace.h"
+#include "miscadmin.h"
+#include "nodes/parsenodes.h"
+#include "parser/parser.h"
+#include "utils/builtins.h"
+
+#include "base/compat_schema.h"
+#include "schema/catalog.h"
+#include "schema/ddl_script.h"
+
+static bool
+is_of_kind(NodeTag tag, DdlKind kind)
+{
+	switch (kind)
+	{
+		case DDL_PREREQUISITE:
+			return tag == T_CreateExtensionStmt || tag == T_DefineStmt ||
+				   tag == T_CreateEnumStmt || tag == T_CreateRangeStmt ||
+				   tag == T_CompositeTypeStmt || tag == T_CreateDomainStmt ||
+				   tag == T_AlterDomainStmt || tag == T_CreateFunctionStmt ||
+				   tag == T_CommentStmt;
+		case DDL_SEQUENCE:
+			return tag == T_CreateSeqStmt;
+		case DDL_TABLE:
+			return tag == T_CreateStmt;
+		case DDL_INDEX:
+			return tag == T_IndexStmt;
+		case DDL_STATISTICS:
+			return tag == T_CreateStatsStmt;
+		default:
+			/* Our own words come first, and they settle the kind. */
+			return true;
+	}
+}
+
+/* Text from another server's catalog must not smuggle in a statement. */
+static void
+require_one_statement(const Script *script, const DdlStatement *statement)
+{
+	List *parsed = raw_parser(statement->sql, RAW_PARSE_DEFAULT);
+
+	if (list_length(parsed) != 1 ||
+		!is_of_kind(nodeTag(linitial_node(RawStmt, parsed)->stmt),
+					statement->kind))
+		ereport(
+			ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+			errmsg(
+				"a definition on %s is not one statement of the expected kind",
+				script->connection->label),
+			errdetail("The text is: %s", statement->sql));
+}
+
+/* Add a statement to the current phase.  The caller says what else it is
+ * about. */
+DdlStatement *
+script_add(Script *script, DdlKind kind, Table *table, const char *format, ...)
+{
+	DdlStatement *statement = palloc0(sizeof(DdlStatement));
+
+	CHECK_FOR_INTERRUPTS();
+	FORMAT_ARGUMENTS(statement->sql, format);
+	statement->phase = script->phase;
+	statement->kind = kind;
+	statement->table = table;
+	if (script->connection->remote != NULL)
+		require_one_statement(script, statement);
+	script->statements = lappend(script->statements, statement);
+	return statement;
+}
+
+/* Comment on the object that format describes, unless comment is NULL. */
+void
+script_comment(Script *script, Table *table, const char *comment,
+			   const char *format, ...)
+{
+	char *object;
+
+	if (comment == NULL)
+		return;
+	FORMAT_ARGUMENTS(object, format);
+	script_add(script, DDL_COMMENT, table, "COMMENT ON %s IS %s", object,
+			   quote_literal_cstr(comment));
+}
+
+static char *
+schema_comment(Connection *connection, const char *schema)
+{
+	char **row = linitial(
+		catalog_query(connection,
+					  "SELECT obj_description((SELECT oid FROM pg_namespace"
+					  " WHERE nspname = %s), 'pg_namespace')",
+					  quote_literal_cstr(schema)));
+
+	return row[0];
+}
+
+/*
+ * See that a schema exists, and say whether that took a statement.  Even IF
+ * NOT EXISTS needs a right on the database, so one that is there is left out.
+ * A new schema gets the comment of the source's schema like, unless NULL.
+ */
+bool
+script_need_schema(Script *script, const char *schema, const char *like)
+{
+	Node *name = (Node *) makeString(pstrdup(schema));
+
+	if (list_member(script->schemas, name))
+		return false;
+	script->schemas = lappend(script->schemas, name);
+
+	if (strcmp(schema, "pg_temp") == 0 ||
+		(script->for_this_database ?
+			 OidIsValid(get_namespace_oid(schema, true)) :
+			 strcmp(schema, "public") == 0))
+		return false;
+	script_add(script, DDL_SCHEMA, NULL, "CREATE SCHEMA IF NOT EXISTS %s",
+			   quote_identifier(schema));
+	if (like != NULL && strcmp(like, "public") != 0)
+		script_comment(script, NULL, schema_comment(script->connection, like),
+					   "SCHEMA %s", quote_identifier(schema));
+	return true;
+}
+
+/* Must an object that the source has under this owner be handed over? */
+bool
+script_changes_owner(const Script *script, const char *owner)
+{
+	return script->superuser != NULL && strcmp(script->superuser, owner) != 0;
+}
+
+/* A copy goes to the default tablespace if it cannot have the source's. */
+bool
+script_may_use_tablespace(const char *name)
+{
+	Oid tablespace = name ? get_tablespace_oid(name, true) : InvalidOid;
+
+	return OidIsValid(tablespace) &&
+		   compat_tablespace_aclcheck(tablespace, GetUserId()) == ACLCHECK_OK;
+}
+
+/* Refuse a feature that is newer than this server.  object has the feature. */
+void
+require_target_version(int major, const char *feature, const Table *table,
+					   const char *object)
+{
+	if (TARGET_VERSION < major)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"\"%s\" of table %s is %s, which PostgreSQL %d does not have",
+				object, table->qualified, feature, TARGET_VERSION),
+			errhint(
+				"Copy into PostgreSQL %d or later, or leave the table out.",
+				major));
+}
+
+/* The names of columns in parentheses, with words around the last. */
+char *
+quoted_columns(List *columns, const char *before_last, const char *after_last)
+{
+	char *names = "";
+
+	for (int i = 0; i < list_length(columns) - 1; i++)
+		names = psprintf(
+			"%s%s, ", names,
+			quote_identifier(((Column *) list_nth(columns, i))->name));
+	return psprintf("(%s%s%s%s)", names, before_last,
+					quote_identifier(((Column *) llast(columns))->name),
+					after_last);
+}

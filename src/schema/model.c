@@ -1,0 +1,251 @@
+/*
+ * model.c
+ *	  Reading the definitions of a set's tables and their columns.
+ *
+ * The number of queries does not depend on the number of tables.  A pg_get_*
+ * function that is given a table opens it, which is slow and waits for an
+ * exclusive lock, so they are used only where there is an expression.  They
+ * keep no lock, so the lock table does not limit the size of a set.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+
+#include "schema/model_read.h"
+
+Table *
+model_table_at(const TableSet *set, const char *oid)
+{
+	Table *table = tableset_find(set, value_oid(oid));
+
+	if (table == NULL || table->definition == NULL)
+		report_catalog_changed();
+	return table;
+}
+
+/* The column with this number; NULL for 0, which stands for an expression. */
+Column *
+model_column_at(const Table *table, int number)
+{
+	List *columns = table->definition->columns;
+
+	/* Dropped columns only move the others towards the front. */
+	for (int i = Min(number, list_length(columns)) - 1; i >= 0; i--)
+		if (((Column *) list_nth(columns, i))->number == number)
+			return list_nth(columns, i);
+	if (number > 0)
+		report_catalog_changed();
+	return NULL;
+}
+
+/* The column of exactly this name, or NULL. */
+Column *
+model_column(const Table *table, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, table->definition->columns)
+		if (strcmp(((Column *) lfirst(cell))->name, name) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
+/* A pg_get_* function gives NULL for an object that has been dropped. */
+char *
+model_deparsed(char *text)
+{
+	if (text == NULL)
+		report_catalog_changed();
+	return text;
+}
+
+char *
+model_oid_array(const TableSet *set)
+{
+	List *oids = NIL;
+	ListCell *cell;
+
+	foreach(cell, set->tables)
+		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
+	return oid_array(oids);
+}
+
+static void
+define_table(Table *table, char **row)
+{
+	TableDefinition *definition = palloc0(sizeof(TableDefinition));
+
+	table->definition = definition;
+	definition->owner = *row++;
+	definition->unlogged = value_char(*row++) == RELPERSISTENCE_UNLOGGED;
+	definition->replica_identity = value_char(*row++);
+	definition->rows = strtod(*row++, NULL);
+	definition->pages = value_int(*row++);
+	definition->access_method = *row++;
+	definition->options = *row++;
+	definition->tablespace = *row++;
+	definition->of_type = *row++;
+	if (table->kind == RELKIND_PARTITIONED_TABLE)
+		definition->partition_key = model_deparsed(row[0]);
+	if (table->is_partition)
+		definition->partition_bound = model_deparsed(row[1]);
+}
+
+static void
+read_tables(TableSet *set, const char *tables)
+{
+	/* clang-format off */
+	List *rows = catalog_query(set->connection,
+		"SELECT c.oid, pg_get_userbyid(relowner), relpersistence,"
+		" relreplident, reltuples, relpages,"
+		" (SELECT amname FROM pg_am WHERE oid = relam AND amname <> 'heap'),"
+		" nullif(concat_ws(', ', " OPTION_LIST("", "c.reloptions") ","
+		"  (SELECT " OPTION_LIST("toast.", "t.reloptions")
+		"   FROM pg_class t WHERE t.oid = c.reltoastrelid)), ''),"
+		TABLESPACE_NAME ", nullif(reloftype, 0)::regtype,"
+		" CASE relkind WHEN 'p' THEN pg_get_partkeydef(c.oid) END,"
+		" pg_get_expr(relpartbound, 0)"
+		" FROM pg_class c WHERE c.oid = ANY (%s)",
+		tables);
+	/* clang-format on */
+	HTAB *comments = catalog_comments(set->connection, "pg_class", rows);
+	ListCell *cell;
+
+	if (list_length(rows) != list_length(set->tables))
+		report_catalog_changed();
+	foreach(cell, rows)
+	{
+		char **row = lfirst(cell);
+		Table *table = tableset_find(set, value_oid(row[0]));
+
+		define_table(table, row + 1);
+		table->definition->comment = oid_map_get(comments, table->oid);
+	}
+}
+
+static Column *
+make_column(char **row)
+{
+	Column *column = palloc0(sizeof(Column));
+
+	column->name = *row++;
+	column->number = (AttrNumber) value_int(*row++);
+	column->type_oid = value_oid(*row++);
+	column->type = *row++;
+	column->collation_oid = value_oid(*row++);
+	column->collation = *row++;
+	column->not_null = value_bool(*row++);
+	column->is_local = value_bool(*row++);
+	column->identity = value_char(*row++);
+	column->generated = value_char(*row++);
+	column->storage = value_char(*row++);
+	column->compression = value_char(*row++);
+	column->statistics = *row++;
+	column->options = *row++;
+	return column;
+}
+
+static int
+compare_columns(const ListCell *a, const ListCell *b)
+{
+	return ((Column *) lfirst(a))->number - ((Column *) lfirst(b))->number;
+}
+
+static void
+read_columns(TableSet *set, const char *tables)
+{
+	/* clang-format off */
+	List *rows = catalog_query(set->connection,
+		"SELECT attrelid, attname, attnum, atttypid,"
+		" format_type(atttypid, atttypmod), nullif(attcollation, 0),"
+		" CASE WHEN attcollation <> 0 THEN nullif(attcollation,"
+		"  (SELECT typcollation FROM pg_type WHERE oid = atttypid)"
+		" )::regcollation END,"
+		" attnotnull, attislocal, nullif(attidentity, ''),"
+		" nullif(attgenerated, ''),"
+		" CASE WHEN attlen = -1 THEN nullif(attstorage,"
+		"  (SELECT typstorage FROM pg_type WHERE oid = atttypid)) END,"
+		" nullif(attcompression, ''), nullif(attstattarget, -1),"
+		OPTION_LIST("", "attoptions")
+		" FROM pg_attribute"
+		" WHERE attrelid = ANY (%s) AND attnum > 0 AND NOT attisdropped",
+		tables);
+	/* clang-format on */
+	ListCell *cell;
+
+	foreach(cell, rows)
+	{
+		char **row = lfirst(cell);
+		TableDefinition *definition = model_table_at(set, row[0])->definition;
+
+		definition->columns =
+			lappend(definition->columns, make_column(row + 1));
+	}
+	foreach(cell, set->tables)
+		list_sort(((Table *) lfirst(cell))->definition->columns,
+				  compare_columns);
+}
+
+static void
+read_column_comments(TableSet *set, const char *tables)
+{
+	ListCell *cell;
+
+	foreach(cell, catalog_query(set->connection,
+								"SELECT objoid, objsubid, description"
+								" FROM pg_description"
+								" WHERE classoid = 'pg_class'::regclass"
+								" AND objoid = ANY (%s) AND objsubid > 0",
+								tables))
+	{
+		char **row = lfirst(cell);
+
+		model_column_at(model_table_at(set, row[0]), value_int(row[1]))
+			->comment = row[2];
+	}
+}
+
+static void
+read_defaults(TableSet *set, const char *tables)
+{
+	/* Only a generated column's expression needs its table. */
+	/* clang-format off */
+	List *rows = catalog_query(set->connection,
+		"SELECT adrelid, adnum, oid, pg_get_expr(adbin,"
+		" (SELECT CASE attgenerated WHEN '' THEN 0 ELSE adrelid END"
+		"  FROM pg_attribute WHERE attrelid = adrelid AND attnum = adnum))"
+		" FROM pg_attrdef WHERE adrelid = ANY (%s)",
+		tables);
+	/* clang-format on */
+	ListCell *cell;
+
+	foreach(cell, rows)
+	{
+		char **row = lfirst(cell);
+		Column *column =
+			model_column_at(model_table_at(set, row[0]), value_int(row[1]));
+
+		column->default_oid = value_oid(row[2]);
+		column->expression = model_deparsed(row[3]);
+	}
+}
+
+/*
+ * Fill in the definition of every table, and the set's sequences.  To be sure
+ * that they stay true, lock the tables first.
+ */
+void
+model_read(TableSet *set)
+{
+	int level = connection_begin_catalog();
+	char *tables = model_oid_array(set);
+
+	read_tables(set, tables);
+	read_columns(set, tables);
+	read_column_comments(set, tables);
+	read_defaults(set, tables);
+	model_read_sequences(set, tables);
+	model_read_keys(set, tables);
+	connection_end_catalog(level);
+}

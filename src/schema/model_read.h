@@ -1,0 +1,25 @@
+/*
+ * model_read.h
+ *	  What the files that fill the model share.
+ *
+ * "tables" is the OIDs of the set's tables, as an SQL array.
+ */
+#ifndef STARLOAD_MODEL_READ_H
+#define STARLOAD_MODEL_READ_H
+
+#include "schema/catalog.h"
+#include "schema/model.h"
+
+/* model.c */
+extern Table *model_table_at(const TableSet *set, const char *oid);
+extern Column *model_column_at(const Table *table, int number);
+extern char *model_deparsed(char *text);
+extern char *model_oid_array(const TableSet *set);
+
+/* model_sequences.c */
+extern void model_read_sequences(TableSet *set, const char *tables);
+
+/* model_keys.c */
+extern void model_read_keys(TableSet *set, const char *tables);
+
+#endif /* STARLOAD_MODEL_READ_H */

@@ -1,0 +1,161 @@
+/*
+ * prerequisite_sql.c
+ *	  How to describe an extension, collation, type or function.
+ *
+ * The source writes the statements itself, since it knows the names.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_collation.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+
+#include "schema/prerequisites.h"
+
+/* clang-format off */
+
+/* A COLLATE clause for a collation that is not its type's own. */
+#define COLLATE_CLAUSE(words, collation, type) \
+	"'" words "' || nullif(" collation "," \
+	" (SELECT b.typcollation FROM pg_type b WHERE b.oid = " type "))::regcollation"
+
+static const ObjectQueries extension_queries = {
+	.catalog = ExtensionRelationId,
+	.missing =
+	"SELECT format('NOT EXISTS (SELECT FROM pg_catalog.pg_extension"
+	" WHERE extname OPERATOR(pg_catalog.=) %L)', extname)"
+	" FROM pg_extension WHERE oid = (TABLE o)",
+	.statements =
+	"SELECT format('CREATE EXTENSION IF NOT EXISTS %I WITH SCHEMA %s',"
+	" extname, extnamespace::regnamespace)"
+	" FROM pg_extension WHERE oid = (TABLE o)"};
+
+/* The columns for the locale differ in every version; jsonb takes any. */
+static const ObjectQueries collation_queries = {
+	.catalog = CollationRelationId,
+	.missing =
+	"SELECT format('pg_catalog.to_regcollation(%L) IS NULL',"
+	" (TABLE o)::regcollation)",
+	.statements =
+	"SELECT format('CREATE COLLATION %s (%s)', oid::regcollation, concat_ws(', ',"
+	" CASE collprovider WHEN 'c' THEN"
+	"  format('lc_collate = %L, lc_ctype = %L', collcollate, collctype)"
+	" ELSE format('provider = %s, locale = %L',"
+	"  CASE collprovider WHEN 'i' THEN 'icu' ELSE 'builtin' END,"
+	"  coalesce(j ->> 'colllocale', j ->> 'colliculocale', j ->> 'collcollate'))"
+	" END,"
+	" CASE WHEN NOT collisdeterministic THEN 'deterministic = false' END,"
+	" 'rules = ' || quote_literal(j ->> 'collicurules')))"
+	" FROM pg_collation c, to_jsonb(c) AS j WHERE oid = (TABLE o)"};
+
+#define ENUM_STATEMENT \
+	"format('CREATE TYPE %s AS ENUM (%s)', t.oid::regtype," \
+	" (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder)" \
+	"  FROM pg_enum WHERE enumtypid = t.oid))"
+
+#define DOMAIN_STATEMENT \
+	"concat('CREATE DOMAIN ', t.oid::regtype, ' AS '," \
+	" format_type(t.typbasetype, t.typtypmod)," \
+	COLLATE_CLAUSE(" COLLATE ", "t.typcollation", "t.typbasetype") "," \
+	" ' DEFAULT ' || pg_get_expr(t.typdefaultbin, 0)," \
+	" CASE WHEN t.typnotnull THEN ' NOT NULL' END)"
+
+#define COMPOSITE_STATEMENT \
+	"format('CREATE TYPE %s AS (%s)', t.oid::regtype," \
+	" (SELECT string_agg(concat(quote_ident(attname), ' '," \
+	"   format_type(atttypid, atttypmod)," \
+	COLLATE_CLAUSE(" COLLATE ", "attcollation", "atttypid") \
+	"  ), ', ' ORDER BY attnum) FROM pg_attribute" \
+	"  WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped))"
+
+/* A canonical function is written in C, like a base type. */
+#define RANGE_STATEMENT \
+	"(SELECT concat('CREATE TYPE ', t.oid::regtype," \
+	"  ' AS RANGE (subtype = ', rngsubtype::regtype," \
+	"  ', multirange_type_name = ', rngmultitypid::regtype," \
+	"  (SELECT format(', subtype_opclass = %s.%I', opcnamespace::regnamespace," \
+	"    opcname) FROM pg_opclass WHERE oid = rngsubopc AND NOT opcdefault)," \
+	COLLATE_CLAUSE(", collation = ", "rngcollation", "rngsubtype") "," \
+	"  (SELECT format(', subtype_diff = %s.%I', pronamespace::regnamespace," \
+	"    proname) FROM pg_proc WHERE oid = rngsubdiff), ')')" \
+	" FROM pg_range WHERE rngtypid = t.oid AND rngcanonical = 0)"
+
+static const ObjectQueries type_queries = {
+	.catalog = TypeRelationId,
+	.missing =
+	"SELECT format('pg_catalog.to_regtype(%L) IS NULL', (TABLE o)::regtype)",
+	.statements =
+	"SELECT sql FROM pg_type t, LATERAL ("
+	" SELECT 1, CASE typtype WHEN 'e' THEN " ENUM_STATEMENT
+	"  WHEN 'd' THEN " DOMAIN_STATEMENT " WHEN 'c' THEN " COMPOSITE_STATEMENT
+	"  WHEN 'r' THEN " RANGE_STATEMENT " END"
+	" UNION ALL SELECT 2, format('ALTER DOMAIN %s ADD CONSTRAINT %I %s',"
+	"   t.oid::regtype, conname, pg_get_constraintdef(oid))"
+	"  FROM pg_constraint WHERE contypid = t.oid AND contype = 'c'"
+	" UNION ALL SELECT 3, format('COMMENT ON CONSTRAINT %I ON DOMAIN %s IS ',"
+	"   conname, t.oid::regtype)"
+	"   || quote_literal(obj_description(oid, 'pg_constraint'))"
+	"  FROM pg_constraint WHERE contypid = t.oid AND contype = 'c'"
+	" UNION ALL SELECT 3, format('COMMENT ON COLUMN %s.%I IS ', t.oid::regtype,"
+	"   attname) || quote_literal(col_description(attrelid, attnum))"
+	"  FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0"
+	") AS s (place, sql) WHERE t.oid = (TABLE o) AND sql IS NOT NULL"
+	" ORDER BY place, sql COLLATE \"C\"",
+	.parts =
+	"SELECT tableoid, oid FROM pg_constraint WHERE contypid = (TABLE o)"
+	" UNION ALL SELECT 'pg_class'::regclass, typrelid FROM pg_type"
+	" WHERE oid = (TABLE o) AND typrelid <> 0"};
+
+#define SQL_NAME "(?:\"[^\"]+\"|[A-Za-z_][A-Za-z0-9_]*)"
+
+static const ObjectQueries function_queries = {
+	.catalog = ProcedureRelationId,
+
+	/* to_regprocedure() fails on an argument type that is missing too. */
+	.missing =
+	"SELECT concat((SELECT string_agg(format("
+	"   'pg_catalog.to_regtype(%L) IS NULL OR ', type::regtype), '')"
+	"  FROM unnest(proargtypes) AS type WHERE type >= 16384),"
+	" format('pg_catalog.to_regprocedure(%L) IS NULL', oid::regprocedure))"
+	" FROM pg_proc WHERE oid = (TABLE o)",
+	.statements =
+	"SELECT rtrim(pg_get_functiondef(oid), E'\\n')"
+	" FROM pg_proc WHERE oid = (TABLE o) AND prokind <> 'a'",
+
+	/*
+	 * Nothing records what a body in a string uses.  Look for its names, in
+	 * the function's own schema and in public unless they are qualified.
+	 */
+	.mentions =
+	"SELECT DISTINCT found.* FROM pg_proc p,"
+	" regexp_matches(p.prosrc, '(" SQL_NAME "(?:\\." SQL_NAME ")?)(\\s*\\()?', 'g') AS m,"
+	" parse_ident(m[1]) AS name, pg_namespace n, LATERAL ("
+	"  SELECT f.tableoid, f.oid FROM pg_proc f"
+	"  WHERE m[2] IS NOT NULL AND f.prokind IN ('f', 'p')"
+	"  AND f.proname = name[cardinality(name)]::name AND f.pronamespace = n.oid"
+	"  UNION ALL SELECT t.tableoid, t.oid FROM pg_type t"
+	"  WHERE t.typname = name[cardinality(name)]::name AND t.typnamespace = n.oid"
+	"  AND NOT EXISTS (SELECT FROM pg_class"
+	"   WHERE oid = t.typrelid AND relkind <> 'c')) AS found"
+	" WHERE p.oid = (TABLE o) AND p.prolang NOT IN"
+	"  (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal'))"
+	" AND CASE cardinality(name) WHEN 2 THEN n.nspname = name[1]"
+	"  ELSE n.oid = p.pronamespace OR n.nspname = 'public' END"
+	" ORDER BY 2"};
+
+/* clang-format on */
+
+/* The queries for a catalog's objects; NULL if a copy does not create them. */
+const ObjectQueries *
+object_queries(Oid catalog)
+{
+	static const ObjectQueries *const all[] = {
+		&extension_queries, &collation_queries, &type_queries,
+		&function_queries};
+
+	for (int i = 0; i < lengthof(all); i++)
+		if (all[i]->catalog == catalog)
+			return all[i];
+	return NULL;
+}

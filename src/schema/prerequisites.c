@@ -1,0 +1,397 @@
+/*
+ * prerequisites.c
+ *	  What tables need before they can exist in another database.
+ *
+ * The source's pg_depend gives the needs, which are written depth first.  An
+ * object that belongs to an extension stands for the extension.  When this
+ * database is the target, what it has already is left out; when the target is
+ * unknown, each object is wrapped in its own test.
+ *
+ * A few objects need a table in turn, such as a function of its row type.
+ * Those are "late": they wait for the create phase and come right after it.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+
+#include "schema/model_read.h"
+#include "schema/prerequisites.h"
+#include "schema/sql_text.h"
+
+typedef struct Prerequisite
+{
+	Oid catalog;
+	Oid oid;
+	char *schema;	  /* it is this schema, */
+	Table *table;	  /* or this table of the set, */
+	List *statements; /* or what these create */
+	char *missing;	  /* the condition for running them */
+	List *needs;	  /* Prerequisite */
+	bool late;
+	bool written;
+} Prerequisite;
+
+typedef struct Prerequisites
+{
+	Connection *source;
+	Connection *target; /* NULL when unknown */
+	TableSet *set;		/* if its tables keep their names */
+	HTAB *by_oid;		/* to a List of Prerequisite, one for each catalog */
+	HTAB *by_table;		/* to a List of what CREATE TABLE needs */
+	List *all;
+	List *mentioned; /* rows of catalog and OID, still to be added */
+	bool bodies_unchecked;
+} Prerequisites;
+
+static Prerequisite *add_object(Prerequisites *state, Oid catalog, Oid oid);
+
+static List *
+query_object(const Prerequisites *state, const Prerequisite *object,
+			 const char *sql)
+{
+	return catalog_query(state->source,
+						 "WITH o AS (SELECT '%u'::oid),"
+						 " catalog AS (SELECT '%u'::oid) %s",
+						 object->oid, object->catalog, sql);
+}
+
+static char *
+first_value(List *rows)
+{
+	return rows ? ((char **) linitial(rows))[0] : NULL;
+}
+
+/* row is a catalog and an OID. */
+static void
+add_need(Prerequisites *state, Prerequisite *object, char **row)
+{
+	Prerequisite *need =
+		add_object(state, value_oid(row[0]), value_oid(row[1]));
+
+	if (need != NULL)
+	{
+		object->needs = lappend(object->needs, need);
+		object->late |= need->late;
+	}
+}
+
+/* Let the extension, element type or table that object is part of stand in. */
+static bool
+defer_to_whole(Prerequisites *state, Prerequisite *object)
+{
+	List *rows =
+		query_object(state, object,
+					 "SELECT refclassid, refobjid FROM pg_depend"
+					 " WHERE classid = (TABLE catalog) AND objid = (TABLE o)"
+					 " AND deptype IN ('e', 'i') ORDER BY deptype");
+
+	/* The row type of a table that is not copied becomes a composite type. */
+	if (rows != NIL)
+		add_need(state, object, linitial(rows));
+	return object->needs != NIL;
+}
+
+static bool
+is_missing(const Prerequisites *state, const Prerequisite *object)
+{
+	return state->target == NULL ||
+		   value_bool(first_value(
+			   catalog_query(state->target, "SELECT %s", object->missing)));
+}
+
+static void
+read_statements(Prerequisites *state, Prerequisite *object,
+				const ObjectQueries *queries)
+{
+	char **about = linitial(query_object(
+		state, object,
+		"SELECT type || ' ' || identity, (SELECT quote_literal(description)"
+		" FROM pg_description WHERE objoid = (TABLE o)"
+		" AND classoid = (TABLE catalog) AND objsubid = 0)"
+		" FROM pg_identify_object((TABLE catalog), (TABLE o), 0)"));
+	ListCell *cell;
+
+	foreach(cell, query_object(state, object, queries->statements))
+		object->statements = lappend(
+			object->statements, model_deparsed(((char **) lfirst(cell))[0]));
+
+	if (object->statements == NIL && state->target != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot copy %s from %s", model_deparsed(about[0]),
+				   state->source->label),
+			errdetail(
+				"Base types, aggregates and ranges with a canonical function are not copied unless an extension provides them."),
+			errhint("Create it in this database first."));
+	if (object->statements != NIL && about[1] != NULL &&
+		object->catalog != ExtensionRelationId)
+		object->statements = lappend(
+			object->statements, psprintf("COMMENT ON %s IS %s",
+										 model_deparsed(about[0]), about[1]));
+}
+
+static void
+read_needs(Prerequisites *state, Prerequisite *object,
+		   const ObjectQueries *queries)
+{
+	ListCell *cell;
+
+	foreach(cell,
+			query_object(
+				state, object,
+				psprintf("SELECT DISTINCT refclassid, refobjid FROM pg_depend"
+						 " WHERE deptype = 'n' AND (classid, objid) IN"
+						 " (SELECT (TABLE catalog), (TABLE o)%s%s) ORDER BY 2",
+						 queries->parts ? " UNION ALL " : "",
+						 queries->parts ? queries->parts : "")))
+		add_need(state, object, lfirst(cell));
+
+	if (queries->mentions != NULL)
+		state->mentioned = list_concat(
+			state->mentioned, query_object(state, object, queries->mentions));
+}
+
+static void
+describe(Prerequisites *state, Prerequisite *object)
+{
+	const ObjectQueries *queries = object_queries(object->catalog);
+
+	if (object->catalog == NamespaceRelationId)
+	{
+		object->schema = model_deparsed(first_value(
+			query_object(state, object, "SELECT " SCHEMA_NAME("(TABLE o)"))));
+		return;
+	}
+	if (defer_to_whole(state, object) || queries == NULL)
+		return;
+
+	object->missing = model_deparsed(
+		first_value(query_object(state, object, queries->missing)));
+	if (is_missing(state, object))
+	{
+		read_statements(state, object, queries);
+		read_needs(state, object, queries);
+	}
+}
+
+/* The object with all it needs; NULL if it is built in or not our concern. */
+static Prerequisite *
+add_object(Prerequisites *state, Oid catalog, Oid oid)
+{
+	List *known = oid_map_get(state->by_oid, oid);
+	Table *table = NULL;
+	Prerequisite *object;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, known)
+		if (((Prerequisite *) lfirst(cell))->catalog == catalog)
+			return lfirst(cell);
+	if (catalog == RelationRelationId && state->set != NULL)
+		table = tableset_find(state->set, oid);
+	if (oid < FirstNormalObjectId ||
+		(catalog == RelationRelationId && table == NULL))
+		return NULL;
+
+	object = palloc0(sizeof(Prerequisite));
+	object->catalog = catalog;
+	object->oid = oid;
+	object->table = table;
+	object->late = table != NULL;
+	oid_map_put(state->by_oid, oid, lappend(known, object));
+	if (table == NULL)
+		describe(state, object);
+	state->all = lappend(state->all, object);
+	return object;
+}
+
+static void
+write_statements(Script *script, const Prerequisite *object)
+{
+	StringInfoData block;
+	ListCell *cell;
+
+	if (script->for_this_database)
+	{
+		foreach(cell, object->statements)
+			script_add(script, DDL_PREREQUISITE, NULL, "%s",
+					   (char *) lfirst(cell));
+		return;
+	}
+
+	initStringInfo(&block);
+	appendStringInfo(&block, " BEGIN IF %s THEN\n", object->missing);
+	foreach(cell, object->statements)
+		appendStringInfo(&block, "%s;\n", (char *) lfirst(cell));
+	appendStringInfoString(&block, "END IF; END ");
+	script_add(script, DDL_PREREQUISITE, NULL, "DO %s",
+			   sql_dollar_quote(block.data));
+}
+
+/* A body may name tables and functions that do not exist yet. */
+static void
+set_bodies_unchecked(Script *script, bool unchecked)
+{
+	if (script->prerequisites->bodies_unchecked != unchecked)
+		script_add(script, DDL_SETTING, NULL, "%s",
+				   unchecked ? "SET check_function_bodies = off" :
+							   "RESET check_function_bodies");
+	script->prerequisites->bodies_unchecked = unchecked;
+}
+
+static void
+write_object(Script *script, Prerequisite *object)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (object->written)
+		return;
+	object->written = true;
+	foreach(cell, object->needs)
+		write_object(script, lfirst(cell));
+
+	if (object->schema != NULL)
+		script_need_schema(script, object->schema, object->schema);
+	else if (object->table != NULL)
+		write_table(script, object->table);
+	else if (object->statements != NIL)
+	{
+		if (object->catalog == ProcedureRelationId)
+			set_bodies_unchecked(script, true);
+		write_statements(script, object);
+	}
+}
+
+static void
+write_all(Script *script, bool late)
+{
+	ListCell *cell;
+
+	foreach(cell, script->prerequisites->all)
+		if (((Prerequisite *) lfirst(cell))->late == late)
+			write_object(script, lfirst(cell));
+	set_bodies_unchecked(script, false);
+}
+
+static Prerequisites *
+begin_preparing(Script *script)
+{
+	Prerequisites *state = palloc0(sizeof(Prerequisites));
+
+	state->source = script->connection;
+	state->target = script->for_this_database ? connection_open(NULL) : NULL;
+	state->set = script->target_schema ? NULL : script->set;
+	state->by_oid = oid_map_create(0);
+	state->by_table = oid_map_create(0);
+	script->prerequisites = state;
+	return state;
+}
+
+/* What a body mentions need not precede it, and may well depend on it. */
+static void
+finish_preparing(Script *script)
+{
+	Prerequisites *state = script->prerequisites;
+
+	for (int i = 0; i < list_length(state->mentioned); i++)
+	{
+		char **row = list_nth(state->mentioned, i);
+
+		(void) add_object(state, value_oid(row[0]), value_oid(row[1]));
+	}
+	write_all(script, false);
+}
+
+/* Rows of catalog, OID, and the table if its CREATE TABLE has the need. */
+static List *
+query_table_needs(const Script *script)
+{
+	char *tables = model_oid_array(script->set);
+
+	/* clang-format off */
+	return catalog_query(script->connection,
+		"SELECT DISTINCT refclassid, refobjid, part.owner FROM ("
+		" SELECT tableoid, oid, oid FROM pg_class WHERE oid = ANY (%s)"
+		" UNION ALL SELECT tableoid, oid, adrelid FROM pg_attrdef"
+		"  WHERE adrelid = ANY (%s)"
+		" UNION ALL SELECT tableoid, oid,"
+		"  CASE WHEN contype = 'c' AND convalidated THEN conrelid END"
+		"  FROM pg_constraint WHERE conrelid = ANY (%s) AND contype IN ('c', 'x')"
+		" UNION ALL SELECT 'pg_class'::regclass, indexrelid, NULL FROM pg_index"
+		"  WHERE indrelid = ANY (%s)"
+		" UNION ALL SELECT tableoid, oid, NULL FROM pg_statistic_ext"
+		"  WHERE stxrelid = ANY (%s)) AS part (catalog, oid, owner)"
+		" JOIN pg_depend ON classid = part.catalog AND objid = part.oid"
+		" WHERE deptype = 'n' AND refobjid >= %u"
+		" AND refclassid NOT IN (%u, %u) ORDER BY 2, 3",
+		tables, tables, tables, tables, tables, FirstNormalObjectId,
+		RelationRelationId, NamespaceRelationId);
+	/* clang-format on */
+}
+
+/* Write what the set's tables need, apart from what is late. */
+void
+prerequisites_prepare_tables(Script *script)
+{
+	Prerequisites *state = begin_preparing(script);
+	ListCell *cell;
+
+	foreach(cell, query_table_needs(script))
+	{
+		char **row = lfirst(cell);
+		Prerequisite *need =
+			add_object(state, value_oid(row[0]), value_oid(row[1]));
+		Oid table = value_oid(row[2]);
+
+		if (need->late)
+			oid_map_put(state->by_table, table,
+						lappend(oid_map_get(state->by_table, table), need));
+	}
+	finish_preparing(script);
+}
+
+/* Write what the types and collations of some Columns need. */
+void
+prerequisites_prepare_columns(Script *script, List *columns)
+{
+	Prerequisites *state = begin_preparing(script);
+	ListCell *cell;
+
+	foreach(cell, columns)
+	{
+		const Column *column = lfirst(cell);
+
+		(void) add_object(state, TypeRelationId, column->type_oid);
+		(void) add_object(state, CollationRelationId, column->collation_oid);
+	}
+	finish_preparing(script);
+}
+
+/* Write the late objects without which a table cannot be created. */
+void
+prerequisites_write_for(Script *script, const Table *table)
+{
+	ListCell *cell;
+
+	if (script->prerequisites == NULL)
+		return;
+	foreach(cell,
+			(List *) oid_map_get(script->prerequisites->by_table, table->oid))
+		write_object(script, lfirst(cell));
+}
+
+/* Write the remaining late objects, once all tables exist. */
+void
+prerequisites_write_rest(Script *script)
+{
+	if (script->prerequisites != NULL)
+		write_all(script, true);
+}

@@ -1,0 +1,33 @@
+/*
+ * prerequisites.h
+ *	  What tables need before they can exist in another database.
+ */
+#ifndef STARLOAD_PREREQUISITES_H
+#define STARLOAD_PREREQUISITES_H
+
+#include "schema/ddl_script.h"
+
+/*
+ * The queries about one kind of object.  In each, (TABLE o) is the object's
+ * OID.  They run on the source.
+ */
+typedef struct ObjectQueries
+{
+	Oid catalog;
+	const char *missing;	/* one value: a condition that tests the target */
+	const char *statements; /* a row for each; none if it cannot be created */
+	const char *parts; /* catalog and OID of parts with needs of their own */
+	const char
+		*mentions; /* catalog and OID of what it seems to use when run */
+} ObjectQueries;
+
+/* prerequisite_sql.c */
+extern const ObjectQueries *object_queries(Oid catalog);
+
+/* prerequisites.c */
+extern void prerequisites_prepare_tables(Script *script);
+extern void prerequisites_prepare_columns(Script *script, List *columns);
+extern void prerequisites_write_for(Script *script, const Table *table);
+extern void prerequisites_write_rest(Script *script);
+
+#endif /* STARLOAD_PREREQUISITES_H */
