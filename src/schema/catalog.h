@@ -17,8 +17,9 @@
 /* SQL for an array of options as WITH (...) lists them; NULL for none. */
 #define OPTION_LIST(prefix, array)                                            \
 	"CASE WHEN " array " IS NOT NULL THEN (SELECT string_agg(format('" prefix \
-	"%%I=%%L', option_name, option_value), ', ')"                             \
-	" FROM pg_options_to_table(" array ")) END"
+	"%%I=%%L', split_part(option, '=', 1),"                                   \
+	" substr(option, strpos(option, '=') + 1)), ', ')"                        \
+	" FROM unnest(" array ") AS option) END"
 
 /* SQL for the tablespace of pg_class c; NULL for the database's. */
 #define TABLESPACE_NAME                                                       \

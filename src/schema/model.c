@@ -14,6 +14,16 @@
 
 #include "schema/model_read.h"
 
+/*
+ * Some releases keep a version of each column among its options.  That is the
+ * server's own record, which pg_dump leaves out and other releases refuse.
+ */
+#define COLUMN_OPTIONS                                                        \
+	"CASE WHEN cardinality(attoptions) > 1"                                   \
+	" OR NOT starts_with(attoptions[1], 'pg_attver=') THEN " OPTION_LIST(     \
+		"", "ARRAY(SELECT o FROM unnest(attoptions) AS o"                     \
+			" WHERE NOT starts_with(o, 'pg_attver='))") " END"
+
 Table *
 model_table_at(const TableSet *set, const char *oid)
 {
@@ -167,7 +177,7 @@ read_columns(TableSet *set, const char *tables)
 		" CASE WHEN attlen = -1 THEN nullif(attstorage,"
 		"  (SELECT typstorage FROM pg_type WHERE oid = atttypid)) END,"
 		" nullif(attcompression, ''), nullif(attstattarget, -1),"
-		OPTION_LIST("", "attoptions")
+		COLUMN_OPTIONS
 		" FROM pg_attribute"
 		" WHERE attrelid = ANY (%s) AND attnum > 0 AND NOT attisdropped",
 		tables);

@@ -54,12 +54,16 @@ static const ObjectQueries collation_queries = {
 	" (SELECT string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder)" \
 	"  FROM pg_enum WHERE enumtypid = t.oid))"
 
+/* Adding a valid check afterwards would run it before its helpers exist. */
 #define DOMAIN_STATEMENT \
 	"concat('CREATE DOMAIN ', t.oid::regtype, ' AS '," \
 	" format_type(t.typbasetype, t.typtypmod)," \
 	COLLATE_CLAUSE(" COLLATE ", "t.typcollation", "t.typbasetype") "," \
 	" ' DEFAULT ' || pg_get_expr(t.typdefaultbin, 0)," \
-	" CASE WHEN t.typnotnull THEN ' NOT NULL' END)"
+	" CASE WHEN t.typnotnull THEN ' NOT NULL' END," \
+	" (SELECT string_agg(format(' CONSTRAINT %I %s', conname," \
+	"   pg_get_constraintdef(oid)), '' ORDER BY conname) FROM pg_constraint" \
+	"  WHERE contypid = t.oid AND contype = 'c' AND convalidated))"
 
 #define COMPOSITE_STATEMENT \
 	"format('CREATE TYPE %s AS (%s)', t.oid::regtype," \
@@ -92,7 +96,7 @@ static const ObjectQueries type_queries = {
 	"  WHEN 'r' THEN " RANGE_STATEMENT " END"
 	" UNION ALL SELECT 2, format('ALTER DOMAIN %s ADD CONSTRAINT %I %s',"
 	"   t.oid::regtype, conname, pg_get_constraintdef(oid))"
-	"  FROM pg_constraint WHERE contypid = t.oid AND contype = 'c'"
+	"  FROM pg_constraint WHERE contypid = t.oid AND NOT convalidated"
 	" UNION ALL SELECT 3, format('COMMENT ON CONSTRAINT %I ON DOMAIN %s IS ',"
 	"   conname, t.oid::regtype)"
 	"   || quote_literal(obj_description(oid, 'pg_constraint'))"
