@@ -21,7 +21,6 @@ typedef struct Arena
 extern void arena_init(Arena *arena);
 extern void arena_grow(Arena *arena, Size size);
 extern void arena_reset(Arena *arena);
-extern void *alloc_in_huge_pages(MemoryContext context, Size size);
 
 static inline void *
 arena_alloc(Arena *arena, Size size)

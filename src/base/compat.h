@@ -19,6 +19,7 @@
 #include "executor/executor.h"
 #include "storage/lock.h"
 #include "utils/acl.h"
+#include "utils/pg_locale.h"
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
@@ -76,6 +77,16 @@ compat_root_to_partition_map(ResultRelInfo *partition, EState *estate)
 	return ExecGetRootToChildMap(partition, estate);
 #else
 	return partition->ri_RootToPartitionMap;
+#endif
+}
+
+static inline bool
+compat_collation_is_c(Oid collation)
+{
+#if PG_VERSION_NUM >= 180000
+	return pg_newlocale_from_collation(collation)->collate_is_c;
+#else
+	return lc_collate_is_c(collation);
 #endif
 }
 

@@ -31,6 +31,7 @@
 #include "rows/bulk_writer.h"
 #include "rows/index_insert.h"
 #include "rows/key_check.h"
+#include "rows/presort.h"
 
 /* Rows go to the heap this many at a time. */
 #define STORE_ROWS 1000
@@ -46,7 +47,9 @@
 typedef struct Leaf
 {
 	ResultRelInfo *info; /* hash key */
-	TupleDesc desc;		 /* a copy, which slots need not pin */
+	Oid relid;
+	int64 total_rows;
+	TupleDesc desc; /* a copy, which slots need not pin */
 	TupleTableSlot *slot;
 	BulkInsertState insert_state;
 	bool indexes_deferred;
@@ -127,7 +130,8 @@ open_leaf(BulkWriter *writer, Leaf *leaf, ResultRelInfo *info)
 		MemoryContextSwitchTo(GetMemoryChunkContext(writer));
 	Relation table = info->ri_RelationDesc;
 
-	*leaf = (Leaf){.info = info, .capacity = 16};
+	*leaf =
+		(Leaf){.info = info, .relid = RelationGetRelid(table), .capacity = 16};
 	leaf->rows = palloc(sizeof(HeldRow) * leaf->capacity);
 	leaf->desc = CreateTupleDescCopy(RelationGetDescr(table));
 	leaf->slot = ExecInitExtraTupleSlot(
@@ -264,6 +268,7 @@ store_rows(BulkWriter *writer, Leaf *leaf)
 		ExecClearTuple(writer->slots[i]);
 	}
 	leaf->nstored = leaf->nrows;
+	leaf->total_rows += nrows;
 	writer->estate->es_processed += nrows;
 	progress_advance(writer->spec->progress, nrows);
 }
@@ -402,6 +407,23 @@ bulk_put(BulkWriter *writer, TupleTableSlot *row, int64 source_row)
 }
 
 static void
+rebuild_index(void *index)
+{
+	compat_reindex_index(*(Oid *) index, get_rel_persistence(*(Oid *) index));
+}
+
+static int64
+rows_stored_in(const BulkWriter *writer, Relation table)
+{
+	ListCell *cell;
+
+	foreach(cell, writer->leaves)
+		if (((Leaf *) lfirst(cell))->relid == RelationGetRelid(table))
+			return ((Leaf *) lfirst(cell))->total_rows;
+	return 0;
+}
+
+static void
 build_deferred_indexes(BulkWriter *writer)
 {
 	ListCell *cell;
@@ -409,10 +431,13 @@ build_deferred_indexes(BulkWriter *writer)
 	foreach(cell, writer->deferred_indexes)
 	{
 		Oid index = lfirst_oid(cell);
+		Relation table = table_open(IndexGetRelation(index, false), NoLock);
 
 		progress_phase(writer->spec->progress, "building indexes", 0);
 		progress_advance(writer->spec->progress, 0);
-		compat_reindex_index(index, get_rel_persistence(index));
+		build_presorted(table, index, rows_stored_in(writer, table),
+						rebuild_index, &index);
+		table_close(table, NoLock);
 		CommandCounterIncrement();
 	}
 }

@@ -16,6 +16,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "rows/byte_order.h"
 #include "rows/index_insert.h"
 
 #define ORDER_COLUMNS 2
@@ -48,45 +49,41 @@ compare_turns(const Turn *a, const Turn *b)
 /* The bytes of a value passed by reference; none if they are not at hand. */
 static int
 value_bytes(HeapTuple tuple, AttrNumber column, TupleDesc desc,
-			const uint8 **bytes)
+			const char **bytes)
 {
 	int length = TupleDescAttr(desc, column - 1)->attlen;
 	bool isnull;
 	const char *value =
 		DatumGetPointer(heap_getattr(tuple, column, desc, &isnull));
 
-	*bytes = (const uint8 *) value;
+	*bytes = value;
 	if (isnull)
 		return 0;
 	if (length > 0)
 		return length;
 	if (VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value))
 		return 0;
-	*bytes = (const uint8 *) VARDATA_ANY(value);
+	*bytes = VARDATA_ANY(value);
 	return (int) VARSIZE_ANY_EXHDR(value);
 }
 
-/* Keys such as CUSTOMER-000123 differ only after their first word. */
 static int
 common_prefix(const HeldRow *rows, int nrows, AttrNumber column,
 			  TupleDesc desc)
 {
-	const uint8 *first = NULL;
+	const char *first = NULL;
 	int prefix = INT_MAX;
 
 	for (int i = 0; i < nrows && prefix > 0; i++)
 	{
-		const uint8 *bytes;
+		const char *bytes;
 		int length = value_bytes(rows[i].tuple, column, desc, &bytes);
-		int same = 0;
 
 		if (length == 0)
 			continue;
 		if (first == NULL)
 			first = bytes;
-		while (same < Min(prefix, length) && bytes[same] == first[same])
-			same++;
-		prefix = same;
+		prefix = common_prefix_length(first, bytes, Min(prefix, length));
 	}
 	return first ? prefix : 0;
 }
@@ -101,7 +98,7 @@ fill_words(Turn *turns, int word, const HeldRow *rows, int nrows,
 	for (int i = 0; i < nrows; i++)
 	{
 		uint64 *result = &turns[i].words[word];
-		const uint8 *bytes;
+		const char *bytes;
 		bool isnull;
 		int length;
 
@@ -111,8 +108,7 @@ fill_words(Turn *turns, int word, const HeldRow *rows, int nrows,
 			continue;
 		}
 		length = value_bytes(rows[i].tuple, column, desc, &bytes);
-		for (int at = prefix; at < prefix + 8; at++)
-			*result = *result << 8 | (at < length ? bytes[at] : 0);
+		*result = ordering_word(bytes, prefix, length);
 	}
 }
 

@@ -177,8 +177,9 @@ double_slots(KeyMap *map)
 	Slot *old = map->slots;
 	Size nslots = (Size) map->mask + 1;
 
-	map->slots = alloc_in_huge_pages(map->context, 2 * nslots * sizeof(Slot));
-	memset(map->slots, 0, 2 * nslots * sizeof(Slot));
+	map->slots =
+		MemoryContextAllocExtended(map->context, 2 * nslots * sizeof(Slot),
+								   MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 	map->mask = (uint32) (2 * nslots - 1);
 	for (Size from = 0; from < nslots; from++)
 	{
