@@ -1,0 +1,25 @@
+/*
+ * clear.h
+ *	  Deleting a period's rows.
+ */
+#ifndef STARLOAD_CLEAR_H
+#define STARLOAD_CLEAR_H
+
+#include "period/plan.h"
+
+typedef struct ClearRequest
+{
+	List *relids; /* parents first */
+	const char *period_column;
+	int32 period;
+	bool backfill;
+	bool dry_run;
+} ClearRequest;
+
+/* Returns a List of PeriodTable, children first. */
+extern List *clear_period(const ClearRequest *request);
+
+extern void clear_unkeyed_tables(const PeriodPlan *plan);
+extern void clear_absent_rows(PeriodTable *table, const RowIds *absent);
+
+#endif /* STARLOAD_CLEAR_H */

@@ -1,0 +1,25 @@
+/*
+ * period_key.h
+ *	  The number of the period that holds a moment.
+ */
+#ifndef STARLOAD_PERIOD_KEY_H
+#define STARLOAD_PERIOD_KEY_H
+
+#include "utils/date.h"
+
+/* In the order of grain_words. */
+typedef enum Grain
+{
+	GRAIN_YEAR,
+	GRAIN_QUARTER,
+	GRAIN_MONTH,
+	GRAIN_WEEK,
+	GRAIN_DAY
+} Grain;
+
+extern const char *const grain_words[];
+
+extern int32 period_of_day(DateADT day, Grain grain, int first_month);
+extern DateADT day_in_zone(TimestampTz at, const char *time_zone);
+
+#endif /* STARLOAD_PERIOD_KEY_H */

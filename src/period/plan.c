@@ -1,0 +1,299 @@
+/*
+ * plan.c
+ *	  The tables of a call that clears or refreshes one period: their checks
+ *	  and their locks.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/names.h"
+#include "base/settings.h"
+#include "period/commands.h"
+#include "period/plan.h"
+#include "rows/key_codec.h"
+#include "rows/rights.h"
+#include "rows/surrogate.h"
+
+/* column is the argument as it was typed. */
+PeriodPlan *
+plan_create(const char *column, int32 period, bool backfill)
+{
+	PeriodPlan *plan = palloc0(sizeof(PeriodPlan));
+
+	plan->column = parse_name(column, "period_column");
+	plan->period = period;
+	plan->backfill = backfill;
+	return plan;
+}
+
+static void
+check_kind(Relation relation, const char *name)
+{
+	char kind = relation->rd_rel->relkind;
+
+	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE &&
+		kind != RELKIND_FOREIGN_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s is not a table", name),
+				errdetail_relkind_not_supported(kind));
+	if (relation->rd_rel->relispartition)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s is a partition", name),
+				errhint("Name the partitioned table instead."));
+
+	for (int i = 0; relation->rd_rules && i < relation->rd_rules->numLocks;
+		 i++)
+	{
+		const RewriteRule *rule = relation->rd_rules->rules[i];
+
+		if (rule->event == CMD_DELETE && rule->isInstead)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot delete a period from %s", name),
+					errdetail("It has an ON DELETE DO INSTEAD rule."),
+					errhint("Drop the rule, or use a trigger."));
+	}
+}
+
+static void
+check_period_column(const PeriodTable *table, Form_pg_attribute column)
+{
+	Oid type = getBaseType(column->atttypid);
+	int32 period = table->plan->period;
+
+	if (!type_is_integer(type))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("period column \"%s\" of %s has type %s",
+					   NameStr(column->attname), table->name,
+					   format_type_be(column->atttypid)),
+				errhint("Use a smallint, integer or bigint column."));
+	if (type == INT2OID && (period < PG_INT16_MIN || period > PG_INT16_MAX))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("period %d does not fit column \"%s\" of %s", period,
+					   NameStr(column->attname), table->name),
+				errdetail("The column has type smallint."),
+				errhint("Widen the column, or use the grain \"year\"."));
+}
+
+/* This keeps no lock: a call that waits should hold none. */
+static void
+inspect_table(PeriodTable *table)
+{
+	Relation relation = relation_open(table->relid, AccessShareLock);
+	TupleDesc desc = RelationGetDescr(relation);
+	Form_pg_attribute column;
+
+	table->name = relation_name(table->relid);
+	check_kind(relation, table->name);
+	table->column = require_column(desc, table->plan->column, table->name,
+								   "period_column");
+	column = TupleDescAttr(desc, table->column - 1);
+	table->column_name = quote_identifier(pstrdup(NameStr(column->attname)));
+	check_period_column(table, column);
+	relation_close(relation, AccessShareLock);
+	require_column_right(table->relid, table->column, ACL_SELECT);
+}
+
+/* Check a table and the caller's right to delete from it. */
+PeriodTable *
+plan_add_table(PeriodPlan *plan, Oid relid)
+{
+	PeriodTable *table = palloc0(sizeof(PeriodTable));
+
+	CHECK_FOR_INTERRUPTS();
+	require_table_right(relid, ACL_DELETE);
+	table->plan = plan;
+	table->relid = table->reported = relid;
+	inspect_table(table);
+	plan->tables = lappend(plan->tables, table);
+	return table;
+}
+
+/* The table of the call that is relid or an ancestor of it, if any. */
+PeriodTable *
+plan_table_holding(const PeriodPlan *plan, Oid relid)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->tables)
+	{
+		PeriodTable *table = lfirst(cell);
+
+		if (list_member_oid(table->members, relid))
+			return table;
+	}
+	return NULL;
+}
+
+static void
+find_members(PeriodTable *table)
+{
+	List *members = find_all_inheritors(table->relid, NoLock, NULL);
+	ListCell *cell;
+
+	foreach(cell, members)
+	{
+		PeriodTable *other = plan_table_holding(table->plan, lfirst_oid(cell));
+
+		if (other != NULL)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+					errmsg("table %s is named twice",
+						   relation_name(lfirst_oid(cell))),
+					other->relid == table->relid ?
+						0 :
+						errdetail("Both %s and %s hold its rows.", other->name,
+								  table->name),
+					errhint("Name each table once."));
+	}
+	table->members = members;
+}
+
+/* Take all the locks on the tables, their sequences and their lookups. */
+void
+plan_lock(PeriodPlan *plan)
+{
+	LockSet locks = {NIL};
+	ListCell *cell;
+
+	foreach(cell, plan->tables)
+	{
+		PeriodTable *table = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		table->counters = key_columns_of_table(table->relid);
+		lockset_add(&locks, table->relid, WriterLock);
+		reseed_add_locks(table->counters, &locks);
+		if (table->load != NULL)
+			load_add_locks(table->load, &locks);
+	}
+	lockset_acquire(&locks);
+
+	foreach(cell, plan->tables)
+	{
+		PeriodTable *table = lfirst(cell);
+
+		/* It may have been altered while we waited. */
+		inspect_table(table);
+		require_all_rows_visible(table->relid);
+		find_members(table);
+	}
+}
+
+/* A period closes when a table holds a later one. */
+void
+plan_check_period_is_open(const PeriodPlan *plan)
+{
+	ListCell *cell;
+
+	if (plan->backfill)
+		return;
+	foreach(cell, plan->tables)
+	{
+		const PeriodTable *table = lfirst(cell);
+		int64 newest;
+
+		if (query_integer(
+				psprintf("SELECT pg_catalog.max(%s)::pg_catalog.int8 FROM %s"
+						 " WHERE %s OPERATOR(pg_catalog.>) (%d)",
+						 table->column_name, table->name, table->column_name,
+						 plan->period),
+				&newest))
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("period %d is closed in %s", plan->period, table->name),
+				errdetail("Its newest period is %lld.", (long long) newest),
+				errhint(
+					"To replace an older period, pass backfill => true to refresh_period() or clear_period()."));
+	}
+}
+
+static NextKey
+next_key_of(const PeriodTable *table)
+{
+	const Surrogate *surrogate = table->result.surrogate;
+	NextKey next = {false, 0};
+
+	if (surrogate == NULL && table->counters != NIL)
+		next = sequence_next_key(
+			((const KeyColumn *) linitial(table->counters))->sequence);
+	else if (surrogate != NULL && OidIsValid(surrogate->sequence))
+		next = sequence_next_key(surrogate->sequence);
+	else if (surrogate != NULL)
+		next = (NextKey){true, surrogate_reserve(surrogate, 0, 0, true)};
+	return next;
+}
+
+/* This comes last, as tables can share a sequence. */
+void
+plan_read_next_keys(PeriodPlan *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->tables)
+	{
+		PeriodTable *table = lfirst(cell);
+
+		table->next_key = next_key_of(table);
+	}
+}
+
+bool
+table_is_keyed(const PeriodTable *table)
+{
+	return table->load != NULL && table->load->key != NULL;
+}
+
+/* SQL that is true of the period's rows, in a table that is called t. */
+char *
+in_period(const PeriodTable *table)
+{
+	return psprintf("t.%s OPERATOR(pg_catalog.=) (%d)", table->column_name,
+					table->plan->period);
+}
+
+/*
+ * Plan a statement on the period's rows or, given a list, on only those.  head
+ * is the statement up to its WHERE, and calls the table t.
+ */
+Statement *
+period_statement(const PeriodTable *table, const char *head,
+				 const RowIds *only)
+{
+	const char *listed = "EXISTS (SELECT FROM listed l (relid, id)"
+						 " WHERE l.id OPERATOR(pg_catalog.=) t.ctid"
+						 " AND l.relid OPERATOR(pg_catalog.=) t.tableoid)";
+	bool prune = list_length(table->members) > 1 ||
+				 get_rel_relkind(table->relid) == RELKIND_FOREIGN_TABLE;
+	Statement *statement;
+	int level;
+
+	if (only == NULL)
+		statement =
+			statement_create(psprintf("%s WHERE %s", head, in_period(table)));
+	else
+	{
+		statement =
+			statement_create(psprintf("%s WHERE %s AND %s", head, listed,
+									  prune ? in_period(table) : "true"));
+		statement_attach(statement, "listed", only->rows, only->desc,
+						 only->count);
+	}
+
+	/* plan_add_table() has checked the caller's right to the schema. */
+	statement->any_schema = true;
+
+	/*
+	 * The statistics may not know the period yet.  The planner then expects
+	 * one row of it, and would search the whole list for each.
+	 */
+	level = settings_override("enable_nestloop", prune ? "off" : "on");
+	statement_plan(statement);
+	settings_restore(level);
+	return statement;
+}

@@ -1,0 +1,62 @@
+/*
+ * plan.h
+ *	  The tables of a call that clears or refreshes one period.
+ */
+#ifndef STARLOAD_PLAN_H
+#define STARLOAD_PLAN_H
+
+#include "load/load.h"
+#include "period/reseed.h"
+
+typedef struct PeriodPlan
+{
+	List *tables; /* PeriodTable; parents first, once ordered */
+	const char *column;
+	int32 period;
+	bool backfill;
+} PeriodPlan;
+
+typedef struct PeriodTable
+{
+	PeriodPlan *plan;
+	Oid relid;
+	Oid reported;			 /* relid, or the table that it stands in for */
+	char *name;				 /* of relid: quoted, with the schema */
+	AttrNumber column;		 /* the period's */
+	const char *column_name; /* quoted */
+
+	/* Set by plan_lock() */
+	List *members;	/* OIDs of the table and its descendants */
+	List *counters; /* KeyColumn */
+
+	List *references; /* private to references.c */
+
+	/* For a refresh */
+	LoadSpec *load;
+	const char *source_text;
+	const char *source_schema; /* for a snapshot */
+	List *lookup_tables;	   /* OIDs */
+	bool allow_empty;
+	bool loaded;
+
+	/* What was done */
+	int64 deleted;
+	LoadResult result;
+	NextKey next_key;
+	List *schema_changes; /* C strings */
+} PeriodTable;
+
+extern PeriodPlan *plan_create(const char *column, int32 period,
+							   bool backfill);
+extern PeriodTable *plan_add_table(PeriodPlan *plan, Oid relid);
+extern PeriodTable *plan_table_holding(const PeriodPlan *plan, Oid relid);
+extern void plan_lock(PeriodPlan *plan);
+extern void plan_check_period_is_open(const PeriodPlan *plan);
+extern void plan_read_next_keys(PeriodPlan *plan);
+
+extern bool table_is_keyed(const PeriodTable *table);
+extern char *in_period(const PeriodTable *table);
+extern Statement *period_statement(const PeriodTable *table, const char *head,
+								   const RowIds *only);
+
+#endif /* STARLOAD_PLAN_H */

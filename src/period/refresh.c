@@ -1,0 +1,262 @@
+/*
+ * refresh.c
+ *	  Replacing one period in a set of tables.
+ *
+ * Tables without a key lose the period first, all of them, so that a sequence
+ * that they share rewinds past every old row.  Then the tables are loaded,
+ * parents first; one with a key loses only the rows that its source lacks.
+ * The sources' snapshot is older than all of that, so a source may read a
+ * target and sees it as it was.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "period/clear.h"
+#include "period/commands.h"
+#include "period/loads.h"
+#include "period/partition.h"
+#include "period/references.h"
+#include "period/refresh.h"
+#include "rows/remote_source.h"
+#include "schema/table_set.h"
+
+/* An empty source more often means a failed extract than an empty table. */
+static void
+check_source_not_empty(const PeriodTable *table, int64 staged)
+{
+	if (staged > 0 || table->allow_empty)
+		return;
+	if (table->deleted > 0 ||
+		query_finds_row(psprintf("SELECT FROM %s WHERE %s IS NOT NULL",
+								 table->name, table->column_name)))
+		ereport(
+			ERROR, errcode(ERRCODE_NO_DATA_FOUND),
+			errmsg("the source of %s is empty", table->name),
+			errdetail(
+				"The table's newest period has rows, and period %d would have none.",
+				table->plan->period),
+			errhint("If that is right, list the table in allow_empty."));
+}
+
+/* The pipeline calls this for a keyed table, before it writes. */
+static void
+make_room(void *arg, int64 staged, const RowIds *absent)
+{
+	PeriodTable *table = arg;
+	MemoryContext previous =
+		MemoryContextSwitchTo(GetMemoryChunkContext(table));
+
+	check_source_not_empty(table, staged);
+	clear_absent_rows(table, absent);
+	references_before_update(table);
+	reseed_columns(table->counters, false);
+	MemoryContextSwitchTo(previous);
+}
+
+static void
+complete_specs(const PeriodPlan *plan)
+{
+	List *specs = NIL;
+	ListCell *cell;
+
+	foreach(cell, plan->tables)
+		specs = lappend(specs, ((PeriodTable *) lfirst(cell))->load);
+
+	foreach(cell, plan->tables)
+	{
+		PeriodTable *table = lfirst(cell);
+		LoadPeriod *period = palloc0(sizeof(LoadPeriod));
+
+		period->column = table->column;
+		period->value = plan->period;
+		period->specs = specs;
+		period->make_room = table_is_keyed(table) ? make_room : NULL;
+		period->arg = table;
+		table->load->period = period;
+	}
+}
+
+/* The tables, in the order that load_order() gives. */
+static List *
+in_foreign_key_order(const PeriodPlan *plan)
+{
+	List *relids = NIL;
+	List *ordered = NIL;
+	ListCell *cell;
+
+	if (list_length(plan->tables) == 1)
+		return plan->tables;
+
+	foreach(cell, plan->tables)
+		relids = lappend_oid(relids, ((PeriodTable *) lfirst(cell))->relid);
+	foreach(
+		cell,
+		tableset_of_oids(connection_open(NULL), relids, FOLLOW_NONE)->tables)
+	{
+		Oid relid = ((const Table *) lfirst(cell))->oid;
+		PeriodTable *table = plan_table_holding(plan, relid);
+
+		if (table != NULL && table->relid == relid)
+			ordered = lappend(ordered, table);
+	}
+
+	/* The graph has no foreign tables. */
+	return list_concat_unique_ptr(ordered, plan->tables);
+}
+
+/* Another of the waiting tables that this one looks up, if there is any. */
+static PeriodTable *
+awaited_by(const PeriodTable *table, List *waiting)
+{
+	ListCell *cell;
+
+	foreach(cell, table->lookup_tables)
+	{
+		PeriodTable *parent =
+			plan_table_holding(table->plan, lfirst_oid(cell));
+
+		if (parent != table && list_member_ptr(waiting, parent))
+			return parent;
+	}
+	return NULL;
+}
+
+static void
+report_cycle(List *waiting)
+{
+	const PeriodTable *table = linitial(waiting);
+
+	/* So many steps are sure to end inside the cycle. */
+	for (int i = 0; i < list_length(waiting); i++)
+		table = awaited_by(table, waiting);
+	ereport(
+		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		errmsg("the lookups of %s and %s form a cycle", table->name,
+			   awaited_by(table, waiting)->name),
+		errdetail("Neither table can be loaded before the other."),
+		errhint(
+			"Set one foreign key column of the cycle to null in \"lookups\", and fill it after the refresh."));
+}
+
+/* Lookups can add edges that no foreign key declares, and can open a cycle. */
+static void
+order_parents_first(PeriodPlan *plan)
+{
+	List *waiting = list_copy(in_foreign_key_order(plan));
+	List *ordered = NIL;
+	ListCell *cell;
+
+	foreach(cell, waiting)
+	{
+		PeriodTable *table = lfirst(cell);
+
+		table->lookup_tables = load_lookup_tables(table->load);
+	}
+	while (waiting != NIL)
+	{
+		CHECK_FOR_INTERRUPTS();
+		foreach(cell, waiting)
+			if (awaited_by(lfirst(cell), waiting) == NULL)
+				break;
+		if (cell == NULL)
+			report_cycle(waiting);
+		ordered = lappend(ordered, lfirst(cell));
+		waiting = list_delete_cell(waiting, cell);
+	}
+	plan->tables = ordered;
+}
+
+static void
+reload(PeriodTable *table, Snapshot snapshot)
+{
+	if (!table_is_keyed(table))
+		reseed_columns(table->counters, false);
+	table->result = load_run(table->load, snapshot);
+	table->loaded = true;
+
+	if (table_is_keyed(table))
+		references_after_update(table);
+	else
+		check_source_not_empty(table, table->result.staged);
+}
+
+void
+refresh_prepare(PeriodPlan *plan)
+{
+	ListCell *cell;
+
+	plan_lock(plan);
+	complete_specs(plan);
+	order_parents_first(plan);
+	plan_check_period_is_open(plan);
+	foreach(cell, plan->tables)
+		partition_provide(lfirst(cell));
+}
+
+void
+refresh_run(PeriodPlan *plan)
+{
+	Snapshot snapshot = snapshot_take();
+	ListCell *cell;
+
+	clear_unkeyed_tables(plan);
+	foreach(cell, plan->tables)
+		reload(lfirst(cell), snapshot);
+	UnregisterSnapshot(snapshot);
+
+	foreach(cell, plan->tables)
+		references_finish(lfirst(cell));
+	plan_read_next_keys(plan);
+}
+
+static void
+name_the_target(void *table)
+{
+	errcontext("source of %s", ((const PeriodTable *) table)->name);
+}
+
+static void
+open_source(PeriodTable *table, Connection *remote)
+{
+	ErrorContextCallback context = {error_context_stack, name_the_target,
+									table};
+
+	error_context_stack = &context;
+	table->load->source = remote ?
+							  remote_source_open(remote, table->source_text) :
+							  source_open(table->source_text);
+	error_context_stack = context.previous;
+}
+
+static List *
+refresh_tables(const void *arg)
+{
+	const RefreshRequest *request = arg;
+	PeriodPlan *plan = plan_create(request->period_column, request->period,
+								   request->backfill);
+	Connection *remote = NULL;
+	ListCell *cell;
+
+	loads_parse(plan, request->loads);
+	loads_allow_empty(plan, request->allow_empty);
+	refresh_prepare(plan);
+
+	if (request->server != NULL)
+		remote = connection_open(request->server);
+	foreach(cell, plan->tables)
+		open_source(lfirst(cell), remote);
+	refresh_run(plan);
+	if (remote != NULL)
+		connection_close(remote);
+	return plan->tables;
+}
+
+List *
+refresh_period(const RefreshRequest *request)
+{
+	PreventCommandIfReadOnly("refresh_period()");
+	return run_or_rehearse(refresh_tables, request, request->dry_run);
+}

@@ -1,0 +1,296 @@
+/*
+ * reseed.c
+ *	  Making sequences continue right after the last key in use.
+ *
+ * The lock on a sequence waits for every transaction that has drawn from it,
+ * and the locks on its tables for those that supply keys of their own.  The
+ * latest snapshot then sees every key, at any isolation level.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_sequence.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "base/names.h"
+#include "base/statement.h"
+#include "period/commands.h"
+#include "period/reseed.h"
+#include "rows/rights.h"
+
+static FormData_pg_sequence
+read_options(Oid sequence)
+{
+	HeapTuple row = SearchSysCache1(SEQRELID, ObjectIdGetDatum(sequence));
+	FormData_pg_sequence options;
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for sequence %u", sequence);
+	memcpy(&options, GETSTRUCT(row),
+		   offsetof(FormData_pg_sequence, seqcycle) + sizeof(bool));
+	ReleaseSysCache(row);
+	return options;
+}
+
+/* The end of the range that the sequence moves towards. */
+static int64
+end_of(const FormData_pg_sequence *options)
+{
+	return options->seqincrement > 0 ? options->seqmax : options->seqmin;
+}
+
+/* Does the sequence reach a only after b? */
+static bool
+comes_after(const FormData_pg_sequence *options, int64 a, int64 b)
+{
+	return options->seqincrement > 0 ? a > b : a < b;
+}
+
+/* Unsigned, because it can pass the range of int64. */
+static uint64
+distance(int64 a, int64 b)
+{
+	return (uint64) Max(a, b) - (uint64) Min(a, b);
+}
+
+/* The first value after key that is a whole number of steps from origin. */
+static NextKey
+step_past(const FormData_pg_sequence *options, int64 origin, int64 key)
+{
+	uint64 step = distance(options->seqincrement, 0);
+	uint64 ahead = step - distance(key, origin) % step;
+	NextKey next;
+
+	next.exists = ahead <= distance(key, end_of(options));
+	next.value = (int64) (options->seqincrement > 0 ? (uint64) key + ahead :
+													  (uint64) key - ahead);
+	return next;
+}
+
+typedef struct SequenceState
+{
+	int64 last_value;
+	bool is_called;
+} SequenceState;
+
+static void
+receive_state(TupleTableSlot *row, void *arg)
+{
+	SequenceState *state = arg;
+
+	slot_getallattrs(row);
+	state->last_value = DatumGetInt64(row->tts_values[0]);
+	state->is_called = DatumGetBool(row->tts_values[1]);
+}
+
+NextKey
+sequence_next_key(Oid sequence)
+{
+	FormData_pg_sequence options = read_options(sequence);
+	SequenceState state = {0};
+	NextKey next;
+
+	statement_run(
+		statement_create(psprintf("SELECT last_value, is_called FROM %s",
+								  relation_name(sequence))),
+		GetActiveSnapshot(), receive_state, &state);
+	if (!state.is_called)
+		return (NextKey){true, state.last_value};
+
+	next = step_past(&options, state.last_value, state.last_value);
+	if (!next.exists && options.seqcycle)
+		return (NextKey){true, options.seqincrement > 0 ? options.seqmin :
+														  options.seqmax};
+	return next;
+}
+
+/*
+ * Find a column's last key.  Values that the sequence could not have given,
+ * such as an unknown member's -1, do not count.
+ */
+static bool
+read_last_key(const KeyColumn *key, const FormData_pg_sequence *options,
+			  int64 *last)
+{
+	const char *column =
+		quote_identifier(get_attname(key->relid, key->column, false));
+	bool rising = options->seqincrement > 0;
+
+	return query_integer(
+		psprintf("SELECT pg_catalog.%s(%s)::pg_catalog.int8 FROM %s"
+				 " WHERE %s OPERATOR(pg_catalog.>=) (%lld)"
+				 " AND %s OPERATOR(pg_catalog.<=) (%lld)",
+				 rising ? "max" : "min", column, relation_name(key->relid),
+				 column, (long long) Min(options->seqstart, end_of(options)),
+				 column, (long long) Max(options->seqstart, end_of(options))),
+		last);
+}
+
+static void
+warn_of_unreadable(const KeyColumn *key)
+{
+	ereport(
+		WARNING,
+		errmsg("sequence %s is not rewound", relation_name(key->sequence)),
+		errdetail(
+			"Column \"%s\" of %s draws from it, and the values drawn cannot be read from that column.",
+			get_attname(key->relid, key->column, false),
+			relation_name(key->relid)),
+		errhint("Give that column a sequence of its own."));
+}
+
+/* The first value that comes after the keys of every column. */
+static NextKey
+first_free_key(const FormData_pg_sequence *options, NextKey current)
+{
+	NextKey next = {true, options->seqstart};
+	ListCell *cell;
+
+	foreach(cell, key_columns_of_sequence(options->seqrelid))
+	{
+		const KeyColumn *key = lfirst(cell);
+		NextKey needed = current;
+		int64 last;
+
+		if (!key->readable)
+			warn_of_unreadable(key);
+		else if (read_last_key(key, options, &last))
+			needed = step_past(options, options->seqstart, last);
+		else
+			continue;
+
+		if (!needed.exists)
+			return needed;
+		if (comes_after(options, needed.value, next.value))
+			next = needed;
+	}
+	return next;
+}
+
+/*
+ * RESTART gives the sequence new storage, which rolls back with whatever is
+ * drawn from it later, and voids the values that other sessions have cached.
+ * setval() does neither, so this runs even if the value stays the same.
+ */
+static void
+restart(const FormData_pg_sequence *options, NextKey next)
+{
+	int64 value = next.exists ? next.value : end_of(options);
+
+	run_command(psprintf("ALTER SEQUENCE %s RESTART %lld",
+						 relation_name(options->seqrelid), (long long) value));
+	if (!next.exists)
+		DirectFunctionCall2(setval_oid, ObjectIdGetDatum(options->seqrelid),
+							Int64GetDatum(value));
+}
+
+static void
+require_rights(Oid sequence, List *users)
+{
+	ListCell *cell;
+
+	require_owner(sequence, "Rewinding a sequence");
+	foreach(cell, users)
+	{
+		const KeyColumn *key = lfirst(cell);
+
+		if (!key->readable)
+			continue;
+		require_any_column_right(key->relid, ACL_SELECT);
+		require_column_right(key->relid, key->column, ACL_SELECT);
+		require_all_rows_visible(key->relid);
+	}
+}
+
+/* Check the caller's rights, and add the locks that reseeding needs. */
+void
+reseed_add_locks(List *keys, LockSet *locks)
+{
+	ListCell *cell;
+	ListCell *user;
+
+	foreach(cell, keys)
+	{
+		Oid sequence = ((const KeyColumn *) lfirst(cell))->sequence;
+		List *users = key_columns_of_sequence(sequence);
+
+		require_rights(sequence, users);
+		lockset_add(locks, sequence, ShareRowExclusiveLock);
+		foreach(user, users)
+		{
+			const KeyColumn *key = lfirst(user);
+
+			if (key->readable && may_share_lock(key->relid))
+				lockset_add(locks, key->relid, WriterLock);
+		}
+	}
+}
+
+static const Reseeded *
+find_reseeded(List *results, Oid sequence)
+{
+	ListCell *cell;
+
+	foreach(cell, results)
+	{
+		const Reseeded *result = lfirst(cell);
+
+		if (result->key->sequence == sequence)
+			return result;
+	}
+	return NULL;
+}
+
+/* With those locks held, reseed each sequence once. */
+List *
+reseed_columns(List *keys, bool dry_run)
+{
+	List *results = NIL;
+	ListCell *cell;
+
+	foreach(cell, keys)
+	{
+		const KeyColumn *key = lfirst(cell);
+		const Reseeded *earlier = find_reseeded(results, key->sequence);
+		Reseeded *result = palloc(sizeof(Reseeded));
+
+		CHECK_FOR_INTERRUPTS();
+		if (earlier != NULL)
+			*result = *earlier;
+		else
+		{
+			FormData_pg_sequence options = read_options(key->sequence);
+
+			result->old_next = sequence_next_key(key->sequence);
+			result->new_next = first_free_key(&options, result->old_next);
+			if (!dry_run)
+				restart(&options, result->new_next);
+		}
+		result->key = key;
+		results = lappend(results, result);
+	}
+	return results;
+}
+
+/* Reseed every sequence that the tables draw from.  A dry run only reads. */
+List *
+reseed_tables(List *relids, bool dry_run)
+{
+	LockSet locks = {NIL};
+	List *keys = NIL;
+	ListCell *cell;
+
+	if (!dry_run)
+		PreventCommandIfReadOnly("reseed()");
+	foreach(cell, relids)
+		keys = list_concat(keys, key_columns_of_table(lfirst_oid(cell)));
+	reseed_add_locks(keys, &locks);
+	if (!dry_run)
+		lockset_acquire(&locks);
+	return reseed_columns(keys, dry_run);
+}

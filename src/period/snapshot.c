@@ -1,0 +1,304 @@
+/*
+ * snapshot.c
+ *	  Keeping a history table for each of a set of tables.
+ *
+ * This brings the history tables in line with their sources, and hands them
+ * to an ordinary refresh.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_namespace.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "base/names.h"
+#include "base/settings.h"
+#include "period/commands.h"
+#include "period/history.h"
+#include "period/loads.h"
+#include "period/refresh.h"
+#include "period/snapshot.h"
+#include "rows/remote_source.h"
+#include "rows/rights.h"
+#include "schema/ddl.h"
+
+/* Sets our lock on a schema's name apart from PostgreSQL's on its OID. */
+#define SCHEMA_NAME_LOCK 1
+
+/* Read the sources' definitions, which our locks keep as they are. */
+static TableSet *
+read_sources(Connection *connection, const char *tables)
+{
+	LockSet locks = {NIL};
+	TableSet *set;
+	ListCell *cell;
+
+	if (connection->remote != NULL)
+		set = tableset_read_locked(connection, tables, NULL, FOLLOW_NONE);
+	else
+	{
+		set = tableset_read(connection, tables, NULL, FOLLOW_NONE);
+		foreach(cell, set->roots)
+		{
+			Oid relid = ((const Table *) lfirst(cell))->oid;
+
+			require_any_column_right(relid, ACL_SELECT);
+			require_all_rows_visible(relid);
+			lockset_add(&locks, relid, AccessShareLock);
+		}
+		lockset_acquire(&locks);
+	}
+	model_read(set);
+	return set;
+}
+
+/* A history column has no checks, so it takes a domain's underlying type. */
+static void
+strip_domain(Connection *connection, Column *column)
+{
+	while (column->type_oid >= FirstGenbkiObjectId)
+	{
+		List *rows = connection_query(
+			connection,
+			psprintf("SELECT typbasetype, format_type(typbasetype, typtypmod)"
+					 " FROM pg_type WHERE typtype = 'd' AND oid = %u",
+					 column->type_oid));
+
+		if (rows == NIL)
+			return;
+		column->type_oid = value_oid(((char **) linitial(rows))[0]);
+		column->type = ((char **) linitial(rows))[1];
+	}
+}
+
+/* Create those of a remote source's types and collations that are missing. */
+static void
+provide_types(const TableSet *set)
+{
+	int level = connection_begin_catalog();
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, set->roots)
+		columns = list_concat(columns,
+							  ((Table *) lfirst(cell))->definition->columns);
+	foreach(cell, columns)
+		strip_domain(set->connection, lfirst(cell));
+	foreach(cell, ddl_prepare_columns(set->connection, columns))
+		run_command(((const DdlStatement *) lfirst(cell))->sql);
+	connection_end_catalog(level);
+}
+
+static void
+check_target(const History *history, const TableSet *set, const char *schema)
+{
+	const Table *source = history->source;
+	ListCell *cell;
+
+	foreach(cell, set->roots)
+	{
+		const Table *other = lfirst(cell);
+
+		if (other != source && strcmp(other->name, source->name) == 0)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+					errmsg("%s and %s would share the history table %s",
+						   source->qualified, other->qualified, history->name),
+					errhint("Snapshot them into different schemas."));
+	}
+	if (set->connection->is_this_database &&
+		strcmp(source->schema, schema) == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s would be its own history table", history->name),
+				errhint("Choose another target_schema."));
+}
+
+static List *
+name_histories(const TableSet *set, const char *schema)
+{
+	List *histories = NIL;
+	ListCell *cell;
+
+	foreach(cell, set->roots)
+	{
+		History *history = palloc0(sizeof(History));
+
+		CHECK_FOR_INTERRUPTS();
+		history->source = lfirst(cell);
+		history->name =
+			quote_qualified_identifier(schema, history->source->name);
+		check_target(history, set, schema);
+		histories = lappend(histories, history);
+	}
+	return histories;
+}
+
+/* Look up the history tables, and tell whether all of them exist. */
+static bool
+find_histories(List *histories, const char *schema)
+{
+	Oid namespace = LookupExplicitNamespace(schema, true);
+	bool complete = true;
+	ListCell *cell;
+
+	foreach(cell, histories)
+	{
+		History *history = lfirst(cell);
+
+		history->relid = get_relname_relid(history->source->name, namespace);
+		complete &= OidIsValid(history->relid);
+	}
+	return complete;
+}
+
+/* What does not exist cannot be locked, so first runs queue on the name. */
+static void
+wait_for_other_creators(List *histories, const char *schema)
+{
+	if (find_histories(histories, schema))
+		return;
+	LockDatabaseObject(
+		NamespaceRelationId,
+		hash_bytes((const unsigned char *) schema, (int) strlen(schema)),
+		SCHEMA_NAME_LOCK, ExclusiveLock);
+	(void) find_histories(histories, schema);
+}
+
+/* Lock the tables that exist, or only those that are to be altered. */
+static void
+lock_histories(List *histories, bool to_alter)
+{
+	LockSet locks = {NIL};
+	ListCell *cell;
+
+	foreach(cell, histories)
+	{
+		const History *history = lfirst(cell);
+
+		if (!OidIsValid(history->relid) ||
+			(to_alter && history->alterations == NIL))
+			continue;
+		require_table_right(history->relid, ACL_DELETE);
+		lockset_add(&locks, history->relid,
+					to_alter ? AccessExclusiveLock : WriterLock);
+	}
+	lockset_acquire(&locks);
+}
+
+static void
+provide_histories(List *histories, const char *schema,
+				  const SnapshotRequest *request)
+{
+	ListCell *cell;
+
+	lock_histories(histories, false);
+	foreach(cell, histories)
+		if (OidIsValid(((History *) lfirst(cell))->relid))
+			history_compare(lfirst(cell));
+	if (!request->dry_run)
+		lock_histories(histories, true);
+
+	if (!OidIsValid(LookupExplicitNamespace(schema, true)))
+		run_command(psprintf("CREATE SCHEMA %s", quote_identifier(schema)));
+	foreach(cell, histories)
+	{
+		History *history = lfirst(cell);
+
+		if (!OidIsValid(history->relid))
+			history_create(history);
+		else if (request->dry_run && history->alterations != NIL)
+			history_alter_stand_in(history, request->period);
+		else
+			history_alter(history);
+	}
+	(void) find_histories(histories, schema);
+}
+
+static PeriodTable *
+add_load(PeriodPlan *plan, const History *history)
+{
+	Oid relid = history->stand_in ? history->stand_in : history->relid;
+	PeriodTable *table = plan_add_table(plan, relid);
+
+	table->reported = history->relid;
+	table->load = load_spec_create(LOAD_PERIOD, relid);
+	table->load->key = history_key(history);
+	table->load->surrogate = SNAPSHOT_SURROGATE;
+	table->source_schema = history->source->schema;
+	table->schema_changes = history->changes;
+	return table;
+}
+
+static RowSource *
+open_source(const History *history, Connection *connection)
+{
+	const char *label = history->source->qualified;
+	char *sql = history_query(history);
+	RowSource *source = connection->remote ?
+							remote_source_select(connection, sql, label) :
+							source_open(sql);
+
+	source->label = label;
+	return source;
+}
+
+static List *
+refresh_histories(List *histories, Connection *connection,
+				  const SnapshotRequest *request)
+{
+	PeriodPlan *plan = plan_create(SNAPSHOT_PERIOD, request->period, false);
+	List *tables = NIL;
+	ListCell *history;
+	ListCell *table;
+
+	foreach(history, histories)
+		tables = lappend(tables, add_load(plan, lfirst(history)));
+	loads_allow_empty(plan, request->allow_empty);
+	refresh_prepare(plan);
+
+	forboth(history, histories, table, tables)
+		((PeriodTable *) lfirst(table))->load->source =
+			open_source(lfirst(history), connection);
+	refresh_run(plan);
+
+	foreach(table, tables)
+	{
+		PeriodTable *done = lfirst(table);
+
+		done->name = relation_name(done->reported);
+	}
+	return tables;
+}
+
+static List *
+take_snapshots(const void *arg)
+{
+	const SnapshotRequest *request = arg;
+	char *schema = parse_name(request->target_schema, "target_schema");
+	Connection *connection = connection_open(request->server);
+	TableSet *sources = read_sources(connection, request->tables);
+	List *histories = name_histories(sources, schema);
+	List *tables;
+	int settings;
+
+	wait_for_other_creators(histories, schema);
+	provide_types(sources);
+	settings = connection_pin_settings();
+	provide_histories(histories, schema, request);
+	settings_restore(settings);
+
+	tables = refresh_histories(histories, connection, request);
+	connection_close(connection);
+	return tables;
+}
+
+List *
+snapshot_tables(const SnapshotRequest *request)
+{
+	PreventCommandIfReadOnly("snapshot()");
+	return run_or_rehearse(take_snapshots, request, request->dry_run);
+}

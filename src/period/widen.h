@@ -1,0 +1,17 @@
+/*
+ * widen.h
+ *	  Which types can hold every value of which others.
+ */
+#ifndef STARLOAD_WIDEN_H
+#define STARLOAD_WIDEN_H
+
+typedef struct ColumnType
+{
+	Oid oid;
+	int32 typmod;
+} ColumnType;
+
+extern bool type_holds(ColumnType wide, ColumnType narrow);
+extern Oid type_holding_both(ColumnType old, ColumnType new);
+
+#endif /* STARLOAD_WIDEN_H */
