@@ -1,0 +1,103 @@
+# The manual's ways to run a refresh: from a procedure and from pg_cron.
+use strict;
+use warnings;
+
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my ($share) = run_command([ 'pg_config', '--sharedir' ]);
+my $has_cron = -e "$share/extension/pg_cron.control";
+
+sub start_node
+{
+	my ($name, $settings) = @_;
+	my $node = PostgreSQL::Test::Cluster->new($name);
+
+	$node->init;
+	$node->append_conf('postgresql.conf',
+		"shared_preload_libraries = pg_cron\ncron.host = '${\ $node->host}'\n$settings")
+	  if $has_cron;
+	$node->start;
+	$node->safe_psql(
+		'postgres', q{
+		CREATE EXTENSION pg_starload;
+		CREATE TABLE source AS SELECT generate_series(1, 3) AS id;
+		CREATE TABLE target (sk serial PRIMARY KEY, quarter int, id int);
+	});
+	return $node;
+}
+
+sub schedule
+{
+	my ($node) = @_;
+
+	$node->safe_psql(
+		'postgres', q{
+		CREATE EXTENSION pg_cron;
+		SELECT cron.schedule('good', '* * * * *', $$SELECT * FROM starload.snapshot('public.source', 'history')$$);
+		SELECT cron.schedule('bad', '* * * * *', $$SELECT * FROM starload.snapshot('public.missing', 'history')$$);
+	});
+	return;
+}
+
+sub check_jobs
+{
+	my ($node) = @_;
+	my $name = $node->name;
+	my $runs = q{FROM cron.job_run_details JOIN cron.job USING (jobid)
+	             WHERE status IN ('succeeded', 'failed') AND end_time IS NOT NULL};
+
+	$node->poll_query_until('postgres', "SELECT count(DISTINCT jobid) = 2 $runs");
+	is( $node->safe_psql(
+			'postgres',
+			"SELECT DISTINCT jobname, status, return_message ~ 'does not exist' $runs ORDER BY 1"),
+		"bad|failed|t\ngood|succeeded|f",
+		"$name: pg_cron records each outcome");
+	is($node->safe_psql('postgres', 'SELECT count(DISTINCT id) FROM history.source'),
+		3, "$name: the snapshot is taken");
+	return;
+}
+
+# pg_cron fires once a minute, so both of its modes wait for the same one.
+my @nodes = (start_node('libpq', ''));
+if ($has_cron)
+{
+	push @nodes, start_node('workers', 'cron.use_background_workers = on');
+	schedule($_) for @nodes;
+}
+
+is( $nodes[0]->safe_psql(
+		'postgres', q{
+		CREATE TABLE run_log (entry text);
+		CREATE PROCEDURE nightly() LANGUAGE plpgsql AS $$
+		DECLARE
+		    source text;
+		BEGIN
+		    FOREACH source IN ARRAY '{source, SELECT 1 / (id - 2) AS id FROM source, source}'::text[] LOOP
+		        BEGIN
+		            INSERT INTO run_log SELECT format('%s %s', deleted, next_key)
+		            FROM starload.refresh_period(jsonb_build_object('target', source), 'quarter', 1);
+		            PERFORM starload.snapshot('source', 'rehearsal', dry_run => true);
+		        EXCEPTION WHEN division_by_zero THEN
+		            INSERT INTO run_log VALUES ('failed');
+		        END;
+		        COMMIT;
+		    END LOOP;
+		    PERFORM starload.clear_period('target', 'quarter', 1);
+		    ROLLBACK;
+		    INSERT INTO run_log SELECT count(*) || ' ' || nextval('target_sk_seq') FROM target;
+		END $$;
+		CALL nightly();
+		TABLE run_log;
+	}),
+	"0 4\nfailed\n3 4\n3 4",
+	'a procedure with an EXCEPTION block, COMMIT and ROLLBACK');
+
+SKIP:
+{
+	skip 'pg_cron is not installed for this server', 4 if !$has_cron;
+	check_jobs($_) for @nodes;
+}
+
+done_testing();
