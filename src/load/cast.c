@@ -16,6 +16,7 @@
 #include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "load/cast.h"
 
@@ -24,6 +25,33 @@ type_is_text(Oid type)
 {
 	type = getBaseType(type);
 	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
+}
+
+/* The writer checks no domain, so ask this before making up a null. */
+bool
+column_refuses_null(Form_pg_attribute column)
+{
+	DomainConstraintRef *domain;
+	ExprContext *context;
+	ListCell *cell;
+
+	if (column->attnotnull || get_typtype(column->atttypid) != TYPTYPE_DOMAIN)
+		return column->attnotnull;
+
+	domain = palloc(sizeof(DomainConstraintRef));
+	InitDomainConstraintRef(column->atttypid, domain, CurrentMemoryContext,
+							true);
+	context = CreateStandaloneExprContext();
+	context->domainValue_isNull = true;
+	foreach(cell, domain->constraints)
+	{
+		DomainConstraintState *constraint = lfirst(cell);
+
+		if (constraint->constrainttype == DOM_CONSTRAINT_NOTNULL ||
+			!ExecCheck(constraint->check_exprstate, context))
+			return true;
+	}
+	return false;
 }
 
 /* The contents of a text value, without the white space around them. */
@@ -81,6 +109,7 @@ cast_create(Oid from_type, int32 from_typmod, Oid to_type, int32 to_typmod,
 	cast->from_type = from_type;
 	cast->to_type = to_type;
 	cast->to_typmod = to_typmod;
+	cast->trims = getBaseType(to_type) != BYTEAOID;
 	cast->parses = type_is_text(from_type) &&
 				   TypeCategory(getBaseType(to_type)) != TYPCATEGORY_STRING &&
 				   getBaseType(to_type) != CHAROID;
@@ -100,6 +129,12 @@ cast_create(Oid from_type, int32 from_typmod, Oid to_type, int32 to_typmod,
 	return cast;
 }
 
+static char *
+text_to_parse(const Cast *cast, Datum value)
+{
+	return cast->trims ? trimmed_text(value) : TextDatumGetCString(value);
+}
+
 /* The result is in the current memory context, or is value itself. */
 Datum
 cast_apply(Cast *cast, Datum value, bool *isnull)
@@ -110,7 +145,7 @@ cast_apply(Cast *cast, Datum value, bool *isnull)
 	/* A null goes through as well, as a domain may forbid it. */
 	if (cast->parses)
 		return InputFunctionCall(&cast->input,
-								 *isnull ? NULL : trimmed_text(value),
+								 *isnull ? NULL : text_to_parse(cast, value),
 								 cast->input_parameter, cast->to_typmod);
 
 	cast->context->caseValue_datum = value;

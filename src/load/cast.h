@@ -13,6 +13,7 @@ typedef struct Cast
 	Oid to_type;
 	int32 to_typmod;
 	bool parses; /* text, by the type's input function */
+	bool trims;	 /* unless spaces are data to that type */
 	FmgrInfo input;
 	Oid input_parameter;
 	ExprState *expression; /* otherwise */
@@ -24,6 +25,7 @@ extern Cast *cast_create(Oid from_type, int32 from_typmod, Oid to_type,
 extern Datum cast_apply(Cast *cast, Datum value, bool *isnull);
 extern Datum cast_to_column(Form_pg_attribute column, Oid type, Datum value,
 							bool *isnull);
+extern bool column_refuses_null(Form_pg_attribute column);
 extern bool type_is_text(Oid type);
 extern char *trimmed_text(Datum value);
 

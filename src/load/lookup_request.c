@@ -148,6 +148,7 @@ parse_setting(LookupRequest *request, const Field *field)
 		case ON_MISSING:
 			request->on_missing = parse_option(string_value(field),
 											   "on_missing", on_missing_words);
+			request->own_policy = true;
 			break;
 		case SURROGATE:
 			request->surrogate = string_value(field);

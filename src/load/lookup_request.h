@@ -22,6 +22,7 @@ typedef struct LookupRequest
 	const char *validity;
 	const char *event_time;
 	OnMissing on_missing;
+	bool own_policy; /* is on_missing the entry's, and not the call's? */
 	int64 unknown_key;
 } LookupRequest;
 

@@ -12,6 +12,7 @@
 
 #include "base/names.h"
 #include "load/misses.h"
+#include "rows/rights.h"
 
 #define MAX_EXAMPLES 5
 
@@ -147,6 +148,14 @@ describe_failures(StringInfo detail, const Tally *tally)
 						 strVal(lfirst(cell)));
 	appendStringInfo(detail, "; the first is row %lld.",
 					 (long long) tally->first_row);
+
+	if (lookup->obstacle == NULL)
+		return;
+	if (lookup->waived_policy == MISSING_INFER)
+		require_any_column_right(lookup->request->dimension, ACL_INSERT);
+	appendStringInfo(detail, " Here on_missing cannot be \"%s\". %s",
+					 on_missing_words[lookup->waived_policy],
+					 lookup->obstacle);
 }
 
 static void

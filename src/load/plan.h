@@ -35,6 +35,10 @@ typedef struct Lookup
 	Validity *validity;		 /* NULL if the dimension has no history */
 	bool not_null;			 /* do the columns filled refuse a null? */
 
+	/* If the call's on_missing cannot apply here: why, and what it was */
+	const char *obstacle;
+	OnMissing waived_policy;
+
 	/* Columns of the staged row */
 	int fill_columns[INDEX_MAX_KEYS];
 	int key_columns[INDEX_MAX_KEYS];
@@ -105,6 +109,7 @@ extern char *period_condition(const LoadPeriod *period, Oid relid,
 							  AttrNumber column);
 
 /* plan_key.c */
+extern AttrNumber first_column_if_surrogate(Relation table);
 extern Surrogate *choose_surrogate(const LoadPlan *plan);
 extern void plan_key(LoadPlan *plan);
 extern void plan_roles(LoadPlan *plan);

@@ -15,20 +15,35 @@
 #include "rows/key_codec.h"
 #include "rows/rights.h"
 
+/* The table's first column, if it is an integer and no foreign key. */
+AttrNumber
+first_column_if_surrogate(Relation table)
+{
+	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
+
+		if (column->attisdropped)
+			continue;
+		if (type_is_integer(column->atttypid) &&
+			!column_is_in_foreign_key(RelationGetRelid(table), column->attnum))
+			return column->attnum;
+		break;
+	}
+	return InvalidAttrNumber;
+}
+
 static Surrogate *
 first_column_as_surrogate(const LoadPlan *plan)
 {
 	TupleDesc desc = RelationGetDescr(plan->target);
 	const RowSource *source = plan->spec->source;
-	Form_pg_attribute first = NULL;
+	AttrNumber first = first_column_if_surrogate(plan->target);
 
-	for (int i = desc->natts - 1; i >= 0; i--)
-		if (!TupleDescAttr(desc, i)->attisdropped)
-			first = TupleDescAttr(desc, i);
-
-	if (first == NULL || !type_is_integer(first->atttypid) ||
-		column_is_in_foreign_key(plan->spec->target, first->attnum) ||
-		find_column(source->desc, NameStr(first->attname), source->label))
+	if (first == InvalidAttrNumber ||
+		find_column(source->desc,
+					NameStr(TupleDescAttr(desc, first - 1)->attname),
+					source->label))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("cannot tell which column of %s is the surrogate key",
@@ -41,8 +56,8 @@ first_column_as_surrogate(const LoadPlan *plan)
 	/* A misspelt source column must not be replaced by made-up numbers. */
 	refuse_near_misses(
 		source, NULL, plan->target,
-		bms_del_member(bms_add_range(NULL, 1, desc->natts), first->attnum));
-	return surrogate_of_column(plan->target, first->attnum);
+		bms_del_member(bms_add_range(NULL, 1, desc->natts), first));
+	return surrogate_of_column(plan->target, first);
 }
 
 Surrogate *

@@ -75,10 +75,6 @@ obstacle_to_policy(const LoadPlan *plan, const Lookup *lookup,
 	if ((policy == MISSING_REJECT || policy == MISSING_INFER) &&
 		dimension == plan->target)
 		return "The column references its own table.";
-	if (policy == MISSING_REJECT && !OidIsValid(plan->spec->rejects))
-		return plan->spec->kind == LOAD_FACT ?
-				   "No table is given in rejects." :
-				   "Only load_fact rejects rows.";
 	if ((policy == MISSING_UNKNOWN || policy == MISSING_INFER) &&
 		list_length(lookup->fills) > 1)
 		return "The lookup fills more than one column.";
@@ -88,25 +84,57 @@ obstacle_to_policy(const LoadPlan *plan, const Lookup *lookup,
 		!OidIsValid(column_sequence(
 			dimension, (AttrNumber) linitial_int(lookup->copies))))
 		return "The dimension's surrogate has no sequence, so its keys cannot be made up.";
+	if (policy == MISSING_INFER && !lookup->request->own_policy &&
+		!has_any_column_right(RelationGetRelid(dimension), ACL_INSERT))
+		return "The role may not insert into the dimension.";
 	return NULL;
 }
 
 static void
-check_policy(const LoadPlan *plan, const Lookup *lookup, Relation dimension)
+report_obstacle(const Lookup *lookup, const char *obstacle)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg(
+			"on_missing cannot be \"%s\" for column \"%s\", which is looked up in %s",
+			on_missing_words[lookup->request->on_missing], lookup->column_name,
+			relation_name(lookup->request->dimension)),
+		errdetail_internal("%s", obstacle),
+		errhint("Each entry of lookups can have its own \"on_missing\"."));
+}
+
+/*
+ * The call's on_missing covers a whole star, and seldom suits all of it: a
+ * calendar has no sequence to infer with.  There a miss is an error instead.
+ */
+static void
+settle_policy(const LoadPlan *plan, Lookup *lookup, Relation dimension)
 {
 	const char *obstacle = obstacle_to_policy(plan, lookup, dimension);
+	LookupRequest *strict;
 
-	if (obstacle != NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg(
-				"on_missing cannot be \"%s\" for column \"%s\", which is looked up in %s",
-				on_missing_words[lookup->request->on_missing],
-				lookup->column_name,
-				relation_name(RelationGetRelid(dimension))),
-			errdetail_internal("%s", obstacle),
-			errhint("Each entry of lookups can have its own \"on_missing\"."));
+	if (lookup->request->on_missing == MISSING_REJECT &&
+		!OidIsValid(plan->spec->rejects))
+		report_obstacle(lookup, plan->spec->kind == LOAD_FACT ?
+									"No table is given in rejects." :
+									"Only load_fact rejects rows.");
+	if (obstacle == NULL)
+		return;
+	if (lookup->request->own_policy)
+		report_obstacle(lookup, obstacle);
 
+	strict = palloc(sizeof(LookupRequest));
+	*strict = *lookup->request;
+	strict->on_missing = MISSING_ERROR;
+	lookup->obstacle = obstacle;
+	lookup->waived_policy = lookup->request->on_missing;
+	lookup->request = strict;
+}
+
+static void
+refuse_history_of_itself(const LoadPlan *plan, const Lookup *lookup,
+						 Relation dimension)
+{
 	if (dimension == plan->target && plan->versioning)
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -132,7 +160,8 @@ stage_lookup_inputs(LoadPlan *plan)
 		Lookup *lookup = lfirst(cell);
 		Relation dimension = relation_open(lookup->request->dimension, NoLock);
 
-		check_policy(plan, lookup, dimension);
+		settle_policy(plan, lookup, dimension);
+		refuse_history_of_itself(plan, lookup, dimension);
 		for (int i = 0; i < list_length(lookup->fills); i++)
 			lookup->fill_columns[i] = plan_column_of(
 				plan, (AttrNumber) list_nth_int(lookup->fills, i));

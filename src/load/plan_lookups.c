@@ -118,6 +118,7 @@ dimension_surrogate(const Resolution *resolution)
 	TupleDesc desc = RelationGetDescr(dimension);
 	const Surrogate *surrogate;
 	List *same_name;
+	AttrNumber first;
 	ListCell *cell;
 
 	if (request->surrogate != NULL)
@@ -135,16 +136,17 @@ dimension_surrogate(const Resolution *resolution)
 		return (AttrNumber) linitial_int(same_name);
 
 	/* Last, the rule by which load_dimension fills such a table. */
+	first = first_column_if_surrogate(dimension);
 	foreach(cell, request->match_columns)
-		if (require_json_column(desc, lfirst(cell), resolution->label) == 1)
-			break;
-	if (cell != NULL || desc->natts == 0 ||
-		!type_is_integer(TupleDescAttr(desc, 0)->atttypid))
+		if (require_json_column(desc, lfirst(cell), resolution->label) ==
+			first)
+			first = InvalidAttrNumber;
+	if (first == InvalidAttrNumber)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot tell which column of %s is the surrogate key",
 					   resolution->label),
 				errhint("Give \"surrogate\" in its entry of lookups."));
-	return 1;
+	return first;
 }
 
 static void
@@ -176,7 +178,7 @@ choose_fills(Resolution *resolution, const Bitmapset *filled)
 	foreach(cell, lookup->fills)
 		lookup->not_null =
 			lookup->not_null ||
-			TupleDescAttr(target, lfirst_int(cell) - 1)->attnotnull;
+			column_refuses_null(TupleDescAttr(target, lfirst_int(cell) - 1));
 }
 
 /* The dimension's period column, if it holds one snapshot for each period. */
@@ -346,8 +348,13 @@ key_for_sources(const Resolution *resolution)
 	if (resolution->keys == NIL && by_name != NIL &&
 		resolution->dimension != resolution->plan->target)
 		return by_name;
+
+	/* An integer may well be a surrogate, which some other number is not. */
 	if (copies_natural_key(resolution) &&
-		list_length(lookup->copies) == list_length(lookup->sources))
+		list_length(lookup->copies) == list_length(lookup->sources) &&
+		!type_is_integer(
+			get_atttype(lookup->request->dimension,
+						(AttrNumber) linitial_int(lookup->copies))))
 		return lookup->copies;
 	return NIL;
 }

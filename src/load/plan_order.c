@@ -82,7 +82,7 @@ choose_column(LoadPlan *plan, Node *expression, OrderKey *key)
 {
 	if (IsA(expression, Var) && type_is_text(exprType(expression)))
 	{
-		for (key->column = 0; key->column < plan->kept.ncolumns; key->column++)
+		for (key->column = 0; key->column < plan->nwritten; key->column++)
 			if (converter_input(plan->converter, key->column) ==
 				((Var *) expression)->varattno)
 				return;

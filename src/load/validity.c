@@ -83,7 +83,7 @@ find_open_end(Relation table, Validity *validity)
 	if (!validity->open_end_is_null)
 		validity->open_from =
 			Min(validity->open_from, DatumGetInt64(validity->open_end));
-	else if (attribute_of(table, validity->to)->attnotnull)
+	else if (column_refuses_null(attribute_of(table, validity->to)))
 	{
 		validity->open_end = validity->type == DATEOID ?
 								 DateADTGetDatum(DATEVAL_NOEND) :

@@ -30,6 +30,16 @@
 #include "rows/surrogate.h"
 #include "rows/table_read.h"
 
+static Node *
+strip_casts(Node *value)
+{
+	value = strip_implicit_coercions(value);
+	while (value != NULL && IsA(value, FuncExpr) &&
+		   ((FuncExpr *) value)->funcformat == COERCE_EXPLICIT_CAST)
+		value = strip_implicit_coercions(linitial(((FuncExpr *) value)->args));
+	return value;
+}
+
 Oid
 column_sequence(Relation table, AttrNumber column)
 {
@@ -40,7 +50,7 @@ column_sequence(Relation table, AttrNumber column)
 	if (attribute->attisdropped || attribute->attgenerated)
 		return InvalidOid;
 
-	value = strip_implicit_coercions(build_column_default(table, column));
+	value = strip_casts(build_column_default(table, column));
 	if (value != NULL && IsA(value, NextValueExpr))
 		return ((NextValueExpr *) value)->seqid;
 	if (value == NULL || !IsA(value, FuncExpr) ||
@@ -131,6 +141,29 @@ surrogate_of_column(Relation table, AttrNumber column)
 	return surrogate;
 }
 
+static char *
+surrogate_name(const Surrogate *surrogate)
+{
+	return get_attname(surrogate->relid, surrogate->column, false);
+}
+
+/* Before PostgreSQL 17, a partition does not share its root's identity. */
+static Surrogate *
+surrogate_of_root(Relation partition)
+{
+	Relation root = table_open(
+		llast_oid(get_partition_ancestors(RelationGetRelid(partition))),
+		AccessShareLock);
+	const Surrogate *whole = surrogate_find(root, NULL);
+
+	table_close(root, NoLock);
+	if (whole == NULL)
+		return NULL;
+	return surrogate_of_column(
+		partition,
+		get_attnum(RelationGetRelid(partition), surrogate_name(whole)));
+}
+
 Surrogate *
 surrogate_find(Relation table, const char *name)
 {
@@ -163,13 +196,9 @@ surrogate_find(Relation table, const char *name)
 				errhint("Name it in surrogate."));
 		found = column;
 	}
-	return found ? surrogate_of_column(table, found) : NULL;
-}
-
-static char *
-surrogate_name(const Surrogate *surrogate)
-{
-	return get_attname(surrogate->relid, surrogate->column, false);
+	if (found != InvalidAttrNumber)
+		return surrogate_of_column(table, found);
+	return table->rd_rel->relispartition ? surrogate_of_root(table) : NULL;
 }
 
 /* As for INSERT, an identity column needs no right on its sequence. */
