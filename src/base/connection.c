@@ -122,6 +122,37 @@ connection_query(Connection *connection, const char *sql)
 	return result.rows;
 }
 
+static void
+collect_oids(TupleTableSlot *slot, void *arg)
+{
+	List **oids = arg;
+
+	slot_getallattrs(slot);
+	for (int i = 0; i < slot->tts_nvalid; i++)
+		*oids = lappend_oid(*oids, DatumGetObjectId(slot->tts_values[i]));
+}
+
+/*
+ * Run a query of width OID columns without nulls, and give the values row
+ * after row in one list.  Locally that saves going through text.
+ */
+List *
+connection_query_oids(Connection *connection, const char *sql, int width)
+{
+	List *oids = NIL;
+	ListCell *cell;
+
+	if (connection->remote == NULL)
+		statement_run(statement_create(sql), GetActiveSnapshot(), collect_oids,
+					  &oids);
+	else
+		foreach(cell, remote_query(connection, sql))
+			for (int i = 0; i < width; i++)
+				oids =
+					lappend_oid(oids, value_oid(((char **) lfirst(cell))[i]));
+	return oids;
+}
+
 /*
  * Make this session read and write values and SQL as a remote one does, until
  * settings_restore() is given the result.

@@ -36,6 +36,8 @@ typedef struct ResultColumn
 extern Connection *connection_open(const char *server);
 extern void connection_close(Connection *connection);
 extern List *connection_query(Connection *connection, const char *sql);
+extern List *connection_query_oids(Connection *connection, const char *sql,
+								   int width);
 extern int connection_pin_settings(void);
 extern int connection_begin_catalog(void);
 extern void connection_end_catalog(int level);

@@ -9,6 +9,9 @@
 
 #include "base/connection.h"
 
+/* Beyond this many tables, a scan of a catalog beats probing its index. */
+#define MANY_TABLES 500
+
 /* SQL for the schema's name, with this session's temporary one as pg_temp. */
 #define SCHEMA_NAME(oid)                                                      \
 	"CASE " oid " WHEN pg_my_temp_schema() THEN 'pg_temp' ELSE"               \
@@ -28,7 +31,7 @@
 
 /* Set text to what psprintf() would make of the calling function's "...". */
 #define FORMAT_ARGUMENTS(text, format)                                        \
-	for (size_t size_ = 128, needed_ = 0;; size_ = needed_)                   \
+	for (size_t size_ = 200, needed_ = 0;; size_ = needed_)                   \
 	{                                                                         \
 		va_list args_;                                                        \
                                                                               \
@@ -46,6 +49,7 @@ extern List *catalog_query(Connection *connection, const char *format, ...)
 extern const char *catalog_since(const Connection *connection, int major,
 								 const char *sql, const char *before);
 extern char *oid_array(List *oids);
+extern char *quote_name(const char *schema, const char *name);
 extern HTAB *catalog_comments(Connection *connection, const char *catalog,
 							  List *rows);
 extern void report_catalog_changed(void);

@@ -120,8 +120,7 @@ read_definitions(TableSet *set, HTAB *known)
 		sequence->options = *row++;
 		sequence->unlogged = value_char(*row++) == RELPERSISTENCE_UNLOGGED;
 		sequence->owner = *row++;
-		sequence->qualified =
-			quote_qualified_identifier(sequence->schema, sequence->name);
+		sequence->qualified = quote_name(sequence->schema, sequence->name);
 		sequence->comment = oid_map_get(comments, sequence->oid);
 	}
 	list_sort(set->sequences, compare_sequences);

@@ -91,6 +91,8 @@ sql_for_copy(const char *sql, List *sequences)
 	StringInfoData out;
 	int length;
 
+	if (strchr(sql, '\'') == NULL)
+		return pstrdup(sql);
 	initStringInfo(&out);
 	for (const char *at = sql; *at != '\0'; at += length)
 	{

@@ -71,8 +71,6 @@ tables_in_schema(Connection *connection, List *name, const char *argument)
 {
 	char *schema = schema_of(connection, name);
 	char **found;
-	List *oids = NIL;
-	ListCell *cell;
 
 	if (schema == NULL)
 		ereport(
@@ -92,13 +90,12 @@ tables_in_schema(Connection *connection, List *name, const char *argument)
 					   connection->label));
 	require_schema_usable(schema, found[1]);
 
-	foreach(cell, catalog_query(connection,
-								"SELECT oid FROM pg_class"
-								" WHERE relnamespace = '%u'"
-								" AND relkind IN ('r', 'p')",
-								value_oid(found[0])))
-		oids = lappend_oid(oids, value_oid(((char **) lfirst(cell))[0]));
-	return oids;
+	return connection_query_oids(
+		connection,
+		psprintf("SELECT oid FROM pg_class WHERE relnamespace = '%u'"
+				 " AND relkind IN ('r', 'p')",
+				 value_oid(found[0])),
+		1);
 }
 
 /* For each name, in order: its schema's USAGE right, its OID and its kind. */

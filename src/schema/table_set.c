@@ -72,36 +72,81 @@ choose_tables(Walker *walker, List *named, List *extra, Follow follow)
 	return chosen;
 }
 
+/* A condition that the OIDs of the tables pass, and perhaps others too. */
+static char *
+covering_condition(List *tables)
+{
+	List *oids = NIL;
+	Oid least = PG_UINT32_MAX;
+	Oid greatest = InvalidOid;
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		Oid oid = ((Table *) lfirst(cell))->oid;
+
+		oids = lappend_oid(oids, oid);
+		least = Min(least, oid);
+		greatest = Max(greatest, oid);
+	}
+	if (list_length(tables) <= MANY_TABLES)
+		return psprintf("oid = ANY (%s)", oid_array(oids));
+	return psprintf("relkind IN ('r', 'p', 'f') AND oid BETWEEN '%u' AND '%u'",
+					least, greatest);
+}
+
+/* Map the schemas in the second values of rows to their names. */
+static HTAB *
+read_schemas(Connection *connection, List *rows)
+{
+	HTAB *names = oid_map_create(0);
+	List *oids = NIL;
+	ListCell *cell;
+
+	foreach(cell, rows)
+		oids = lappend_oid(oids, value_oid(((char **) lfirst(cell))[1]));
+	list_sort(oids, list_oid_cmp);
+	list_deduplicate_oid(oids);
+	foreach(cell, catalog_query(connection,
+								"SELECT n.oid, " SCHEMA_NAME(
+									"n.oid") " FROM unnest(%s) AS n (oid)",
+								oid_array(oids)))
+	{
+		char **row = lfirst(cell);
+
+		oid_map_put(names, value_oid(row[0]), row[1]);
+	}
+	return names;
+}
+
 static void
 read_names(TableSet *set, List *chosen)
 {
-	List *oids = NIL;
-	List *rows;
-	ListCell *cell;
-
-	foreach(cell, chosen)
-		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
-	rows = catalog_query(
+	List *rows = catalog_query(
 		set->connection,
-		"SELECT oid, " SCHEMA_NAME(
-			"relnamespace") ","
-							" relname, relkind, relispartition"
-							" FROM pg_class WHERE oid = ANY (%s)",
-		oid_array(oids));
-	if (list_length(rows) != list_length(chosen))
-		report_catalog_changed();
+		"SELECT oid, relnamespace, relname, relkind, relispartition"
+		" FROM pg_class WHERE %s",
+		covering_condition(chosen));
+	HTAB *schemas = read_schemas(set->connection, rows);
+	int named = 0;
+	ListCell *cell;
 
 	foreach(cell, rows)
 	{
 		char **row = lfirst(cell);
 		Table *table = tableset_find(set, value_oid(row[0]));
 
-		table->schema = row[1];
+		if (table == NULL)
+			continue;
+		table->schema = oid_map_get(schemas, value_oid(row[1]));
 		table->name = row[2];
-		table->qualified = quote_qualified_identifier(row[1], row[2]);
+		table->qualified = quote_name(table->schema, table->name);
 		table->kind = value_char(row[3]);
 		table->is_partition = value_bool(row[4]);
+		named++;
 	}
+	if (named != list_length(chosen))
+		report_catalog_changed();
 }
 
 static List *
@@ -140,7 +185,10 @@ form_trees(TableSet *set, Walker *walker, List *chosen)
 
 		set->roots = lappend(set->roots, table);
 		table->members = list_make1(table);
-		foreach(member, walk_links(walker, table->members, ALONG(LINK_HEIRS)))
+		foreach(member,
+				((Vertex *) table)->links[LINK_HEIRS] == NIL ?
+					table->members :
+					walk_links(walker, table->members, ALONG(LINK_HEIRS)))
 		{
 			Vertex *vertex = lfirst(member);
 
@@ -187,7 +235,8 @@ static TableSet *
 build_set(Connection *connection, List *named, List *extra, Follow follow)
 {
 	TableSet *set = palloc0(sizeof(TableSet));
-	Walker *walker = walker_create(connection);
+	Walker *walker = walker_create(connection, follow == FOLLOW_CHILDREN,
+								   list_length(named));
 	List *chosen = choose_tables(walker, named, extra, follow);
 	ListCell *cell;
 

@@ -173,7 +173,7 @@ name_table(Namer *namer, Table *table)
 		claim_name(namer, NAME_RELATION, schema, table->name, &claimed);
 
 	definition->target_schema = schema;
-	definition->target = quote_qualified_identifier(schema, table->name);
+	definition->target = quote_name(schema, table->name);
 	if (claimed)
 		ereport(
 			ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
@@ -200,16 +200,16 @@ name_parts(Namer *namer, const TableDefinition *definition)
 
 		index->target_name =
 			choose_name(namer, NAME_RELATION, schema, index->name);
-		index->target = quote_qualified_identifier(schema, index->target_name);
+		index->target = quote_name(schema, index->target_name);
 	}
 	foreach(cell, definition->statistics)
 	{
 		Statistics *statistics = lfirst(cell);
 		const char *schema = target_schema_of(namer, statistics->schema);
 
-		statistics->target = quote_qualified_identifier(
-			schema,
-			choose_name(namer, NAME_STATISTICS, schema, statistics->name));
+		statistics->target =
+			quote_name(schema, choose_name(namer, NAME_STATISTICS, schema,
+										   statistics->name));
 	}
 }
 
@@ -220,8 +220,7 @@ name_sequence(Namer *namer, Sequence *sequence)
 
 	sequence->target_name =
 		choose_name(namer, NAME_RELATION, schema, sequence->name);
-	sequence->target =
-		quote_qualified_identifier(schema, sequence->target_name);
+	sequence->target = quote_name(schema, sequence->target_name);
 }
 
 /* With no server and no target schema, a copy can only be meant for elsewhere.

@@ -13,7 +13,6 @@
 #include "schema/catalog.h"
 #include "schema/walk.h"
 
-#define MAX_INDEXED_FRONTIER 500
 #define MAX_INDEXED_ROUNDS 16
 
 #define INHERITANCE_SQL                                                       \
@@ -25,13 +24,18 @@
 	"SELECT conrelid, confrelid FROM pg_constraint"                           \
 	" WHERE contype = 'f' AND conparentid = 0 AND (%s)"
 
+/*
+ * Only a walker that goes downwards can follow LINK_REFERENCED_BY.  No index
+ * serves that, so it reads all links at once.
+ */
 Walker *
-walker_create(Connection *connection)
+walker_create(Connection *connection, bool downwards, int expected)
 {
 	Walker *walker = palloc0(sizeof(Walker));
 
 	walker->connection = connection;
-	walker->vertices = oid_map_create(256);
+	walker->downwards = downwards;
+	walker->vertices = oid_map_create(expected);
 	return walker;
 }
 
@@ -69,40 +73,37 @@ is_loading(const Walker *walker, const Vertex *vertex)
 	return vertex->loaded_in == walker->rounds;
 }
 
+/* Add the links that a query gives, as pairs of OIDs. */
 static void
-add_links(Walker *walker, List *rows, Link forward, Link backward)
+add_links(Walker *walker, const char *sql, Link forward, Link backward)
 {
-	ListCell *cell;
+	List *oids = connection_query_oids(walker->connection, sql, 2);
 
-	foreach(cell, rows)
+	for (int i = 0; i < list_length(oids); i += 2)
 	{
-		char **row = lfirst(cell);
-		Vertex *from = vertex_of(walker, value_oid(row[0]));
-		Vertex *to = vertex_of(walker, value_oid(row[1]));
+		Vertex *from = vertex_of(walker, list_nth_oid(oids, i));
+		Vertex *to = vertex_of(walker, list_nth_oid(oids, i + 1));
 
 		if (is_loading(walker, from))
 			from->links[forward] = lappend(from->links[forward], to);
-
-		/* No index finds a table's children, so only a full scan has them. */
 		if (backward == LINK_HEIRS ? is_loading(walker, to) :
-									 walker->loaded_all)
+									 walker->downwards)
 			to->links[backward] = lappend(to->links[backward], from);
 	}
+	list_free(oids);
 }
 
 static void
 read_links(Walker *walker, const char *inheritance, const char *foreign_keys)
 {
-	add_links(walker,
-			  catalog_query(walker->connection, INHERITANCE_SQL, inheritance),
-			  LINK_INHERITS, LINK_HEIRS);
-	add_links(walker,
-			  catalog_query(walker->connection, FOREIGN_KEY_SQL, foreign_keys),
-			  LINK_REFERENCES, LINK_REFERENCED_BY);
+	add_links(walker, psprintf(INHERITANCE_SQL, inheritance), LINK_INHERITS,
+			  LINK_HEIRS);
+	add_links(walker, psprintf(FOREIGN_KEY_SQL, foreign_keys), LINK_REFERENCES,
+			  LINK_REFERENCED_BY);
 }
 
 static void
-load_frontier(Walker *walker, List *frontier, int along)
+load_frontier(Walker *walker, List *frontier)
 {
 	List *oids = NIL;
 	char *array;
@@ -112,8 +113,7 @@ load_frontier(Walker *walker, List *frontier, int along)
 		return;
 	walker->rounds++;
 	if (walker->queries >= MAX_INDEXED_ROUNDS ||
-		list_length(frontier) > MAX_INDEXED_FRONTIER ||
-		(along & ALONG(LINK_REFERENCED_BY)))
+		list_length(frontier) > MANY_TABLES || walker->downwards)
 	{
 		walker->loaded_all = true;
 		read_links(walker, "true", "true");
@@ -173,7 +173,7 @@ walk_links(Walker *walker, List *from, int along)
 		ListCell *cell;
 
 		CHECK_FOR_INTERRUPTS();
-		load_frontier(walker, frontier, along);
+		load_frontier(walker, frontier);
 		foreach(cell, frontier)
 		{
 			const Vertex *vertex = lfirst(cell);

@@ -32,13 +32,15 @@ typedef struct Walker
 {
 	Connection *connection;
 	struct HTAB *vertices;
+	bool downwards;
 	bool loaded_all;
 	int rounds;	 /* frontiers so far */
 	int queries; /* and those of them that needed the catalogs */
 	int visit;
 } Walker;
 
-extern Walker *walker_create(Connection *connection);
+extern Walker *walker_create(Connection *connection, bool downwards,
+							 int expected);
 extern List *walker_vertices(Walker *walker, List *oids);
 extern List *walk_links(Walker *walker, List *from, int along);
 
