@@ -120,15 +120,22 @@ read_last_key(const KeyColumn *key, const FormData_pg_sequence *options,
 	const char *column =
 		quote_identifier(get_attname(key->relid, key->column, false));
 	bool rising = options->seqincrement > 0;
+	char *end = psprintf("(%lld)", (long long) end_of(options));
+	char *extreme =
+		psprintf("pg_catalog.%s(%s)", rising ? "max" : "min", column);
+	char *sql = psprintf(
+		"SELECT CASE WHEN %1$s IS NOT NULL THEN %2$s(%1$s, %3$s) END::pg_catalog.int8 FROM %4$s",
+		extreme, rising ? "LEAST" : "GREATEST", end,
+		relation_name(key->relid));
+	bool found = query_integer(sql, last);
 
-	return query_integer(
-		psprintf("SELECT pg_catalog.%s(%s)::pg_catalog.int8 FROM %s"
-				 " WHERE %s OPERATOR(pg_catalog.>=) (%lld)"
-				 " AND %s OPERATOR(pg_catalog.<=) (%lld)",
-				 rising ? "max" : "min", column, relation_name(key->relid),
-				 column, (long long) Min(options->seqstart, end_of(options)),
-				 column, (long long) Max(options->seqstart, end_of(options))),
-		last);
+	/* A condition is slow to plan for many partitions, and seldom needed. */
+	if (found && *last == end_of(options))
+		found =
+			query_integer(psprintf("%s WHERE %s OPERATOR(pg_catalog.%s) %s",
+								   sql, column, rising ? "<=" : ">=", end),
+						  last);
+	return found && !comes_after(options, options->seqstart, *last);
 }
 
 static void
