@@ -4,9 +4,11 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "catalog/namespace.h"
 #include "nodes/parsenodes.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "base/names.h"
 #include "period/loads.h"
@@ -62,6 +64,21 @@ next_member(JsonbIterator **iterator, JsonbValue *value)
 	return name;
 }
 
+/* A blank key is none, and neither is the period column alone. */
+static bool
+tells_rows_apart(const PeriodTable *table, const char *key)
+{
+	Relation relation = relation_open(table->relid, AccessShareLock);
+	bool apart = false;
+	ListCell *cell;
+
+	foreach(cell, parse_names(key, "key"))
+		apart |= require_column(RelationGetDescr(relation), lfirst(cell),
+								table->name, "key") != table->column;
+	relation_close(relation, AccessShareLock);
+	return apart;
+}
+
 static void
 set_field(PeriodTable *table, Field field, JsonbValue *value)
 {
@@ -77,7 +94,7 @@ set_field(PeriodTable *table, Field field, JsonbValue *value)
 			table->source_text = string_of(value);
 			break;
 		case FIELD_KEY:
-			if (parse_names(string_of(value), "key") != NIL)
+			if (tells_rows_apart(table, string_of(value)))
 				load->key = string_of(value);
 			break;
 		case FIELD_SURROGATE:

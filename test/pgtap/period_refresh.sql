@@ -54,6 +54,9 @@ SELECT is(rpt.sales(200902), '1Anna 2Di 3Anna', 'a source''s period, surrogate a
 SELECT is(rpt.refresh(rpt.loads() || '{"rpt.customer": "SELECT * FROM rpt.customer WHERE quarter = 200902"}', 200902),
           'rpt.customer -2 +2 ~0 =0 next 6; rpt.sale -3 +3 ~0 =0 next 8', 'a source sees the targets as they were');
 
+SELECT is(rpt.refresh(rpt.loads('quarter, customer_id', 'Quarter'), 200902),
+          'rpt.customer -0 +0 ~0 =2 next 6; rpt.sale -3 +3 ~0 =0 next 8', 'the period column adds nothing to a key');
+
 -- Failures leave the rows and the sequences.
 INSERT INTO app.customer VALUES ('e', 'Ed');
 INSERT INTO app.sale VALUES (9, 'a', -1);
@@ -79,7 +82,13 @@ INSERT INTO app.sale VALUES (1, 'e', 1);
 SELECT lives_ok($$SELECT starload.refresh_period(rpt.loads(), 'quarter', 200901, backfill => true)$$);
 SELECT is(rpt.sales(200901), '1Ed', 'backfill replaces an older period');
 
-SELECT throws_ok(format('SELECT rpt.refresh(%L, 200902)', loads), state, NULL, coalesce(loads, 'NULL'))
+-- Each reading of this clock gives the next quarter.
+CREATE SEQUENCE rpt.clock START 200903;
+SELECT results_eq($$SELECT period FROM starload.refresh_period(rpt.loads(), 'quarter', nextval('rpt.clock')::int)$$,
+                  'VALUES (200903), (200903)', 'a call has one period throughout');
+SELECT is(rpt.sales(200903), '1Ed');
+
+SELECT throws_ok(format('SELECT rpt.refresh(%L, 200903)', loads), state, NULL, coalesce(loads, 'NULL'))
 FROM (VALUES
     (NULL, '22004'), ('null', '22023'), ('[]', '22023'), ('"rpt.sale"', '22023'), ('{}', '22023'),
     ('{"rpt.sale": null}', '22023'), ('{"rpt.sale": 1}', '22023'), ('{"rpt.sale": ["app.sale"]}', '22023'),

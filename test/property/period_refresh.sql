@@ -44,5 +44,29 @@ $$;
 
 SELECT is(rpt.first_bad_day(seed), NULL, 'seed ' || seed) FROM unnest('{0.1, 0.2, 0.3}'::float8[]) AS seed;
 
+-- Any loads and allow_empty give a result or a proper error, and a dry run changes nothing.
+CREATE FUNCTION rpt.any_of(VARIADIC choices text[]) RETURNS text LANGUAGE sql
+RETURN choices[1 + floor(random() * cardinality(choices))];
+CREATE FUNCTION rpt.any_member(depth int) RETURNS jsonb LANGUAGE plpgsql AS $$
+BEGIN
+    IF depth = 0 OR random() < 0.3 THEN
+        RETURN rpt.any_of('"app.sale"', '"app.sale"', '"sale_id"', '"customer_id"', '""', '"\""', '"*"', '"a.b.c.d"',
+                          'null', '1', '[]', '{}', to_jsonb(repeat('é', 99))::text);
+    END IF;
+    RETURN jsonb_build_object('source', 'app.sale',
+                              rpt.any_of('source', 'key', 'surrogate', 'lookups', 'event_time', 'customer_sk', ''),
+                              rpt.any_member(depth - 1));
+END
+$$;
+CREATE TEMP TABLE fuzzed AS
+SELECT rpt.error_of(format($$SELECT starload.refresh_period(%L, 'quarter', 3, %L, dry_run => true)$$,
+                           jsonb_build_object(rpt.any_of('rpt.sale', 'rpt.sale', 'rpt.customer', '"', 'a.b.c', 'rpt.actual'),
+                                              rpt.any_member(3)),
+                           rpt.any_of(NULL, NULL, NULL, '*', 'rpt.*', 'a.b.*', ',', 'sale'))) AS outcome
+FROM generate_series(1, 1000);
+SELECT is_empty($$SELECT * FROM fuzzed WHERE outcome LIKE 'XX%'$$, 'no internal error');
+SELECT isnt_empty($$SELECT * FROM fuzzed WHERE outcome = 'no error'$$, 'some of the calls are valid');
+SELECT bag_eq('TABLE rpt.actual', 'TABLE rpt.model', 'the rows are as they were');
+
 SELECT * FROM finish();
 ROLLBACK;
