@@ -66,7 +66,7 @@ SELECT bag_eq(
 
 SELECT bag_eq(
     $$SELECT name, table_name FROM node, starload.load_order(name, 'children')$$,
-    'SELECT DISTINCT down.parent, up.parent FROM reach AS down JOIN reach AS up USING (child)',
+    'SELECT DISTINCT down.parent AS name, up.parent FROM reach AS down JOIN reach AS up USING (child)',
     'children, from every table');
 
 SELECT * FROM finish();
