@@ -39,6 +39,7 @@ foreign_key_read(Oid constraint)
 	key->index = form->conindid;
 	key->match_full = form->confmatchtype == FKCONSTR_MATCH_FULL;
 	key->deferrable = form->condeferrable;
+	key->validated = form->convalidated;
 	key->enforced = compat_constraint_is_enforced(form);
 	key->temporal = compat_constraint_is_temporal(form);
 	key->on_delete = form->confdeltype;

@@ -22,6 +22,7 @@ typedef struct ForeignKey
 	bool match_full;
 	bool deferrable;
 	bool enforced;
+	bool validated;
 	bool temporal;
 	Oid operators[INDEX_MAX_KEYS]; /* parent = child; set if declared */
 	char on_delete;				   /* FKCONSTR_ACTION_* */

@@ -1,0 +1,170 @@
+/*
+ * copy.c
+ *	  copy_tables: a set of tables, with their definitions and rows.
+ *
+ * All that can be refused is refused before anything changes, and a dry run
+ * is that first half with the rows counted.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "postmaster/bgworker_internals.h"
+#include "tcop/utility.h"
+#include "utils/guc.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "base/compat.h"
+#include "base/settings.h"
+#include "copy/fill.h"
+#include "copy/locking.h"
+#include "copy/mask.h"
+#include "copy/reading.h"
+#include "copy/reload.h"
+#include "copy/sequences.h"
+#include "copy/statements.h"
+#include "copy/subset.h"
+#include "copy/targets.h"
+#include "copy/transfer.h"
+
+const char *const copy_if_exists_words[] = {"error", "replace", "reload",
+											NULL};
+
+/* Hold PostgreSQL's own parallel scans and index builds to jobs, too. */
+static int
+limit_processes(int jobs)
+{
+	int level = NewGUCNestLevel();
+
+	if (jobs > 0)
+	{
+		(void) settings_override(
+			"max_parallel_maintenance_workers",
+			psprintf("%d", Min(jobs - 1, MAX_PARALLEL_WORKER_LIMIT)));
+		(void) settings_override(
+			"max_parallel_workers_per_gather",
+			psprintf("%d", Min(jobs - 1, max_parallel_workers_per_gather)));
+	}
+	return level;
+}
+
+/* Read the definitions, and check everything that needs no rows. */
+static void
+prepare(CopyPlan *plan, List *existing)
+{
+	ListCell *cell;
+
+	model_read(plan->set);
+	require_room_for_locks(plan);
+	statements_choose(plan);
+	if (plan->spec->if_exists == EXISTS_REPLACE)
+		targets_require_droppable(existing);
+
+	reading_share_settings(plan);
+	masks_resolve(plan);
+	foreach(cell, plan->transfers)
+		transfer_require_rights(plan, lfirst(cell));
+}
+
+static void
+count_rows(const CopyPlan *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->transfers)
+	{
+		Transfer *transfer = lfirst(cell);
+		TimestampTz start = GetCurrentTimestamp();
+
+		transfer->rows = reading_count(plan, transfer);
+		transfer_charge(transfer, start);
+	}
+}
+
+/* A role that reloads another's table leaves its statistics to autovacuum. */
+static void
+analyze_targets(const CopyPlan *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->transfers)
+	{
+		Transfer *transfer = lfirst(cell);
+		TimestampTz start = GetCurrentTimestamp();
+
+		if (compat_owns_relation(transfer->target, GetUserId()))
+			run_utility(psprintf("ANALYZE %s", transfer->target_name));
+		transfer_charge(transfer, start);
+	}
+}
+
+static void
+write_targets(CopyPlan *plan, List *existing, List *positions)
+{
+	if (plan->spec->if_exists == EXISTS_REPLACE)
+		targets_drop(existing);
+	statements_create(plan);
+	reload_kept_tables(plan);
+	fill_new_tables(plan);
+	statements_constrain(plan);
+	sequences_set(plan, positions);
+	analyze_targets(plan);
+}
+
+/* One result for each root, covering its whole tree. */
+static List *
+collect_results(const CopyPlan *plan)
+{
+	List *results = NIL;
+	ListCell *root;
+	ListCell *cell;
+
+	foreach(root, plan->set->roots)
+	{
+		const Table *table = lfirst(root);
+		CopyResult *result = palloc0(sizeof(CopyResult));
+
+		result->step = table->step;
+		result->source = table->qualified;
+		result->target = transfer_of(plan, table)->target_name;
+		foreach(cell, plan->by_step[table->step])
+		{
+			const Transfer *transfer = lfirst(cell);
+
+			result->rows += transfer->rows;
+			result->pulled_in += transfer->pulled_in;
+			result->microseconds += transfer->microseconds;
+		}
+		results = lappend(results, result);
+	}
+	return results;
+}
+
+List *
+copy_tables(const CopySpec *spec)
+{
+	CopyPlan plan = {.spec = spec};
+	int level = limit_processes(spec->jobs);
+	List *existing;
+	List *positions;
+
+	if (!spec->dry_run)
+		PreventCommandIfReadOnly("copy_tables()");
+	plan.source = connection_open(spec->server);
+	existing = lock_tables(&plan);
+	plan.snapshot = snapshot_take();
+
+	prepare(&plan, existing);
+	positions = sequences_read(&plan);
+	subset_choose(&plan);
+	if (spec->dry_run)
+		count_rows(&plan);
+	else
+		write_targets(&plan, existing, positions);
+
+	UnregisterSnapshot(plan.snapshot);
+	connection_close(plan.source);
+	settings_restore(level);
+	return collect_results(&plan);
+}

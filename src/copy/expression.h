@@ -1,0 +1,13 @@
+/*
+ * expression.h
+ *	  An expression that the caller wrote, made safe to put in a query.
+ */
+#ifndef STARLOAD_EXPRESSION_H
+#define STARLOAD_EXPRESSION_H
+
+#include "base/connection.h"
+
+extern char *expression_enclose(const Connection *source, const char *text,
+								const char *argument);
+
+#endif /* STARLOAD_EXPRESSION_H */

@@ -1,0 +1,293 @@
+/*
+ * fill.c
+ *	  Giving new tables their rows and indexes, and checking their keys.
+ *
+ * A new table has no foreign keys until the end, so tables may load in any
+ * order, and a cycle is no obstacle.  Without workers, all rows come first,
+ * then the indexes, then the checks.  With workers, the large tables' indexes
+ * and the checks become tasks, which start as soon as their tables are loaded.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/paths.h"
+#include "utils/lsyscache.h"
+
+#include "base/settings.h"
+#include "copy/fill.h"
+#include "copy/hidden_index.h"
+#include "copy/safety.h"
+#include "copy/statements.h"
+#include "copy/targets.h"
+#include "copy/transfer.h"
+#include "copy/workers.h"
+#include "rows/key_check.h"
+#include "schema/catalog.h"
+
+/* Indexing this much takes several times longer than starting a worker. */
+#define MIN_PAGES_FOR_WORKERS 256
+
+typedef struct Fill
+{
+	CopyPlan *plan;
+	List *transfers;   /* those with a new target */
+	List *hidden;	   /* HiddenIndex */
+	List *tasks;	   /* Task, for any process */
+	List *later_tasks; /* Task, for the caller when it is alone again */
+} Fill;
+
+/* relpages is 0 for a table that was never vacuumed or analyzed. */
+static void
+measure_sources(const CopyPlan *plan)
+{
+	int level = connection_begin_catalog();
+	List *oids = NIL;
+	ListCell *cell;
+
+	foreach(cell, plan->set->tables)
+		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
+	foreach(cell, catalog_query(plan->source,
+								"SELECT oid, pg_relation_size(oid) / %d"
+								" FROM unnest(%s) AS oid",
+								BLCKSZ, oid_array(oids)))
+	{
+		char **row = lfirst(cell);
+
+		tableset_find(plan->set, value_oid(row[0]))->definition->pages =
+			value_int(row[1]);
+	}
+	connection_end_catalog(level);
+}
+
+/* Declaring an index ahead costs about as much as building a small one. */
+static bool
+is_indexed_by_workers(const Transfer *transfer)
+{
+	return transfer_expected_pages(transfer) >=
+			   (int64) min_parallel_index_scan_size *
+				   list_length(transfer->members) &&
+		   workers_can_read(transfer->target);
+}
+
+/* A lone index is better left to CREATE INDEX, which splits its sort. */
+static int
+choose_worker_count(const Fill *fill)
+{
+	int jobs = fill->plan->spec->jobs;
+	int64 pages = 0;
+	int tasks = 0;
+	ListCell *cell;
+	ListCell *member;
+
+	if (jobs == 1 || !IsUnderPostmaster)
+		return 0;
+	measure_sources(fill->plan);
+	foreach(cell, fill->transfers)
+	{
+		const Transfer *transfer = lfirst(cell);
+
+		if (!is_indexed_by_workers(transfer))
+			continue;
+		pages += transfer_expected_pages(transfer);
+		tasks += transfer_foreign_keys(transfer) != NIL;
+		foreach(member, transfer->members)
+			tasks +=
+				list_length(((Table *) lfirst(member))->definition->indexes);
+	}
+
+	if (tasks < 2 || (jobs == 0 && pages < MIN_PAGES_FOR_WORKERS))
+		return 0;
+	return Min(jobs > 0 ? jobs - 1 : max_parallel_maintenance_workers,
+			   max_parallel_workers);
+}
+
+/* A mask, a filter or a foreign data wrapper could do anything. */
+static void
+number_loads(const Fill *fill)
+{
+	int count = 0;
+	ListCell *cell;
+
+	foreach(cell, fill->transfers)
+	{
+		Transfer *transfer = lfirst(cell);
+
+		if (transfer->masks == NIL && transfer->condition == NULL &&
+			!has_foreign_member(transfer) &&
+			can_load_beside_workers(transfer->target,
+									fill->plan->source->remote != NULL))
+			transfer->load_number = ++count;
+	}
+}
+
+static void
+add_index_tasks(Fill *fill)
+{
+	List *large = NIL;
+	ListCell *cell;
+	ListCell *hidden;
+
+	foreach(cell, fill->transfers)
+	{
+		if (is_indexed_by_workers(lfirst(cell)))
+			large = lappend(large, lfirst(cell));
+	}
+	statements_index(fill->plan, large);
+
+	foreach(cell, large)
+	{
+		const Transfer *transfer = lfirst(cell);
+
+		foreach(hidden, hide_indexes(transfer->target))
+		{
+			HiddenIndex *index = lfirst(hidden);
+			Task *task = palloc(sizeof(Task));
+
+			*task = (Task){transfer->load_number, index->cost, index->table,
+						   index->oid};
+			fill->hidden = lappend(fill->hidden, index);
+			if (index->fillable)
+				fill->tasks = lappend(fill->tasks, task);
+		}
+	}
+}
+
+/* The key that the copy will have, or NULL if it is not ours to check. */
+static ForeignKey *
+key_to_check(const CopyPlan *plan, const TableConstraint *source)
+{
+	ForeignKey *key = palloc0(sizeof(ForeignKey));
+
+	if (!source->validated || !source->enforced ||
+		transfer_of(plan, source->parent)->kept)
+		return NULL;
+
+	key->name = source->name;
+	key->child = target_of(plan, source->table);
+	key->parent = target_of(plan, source->parent);
+	key->ncolumns = Min(list_length(source->columns), INDEX_MAX_KEYS);
+	key->match_full = source->match == FKCONSTR_MATCH_FULL;
+	key->enforced = true;
+	key->temporal = source->temporal;
+	for (int i = 0; i < key->ncolumns; i++)
+	{
+		const Column *child = list_nth(source->columns, i);
+		const Column *parent = list_nth(source->parent_columns, i);
+
+		key->child_columns[i] = get_attnum(key->child, child->name);
+		key->parent_columns[i] = get_attnum(key->parent, parent->name);
+	}
+	return key_check_supports(key) ? key : NULL;
+}
+
+/* One task checks all the keys of a table, in one scan of it. */
+static void
+add_key_task(Fill *fill, Transfer *transfer, const Table *table, bool shared)
+{
+	Task *task = palloc0(sizeof(Task));
+	ListCell *cell;
+
+	task->loads_needed = transfer->load_number;
+	foreach(cell, table->definition->foreign_keys)
+	{
+		TableConstraint *source = lfirst(cell);
+		ForeignKey *key = key_to_check(fill->plan, source);
+
+		if (key == NULL)
+			continue;
+		transfer->checked_keys = lappend(transfer->checked_keys, source);
+		task->table = key->child;
+		task->keys = lappend(task->keys, key);
+		task->loads_needed =
+			Max(task->loads_needed,
+				transfer_of(fill->plan, source->parent)->load_number);
+		shared = shared && workers_can_check(key);
+	}
+
+	if (task->keys != NIL && shared)
+		fill->tasks = lappend(fill->tasks, task);
+	else if (task->keys != NIL)
+		fill->later_tasks = lappend(fill->later_tasks, task);
+}
+
+static void
+add_key_tasks(Fill *fill, bool shared)
+{
+	ListCell *cell;
+	ListCell *member;
+
+	foreach(cell, fill->transfers)
+	{
+		Transfer *transfer = lfirst(cell);
+
+		foreach(member, transfer->members)
+			add_key_task(fill, transfer, lfirst(member), shared);
+	}
+}
+
+static void
+load_alone(const Fill *fill)
+{
+	ListCell *cell;
+
+	foreach(cell, fill->transfers)
+	{
+		Transfer *transfer = lfirst(cell);
+
+		if (transfer->load_number == 0)
+			transfer_run(fill->plan, transfer, NIL);
+	}
+}
+
+static void
+load_beside_workers(const Fill *fill, int count)
+{
+	Workers *workers = workers_start(fill->tasks, count);
+	ListCell *cell;
+
+	foreach(cell, fill->transfers)
+	{
+		Transfer *transfer = lfirst(cell);
+
+		if (transfer->load_number == 0)
+			continue;
+		transfer_run(fill->plan, transfer, NIL);
+		workers_announce_load(workers);
+	}
+	workers_finish(workers);
+}
+
+/* Afterwards, each transfer's checked_keys are known to hold. */
+void
+fill_new_tables(CopyPlan *plan)
+{
+	Fill fill = {plan};
+	int workers;
+	ListCell *cell;
+
+	foreach(cell, plan->transfers)
+	{
+		if (!((Transfer *) lfirst(cell))->kept)
+			fill.transfers = lappend(fill.transfers, lfirst(cell));
+	}
+
+	workers = choose_worker_count(&fill);
+	if (workers > 0)
+	{
+		number_loads(&fill);
+		add_index_tasks(&fill);
+	}
+	add_key_tasks(&fill, workers > 0);
+
+	load_alone(&fill);
+	if (workers > 0)
+		load_beside_workers(&fill, workers);
+
+	foreach(cell, fill.hidden)
+		hidden_index_reveal(lfirst(cell));
+	statements_index(plan, fill.transfers);
+	foreach(cell, fill.later_tasks)
+		task_run(lfirst(cell));
+}

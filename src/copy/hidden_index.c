@@ -1,0 +1,155 @@
+/*
+ * hidden_index.c
+ *	  Indexes that are declared before their table's rows, and filled after.
+ *
+ * Nothing may change the catalogs while parallel workers run, so a worker
+ * cannot run CREATE INDEX.  It can call the access method's build function,
+ * which only writes the index's file.  So the caller creates the index on the
+ * empty table, empties its file and marks it as not live, which keeps the
+ * planner and the executor away from it until it is filled.
+ *
+ * The table is new in this transaction, so no other session sees any of this,
+ * and it has no dead rows or broken HOT chains.
+ */
+#include "postgres.h"
+
+#include "access/amapi.h"
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/transam.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_proc.h"
+#include "catalog/storage.h"
+#include "miscadmin.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "copy/hidden_index.h"
+#include "copy/owner.h"
+#include "copy/safety.h"
+
+static void
+set_live(const HiddenIndex *index, bool live)
+{
+	Relation catalog = table_open(IndexRelationId, RowExclusiveLock);
+	HeapTuple row =
+		SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index->oid));
+	Form_pg_index form;
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for index %u", index->oid);
+	form = (Form_pg_index) GETSTRUCT(row);
+	form->indislive = form->indisready = form->indisvalid = live;
+	CatalogTupleUpdate(catalog, &row->t_self, row);
+	CacheInvalidateRelcacheByRelid(index->table);
+	table_close(catalog, RowExclusiveLock);
+}
+
+/* Can a parallel worker build this index? */
+static bool
+is_fillable(Relation index)
+{
+	int nsupport = IndexRelationGetNumberOfKeyAttributes(index) *
+				   index->rd_indam->amsupport;
+
+	/* Others may start workers of their own, or need a second pass. */
+	if (index->rd_rel->relam >= FirstNormalObjectId ||
+		index->rd_index->indisexclusion)
+		return false;
+
+	for (int i = 0; i < nsupport; i++)
+	{
+		if (OidIsValid(index->rd_support[i]) &&
+			func_parallel(index->rd_support[i]) != PROPARALLEL_SAFE)
+			return false;
+	}
+	return safe_in_worker((Node *) RelationGetIndexExpressions(index)) &&
+		   safe_in_worker((Node *) RelationGetIndexPredicate(index));
+}
+
+/* Comparing text and the like takes several times longer than integers. */
+static int
+row_cost(Relation index)
+{
+	int cost = 0;
+
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
+		cost += TupleDescAttr(RelationGetDescr(index), i)->attbyval ? 1 : 4;
+	return cost;
+}
+
+static HiddenIndex *
+hide_index(Oid table, Oid oid)
+{
+	Relation relation = index_open(oid, AccessExclusiveLock);
+	HiddenIndex *index = palloc(sizeof(HiddenIndex));
+	Identity caller = become_owner(table);
+
+	index->oid = oid;
+	index->table = table;
+	index->fillable = is_fillable(relation);
+	index->cost = row_cost(relation);
+	resume_identity(caller);
+
+	if (index->fillable)
+		RelationTruncate(relation, 0);
+	index_close(relation, NoLock);
+	set_live(index, false);
+	return index;
+}
+
+/*
+ * Hide the indexes of an empty table that this transaction created, or those
+ * of its partitions.  Returns a List of HiddenIndex.
+ */
+List *
+hide_indexes(Oid relid)
+{
+	List *hidden = NIL;
+	ListCell *leaf;
+	ListCell *index;
+
+	foreach(leaf, tables_that_store(relid))
+	{
+		Relation table = table_open(lfirst_oid(leaf), NoLock);
+		List *indexes = RelationGetIndexList(table);
+
+		table_close(table, NoLock);
+		foreach(index, indexes)
+			hidden = lappend(hidden,
+							 hide_index(lfirst_oid(leaf), lfirst_oid(index)));
+	}
+	CommandCounterIncrement();
+	return hidden;
+}
+
+/* Build a fillable index, checking its uniqueness.  Workers may call this. */
+void
+hidden_index_fill(Oid table, Oid index)
+{
+	Relation heap = table_open(table, ShareLock);
+	Relation relation = index_open(index, AccessExclusiveLock);
+	Identity caller = become_owner(table);
+
+	(void) relation->rd_indam->ambuild(heap, relation,
+									   BuildIndexInfo(relation));
+	resume_identity(caller);
+	index_close(relation, AccessExclusiveLock);
+	table_close(heap, ShareLock);
+}
+
+/* Put an index into use, building it now unless it was fillable. */
+void
+hidden_index_reveal(const HiddenIndex *index)
+{
+	if (index->fillable)
+		set_live(index, true);
+	else
+		compat_reindex_index(index->oid, get_rel_persistence(index->table));
+	CommandCounterIncrement();
+}

@@ -1,0 +1,32 @@
+/*
+ * link.h
+ *	  A foreign key as a way from some rows to others.
+ */
+#ifndef STARLOAD_LINK_H
+#define STARLOAD_LINK_H
+
+#include "copy/plan.h"
+
+typedef enum Direction
+{
+	DOWN, /* to the rows that reference these */
+	UP	  /* to the rows that these reference */
+} Direction;
+
+#define DIRECTIONS 2
+
+/* What a condition calls the table that a link starts from. */
+#define LINK_FROM "known"
+
+typedef struct Link
+{
+	Direction direction;
+	Table *from;
+	Table *to;
+	const char *join;
+} Link;
+
+extern List *links_read(const CopyPlan *plan);
+extern char *link_query(const Link *link, const char *condition);
+
+#endif /* STARLOAD_LINK_H */

@@ -1,0 +1,208 @@
+/*
+ * locking.c
+ *	  Finding and locking the sources and targets of a copy.
+ *
+ * A transaction keeps a lock on everything that it reads, creates or drops,
+ * and the server's table of locks has a fixed size.  A copy that cannot fit
+ * is refused at the start, rather than after most of its work.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "access/twophase.h"
+#include "catalog/pg_type.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "storage/lock.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+
+#include "copy/locking.h"
+#include "copy/targets.h"
+#include "rows/locks.h"
+#include "rows/rights.h"
+
+/* SQL's advisory locks have 1 or 2 in this field of their tag. */
+#define NAME_LOCK_KIND 0x534C
+
+/* What DROP also locks: a table's two types, and a foreign key's triggers. */
+#define TYPES_PER_TABLE 2
+#define TRIGGERS_PER_KEY 4
+
+static void
+require_room(const CopyPlan *plan, int64 needed)
+{
+	int64 processes = (int64) MaxBackends + max_prepared_xacts;
+
+	if (needed > max_locks_per_xact * processes && !plan->spec->dry_run)
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("too many tables to copy in one transaction"),
+			errdetail(
+				"Copying %d tables needs about %lld locks, and the server has room for %lld.",
+				list_length(plan->set->tables), (long long) needed,
+				(long long) (max_locks_per_xact * processes)),
+			errhint(
+				"Raise max_locks_per_transaction to at least %lld, or copy fewer tables in each transaction.",
+				(long long) (needed * 5 / 4 / processes + 1)));
+}
+
+/* The locks on a table's copy, with its TOAST table, indexes and sequences. */
+static int64
+locks_to_create(const TableDefinition *table)
+{
+	int64 locks = 1 + list_length(table->indexes);
+	bool toast = false;
+	ListCell *cell;
+
+	foreach(cell, table->columns)
+	{
+		const Column *column = lfirst(cell);
+
+		locks += list_length(column->sequences);
+		toast = toast || column->type_oid >= FirstGenbkiObjectId ||
+				get_typstorage(column->type_oid) != TYPSTORAGE_PLAIN;
+	}
+	return locks + (toast ? 2 : 0);
+}
+
+/* The table that is in the way is taken to be like the source. */
+static int64
+locks_to_drop(const TableDefinition *table)
+{
+	return locks_to_create(table) + TYPES_PER_TABLE +
+		   list_length(table->constraints) +
+		   list_length(table->foreign_keys) * (1 + TRIGGERS_PER_KEY);
+}
+
+/* With the model read, estimate all the locks that the copy will hold. */
+void
+require_room_for_locks(const CopyPlan *plan)
+{
+	bool local = plan->source->remote == NULL;
+	int64 needed = list_length(plan->transfers);
+	ListCell *cell;
+
+	if (local)
+		needed += list_length(plan->set->sequences);
+	foreach(cell, plan->set->tables)
+	{
+		const Table *table = lfirst(cell);
+
+		needed += locks_to_create(table->definition);
+		if (local)
+			needed += 1 + list_length(table->definition->indexes);
+		if (plan->spec->if_exists == EXISTS_REPLACE &&
+			OidIsValid(target_of(plan, table)))
+			needed += locks_to_drop(table->definition);
+	}
+	require_room(plan, needed);
+}
+
+/*
+ * Copies to one table must queue even when it does not exist yet, or is about
+ * to be dropped, so they lock its name.
+ */
+static void
+lock_target_names(const CopyPlan *plan)
+{
+	List *hashes = NIL;
+	ListCell *cell;
+
+	foreach(cell, plan->transfers)
+	{
+		const char *name = ((Transfer *) lfirst(cell))->target_name;
+
+		hashes = lappend_oid(
+			hashes, hash_bytes((const unsigned char *) name, strlen(name)));
+	}
+	list_sort(hashes, list_oid_cmp);
+	foreach(cell, hashes)
+	{
+		LOCKTAG tag;
+
+		SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, lfirst_oid(cell),
+							 NAME_LOCK_KIND);
+		(void) LockAcquire(&tag, ExclusiveLock, false, false);
+	}
+	AcceptInvalidationMessages();
+}
+
+/* The OIDs of a local source's tables, if the caller may read them. */
+static List *
+local_sources(const CopyPlan *plan)
+{
+	List *oids = NIL;
+	ListCell *cell;
+
+	if (plan->source->remote != NULL)
+		return NIL;
+	foreach(cell, plan->transfers)
+		require_any_column_right(((Transfer *) lfirst(cell))->table->oid,
+								 ACL_SELECT);
+	foreach(cell, plan->set->tables)
+		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
+	return oids;
+}
+
+static void
+take_locks(const CopyPlan *plan, List *existing)
+{
+	LockSet locks = {NIL};
+	ListCell *cell;
+
+	if (plan->source->remote == NULL)
+	{
+		foreach(cell, plan->set->roots)
+			lockset_add(&locks, ((Table *) lfirst(cell))->oid,
+						AccessShareLock);
+	}
+	foreach(cell, existing)
+		lockset_add(&locks, lfirst_oid(cell),
+					plan->spec->dry_run ? AccessShareLock :
+										  AccessExclusiveLock);
+	lockset_acquire(&locks);
+}
+
+/*
+ * Read the set, make its transfers, and lock the sources and the targets that
+ * exist, whose OIDs are the result.  Tables can change while we wait, so look
+ * again until nothing new turns up.
+ */
+List *
+lock_tables(CopyPlan *plan)
+{
+	const CopySpec *spec = plan->spec;
+	List *locked = NIL;
+
+	if (plan->source->remote != NULL)
+		plan->set = tableset_read_locked(plan->source, spec->tables,
+										 spec->whole, spec->follow);
+	for (;;)
+	{
+		List *needed;
+		List *existing;
+
+		if (plan->source->remote == NULL)
+			plan->set = tableset_read(plan->source, spec->tables, spec->whole,
+									  spec->follow);
+		plan_transfers(plan);
+		needed = local_sources(plan);
+		require_room(plan, list_length(needed) +
+							   list_length(plan->set->tables) +
+							   list_length(plan->transfers));
+
+		/* Only a role that may write a table gets to lock its name. */
+		existing = targets_find(plan);
+		needed = list_concat(needed, existing);
+		if (!spec->dry_run)
+			lock_target_names(plan);
+		if (!equal(existing, targets_find(plan)))
+			continue;
+
+		if (equal(needed, locked))
+			return existing;
+		take_locks(plan, existing);
+		locked = needed;
+	}
+}

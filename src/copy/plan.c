@@ -1,0 +1,164 @@
+/*
+ * plan.c
+ *	  Dividing a set of tables into transfers.
+ *
+ * A partitioned table is read and written through its root, so that rights on
+ * the root suffice and a masked row goes where its new values belong.  Each
+ * table of an inheritance tree has columns of its own, and goes separately.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "copy/plan.h"
+
+/* A table, then all its partitions at any depth. */
+List *
+partition_tree(Table *table)
+{
+	List *tree = list_make1(table);
+
+	for (int i = 0; i < list_length(tree); i++)
+	{
+		const Table *member = list_nth(tree, i);
+
+		if (member->kind == RELKIND_PARTITIONED_TABLE)
+			tree = list_concat(tree, member->heirs);
+	}
+	return tree;
+}
+
+const char *
+plan_target_schema(const CopyPlan *plan, const Table *table)
+{
+	return plan->spec->target_schema ? plan->spec->target_schema :
+									   table->schema;
+}
+
+/* Make the transfers for plan->set. */
+void
+plan_transfers(CopyPlan *plan)
+{
+	ListCell *cell;
+
+	plan->transfers = NIL;
+	plan->by_step =
+		palloc0((list_length(plan->set->roots) + 1) * sizeof(List *));
+	foreach(cell, plan->set->tables)
+	{
+		Table *table = lfirst(cell);
+		List **siblings = &plan->by_step[table->root->step];
+		Transfer *transfer;
+
+		if (table != table->root && table->is_partition)
+			continue;
+		transfer = palloc0(sizeof(Transfer));
+		transfer->number = list_length(plan->transfers);
+		transfer->table = table;
+		transfer->members = partition_tree(table);
+		transfer->target_name = quote_qualified_identifier(
+			plan_target_schema(plan, table), table->name);
+		plan->transfers = lappend(plan->transfers, transfer);
+		*siblings = lappend(*siblings, transfer);
+	}
+}
+
+/* The transfer that carries the rows of any table in the set. */
+Transfer *
+transfer_of(const CopyPlan *plan, const Table *table)
+{
+	List *siblings = plan->by_step[table->root->step];
+	ListCell *cell;
+
+	foreach(cell, siblings)
+	{
+		if (((Transfer *) lfirst(cell))->table == table)
+			return lfirst(cell);
+	}
+	return linitial(siblings);
+}
+
+/* The foreign keys (TableConstraint) of the table and of single partitions. */
+List *
+transfer_foreign_keys(const Transfer *transfer)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, transfer->members)
+		keys = list_concat(keys,
+						   ((Table *) lfirst(cell))->definition->foreign_keys);
+	return keys;
+}
+
+/* Is the source, or one of its partitions, a foreign table? */
+bool
+has_foreign_member(const Transfer *transfer)
+{
+	ListCell *cell;
+
+	foreach(cell, transfer->members)
+	{
+		if (((Table *) lfirst(cell))->kind == RELKIND_FOREIGN_TABLE)
+			return true;
+	}
+	return false;
+}
+
+/* The planner's estimate for all of the source's rows; 0 when unknown. */
+static double
+source_rows(const Transfer *transfer)
+{
+	double rows = 0;
+	ListCell *cell;
+
+	foreach(cell, transfer->members)
+	{
+		const Table *member = lfirst(cell);
+
+		if (member->kind != RELKIND_PARTITIONED_TABLE)
+			rows += Max(member->definition->rows, 0);
+	}
+	return rows;
+}
+
+/* 0 when unknown. */
+int64
+transfer_expected_rows(const Transfer *transfer)
+{
+	if (transfer->subset != NULL)
+		return row_set_count(transfer->subset);
+	return transfer->condition ? 0 : (int64) Min(source_rows(transfer), 1e18);
+}
+
+int64
+transfer_expected_pages(const Transfer *transfer)
+{
+	int64 pages = 0;
+	ListCell *cell;
+
+	foreach(cell, transfer->members)
+		pages += Max(((Table *) lfirst(cell))->definition->pages, 0);
+	if (transfer->subset == NULL)
+		return pages;
+	return (int64) (pages * Min(row_set_count(transfer->subset) /
+									Max(source_rows(transfer), 1.0),
+								1.0));
+}
+
+/* SQL for a table with its partitions but without inheritance children. */
+char *
+relation_alone(const char *qualified, char kind)
+{
+	return psprintf("%s%s", kind == RELKIND_PARTITIONED_TABLE ? "" : "ONLY ",
+					qualified);
+}
+
+/* Add the time since start to what a transfer has taken. */
+void
+transfer_charge(Transfer *transfer, TimestampTz start)
+{
+	transfer->microseconds += Max(GetCurrentTimestamp() - start, 0);
+}

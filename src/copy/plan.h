@@ -1,0 +1,67 @@
+/*
+ * plan.h
+ *	  The state that the steps of a copy share.
+ */
+#ifndef STARLOAD_COPY_PLAN_H
+#define STARLOAD_COPY_PLAN_H
+
+#include "datatype/timestamp.h"
+#include "utils/snapshot.h"
+
+#include "copy/copy.h"
+#include "copy/row_set.h"
+#include "schema/ddl.h"
+
+/*
+ * The rows that one query reads and one writer stores: those of a table
+ * without its inheritance children, or of a whole partitioned table.
+ */
+typedef struct Transfer
+{
+	int number; /* its place in CopyPlan.transfers */
+	Table *table;
+	List *members;			 /* Table: itself, and its partitions */
+	const char *target_name; /* qualified */
+	Oid target;				 /* InvalidOid while there is none */
+	bool kept;				 /* is the target reloaded, rather than created? */
+
+	/* What is read */
+	List *masks;		   /* Mask */
+	const char *condition; /* a filter that no foreign key complicates */
+	RowSet *subset;		   /* NULL for all rows */
+
+	/* What is checked, and when */
+	bool indexed;		/* have its index statements run? */
+	int load_number;	/* from 1 if it loads while workers run, else 0 */
+	List *checked_keys; /* TableConstraint: foreign keys that we check */
+
+	/* The outcome */
+	int64 rows;
+	int64 pulled_in;
+	int64 microseconds;
+} Transfer;
+
+typedef struct CopyPlan
+{
+	const CopySpec *spec;
+	Connection *source;
+	TableSet *set;
+	Snapshot snapshot; /* for a local source */
+	List *transfers;   /* Transfer, parents first */
+	List **by_step;	   /* those of each root; index by its step */
+	List *statements;  /* DdlStatement: all that are to run */
+} CopyPlan;
+
+extern void plan_transfers(CopyPlan *plan);
+extern const char *plan_target_schema(const CopyPlan *plan,
+									  const Table *table);
+extern Transfer *transfer_of(const CopyPlan *plan, const Table *table);
+extern List *transfer_foreign_keys(const Transfer *transfer);
+extern bool has_foreign_member(const Transfer *transfer);
+extern int64 transfer_expected_rows(const Transfer *transfer);
+extern int64 transfer_expected_pages(const Transfer *transfer);
+extern void transfer_charge(Transfer *transfer, TimestampTz start);
+extern List *partition_tree(Table *table);
+extern char *relation_alone(const char *qualified, char kind);
+
+#endif /* STARLOAD_COPY_PLAN_H */

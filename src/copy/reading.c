@@ -1,0 +1,133 @@
+/*
+ * reading.c
+ *	  Queries on the source of a copy, wherever it is.
+ *
+ * These queries can hold the caller's filter and masks, so they run under an
+ * ordinary search_path.  All that we write around those is qualified.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "pgtime.h"
+#include "utils/builtins.h"
+
+#include "copy/reading.h"
+#include "rows/remote_source.h"
+
+typedef struct Trial
+{
+	const char *what;
+	const char *hint;
+} Trial;
+
+/* A date or time in a filter or mask means there what it does here. */
+void
+reading_share_settings(const CopyPlan *plan)
+{
+	if (plan->source->remote == NULL ||
+		(plan->spec->filter == NULL && plan->spec->mask == NULL))
+		return;
+	(void) connection_query(
+		plan->source,
+		psprintf("SELECT set_config('TimeZone', %s, true),"
+				 " set_config('DateStyle', 'ISO, %s', true)",
+				 quote_literal_cstr(pg_get_timezone_name(session_timezone)),
+				 DateOrder == DATEORDER_DMY ? "DMY" :
+				 DateOrder == DATEORDER_YMD ? "YMD" :
+											  "MDY"));
+}
+
+/* A transfer's table, for a FROM clause.  It goes by its root's name. */
+char *
+reading_from(const Transfer *transfer)
+{
+	const Table *table = transfer->table;
+	char *sql = relation_alone(table->qualified, table->kind);
+
+	if (table == table->root)
+		return sql;
+	return psprintf("%s AS %s", sql, quote_identifier(table->root->name));
+}
+
+/* Plan a query whose rows keep their order and may be written somewhere. */
+RowSource *
+reading_open(const CopyPlan *plan, const Transfer *transfer, const char *sql)
+{
+	if (plan->source->remote == NULL)
+		return source_open(sql);
+	return remote_source_select(plan->source, sql, transfer->table->qualified);
+}
+
+static void
+explain_trial(void *arg)
+{
+	const Trial *trial = arg;
+
+	if (trial->hint != NULL && geterrcode() == ERRCODE_UNDEFINED_COLUMN)
+		errhint("%s", trial->hint);
+	errcontext("%s", trial->what);
+}
+
+/*
+ * Fail unless the source accepts a condition on the table's rows.  WHERE takes
+ * no aggregate and no function that returns a set, either of which would
+ * change the number of rows.  hint is for a column that does not exist.
+ */
+void
+reading_try(const CopyPlan *plan, const Transfer *transfer,
+			const char *condition, const char *what, const char *hint)
+{
+	Trial trial = {what, hint};
+	ErrorContextCallback context = {error_context_stack, explain_trial,
+									&trial};
+
+	error_context_stack = &context;
+	(void) reading_open(plan, transfer,
+						psprintf("SELECT FROM %s WHERE %s",
+								 reading_from(transfer), condition));
+	error_context_stack = context.previous;
+}
+
+/* Run a query whose rows may come in any order, and so in parallel. */
+void
+reading_run(const CopyPlan *plan, const Transfer *transfer, const char *sql,
+			RowCallback callback, void *arg)
+{
+	if (plan->source->remote != NULL)
+	{
+		RowSource *source = reading_open(plan, transfer, sql);
+
+		(void) source->read(source, plan->snapshot, callback, arg);
+	}
+	else
+	{
+		Statement *statement = statement_create(sql);
+
+		statement->parallel = true;
+		(void) statement_run(statement, plan->snapshot, callback, arg);
+	}
+}
+
+static void
+store_count(TupleTableSlot *row, void *count)
+{
+	bool isnull;
+
+	*(int64 *) count = DatumGetInt64(slot_getattr(row, 1, &isnull));
+}
+
+/* The number of rows that a transfer would carry. */
+int64
+reading_count(const CopyPlan *plan, const Transfer *transfer)
+{
+	int64 count = 0;
+
+	if (transfer->subset != NULL)
+		return row_set_count(transfer->subset);
+	reading_run(plan, transfer,
+				psprintf("SELECT pg_catalog.count(*) FROM %s WHERE %s",
+						 reading_from(transfer),
+						 transfer->condition ? transfer->condition : "true"),
+				store_count, &count);
+	return count;
+}

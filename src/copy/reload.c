@@ -1,0 +1,271 @@
+/*
+ * reload.c
+ *	  Replacing the rows of targets that are kept.
+ *
+ * A foreign key to a reloaded table cannot hold while that table is empty, and
+ * must not cascade into tables outside the set.  So its triggers on the
+ * reloaded tables are suspended, and the key is checked as a whole at the end.
+ * Nobody else sees that: those tables are locked, and the triggers are back
+ * before the call returns.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_trigger.h"
+#include "commands/tablecmds.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "utils/fmgroids.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "base/compat.h"
+#include "base/names.h"
+#include "base/statement.h"
+#include "copy/reload.h"
+#include "copy/safety.h"
+#include "copy/statements.h"
+#include "copy/transfer.h"
+#include "copy/workers.h"
+#include "rows/key_check.h"
+#include "rows/rights.h"
+
+typedef struct Suspended
+{
+	Oid table;
+	Oid trigger;
+	char enabled; /* how it was */
+} Suspended;
+
+typedef struct Reload
+{
+	List *transfers;
+	List *tables;	 /* OIDs of the targets and their partitions */
+	List *keys;		 /* OIDs of the suspended keys, as they were declared */
+	List *suspended; /* Suspended */
+	bool can_truncate;
+} Reload;
+
+static void
+set_trigger(const Suspended *trigger, char enabled)
+{
+	Relation catalog = table_open(TriggerRelationId, RowExclusiveLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple row;
+
+	ScanKeyInit(&key, Anum_pg_trigger_oid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(trigger->trigger));
+	scan = systable_beginscan(catalog, TriggerOidIndexId, true, NULL, 1, &key);
+	row = heap_copytuple(systable_getnext(scan));
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "could not find trigger %u", trigger->trigger);
+	((Form_pg_trigger) GETSTRUCT(row))->tgenabled = enabled;
+	CatalogTupleUpdate(catalog, &row->t_self, row);
+	systable_endscan(scan);
+	table_close(catalog, RowExclusiveLock);
+	CacheInvalidateRelcacheByRelid(trigger->table);
+}
+
+static void
+report_outside_key(const ForeignKey *key)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot reload %s without %s", relation_name(key->parent),
+				   relation_name(key->child)),
+			errdetail("Foreign key \"%s\" cannot be checked as a whole.",
+					  key->name),
+			errhint("Reload both tables in one call."));
+}
+
+/* Keys that only their triggers can check stay on; parents load first. */
+static bool
+should_suspend(Reload *reload, const Trigger *trigger)
+{
+	ForeignKey *key;
+	bool inside;
+
+	if (RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_NONE ||
+		!OidIsValid(trigger->tgconstraint))
+		return false;
+	key = foreign_key_read(trigger->tgconstraint);
+	while (OidIsValid(key->derived_from))
+		key = foreign_key_read(key->derived_from);
+
+	inside = list_member_oid(reload->tables, key->child);
+	if (RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_FK &&
+		!list_member_oid(reload->tables, key->parent))
+		return false;
+	if (!key_check_supports(key))
+	{
+		if (!inside)
+			report_outside_key(key);
+		return false;
+	}
+
+	reload->can_truncate = reload->can_truncate && inside;
+	reload->keys = list_append_unique_oid(reload->keys, key->oid);
+	return true;
+}
+
+static void
+suspend_keys(Reload *reload)
+{
+	ListCell *cell;
+
+	foreach(cell, reload->tables)
+	{
+		Relation table = table_open(lfirst_oid(cell), NoLock);
+		const TriggerDesc *triggers = CopyTriggerDesc(table->trigdesc);
+
+		CheckTableNotInUse(table, "copy_tables");
+		table_close(table, NoLock);
+		for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+		{
+			const Trigger *trigger = &triggers->triggers[i];
+			Suspended *suspended;
+
+			if (!should_suspend(reload, trigger))
+				continue;
+			suspended = palloc(sizeof(Suspended));
+			*suspended = (Suspended){lfirst_oid(cell), trigger->tgoid,
+									 trigger->tgenabled};
+			set_trigger(suspended, TRIGGER_DISABLED);
+			reload->suspended = lappend(reload->suspended, suspended);
+		}
+	}
+	CommandCounterIncrement();
+}
+
+/* Its owner could drop a NOT VALID key and add it again over any rows. */
+static bool
+needs_check(const Reload *reload, const ForeignKey *key)
+{
+	return key->validated || !list_member_oid(reload->tables, key->child) ||
+		   !compat_owns_relation(key->child, GetUserId());
+}
+
+static void
+resume_keys(const Reload *reload)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, reload->suspended)
+		set_trigger(lfirst(cell), ((Suspended *) lfirst(cell))->enabled);
+	CommandCounterIncrement();
+
+	foreach(cell, reload->keys)
+	{
+		ForeignKey *key = foreign_key_read(lfirst_oid(cell));
+
+		if (needs_check(reload, key))
+			keys = lappend(keys, key);
+	}
+
+	/* The keys of one table share a scan. */
+	while (keys != NIL)
+	{
+		Task task = {.table = ((ForeignKey *) linitial(keys))->child};
+
+		foreach(cell, keys)
+		{
+			if (((ForeignKey *) lfirst(cell))->child != task.table)
+				continue;
+			task.keys = lappend(task.keys, lfirst(cell));
+			keys = foreach_delete_current(keys, cell);
+		}
+		task_run(&task);
+	}
+}
+
+static char *
+target_alone(const Transfer *transfer)
+{
+	return relation_alone(relation_name(transfer->target),
+						  get_rel_relkind(transfer->target));
+}
+
+static void
+truncate_tables(const Reload *reload)
+{
+	StringInfo names = makeStringInfo();
+	ListCell *cell;
+
+	foreach(cell, reload->transfers)
+		appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "",
+						 target_alone(lfirst(cell)));
+	run_utility(psprintf("TRUNCATE %s", names->data));
+}
+
+static void
+report_row_left(TupleTableSlot *row, void *transfer)
+{
+	ereport(
+		ERROR,
+		errcode(IsolationUsesXactSnapshot() ?
+					ERRCODE_T_R_SERIALIZATION_FAILURE :
+					ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		errmsg("could not delete all rows of %s",
+			   ((Transfer *) transfer)->target_name),
+		errdetail(
+			"A trigger, rule or policy kept some, or they were committed after this transaction began."));
+}
+
+/* Children go first, for the keys that are not suspended. */
+static void
+delete_rows(const Reload *reload)
+{
+	for (int i = list_length(reload->transfers) - 1; i >= 0; i--)
+	{
+		Transfer *transfer = list_nth(reload->transfers, i);
+		char *table = target_alone(transfer);
+		Snapshot latest;
+
+		require_all_rows_visible(transfer->target);
+		(void) statement_write(
+			statement_create(psprintf("DELETE FROM %s", table)));
+		latest = snapshot_take_latest();
+		(void) statement_run(
+			statement_create(psprintf("SELECT FROM %s", table)), latest,
+			report_row_left, transfer);
+		UnregisterSnapshot(latest);
+	}
+}
+
+void
+reload_kept_tables(CopyPlan *plan)
+{
+	Reload reload = {.can_truncate = true};
+	ListCell *cell;
+
+	foreach(cell, plan->transfers)
+	{
+		Transfer *transfer = lfirst(cell);
+
+		if (!transfer->kept)
+			continue;
+		reload.transfers = lappend(reload.transfers, transfer);
+		reload.tables =
+			list_concat(reload.tables, with_partitions(transfer->target));
+		if (pg_class_aclcheck(transfer->target, GetUserId(), ACL_TRUNCATE) !=
+			ACLCHECK_OK)
+			reload.can_truncate = false;
+	}
+	if (reload.transfers == NIL)
+		return;
+
+	suspend_keys(&reload);
+	if (reload.can_truncate)
+		truncate_tables(&reload);
+	else
+		delete_rows(&reload);
+	foreach(cell, reload.transfers)
+		transfer_run(plan, lfirst(cell), reload.keys);
+	resume_keys(&reload);
+}

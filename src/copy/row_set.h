@@ -1,0 +1,25 @@
+/*
+ * row_set.h
+ *	  A set of rows, each known by its table and its position there.
+ */
+#ifndef STARLOAD_ROW_SET_H
+#define STARLOAD_ROW_SET_H
+
+#include "storage/itemptr.h"
+
+#include "schema/table_set.h"
+
+typedef struct RowSet RowSet;
+
+extern RowSet *row_set_create(MemoryContext parent);
+extern bool row_set_add(RowSet *set, Oid table, ItemPointer position);
+extern int64 row_set_count(const RowSet *set);
+extern void row_set_free(RowSet *set);
+
+/* Receives an SQL condition on tableoid and ctid, valid until it returns. */
+typedef void (*RowSetVisitor)(const char *condition, void *arg);
+
+extern void row_set_visit(const RowSet *set, Table *table, const char *alias,
+						  RowSetVisitor visit, void *arg);
+
+#endif /* STARLOAD_ROW_SET_H */

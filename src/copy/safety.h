@@ -1,0 +1,17 @@
+/*
+ * safety.h
+ *	  What may happen during a parallel operation.
+ */
+#ifndef STARLOAD_SAFETY_H
+#define STARLOAD_SAFETY_H
+
+#include "rows/foreign_key.h"
+
+extern List *with_partitions(Oid relid);
+extern List *tables_that_store(Oid relid);
+extern bool safe_in_worker(Node *expression);
+extern bool workers_can_read(Oid relid);
+extern bool workers_can_check(const ForeignKey *key);
+extern bool can_load_beside_workers(Oid relid, bool parses_values);
+
+#endif /* STARLOAD_SAFETY_H */

@@ -1,0 +1,244 @@
+/*
+ * statements.c
+ *	  Running the DDL of a copy.
+ *
+ * These are the statements that ddl() shows.  They take the usual way through
+ * ProcessUtility(), so rights are checked and event triggers fire.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "tcop/tcopprot.h"
+#include "tcop/utility.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "base/progress.h"
+#include "base/settings.h"
+#include "base/statement.h"
+#include "copy/statements.h"
+#include "copy/targets.h"
+
+/* Declare a foreign key valid without reading its tables again. */
+static void
+skip_validation(Node *statement)
+{
+	AlterTableCmd *command = linitial_node(
+		AlterTableCmd, castNode(AlterTableStmt, statement)->cmds);
+
+	castNode(Constraint, command->def)->skip_validation = true;
+}
+
+static void
+execute(const char *sql, bool key_is_checked)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "pg_starload statement", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(context);
+	RawStmt *raw = linitial_node(RawStmt, pg_parse_query(sql));
+	PlannedStmt *plan = makeNode(PlannedStmt);
+	Snapshot snapshot = snapshot_take();
+
+	CHECK_FOR_INTERRUPTS();
+	if (key_is_checked)
+		skip_validation(raw->stmt);
+	plan->commandType = CMD_UTILITY;
+	plan->utilityStmt = raw->stmt;
+	plan->stmt_location = raw->stmt_location;
+	plan->stmt_len = raw->stmt_len;
+
+	PushCopiedSnapshot(snapshot);
+	UnregisterSnapshot(snapshot);
+	ProcessUtility(plan, sql, false, PROCESS_UTILITY_QUERY, NULL, NULL,
+				   None_Receiver, NULL);
+	PopActiveSnapshot();
+	CommandCounterIncrement();
+
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(context);
+}
+
+/* Run one utility command whose names are all qualified. */
+void
+run_utility(const char *sql)
+{
+	execute(sql, false);
+}
+
+/* Point an error into the statement, and not into the call. */
+static void
+locate_error(void *sql)
+{
+	int position = geterrposition();
+
+	errposition(0);
+	internalerrposition(position);
+	errcontext("SQL statement \"%s\"", (const char *) sql);
+	if (position > 0)
+		internalerrquery(sql);
+}
+
+/* Notices such as "merging column" tell the caller nothing. */
+static void
+execute_quietly(const DdlStatement *statement, bool key_is_checked)
+{
+	ErrorContextCallback context = {error_context_stack, locate_error,
+									statement->sql};
+	int level = NewGUCNestLevel();
+
+	if (client_min_messages == NOTICE)
+		(void) settings_override("client_min_messages", "warning");
+	error_context_stack = &context;
+	execute(statement->sql, key_is_checked);
+	error_context_stack = context.previous;
+	settings_restore(level);
+}
+
+static void
+run_statement(const CopyPlan *plan, const DdlStatement *statement)
+{
+	Transfer *transfer =
+		statement->table ? transfer_of(plan, statement->table) : NULL;
+	TimestampTz start = GetCurrentTimestamp();
+	Progress *progress = NULL;
+
+	if (transfer != NULL && statement->phase >= PHASE_INDEX)
+	{
+		progress = progress_begin(PROGRESS_LOADING, transfer->target,
+								  transfer->target_name);
+		progress_phase(progress,
+					   statement->phase == PHASE_INDEX ? "building indexes" :
+														 "adding constraints",
+					   0);
+	}
+
+	execute_quietly(statement, statement->kind == DDL_FOREIGN_KEY &&
+								   list_member_ptr(transfer->checked_keys,
+												   statement->constraint));
+
+	if (progress != NULL)
+	{
+		progress_advance(progress, 0);
+		progress_end(progress);
+	}
+	if (transfer != NULL)
+		transfer_charge(transfer, start);
+}
+
+/* Reloaded tables have a shared sequence already, if any of them uses it. */
+static bool
+sequence_is_new(const CopyPlan *plan, const Sequence *sequence)
+{
+	ListCell *cell;
+
+	foreach(cell, sequence->users)
+	{
+		if (transfer_of(plan, lfirst(cell))->kept)
+			return false;
+	}
+	return true;
+}
+
+/* targets_drop() does better at tables, as it goes by those that are there. */
+static bool
+is_needed(const CopyPlan *plan, const DdlStatement *statement)
+{
+	if (statement->phase == PHASE_DROP)
+		return statement->kind == DDL_DROP_SEQUENCE;
+	if (statement->sequence != NULL &&
+		!sequence_is_new(plan, statement->sequence))
+		return false;
+	if (statement->table != NULL)
+		return !transfer_of(plan, statement->table)->kept;
+	return statement->kind != DDL_SETTING;
+}
+
+/* Set plan->statements, leaving out those for tables that are reloaded. */
+void
+statements_choose(CopyPlan *plan)
+{
+	bool any_new = false;
+	ListCell *cell;
+
+	foreach(cell, plan->transfers)
+		any_new = any_new || !((Transfer *) lfirst(cell))->kept;
+	if (!any_new)
+	{
+		ddl_name_targets(plan->set, plan->spec->target_schema);
+		return;
+	}
+
+	foreach(cell, ddl_build(plan->set, plan->spec->target_schema,
+							plan->spec->if_exists == EXISTS_REPLACE))
+	{
+		if (is_needed(plan, lfirst(cell)))
+			plan->statements = lappend(plan->statements, lfirst(cell));
+	}
+}
+
+static void
+run_phases(const CopyPlan *plan, DdlPhase first, DdlPhase last)
+{
+	int level = connection_pin_settings();
+	ListCell *cell;
+
+	foreach(cell, plan->statements)
+	{
+		const DdlStatement *statement = lfirst(cell);
+
+		if (statement->phase >= first && statement->phase <= last)
+			run_statement(plan, statement);
+	}
+	settings_restore(level);
+}
+
+/* Run all that comes before the rows, and note the new tables' OIDs. */
+void
+statements_create(const CopyPlan *plan)
+{
+	ListCell *cell;
+
+	run_phases(plan, PHASE_DROP, PHASE_CREATE);
+	foreach(cell, plan->transfers)
+	{
+		Transfer *transfer = lfirst(cell);
+
+		transfer->target = target_of(plan, transfer->table);
+	}
+}
+
+/* Run the index phase for those of some transfers that have not had it. */
+void
+statements_index(const CopyPlan *plan, List *transfers)
+{
+	int level = connection_pin_settings();
+	Bitmapset *due = NULL;
+	ListCell *cell;
+
+	foreach(cell, transfers)
+	{
+		Transfer *transfer = lfirst(cell);
+
+		if (!transfer->indexed)
+			due = bms_add_member(due, transfer->number);
+		transfer->indexed = true;
+	}
+	foreach(cell, plan->statements)
+	{
+		const DdlStatement *statement = lfirst(cell);
+
+		if (statement->phase == PHASE_INDEX &&
+			bms_is_member(transfer_of(plan, statement->table)->number, due))
+			run_statement(plan, statement);
+	}
+	settings_restore(level);
+}
+
+void
+statements_constrain(const CopyPlan *plan)
+{
+	run_phases(plan, PHASE_CONSTRAINT, PHASE_CONSTRAINT);
+}

@@ -1,0 +1,273 @@
+/*
+ * subset.c
+ *	  The rows that a filter keeps, with those that foreign keys add.
+ *
+ * The filter runs once on each named table.  Then, with follow = children, a
+ * walk goes down from those rows to all that reference them; last, a walk goes
+ * up from every row so far to all that it references.  Each walk keeps, for
+ * each table, the rows that it has found but not yet gone on from, and takes
+ * one set of them at a time along a foreign key with a join on the source.  It
+ * ends when there are none, so cycles need no special care.
+ *
+ * Only the positions of rows travel, never a value.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "base/progress.h"
+#include "copy/expression.h"
+#include "copy/link.h"
+#include "copy/reading.h"
+#include "copy/subset.h"
+#include "rows/batch.h"
+
+/* A transfer, as the walks see it. */
+typedef struct Place
+{
+	Transfer *transfer;
+	bool whole;					 /* it keeps all rows, whatever is found */
+	List *links[DIRECTIONS];	 /* Link: those that start here */
+	RowSet *pending[DIRECTIONS]; /* found, but not yet gone on from */
+} Place;
+
+typedef struct Walk
+{
+	CopyPlan *plan;
+	List *places; /* in the order of plan->transfers */
+	Direction direction;
+	Progress *progress;
+
+	/* The query that is running */
+	const Link *link;
+	Place *to;
+	int64 found;
+} Walk;
+
+static Place *
+place_of(const Walk *walk, const Table *table)
+{
+	return list_nth(walk->places, transfer_of(walk->plan, table)->number);
+}
+
+static void
+add_pending(Place *place, Direction direction, Oid table, ItemPointer position)
+{
+	if (place->links[direction] == NIL)
+		return;
+	if (place->pending[direction] == NULL)
+		place->pending[direction] =
+			row_set_create(GetMemoryChunkContext(place));
+	(void) row_set_add(place->pending[direction], table, position);
+}
+
+/* Receive the tableoid and ctid of a row that belongs in the subset. */
+static void
+keep_row(TupleTableSlot *row, void *arg)
+{
+	Walk *walk = arg;
+	Place *place = walk->to;
+	Oid table;
+	ItemPointer position;
+
+	slot_getallattrs(row);
+	table = DatumGetObjectId(row->tts_values[0]);
+	position = (ItemPointer) DatumGetPointer(row->tts_values[1]);
+	if (!row_set_add(place->transfer->subset, table, position))
+		return;
+
+	if (walk->direction == DOWN)
+		add_pending(place, DOWN, table, position);
+	else
+		place->transfer->pulled_in++;
+	if (!place->whole)
+		add_pending(place, UP, table, position);
+
+	if (++walk->found % BATCH_ROWS == 0)
+		progress_advance(walk->progress, BATCH_ROWS);
+}
+
+static void
+keep_rows(Walk *walk, Place *place, const char *sql)
+{
+	walk->to = place;
+	walk->progress->label = place->transfer->table->qualified;
+	reading_run(walk->plan, place->transfer, sql, keep_row, walk);
+	progress_advance(walk->progress, 0);
+}
+
+/* Follow walk->link from the rows that meet a condition. */
+static void
+follow_link(const char *condition, void *arg)
+{
+	Walk *walk = arg;
+
+	keep_rows(walk, place_of(walk, walk->link->to),
+			  link_query(walk->link, condition));
+}
+
+/* Go on from a place's pending rows.  Returns whether it had any. */
+static bool
+take_step(Walk *walk, Place *place)
+{
+	RowSet *rows = place->pending[walk->direction];
+	ListCell *cell;
+
+	if (rows == NULL)
+		return false;
+	place->pending[walk->direction] = NULL;
+	foreach(cell, place->links[walk->direction])
+	{
+		walk->link = lfirst(cell);
+		row_set_visit(rows, walk->link->from, LINK_FROM, follow_link, walk);
+	}
+	row_set_free(rows);
+	return true;
+}
+
+/* In this order, one pass finishes everything outside a cycle. */
+static void
+walk_to_the_end(Walk *walk)
+{
+	int count = list_length(walk->places);
+	bool moved = true;
+
+	while (moved)
+	{
+		moved = false;
+		for (int i = 0; i < count; i++)
+			moved |= take_step(
+				walk, list_nth(walk->places,
+							   walk->direction == DOWN ? i : count - 1 - i));
+	}
+}
+
+static bool
+is_filtered(const Place *place)
+{
+	return place->transfer->table->root->reason == REASON_NAMED &&
+		   !place->whole;
+}
+
+static void
+make_places(Walk *walk, const char *filter)
+{
+	ListCell *cell;
+
+	foreach(cell, walk->plan->transfers)
+	{
+		Place *place = palloc0(sizeof(Place));
+
+		place->transfer = lfirst(cell);
+		place->whole = place->transfer->table->root->extra;
+		walk->places = lappend(walk->places, place);
+		if (is_filtered(place))
+			reading_try(
+				walk->plan, place->transfer, filter,
+				psprintf("filter on %s", place->transfer->table->qualified),
+				"The filter applies to every named table.  List those that it does not fit in \"whole\".");
+	}
+}
+
+/* A row of a foreign table has no position to be known by. */
+static void
+track_rows(Place *place)
+{
+	Transfer *transfer = place->transfer;
+
+	if (transfer->subset != NULL)
+		return;
+	if (has_foreign_member(transfer))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot follow foreign keys through rows of %s",
+					   transfer->table->qualified),
+				errdetail("Some of its partitions are foreign tables."),
+				errhint("List the table in \"whole\"."));
+	transfer->subset = row_set_create(CurrentMemoryContext);
+}
+
+static void
+add_links(Walk *walk)
+{
+	ListCell *cell;
+
+	foreach(cell, links_read(walk->plan))
+	{
+		Link *link = lfirst(cell);
+		Place *from = place_of(walk, link->from);
+		Place *to = place_of(walk, link->to);
+
+		if (link->direction == UP ?
+				to->whole :
+				walk->plan->spec->follow != FOLLOW_CHILDREN)
+			continue;
+		from->links[link->direction] =
+			lappend(from->links[link->direction], link);
+		track_rows(to);
+		if (!from->whole)
+			track_rows(from);
+	}
+}
+
+static void
+apply_filter(Walk *walk, Place *place, const char *filter)
+{
+	Transfer *transfer = place->transfer;
+
+	/* With no link in or out, the query that reads the rows can choose them.
+	 */
+	if (transfer->subset == NULL && !place->whole)
+		transfer->condition = is_filtered(place) ? filter : "false";
+	else if (is_filtered(place))
+		keep_rows(walk, place,
+				  psprintf("SELECT tableoid, ctid FROM %s WHERE %s",
+						   reading_from(transfer), filter));
+}
+
+/* A whole table forgets the rows that the walk down passed through. */
+static void
+take_whole(Walk *walk, Place *place)
+{
+	ListCell *cell;
+
+	if (place->transfer->subset != NULL)
+		row_set_free(place->transfer->subset);
+	place->transfer->subset = NULL;
+	foreach(cell, place->links[UP])
+	{
+		walk->link = lfirst(cell);
+		follow_link("true", walk);
+	}
+}
+
+/* Set each transfer's subset or condition, and its pulled_in. */
+void
+subset_choose(CopyPlan *plan)
+{
+	Walk walk = {.plan = plan, .direction = DOWN};
+	const char *filter;
+	ListCell *cell;
+
+	if (plan->spec->filter == NULL)
+		return;
+	filter =
+		expression_enclose(plan->source, plan->spec->filter, "the filter");
+	make_places(&walk, filter);
+	add_links(&walk);
+
+	walk.progress = progress_begin(PROGRESS_LOADING, InvalidOid, "");
+	progress_phase(walk.progress, "choosing rows", 0);
+	foreach(cell, walk.places)
+		apply_filter(&walk, lfirst(cell), filter);
+	walk_to_the_end(&walk);
+
+	walk.direction = UP;
+	foreach(cell, walk.places)
+	{
+		if (((Place *) lfirst(cell))->whole)
+			take_whole(&walk, lfirst(cell));
+	}
+	walk_to_the_end(&walk);
+	progress_end(walk.progress);
+}

@@ -1,0 +1,224 @@
+/*
+ * targets.c
+ *	  The tables that stand where the copies go.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_inherits.h"
+#include "commands/dbcommands.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "base/compat.h"
+#include "base/compat_copy.h"
+#include "base/names.h"
+#include "copy/statements.h"
+#include "copy/targets.h"
+#include "rows/rights.h"
+#include "schema/catalog.h"
+
+#define MAX_LISTED_DEPENDENTS 100
+
+/*
+ * What would be lost or broken if the tables went: objects that depend on
+ * them or their parts, and other tables that count their rows as their own.
+ */
+static const char dependents_query[] =
+	"WITH RECURSIVE doomed (classid, objid) AS ("
+	"  SELECT 'pg_class'::regclass::oid, unnest(%s)"
+	"  UNION SELECT d.classid, d.objid FROM doomed JOIN pg_depend d"
+	"   ON (d.refclassid, d.refobjid) = (doomed.classid, doomed.objid)"
+	"   WHERE d.deptype <> 'n')"
+	" SELECT pg_describe_object(coalesce(whole.refclassid, d.classid),"
+	"    coalesce(whole.refobjid, d.objid), d.objsubid) || ' depends on ' ||"
+	"    pg_describe_object(d.refclassid, d.refobjid, 0)"
+	"  FROM doomed JOIN pg_depend d"
+	"   ON (d.refclassid, d.refobjid) = (doomed.classid, doomed.objid)"
+	"  LEFT JOIN pg_depend whole ON whole.deptype = 'i'"
+	"   AND (whole.classid, whole.objid) = (d.classid, d.objid)"
+	"  WHERE d.deptype = 'n' AND NOT EXISTS (SELECT FROM doomed other"
+	"   WHERE (other.classid, other.objid) = (d.classid, d.objid))"
+	" UNION SELECT format('table %%s has the rows of table %%s',"
+	"    inhparent::regclass, inhrelid::regclass)"
+	"  FROM pg_inherits WHERE inhrelid = ANY (%s) AND inhparent <> ALL (%s)"
+	" ORDER BY 1";
+
+/* The relation that has a table's name in the target schema, if any. */
+Oid
+target_of(const CopyPlan *plan, const Table *table)
+{
+	char *schema = pstrdup(plan_target_schema(plan, table));
+
+	return RangeVarGetRelid(makeRangeVar(schema, table->name, -1), NoLock,
+							true);
+}
+
+static void
+require_no_source(const CopyPlan *plan, Oid target)
+{
+	ListCell *cell;
+
+	if (!plan->source->is_this_database)
+		return;
+	foreach(cell, find_all_inheritors(target, NoLock, NULL))
+	{
+		if (tableset_find(plan->set, lfirst_oid(cell)) != NULL)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("%s is both a source and a target",
+						   relation_name(lfirst_oid(cell))),
+					errhint("Pass a target_schema that holds none of the "
+							"source tables."));
+	}
+}
+
+static void
+require_usable(const CopyPlan *plan, Oid target)
+{
+	char kind = get_rel_relkind(target);
+
+	if (plan->spec->if_exists == EXISTS_ERROR)
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+				errmsg("%s already exists", relation_name(target)),
+				errhint("Pass if_exists => 'replace' or 'reload', or another "
+						"target_schema."));
+	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s exists and is not a table", relation_name(target)),
+				errhint("Drop it, or pass another target_schema."));
+
+	if (plan->spec->if_exists == EXISTS_RELOAD)
+	{
+		require_any_column_right(target, ACL_INSERT);
+		if (pg_class_aclcheck(target, GetUserId(), ACL_TRUNCATE) !=
+			ACLCHECK_OK)
+			require_table_right(target, ACL_DELETE);
+	}
+	else if (!compat_owns_relation(target, GetUserId()) &&
+			 !compat_owns_schema(get_rel_namespace(target), GetUserId()))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE,
+					   relation_name(target));
+}
+
+static void
+require_right_to_create(const char *name)
+{
+	Oid schema = get_namespace_oid(name, true);
+
+	if (!OidIsValid(schema))
+	{
+		if (compat_database_aclcheck(MyDatabaseId, GetUserId(), ACL_CREATE) !=
+			ACLCHECK_OK)
+			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+					errmsg("permission denied to create schema \"%s\"", name),
+					errhint("Ask for the schema, or for the CREATE privilege "
+							"on the database."));
+	}
+	else if (compat_schema_aclcheck(schema, GetUserId(), ACL_CREATE) !=
+			 ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SCHEMA, name);
+}
+
+static List *
+find_for_transfer(const CopyPlan *plan, Transfer *transfer, List *existing)
+{
+	Oid root = target_of(plan, transfer->table);
+	ListCell *cell;
+
+	/* A reloaded table keeps its own partitions, whatever they are called. */
+	transfer->kept =
+		OidIsValid(root) && plan->spec->if_exists == EXISTS_RELOAD;
+	if (transfer->kept)
+	{
+		transfer->target = root;
+		return lappend_oid(existing, root);
+	}
+
+	foreach(cell, transfer->members)
+	{
+		Oid target = target_of(plan, lfirst(cell));
+
+		if (!OidIsValid(target))
+			continue;
+		if (plan->spec->if_exists == EXISTS_RELOAD)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+					errmsg("%s already exists, but %s does not",
+						   relation_name(target), transfer->target_name),
+					errhint("Pass if_exists => 'replace'."));
+		existing = lappend_oid(existing, target);
+	}
+	return existing;
+}
+
+/*
+ * Find the tables that are to be replaced or reloaded, and return their OIDs.
+ * Fail if one is in the way or the caller lacks a right.  This takes no lock.
+ */
+List *
+targets_find(CopyPlan *plan)
+{
+	List *existing = NIL;
+	ListCell *cell;
+
+	foreach(cell, plan->transfers)
+		existing = find_for_transfer(plan, lfirst(cell), existing);
+	foreach(cell, existing)
+		require_no_source(plan, lfirst_oid(cell));
+	foreach(cell, existing)
+		require_usable(plan, lfirst_oid(cell));
+	foreach(cell, plan->transfers)
+	{
+		const Transfer *transfer = lfirst(cell);
+
+		if (!transfer->kept)
+			require_right_to_create(plan_target_schema(plan, transfer->table));
+	}
+	return existing;
+}
+
+/* Fail, listing them, if objects outside these tables depend on them. */
+void
+targets_require_droppable(List *existing)
+{
+	char *oids = oid_array(existing);
+	StringInfo listing = makeStringInfo();
+	List *rows;
+	int level;
+
+	if (existing == NIL)
+		return;
+	level = connection_begin_catalog();
+	rows = connection_query(connection_open(NULL),
+							psprintf(dependents_query, oids, oids, oids));
+	connection_end_catalog(level);
+	if (rows == NIL)
+		return;
+
+	for (int i = 0; i < Min(list_length(rows), MAX_LISTED_DEPENDENTS); i++)
+		appendStringInfo(listing, "%s%s", i > 0 ? "\n" : "",
+						 ((char **) list_nth(rows, i))[0]);
+	if (list_length(rows) > MAX_LISTED_DEPENDENTS)
+		appendStringInfo(listing, "\nand %d more",
+						 list_length(rows) - MAX_LISTED_DEPENDENTS);
+	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("cannot replace tables that other objects depend on"),
+			errdetail_internal("%s", listing->data),
+			errhint("Drop those objects first, or keep them with if_exists => "
+					"'reload'."));
+}
+
+/* One statement drops them all, however they reference each other. */
+void
+targets_drop(List *existing)
+{
+	StringInfo names = makeStringInfo();
+	ListCell *cell;
+
+	foreach(cell, existing)
+		appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "",
+						 relation_name(lfirst_oid(cell)));
+	if (existing != NIL)
+		run_utility(psprintf("DROP TABLE %s", names->data));
+}

@@ -1,0 +1,15 @@
+/*
+ * targets.h
+ *	  The tables that stand where the copies go.
+ */
+#ifndef STARLOAD_TARGETS_H
+#define STARLOAD_TARGETS_H
+
+#include "copy/plan.h"
+
+extern List *targets_find(CopyPlan *plan);
+extern void targets_require_droppable(List *existing);
+extern void targets_drop(List *existing);
+extern Oid target_of(const CopyPlan *plan, const Table *table);
+
+#endif /* STARLOAD_TARGETS_H */

@@ -1,0 +1,280 @@
+/*
+ * workers.c
+ *	  Building indexes and checking foreign keys while other tables load.
+ *
+ * Parallel workers share the caller's transaction and locks, but cannot
+ * insert.  So the caller loads table after table and counts them in shared
+ * memory, and the workers take tasks from one queue, which is in the order in
+ * which tasks become ready.  When it has loaded everything, the caller takes
+ * tasks too, so all of them get done even if no worker starts.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/condition_variable.h"
+#include "storage/spin.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/wait_event.h"
+
+#include "base/names.h"
+#include "base/progress.h"
+#include "copy/hidden_index.h"
+#include "copy/workers.h"
+#include "rows/key_check.h"
+
+#define QUEUE_KEY UINT64CONST(1)
+#define FOREIGN_KEYS_KEY UINT64CONST(2)
+
+typedef struct SharedKey
+{
+	ForeignKey key;
+	NameData name;
+} SharedKey;
+
+typedef struct SharedTask
+{
+	int loads_needed;
+	Oid table;
+	Oid index;
+	int first_key;
+	int nkeys;
+} SharedTask;
+
+typedef struct Queue
+{
+	ConditionVariable load_done;
+	slock_t mutex; /* guards the next two fields */
+	int loads;
+	int next_task;
+	int ntasks;
+	SharedTask tasks[FLEXIBLE_ARRAY_MEMBER];
+} Queue;
+
+struct Workers
+{
+	ParallelContext *parallel;
+	Queue *queue;
+};
+
+PGDLLEXPORT void starload_copy_worker(dsm_segment *segment, shm_toc *toc);
+
+/* The next task, once it is ready; NULL if all are taken. */
+static const SharedTask *
+take_task(Queue *queue)
+{
+	const SharedTask *task = NULL;
+
+	for (;;)
+	{
+		bool none_left;
+
+		SpinLockAcquire(&queue->mutex);
+		none_left = queue->next_task == queue->ntasks;
+		if (!none_left &&
+			queue->tasks[queue->next_task].loads_needed <= queue->loads)
+			task = &queue->tasks[queue->next_task++];
+		SpinLockRelease(&queue->mutex);
+
+		if (none_left || task != NULL)
+			break;
+		ConditionVariableSleep(&queue->load_done, PG_WAIT_EXTENSION);
+	}
+	ConditionVariableCancelSleep();
+	return task;
+}
+
+static void
+perform(const Task *task)
+{
+	if (OidIsValid(task->index))
+		hidden_index_fill(task->table, task->index);
+	else
+		key_check_table(task->keys);
+}
+
+/* Only the caller reports progress: its row in the view is the call's. */
+static void
+perform_and_report(const Task *task)
+{
+	Progress *progress = progress_begin(PROGRESS_LOADING, task->table,
+										relation_name(task->table));
+
+	progress_phase(progress,
+				   OidIsValid(task->index) ? "building indexes" :
+											 "checking foreign keys",
+				   0);
+	perform(task);
+	progress_advance(progress, 0);
+	progress_end(progress);
+}
+
+/* Do a task in this process. */
+void
+task_run(const Task *task)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "pg_starload task", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(context);
+
+	if (IsParallelWorker())
+		perform(task);
+	else
+		perform_and_report(task);
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(context);
+}
+
+static void
+run_tasks(shm_toc *toc)
+{
+	Queue *queue = shm_toc_lookup(toc, QUEUE_KEY, false);
+	const SharedKey *keys = shm_toc_lookup(toc, FOREIGN_KEYS_KEY, false);
+	const SharedTask *shared;
+
+	while ((shared = take_task(queue)) != NULL)
+	{
+		Task task = {.table = shared->table, .index = shared->index};
+
+		for (int i = 0; i < shared->nkeys; i++)
+		{
+			const SharedKey *stored = &keys[shared->first_key + i];
+			ForeignKey *key = palloc(sizeof(ForeignKey));
+
+			*key = stored->key;
+			key->name = pstrdup(NameStr(stored->name));
+			task.keys = lappend(task.keys, key);
+		}
+		task_run(&task);
+	}
+}
+
+void
+starload_copy_worker(dsm_segment *segment, shm_toc *toc)
+{
+	run_tasks(toc);
+}
+
+static int
+compare_tasks(const ListCell *a, const ListCell *b)
+{
+	const Task *left = lfirst(a);
+	const Task *right = lfirst(b);
+
+	if (left->loads_needed != right->loads_needed)
+		return left->loads_needed - right->loads_needed;
+	return right->cost - left->cost;
+}
+
+static void
+fill_queue(Queue *queue, SharedKey *keys, List *tasks)
+{
+	int nkeys = 0;
+	ListCell *cell;
+	ListCell *key;
+
+	ConditionVariableInit(&queue->load_done);
+	SpinLockInit(&queue->mutex);
+	queue->loads = queue->next_task = queue->ntasks = 0;
+
+	list_sort(tasks, compare_tasks);
+	foreach(cell, tasks)
+	{
+		const Task *task = lfirst(cell);
+
+		queue->tasks[queue->ntasks++] =
+			(SharedTask){task->loads_needed, task->table, task->index, nkeys,
+						 list_length(task->keys)};
+		foreach(key, task->keys)
+		{
+			keys[nkeys].key = *(ForeignKey *) lfirst(key);
+			namestrcpy(&keys[nkeys].name, keys[nkeys].key.name);
+			nkeys++;
+		}
+	}
+}
+
+static Queue *
+share_tasks(ParallelContext *parallel, List *tasks)
+{
+	Size queue_size =
+		offsetof(Queue, tasks) + list_length(tasks) * sizeof(SharedTask);
+	Size keys_size = 0;
+	Queue *queue;
+	SharedKey *keys;
+	ListCell *cell;
+
+	foreach(cell, tasks)
+		keys_size +=
+			list_length(((Task *) lfirst(cell))->keys) * sizeof(SharedKey);
+	shm_toc_estimate_chunk(&parallel->estimator, queue_size);
+	shm_toc_estimate_chunk(&parallel->estimator, keys_size);
+	shm_toc_estimate_keys(&parallel->estimator, 2);
+	InitializeParallelDSM(parallel);
+
+	queue = shm_toc_allocate(parallel->toc, queue_size);
+	keys = shm_toc_allocate(parallel->toc, keys_size);
+	fill_queue(queue, keys, tasks);
+	shm_toc_insert(parallel->toc, QUEUE_KEY, queue);
+	shm_toc_insert(parallel->toc, FOREIGN_KEYS_KEY, keys);
+	return queue;
+}
+
+/*
+ * Workers get the active snapshot, and no new command can begin while they
+ * run.  So claim the current command for the loads that are to come, and
+ * give the tasks a snapshot that sees that command's rows.
+ */
+static void
+push_snapshot_past_loads(void)
+{
+	(void) GetCurrentTransactionId();
+	PushCopiedSnapshot(GetTransactionSnapshot());
+	GetActiveSnapshot()->curcid = GetCurrentCommandId(true) + 1;
+}
+
+/*
+ * Start up to count workers on a List of Task.  The caller is in parallel
+ * mode until workers_finish().
+ */
+Workers *
+workers_start(List *tasks, int count)
+{
+	Workers *workers = palloc(sizeof(Workers));
+
+	CommandCounterIncrement();
+	push_snapshot_past_loads();
+	EnterParallelMode();
+	workers->parallel =
+		CreateParallelContext("$libdir/pg_starload", "starload_copy_worker",
+							  Min(count, list_length(tasks)));
+	workers->queue = share_tasks(workers->parallel, tasks);
+	LaunchParallelWorkers(workers->parallel);
+	return workers;
+}
+
+/* Count one more load as done. */
+void
+workers_announce_load(Workers *workers)
+{
+	Queue *queue = workers->queue;
+
+	SpinLockAcquire(&queue->mutex);
+	queue->loads++;
+	SpinLockRelease(&queue->mutex);
+	ConditionVariableBroadcast(&queue->load_done);
+}
+
+/* After the last load, help with the tasks and wait until all are done. */
+void
+workers_finish(Workers *workers)
+{
+	run_tasks(workers->parallel->toc);
+	WaitForParallelWorkersToFinish(workers->parallel);
+	DestroyParallelContext(workers->parallel);
+	ExitParallelMode();
+	PopActiveSnapshot();
+	CommandCounterIncrement();
+}
