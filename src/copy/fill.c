@@ -3,9 +3,9 @@
  *	  Giving new tables their rows and indexes, and checking their keys.
  *
  * A new table has no foreign keys until the end, so tables may load in any
- * order, and a cycle is no obstacle.  Without workers, all rows come first,
- * then the indexes, then the checks.  With workers, the large tables' indexes
- * and the checks become tasks, which start as soon as their tables are loaded.
+ * order, and a cycle is no obstacle.  The checks and the large tables' indexes
+ * are tasks, which workers start on as soon as their tables are loaded.  The
+ * small tables get their indexes from CREATE INDEX, after their rows.
  */
 #include "postgres.h"
 
@@ -32,7 +32,9 @@
 typedef struct Fill
 {
 	CopyPlan *plan;
+	int workers;
 	List *transfers;   /* those with a new target */
+	List *large;	   /* those of them whose indexes are hidden */
 	List *hidden;	   /* HiddenIndex */
 	List *tasks;	   /* Task, for any process */
 	List *later_tasks; /* Task, for the caller when it is alone again */
@@ -63,7 +65,7 @@ measure_sources(const CopyPlan *plan)
 
 /* Declaring an index ahead costs about as much as building a small one. */
 static bool
-is_indexed_by_workers(const Transfer *transfer)
+is_large(const Transfer *transfer)
 {
 	return transfer_expected_pages(transfer) >=
 			   (int64) min_parallel_index_scan_size *
@@ -71,7 +73,7 @@ is_indexed_by_workers(const Transfer *transfer)
 		   workers_can_read(transfer->target);
 }
 
-/* A lone index is better left to CREATE INDEX, which splits its sort. */
+/* The caller can do a lone task just as soon as a worker. */
 static int
 choose_worker_count(const Fill *fill)
 {
@@ -83,12 +85,11 @@ choose_worker_count(const Fill *fill)
 
 	if (jobs == 1 || !IsUnderPostmaster)
 		return 0;
-	measure_sources(fill->plan);
 	foreach(cell, fill->transfers)
 	{
 		const Transfer *transfer = lfirst(cell);
 
-		if (!is_indexed_by_workers(transfer))
+		if (!is_large(transfer))
 			continue;
 		pages += transfer_expected_pages(transfer);
 		tasks += transfer_foreign_keys(transfer) != NIL;
@@ -101,6 +102,20 @@ choose_worker_count(const Fill *fill)
 		return 0;
 	return Min(jobs > 0 ? jobs - 1 : max_parallel_maintenance_workers,
 			   max_parallel_workers);
+}
+
+/* This can add triggers, for deferrable keys. */
+static void
+declare_large_indexes(Fill *fill)
+{
+	ListCell *cell;
+
+	foreach(cell, fill->transfers)
+	{
+		if (is_large(lfirst(cell)))
+			fill->large = lappend(fill->large, lfirst(cell));
+	}
+	statements_index(fill->plan, fill->large);
 }
 
 /* A mask, a filter or a foreign data wrapper could do anything. */
@@ -125,18 +140,10 @@ number_loads(const Fill *fill)
 static void
 add_index_tasks(Fill *fill)
 {
-	List *large = NIL;
 	ListCell *cell;
 	ListCell *hidden;
 
-	foreach(cell, fill->transfers)
-	{
-		if (is_indexed_by_workers(lfirst(cell)))
-			large = lappend(large, lfirst(cell));
-	}
-	statements_index(fill->plan, large);
-
-	foreach(cell, large)
+	foreach(cell, fill->large)
 	{
 		const Transfer *transfer = lfirst(cell);
 
@@ -184,8 +191,9 @@ key_to_check(const CopyPlan *plan, const TableConstraint *source)
 
 /* One task checks all the keys of a table, in one scan of it. */
 static void
-add_key_task(Fill *fill, Transfer *transfer, const Table *table, bool shared)
+add_key_task(Fill *fill, Transfer *transfer, const Table *table)
 {
+	bool shared = true;
 	Task *task = palloc0(sizeof(Task));
 	ListCell *cell;
 
@@ -213,7 +221,7 @@ add_key_task(Fill *fill, Transfer *transfer, const Table *table, bool shared)
 }
 
 static void
-add_key_tasks(Fill *fill, bool shared)
+add_key_tasks(Fill *fill)
 {
 	ListCell *cell;
 	ListCell *member;
@@ -223,7 +231,7 @@ add_key_tasks(Fill *fill, bool shared)
 		Transfer *transfer = lfirst(cell);
 
 		foreach(member, transfer->members)
-			add_key_task(fill, transfer, lfirst(member), shared);
+			add_key_task(fill, transfer, lfirst(member));
 	}
 }
 
@@ -242,9 +250,9 @@ load_alone(const Fill *fill)
 }
 
 static void
-load_beside_workers(const Fill *fill, int count)
+load_beside_workers(const Fill *fill)
 {
-	Workers *workers = workers_start(fill->tasks, count);
+	Workers *workers = workers_start(fill->tasks, fill->workers);
 	ListCell *cell;
 
 	foreach(cell, fill->transfers)
@@ -264,7 +272,6 @@ void
 fill_new_tables(CopyPlan *plan)
 {
 	Fill fill = {plan};
-	int workers;
 	ListCell *cell;
 
 	foreach(cell, plan->transfers)
@@ -273,17 +280,22 @@ fill_new_tables(CopyPlan *plan)
 			fill.transfers = lappend(fill.transfers, lfirst(cell));
 	}
 
-	workers = choose_worker_count(&fill);
-	if (workers > 0)
-	{
+	measure_sources(plan);
+	fill.workers = choose_worker_count(&fill);
+	declare_large_indexes(&fill);
+	if (fill.workers > 0)
 		number_loads(&fill);
-		add_index_tasks(&fill);
-	}
-	add_key_tasks(&fill, workers > 0);
+	add_index_tasks(&fill);
+	add_key_tasks(&fill);
 
 	load_alone(&fill);
-	if (workers > 0)
-		load_beside_workers(&fill, workers);
+	if (fill.workers > 0)
+		load_beside_workers(&fill);
+	else
+	{
+		foreach(cell, fill.tasks)
+			task_run(lfirst(cell));
+	}
 
 	foreach(cell, fill.hidden)
 		hidden_index_reveal(lfirst(cell));

@@ -18,11 +18,12 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/transam.h"
+#include "access/xact.h"
 #include "catalog/indexing.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
 #include "catalog/storage.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -32,6 +33,13 @@
 #include "copy/hidden_index.h"
 #include "copy/owner.h"
 #include "copy/safety.h"
+#include "rows/presort.h"
+
+typedef struct Build
+{
+	Relation table;
+	Relation index;
+} Build;
 
 static void
 set_live(const HiddenIndex *index, bool live)
@@ -128,19 +136,47 @@ hide_indexes(Oid relid)
 	return hidden;
 }
 
+/* A table that was only loaded is as full as its first page throughout. */
+static int64
+estimate_rows(Relation table)
+{
+	int64 pages = RelationGetNumberOfBlocks(table);
+	Buffer buffer;
+	int64 rows;
+
+	if (pages == 0)
+		return 0;
+	buffer = ReadBuffer(table, 0);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	rows = pages * PageGetMaxOffsetNumber(BufferGetPage(buffer));
+	UnlockReleaseBuffer(buffer);
+	return rows;
+}
+
+static void
+call_ambuild(void *arg)
+{
+	const Build *build = arg;
+
+	(void) build->index->rd_indam->ambuild(build->table, build->index,
+										   BuildIndexInfo(build->index));
+}
+
 /* Build a fillable index, checking its uniqueness.  Workers may call this. */
 void
 hidden_index_fill(Oid table, Oid index)
 {
-	Relation heap = table_open(table, ShareLock);
-	Relation relation = index_open(index, AccessExclusiveLock);
-	Identity caller = become_owner(table);
+	Build build;
+	Identity caller;
 
-	(void) relation->rd_indam->ambuild(heap, relation,
-									   BuildIndexInfo(relation));
+	build.table = table_open(table, ShareLock);
+	build.index = index_open(index, AccessExclusiveLock);
+	caller = become_owner(table);
+	build_presorted(build.table, index, estimate_rows(build.table),
+					call_ambuild, &build);
 	resume_identity(caller);
-	index_close(relation, AccessExclusiveLock);
-	table_close(heap, ShareLock);
+	index_close(build.index, AccessExclusiveLock);
+	table_close(build.table, ShareLock);
 }
 
 /* Put an index into use, building it now unless it was fillable. */

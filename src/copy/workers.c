@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "storage/condition_variable.h"
 #include "storage/spin.h"
+#include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"

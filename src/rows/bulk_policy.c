@@ -115,6 +115,7 @@ table_allows_bulk(Survey *survey, Relation table)
 
 	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
 		if (TRIGGER_FOR_INSERT(triggers->triggers[i].tgtype) &&
+			triggers->triggers[i].tgenabled != TRIGGER_DISABLED &&
 			!note_foreign_key(survey, &triggers->triggers[i]))
 			return false;
 	return !checks_could_read_target(table);
