@@ -43,6 +43,7 @@ typedef struct OrderStage
 	/* Sorted rows have the kept columns, then one for each SortColumn. */
 	Tuplesortstate *sort;
 	TupleTableSlot *slot;
+	int64 current_row; /* while it is parsed; else 0 */
 } OrderStage;
 
 static const char *
@@ -188,6 +189,7 @@ sort_rows(RowBatch *batch, void *arg)
 		values[plan->number_column] = Int64GetDatum(batch->positions[row]);
 		nulls[plan->number_column] = false;
 
+		stage->current_row = batch->positions[row];
 		for (int i = 0; i < stage->ncolumns; i++)
 		{
 			const SortColumn *column = &stage->columns[i];
@@ -198,11 +200,35 @@ sort_rows(RowBatch *batch, void *arg)
 			values[nkept + i] =
 				cast_apply(column->cast, value, &nulls[nkept + i]);
 		}
+		stage->current_row = 0;
 		tuplesort_puttupleslot(stage->sort,
 							   ExecStoreVirtualTuple(stage->slot));
 	}
 	MemoryContextSwitchTo(previous);
 	arena_reset(&stage->scratch);
+}
+
+static void
+describe_row(void *arg)
+{
+	const OrderStage *stage = arg;
+	const LoadSpec *spec = stage->load->plan->spec;
+
+	if (stage->current_row > 0)
+		errcontext("order_by \"%s\", row %lld of %s", spec->order_by,
+				   (long long) stage->current_row, spec->source->label);
+}
+
+static void
+sort_all_rows(OrderStage *stage)
+{
+	ErrorContextCallback context = {error_context_stack, describe_row, stage};
+
+	error_context_stack = &context;
+	spool_replay(stage->rows, sort_rows, stage);
+	error_context_stack = context.previous;
+	spool_free(stage->rows);
+	tuplesort_performsort(stage->sort);
 }
 
 static bool
@@ -257,9 +283,7 @@ finish(Stage *base)
 
 	memory->left -= share;
 	begin_sort(stage, share);
-	spool_replay(stage->rows, sort_rows, stage);
-	spool_free(stage->rows);
-	tuplesort_performsort(stage->sort);
+	sort_all_rows(stage);
 	pass_on_sorted(stage);
 	tuplesort_end(stage->sort);
 	memory->left += share;

@@ -59,7 +59,8 @@ plan_history(LoadPlan *plan)
 
 	/* Times that the source brings along are attributes like any other. */
 	if (plan->validity != NULL && !plan->versioning &&
-		source_has(plan, plan->validity->from))
+		(source_has(plan, plan->validity->from) ||
+		 source_has(plan, plan->validity->to)))
 		plan->validity = NULL;
 	if (plan->validity == NULL)
 		return;
@@ -231,10 +232,15 @@ check_columns(const LoadPlan *plan, const Bitmapset *filled,
 			  const ForeignKey *unfilled)
 {
 	const RowSource *source = plan->spec->source;
+	Bitmapset *settled = bms_copy(filled);
 
+	/* A misspelt source column must not be replaced by made-up numbers. */
+	if (plan->surrogate != NULL && plan->spec->period == NULL &&
+		plan_column_of(plan, plan->surrogate->column) == NO_COLUMN)
+		settled = bms_del_member(settled, plan->surrogate->column);
 	if (!plan->spec->inferring)
 		refuse_near_misses(source, plan->converter->used, plan->target,
-						   filled);
+						   settled);
 	if (plan->nwritten == 0)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),

@@ -52,11 +52,6 @@ first_column_as_surrogate(const LoadPlan *plan)
 				"It has no identity or serial column, and its first column is not an integer, or is a foreign key, or is in the source."),
 			errhint(
 				"Name it in surrogate, or pass surrogate => '' if there is none."));
-
-	/* A misspelt source column must not be replaced by made-up numbers. */
-	refuse_near_misses(
-		source, NULL, plan->target,
-		bms_del_member(bms_add_range(NULL, 1, desc->natts), first));
 	return surrogate_of_column(plan->target, first);
 }
 
@@ -87,7 +82,7 @@ infer_key(const LoadPlan *plan)
 	if (list_length(keys) == 1 &&
 		!bms_is_member(0, ((UniqueKey *) linitial(keys))->set))
 		return ((UniqueKey *) linitial(keys))->columns;
-	if (keys == NIL && plan->surrogate_column != NO_COLUMN)
+	if (plan->surrogate_column != NO_COLUMN)
 		return list_make1_int(plan->surrogate->column);
 
 	initStringInfo(&detail);

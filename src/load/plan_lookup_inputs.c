@@ -71,6 +71,9 @@ obstacle_to_policy(const LoadPlan *plan, const Lookup *lookup,
 				   Relation dimension)
 {
 	OnMissing policy = lookup->request->on_missing;
+	Oid type = TupleDescAttr(RelationGetDescr(plan->target),
+							 linitial_int(lookup->fills) - 1)
+				   ->atttypid;
 
 	if ((policy == MISSING_REJECT || policy == MISSING_INFER) &&
 		dimension == plan->target)
@@ -78,6 +81,9 @@ obstacle_to_policy(const LoadPlan *plan, const Lookup *lookup,
 	if ((policy == MISSING_UNKNOWN || policy == MISSING_INFER) &&
 		list_length(lookup->fills) > 1)
 		return "The lookup fills more than one column.";
+	if (policy == MISSING_UNKNOWN && !type_can_be_surrogate(type) &&
+		!type_is_text(type))
+		return "The column cannot hold a number.";
 	if (policy == MISSING_INFER && lookup->condition != NULL)
 		return "The dimension is a snapshot of the same period.";
 	if (policy == MISSING_INFER &&

@@ -94,6 +94,9 @@ INSERT INTO by_hand VALUES (1, 1, 1, NULL, '9999-12-31'), (2, 2, 1, '2000-01-01'
 SELECT gives($$load_dimension('by_hand', 'SELECT 1 AS id, 2 AS v', 'id', track => 'v')$$, 'staged=1 versioned=1 keys=4..4', 'the year 9999 is an open end');
 SELECT fails($$load_dimension('by_hand', 'SELECT 2 AS id, 2 AS v', 'id', track => 'v')$$, '21000 k.by_hand has two open versions of (id)=(2)%', 'a broken history');
 
+SELECT gives($$load_dimension('by_hand', $q$SELECT 3 AS id, '2030-01-01' AS valid_to$q$, 'id')$$, 'staged=1 inserted=1 keys=5..5', 'a load that makes no versions');
+SELECT holds('SELECT valid_from, valid_to FROM by_hand WHERE id = 3', '(,2030-01-01)', 'keeps the times that it is given');
+
 -- A closed version moves to another partition
 CREATE TABLE split (sk serial, id int, v int, valid_from date, valid_to date, is_current boolean) PARTITION BY LIST (is_current);
 CREATE TABLE split_now PARTITION OF split FOR VALUES IN (true);

@@ -64,6 +64,10 @@ SELECT gives($$load_fact('gift', $q$SELECT 'P' AS a, unnest('{P,Q}'::text[]) AS 
 SELECT holds('TABLE gift ORDER BY 2', '(4,4) (4,5)', 'and share a member');
 SELECT fails($$load_fact('gift', 'SELECT NULL AS a', on_missing => 'infer', lookups => '{"giver": "a", "taker": null}')$$, '23503 %(id)=(null)%', 'a null is never inferred');
 
+CREATE TABLE visit (customer_sk int REFERENCES customer, on_day date REFERENCES day (day));
+SELECT gives($$load_fact('visit', 'SELECT 1 AS id, 20090326 AS day_sk', on_missing => 'unknown')$$,
+    'staged=1 inserted=1 missing={"customer_sk": 1}', 'unknown, beside a column that cannot hold unknown_key');
+
 CREATE DOMAIN required AS int NOT NULL;
 CREATE DOMAIN checked AS int CHECK (VALUE IS NOT NULL);
 CREATE TABLE by_not_null (customer_sk required REFERENCES customer);
