@@ -36,7 +36,7 @@ def rebuild(layout: str, quarter: str, rows: str = "dw.sales") -> str:
 
 
 # The last quarter's sales, of which one in a hundred has changed since yesterday.
-TODAY = f"""
+TODAY = """
     CREATE TABLE stg.today AS
     SELECT customer_sk, item_sk, store_sk, day_sk, ticket,
            quantity + (ticket % 100 = 0)::int AS quantity, price, paid, sold_at

@@ -124,10 +124,16 @@ awaited_by(const PeriodTable *table, List *waiting)
 	return NULL;
 }
 
-static void
-report_cycle(List *waiting)
+/* The first of the waiting tables that can be loaded now. */
+static PeriodTable *
+first_ready(List *waiting)
 {
 	const PeriodTable *table = linitial(waiting);
+	ListCell *cell;
+
+	foreach(cell, waiting)
+		if (awaited_by(lfirst(cell), waiting) == NULL)
+			return lfirst(cell);
 
 	/* So many steps are sure to end inside the cycle. */
 	for (int i = 0; i < list_length(waiting); i++)
@@ -158,13 +164,8 @@ order_parents_first(PeriodPlan *plan)
 	while (waiting != NIL)
 	{
 		CHECK_FOR_INTERRUPTS();
-		foreach(cell, waiting)
-			if (awaited_by(lfirst(cell), waiting) == NULL)
-				break;
-		if (cell == NULL)
-			report_cycle(waiting);
-		ordered = lappend(ordered, lfirst(cell));
-		waiting = list_delete_cell(waiting, cell);
+		ordered = lappend(ordered, first_ready(waiting));
+		waiting = list_delete_ptr(waiting, llast(ordered));
 	}
 	plan->tables = ordered;
 }

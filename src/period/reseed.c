@@ -63,8 +63,11 @@ static NextKey
 step_past(const FormData_pg_sequence *options, int64 origin, int64 key)
 {
 	uint64 step = distance(options->seqincrement, 0);
-	uint64 ahead = step - distance(key, origin) % step;
+	uint64 ahead;
 	NextKey next;
+
+	Assert(step > 0);
+	ahead = step - distance(key, origin) % step;
 
 	next.exists = ahead <= distance(key, end_of(options));
 	next.value = (int64) (options->seqincrement > 0 ? (uint64) key + ahead :

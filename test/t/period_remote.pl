@@ -6,7 +6,9 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $source = PostgreSQL::Test::Cluster->new('source');
+# The source needs no extension, and may be another major version.
+my $other = $ENV{STARLOAD_OTHER_INSTALL};
+my $source = PostgreSQL::Test::Cluster->new('source', $other ? (install_path => $other) : ());
 my $target = PostgreSQL::Test::Cluster->new('target');
 for my $node ($source, $target)
 {

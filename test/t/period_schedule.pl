@@ -94,6 +94,16 @@ is( $nodes[0]->safe_psql(
 	"0 4\nfailed\n3 4\n3 4",
 	'a procedure with an EXCEPTION block, COMMIT and ROLLBACK');
 
+my $notices = ($nodes[0]->psql(
+		'postgres', q{
+		INSERT INTO target (quarter) SELECT 1 FROM generate_series(1, 1100);
+		CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.01); RETURN NULL; END';
+		CREATE TRIGGER pause BEFORE DELETE ON target EXECUTE FUNCTION pause();
+		SET starload.progress_interval = 1;
+		SELECT starload.clear_period('target', 'quarter', 1);
+	}))[2];
+like($notices, qr/public.target: deleting, 1024 rows/, 'a slow delete reports its progress');
+
 SKIP:
 {
 	skip 'pg_cron is not installed for this server', 4 if !$has_cron;
