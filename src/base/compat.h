@@ -90,6 +90,14 @@ compat_collation_is_c(Oid collation)
 #endif
 }
 
+#if PG_VERSION_NUM >= 180000
+#define compat_index_beginscan(table, index, snapshot, nkeys)                 \
+	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
+#else
+#define compat_index_beginscan(table, index, snapshot, nkeys)                 \
+	index_beginscan(table, index, snapshot, nkeys, 0)
+#endif
+
 /* Run a started query to its end. */
 static inline void
 compat_executor_run(QueryDesc *query)

@@ -116,7 +116,7 @@ open_target(Match *match)
 	TableReadSpec spec = {
 		.relid = load->target,
 		.nkeys = plan->nkeys,
-		.all_rows = load->close_absent || load->period != NULL,
+
 	};
 
 	for (int i = 0; i < plan->nkeys; i++)
@@ -146,6 +146,7 @@ open_target(Match *match)
 		spec.order_by =
 			psprintf("%s DESC NULLS LAST",
 					 column_reference(load->target, plan->validity->from));
+	spec.all_rows = load->close_absent || load->period != NULL;
 	match->target = table_read_create(&spec);
 }
 

@@ -19,7 +19,8 @@ enum
 	HAS_OPEN_VERSION = 1 << 1,
 	IS_UPDATED = 1 << 2,
 	IS_COMPLETED = 1 << 3,
-	IS_SUPERSEDED = 1 << 4
+	IS_SUPERSEDED = 1 << 4,
+	IS_STAGED = 1 << 5
 };
 
 static void
@@ -31,8 +32,14 @@ note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
 	{
 		StagedRow staged = {batch_values(batch, row), batch_nulls(batch, row),
 							batch->positions[row]};
+		KeyEntry *entry = entries[row];
 
-		match_offer(match, entry_payload(entries[row]), &staged);
+		/* Only a primed map knows this already, and then no row can change. */
+		if (!(entry->mark & HAS_ROW))
+			match_offer(match, entry_payload(entry), &staged);
+		else if (entry->mark & IS_STAGED)
+			match->load->result.duplicates++;
+		entry->mark |= IS_STAGED;
 	}
 	arena_reset(&match->scratch);
 }
@@ -203,6 +210,8 @@ settle_key(KeyEntry *entry, void *arg)
 		!is_new && match->plan->versioning &&
 		(entry->mark & (HAS_OPEN_VERSION | IS_SUPERSEDED)) != HAS_OPEN_VERSION;
 
+	if (!(entry->mark & IS_STAGED))
+		return;
 	match_require_agreement(match, winner,
 							is_new || has_new_version ||
 								entry->mark & IS_COMPLETED);
@@ -254,5 +263,10 @@ state_match_stage(Load *load)
 	match->base = (Stage){put_rows, finish, NULL};
 	match_init(match, load);
 	match_start(match, &spec);
+
+	/* Most rows of a full extract are known, and need not be kept at all. */
+	if (match->identity_at == NO_COLUMN && spec.expected_rows > BATCH_ROWS &&
+		spec.expected_rows >= match->target->table_rows / 2)
+		join_prime(match->join);
 	return &match->base;
 }

@@ -126,7 +126,7 @@ copy_value(Arena *arena, const RowColumn *column, Datum value)
 	}
 	size = referenced_size(column, data);
 	copy = arena_alloc(arena, size);
-	memcpy(copy, data, size);
+	copy_bytes(copy, data, size);
 	if (flat != NULL)
 		pfree(flat);
 	return PointerGetDatum(copy);

@@ -217,7 +217,7 @@ check_memory(KeyJoin *join)
 }
 
 static void
-handle_batch(KeyJoin *join, RowBatch *batch, bool build)
+handle_batch(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
 {
 	const JoinSide *side = build ? &join->spec.build : &join->spec.probe;
 	MemoryContext previous;
@@ -226,7 +226,7 @@ handle_batch(KeyJoin *join, RowBatch *batch, bool build)
 				join->keys);
 
 	previous = MemoryContextSwitchTo(join->scratch.context);
-	if (build && join->partitions == NULL)
+	if (add_keys && join->partitions == NULL)
 		key_map_insert(join->map, join->keys, batch->nrows, join->entries,
 					   join->is_new);
 	else
@@ -247,7 +247,7 @@ void
 join_build(RowBatch *batch, void *join)
 {
 	((KeyJoin *) join)->seen_rows += batch->nrows;
-	handle_batch(join, batch, true);
+	handle_batch(join, batch, true, true);
 	check_memory(join);
 }
 
@@ -255,7 +255,33 @@ join_build(RowBatch *batch, void *join)
 void
 join_probe(RowBatch *batch, void *join)
 {
-	handle_batch(join, batch, false);
+	handle_batch(join, batch, false, false);
+}
+
+static void
+prime(RowBatch *batch, void *arg)
+{
+	KeyJoin *join = arg;
+
+	join->seen_rows += batch->nrows;
+	handle_batch(join, batch, false, true);
+	check_memory(join);
+}
+
+/*
+ * Read all of the probe table now, before the build side, and put its keys in
+ * the map too.  This is for handlers that work in either order, and that have
+ * less to keep of a build row when they know that the table has its key.
+ */
+void
+join_prime(KeyJoin *join)
+{
+	TableRead *table = join->spec.probe_table;
+
+	join->spec.probe_table = NULL;
+	join->expected_rows += table->table_rows;
+	table_read_want_all(table);
+	table_read_run(table, prime, join);
 }
 
 static void

@@ -251,7 +251,7 @@ store_part(KeyPart *part, const Bytes *bytes, uint64 *words, uint64 hash)
 
 	if (nwords > 0)
 		words[nwords - 1] = 0;
-	memcpy(words, bytes->data, bytes->length);
+	copy_bytes((char *) words, bytes->data, (uint32) bytes->length);
 
 	if (part->kind == PART_OPAQUE)
 		return mix(hash, DatumGetUInt32(FunctionCall1Coll(

@@ -31,10 +31,11 @@ Size
 packed_size(const RowLayout *layout, const Datum *values, const bool *nulls)
 {
 	Size size = first_value_offset(layout);
+	const RowColumn *columns = layout->columns;
 
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
-		const RowColumn *column = &layout->columns[i];
+		const RowColumn *column = &columns[i];
 		const char *data = DatumGetPointer(values[i]);
 
 		if (nulls[i])
@@ -58,19 +59,19 @@ pack_row(const RowLayout *layout, const Datum *values, const bool *nulls,
 {
 	char *base = (char *) row;
 	Size at = first_value_offset(layout);
+	const RowColumn *columns = layout->columns;
 	int ncolumns = layout->ncolumns;
 
 	/* Leave no byte undefined, as the row may go to a file. */
 	memset(base + size - MAXIMUM_ALIGNOF, 0, MAXIMUM_ALIGNOF);
+	for (int i = 0; i < (ncolumns + 7) / 8; i++)
+		row->data[i] = 0;
 	row->position = position;
 	row->size = (uint32) size;
 
 	for (int i = 0; i < ncolumns; i++)
 	{
-		const RowColumn *column = &layout->columns[i];
-
-		if (i % 8 == 0)
-			row->data[i / 8] = 0;
+		const RowColumn *column = &columns[i];
 
 		if (nulls[i])
 			row->data[i / 8] = (char) (row->data[i / 8] | 1 << i % 8);
@@ -82,7 +83,7 @@ pack_row(const RowLayout *layout, const Datum *values, const bool *nulls,
 			if (needs_alignment(column, data))
 				while (at != MAXALIGN(at))
 					base[at++] = 0;
-			memcpy(base + at, data, length);
+			copy_bytes(base + at, data, length);
 			at += length;
 		}
 		else if (column->length == 8)
@@ -107,11 +108,12 @@ unpack_row(const RowLayout *layout, const PackedRow *row, Datum *values,
 {
 	const char *base = (const char *) row;
 	Size at = first_value_offset(layout);
+	const RowColumn *columns = layout->columns;
 	int ncolumns = layout->ncolumns;
 
 	for (int i = 0; i < ncolumns; i++)
 	{
-		const RowColumn *column = &layout->columns[i];
+		const RowColumn *column = &columns[i];
 
 		nulls[i] = (row->data[i / 8] >> i % 8 & 1) != 0;
 		if (nulls[i])

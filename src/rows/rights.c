@@ -13,9 +13,11 @@
 #include "tcop/tcopprot.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
+#include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/names.h"
+#include "base/settings.h"
 #include "rows/rights.h"
 
 static void
@@ -124,4 +126,31 @@ may_share_lock(Oid relid)
 	return pg_class_aclcheck(relid, GetUserId(),
 							 ACL_UPDATE | ACL_DELETE | ACL_TRUNCATE) ==
 		   ACLCHECK_OK;
+}
+
+/*
+ * Act as a table's owner, as foreign key triggers and index builds do: without
+ * row security, and unable to leave anything behind in the session.  An error
+ * ends this too.
+ */
+Caller
+act_as_owner(Oid relid)
+{
+	Caller caller;
+
+	GetUserIdAndSecContext(&caller.user, &caller.context);
+	SetUserIdAndSecContext(GetSysCacheOid1(RELOID, Anum_pg_class_relowner,
+										   ObjectIdGetDatum(relid)),
+						   caller.context | SECURITY_LOCAL_USERID_CHANGE |
+							   SECURITY_RESTRICTED_OPERATION |
+							   SECURITY_NOFORCE_RLS);
+	caller.settings = settings_override("search_path", "pg_catalog, pg_temp");
+	return caller;
+}
+
+void
+act_as_caller(Caller caller)
+{
+	settings_restore(caller.settings);
+	SetUserIdAndSecContext(caller.user, caller.context);
 }

@@ -8,11 +8,21 @@
 #include "access/attnum.h"
 #include "utils/acl.h"
 
+/* Who the session was before act_as_owner(). */
+typedef struct Caller
+{
+	Oid user;
+	int context;
+	int settings;
+} Caller;
+
 extern void require_table_right(Oid relid, AclMode right);
 extern bool has_any_column_right(Oid relid, AclMode right);
 extern void require_any_column_right(Oid relid, AclMode right);
 extern void require_column_right(Oid relid, AttrNumber column, AclMode right);
 extern void require_all_rows_visible(Oid relid);
 extern bool may_share_lock(Oid relid);
+extern Caller act_as_owner(Oid relid);
+extern void act_as_caller(Caller caller);
 
 #endif /* STARLOAD_RIGHTS_H */

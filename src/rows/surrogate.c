@@ -19,16 +19,15 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/snapmgr.h"
 
 #include "base/compat.h"
 #include "base/names.h"
 #include "rows/foreign_key.h"
 #include "rows/key_codec.h"
+#include "rows/maximum.h"
 #include "rows/rights.h"
 #include "rows/sequence_block.h"
 #include "rows/surrogate.h"
-#include "rows/table_read.h"
 
 static Node *
 strip_casts(Node *value)
@@ -227,34 +226,6 @@ surrogate_add_locks(const Surrogate *surrogate, LockSet *locks)
 }
 
 static void
-receive_maximum(TupleTableSlot *row, void *maximum)
-{
-	bool isnull;
-	Datum value = slot_getattr(row, 1, &isnull);
-
-	*(int64 *) maximum = isnull ? 0 : DatumGetInt64(value);
-}
-
-static int64
-read_maximum(const Surrogate *surrogate)
-{
-	Oid base = getBaseType(get_atttype(surrogate->relid, surrogate->column));
-	Statement *statement = statement_create(psprintf(
-		"SELECT pg_catalog.max(%s::%s)::pg_catalog.int8 FROM %s t",
-		column_reference(surrogate->relid, surrogate->column),
-		format_type_be_qualified(base), relation_name(surrogate->scope)));
-	Snapshot snapshot;
-	int64 maximum = 0;
-
-	require_all_rows_visible(surrogate->scope);
-	statement->parallel = true;
-	snapshot = snapshot_take_latest();
-	(void) statement_run(statement, snapshot, receive_maximum, &maximum);
-	UnregisterSnapshot(snapshot);
-	return maximum;
-}
-
-static void
 report_out_of_keys(const Surrogate *surrogate, int64 count, int64 first,
 				   int64 limit)
 {
@@ -276,11 +247,13 @@ surrogate_reserve(const Surrogate *surrogate, int64 count, int64 above,
 				  bool peek)
 {
 	BlockRequest request = {count, 0, surrogate->limit, peek};
-	int64 highest = read_maximum(surrogate);
+	int64 highest;
 	int64 increment;
 	int64 maximum;
 	int64 first;
 
+	(void) column_maximum(surrogate->scope, surrogate_name(surrogate),
+						  &highest);
 	highest = Max(highest, Max(above, 0));
 	if (highest == PG_INT64_MAX)
 		report_out_of_keys(surrogate, count, highest, request.limit);

@@ -29,6 +29,7 @@
 
 #include "base/names.h"
 #include "rows/key_codec.h"
+#include "rows/rights.h"
 #include "rows/table_read.h"
 
 /* About how many rows a scan reads in the time of one index probe. */
@@ -55,12 +56,6 @@ typedef struct Receiver
 	int64 position;
 } Receiver;
 
-typedef struct Identity
-{
-	Oid user;
-	int context;
-} Identity;
-
 /* A column of the table "t", in SQL. */
 char *
 column_reference(Oid relid, AttrNumber column)
@@ -69,22 +64,18 @@ column_reference(Oid relid, AttrNumber column)
 					quote_identifier(get_attname(relid, column, false)));
 }
 
-static Identity
-switch_user(const TableRead *read)
+static Caller
+become_reader(const TableRead *read)
 {
-	Identity saved;
+	return read->spec.as_owner ? act_as_owner(read->spec.relid) :
+								 (Caller){InvalidOid};
+}
 
-	GetUserIdAndSecContext(&saved.user, &saved.context);
+static void
+stop_reading(const TableRead *read, Caller caller)
+{
 	if (read->spec.as_owner)
-	{
-		Relation table = relation_open(read->spec.relid, AccessShareLock);
-
-		SetUserIdAndSecContext(table->rd_rel->relowner,
-							   saved.context | SECURITY_LOCAL_USERID_CHANGE |
-								   SECURITY_NOFORCE_RLS);
-		relation_close(table, NoLock);
-	}
-	return saved;
+		act_as_caller(caller);
 }
 
 static bool
@@ -146,7 +137,7 @@ table_read_create(const TableReadSpec *spec)
 {
 	TableRead *read = palloc0(sizeof(TableRead));
 	Relation table = relation_open(spec->relid, AccessShareLock);
-	Identity saved;
+	Caller caller;
 	ListCell *cell;
 
 	read->spec = *spec;
@@ -170,10 +161,10 @@ table_read_create(const TableReadSpec *spec)
 	for (int i = 0; i < spec->nkeys; i++)
 		read->key_columns[i] = i;
 
-	saved = switch_user(read);
+	caller = become_reader(read);
 	read->whole = make_statement(read, "true");
 	statement_plan(read->whole);
-	SetUserIdAndSecContext(saved.user, saved.context);
+	stop_reading(read, caller);
 	read->table_rows = (int64) linitial_node(PlannedStmt, read->whole->plans)
 						   ->planTree->plan_rows;
 
@@ -188,8 +179,9 @@ table_read_create(const TableReadSpec *spec)
 	return read;
 }
 
-static void
-stop_selecting(TableRead *read)
+/* Ask for every row. */
+void
+table_read_want_all(TableRead *read)
 {
 	if (read->selective)
 		tuplestore_end(read->wanted);
@@ -227,7 +219,7 @@ table_read_want(TableRead *read, const Datum *values, const bool *nulls,
 	if (!read->spec.lock_rows &&
 		(read->nwanted > read->table_rows / ROWS_PER_PROBE ||
 		 list_length(read->null_patterns) > MAX_NULL_PATTERNS))
-		stop_selecting(read);
+		table_read_want_all(read);
 }
 
 int64
@@ -369,7 +361,7 @@ void
 table_read_run(TableRead *read, BatchCallback callback, void *arg)
 {
 	Batcher *batcher = batcher_create(&read->layout, callback, arg);
-	Identity saved = switch_user(read);
+	Caller caller = become_reader(read);
 	ListCell *cell;
 
 	if (!read->selective)
@@ -379,7 +371,7 @@ table_read_run(TableRead *read, BatchCallback callback, void *arg)
 			run_statement(read, select_wanted(read, lfirst_int(cell)),
 						  batcher);
 
-	SetUserIdAndSecContext(saved.user, saved.context);
-	stop_selecting(read);
+	stop_reading(read, caller);
+	table_read_want_all(read);
 	MemoryContextDelete(batcher->arena.context);
 }

@@ -43,6 +43,7 @@ typedef struct TableRead
 extern TableRead *table_read_create(const TableReadSpec *spec);
 extern void table_read_want(TableRead *read, const Datum *values,
 							const bool *nulls, const int *key_columns);
+extern void table_read_want_all(TableRead *read);
 extern int64 table_read_expected_rows(const TableRead *read);
 extern void table_read_run(TableRead *read, BatchCallback callback, void *arg);
 extern char *column_reference(Oid relid, AttrNumber column);
