@@ -30,7 +30,7 @@ typedef enum DdlKind
 	DDL_DISOWN_SEQUENCE,  /* so that its owner can go before its users */
 	DDL_DROP_SEQUENCE,	  /* one that no dropped table takes along */
 	DDL_SCHEMA,
-	DDL_PREREQUISITE, /* extension, collation, type, domain or function */
+	DDL_PREREQUISITE, /* an extension, type, function or the like */
 	DDL_SETTING,	  /* for scripts; connection_pin_settings() covers it */
 	DDL_SEQUENCE,
 	DDL_TABLE,

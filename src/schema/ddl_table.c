@@ -393,7 +393,7 @@ write_sequence_properties(Script *script, Sequence *sequence)
 				   table->definition->target,
 				   quote_identifier(sequence->column->name))
 			->sequence = sequence;
-	if (sequence->identity && sequence->unlogged != is_created_unlogged(table))
+	else if (table != NULL && sequence->unlogged != is_created_unlogged(table))
 		script_add(script, DDL_PROPERTY, table, "ALTER SEQUENCE %s SET %s",
 				   sequence->target,
 				   sequence->unlogged ? "UNLOGGED" : "LOGGED")

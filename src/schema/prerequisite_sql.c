@@ -1,6 +1,6 @@
 /*
  * prerequisite_sql.c
- *	  How to describe an extension, collation, type or function.
+ *	  How to describe each kind of object that a table can need.
  *
  * The source writes the statements itself, since it knows the names.
  */
@@ -8,7 +8,10 @@
 
 #include "catalog/pg_collation.h"
 #include "catalog/pg_extension.h"
+#include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_ts_config.h"
+#include "catalog/pg_ts_dict.h"
 #include "catalog/pg_type.h"
 
 #include "schema/prerequisites.h"
@@ -19,6 +22,24 @@
 #define COLLATE_CLAUSE(words, collation, type) \
 	"'" words "' || nullif(" collation "," \
 	" (SELECT b.typcollation FROM pg_type b WHERE b.oid = " type "))::regcollation"
+
+/* The qualified name of a function, without arguments; NULL for none. */
+#define FUNCTION_NAME(function) \
+	"(SELECT format('%s.%I', pronamespace::regnamespace, proname)" \
+	" FROM pg_proc WHERE oid = " function ")"
+
+/* The start of a test: a lookup by signature fails on a type that is missing. */
+#define ANY_TYPE_MISSING_OR(types) \
+	"(SELECT string_agg(format('pg_catalog.to_regtype(%L) IS NULL OR '," \
+	" type::regtype), '') FROM unnest(" types ") AS type WHERE type >= 16384)"
+
+/* A test for a text search object, which has no to_reg function. */
+#define NAME_MISSING(catalog, prefix) \
+	"SELECT format('NOT EXISTS (SELECT FROM pg_catalog." catalog \
+	" WHERE " prefix "name OPERATOR(pg_catalog.=) %L AND " prefix "namespace" \
+	" OPERATOR(pg_catalog.=) pg_catalog.to_regnamespace(%L))'," \
+	prefix "name, " prefix "namespace::regnamespace)" \
+	" FROM " catalog " WHERE oid = (TABLE o)"
 
 static const ObjectQueries extension_queries = {
 	.catalog = ExtensionRelationId,
@@ -81,8 +102,7 @@ static const ObjectQueries collation_queries = {
 	"  (SELECT format(', subtype_opclass = %s.%I', opcnamespace::regnamespace," \
 	"    opcname) FROM pg_opclass WHERE oid = rngsubopc AND NOT opcdefault)," \
 	COLLATE_CLAUSE(", collation = ", "rngcollation", "rngsubtype") "," \
-	"  (SELECT format(', subtype_diff = %s.%I', pronamespace::regnamespace," \
-	"    proname) FROM pg_proc WHERE oid = rngsubdiff), ')')" \
+	"  ', subtype_diff = ' || " FUNCTION_NAME("rngsubdiff") ", ')')" \
 	" FROM pg_range WHERE rngtypid = t.oid AND rngcanonical = 0)"
 
 static const ObjectQueries type_queries = {
@@ -115,12 +135,8 @@ static const ObjectQueries type_queries = {
 
 static const ObjectQueries function_queries = {
 	.catalog = ProcedureRelationId,
-
-	/* to_regprocedure() fails on an argument type that is missing too. */
 	.missing =
-	"SELECT concat((SELECT string_agg(format("
-	"   'pg_catalog.to_regtype(%L) IS NULL OR ', type::regtype), '')"
-	"  FROM unnest(proargtypes) AS type WHERE type >= 16384),"
+	"SELECT concat(" ANY_TYPE_MISSING_OR("proargtypes") ","
 	" format('pg_catalog.to_regprocedure(%L) IS NULL', oid::regprocedure))"
 	" FROM pg_proc WHERE oid = (TABLE o)",
 	.statements =
@@ -148,6 +164,50 @@ static const ObjectQueries function_queries = {
 	"  ELSE n.oid = p.pronamespace OR n.nspname = 'public' END"
 	" ORDER BY 2"};
 
+/* Naming another operator as commutator or negator would leave a shell of it. */
+static const ObjectQueries operator_queries = {
+	.catalog = OperatorRelationId,
+	.missing =
+	"SELECT concat(" ANY_TYPE_MISSING_OR("ARRAY[oprleft, oprright]") ","
+	" format('pg_catalog.to_regoperator(%L) IS NULL', oid::regoperator))"
+	" FROM pg_operator WHERE oid = (TABLE o)",
+	.statements =
+	"SELECT format('CREATE OPERATOR %s (%s)', name, concat_ws(', ',"
+	" 'function = ' || " FUNCTION_NAME("oprcode") ","
+	" 'leftarg = ' || nullif(oprleft, 0)::regtype,"
+	" 'rightarg = ' || oprright::regtype,"
+	" CASE oprcom WHEN oid THEN format('commutator = OPERATOR(%s)', name) END,"
+	" 'restrict = ' || " FUNCTION_NAME("oprrest") ","
+	" 'join = ' || " FUNCTION_NAME("oprjoin") "))"
+	" FROM pg_operator, concat(oprnamespace::regnamespace, '.', oprname) AS name"
+	" WHERE oid = (TABLE o)"};
+
+static const ObjectQueries dictionary_queries = {
+	.catalog = TSDictionaryRelationId,
+	.missing = NAME_MISSING("pg_ts_dict", "dict"),
+	.statements =
+	"SELECT format('CREATE TEXT SEARCH DICTIONARY %s (template = %s.%I%s)',"
+	" d.oid::regdictionary, tmplnamespace::regnamespace, tmplname,"
+	" ', ' || dictinitoption)"
+	" FROM pg_ts_dict d JOIN pg_ts_template t ON t.oid = dicttemplate"
+	" WHERE d.oid = (TABLE o)"};
+
+static const ObjectQueries configuration_queries = {
+	.catalog = TSConfigRelationId,
+	.missing = NAME_MISSING("pg_ts_config", "cfg"),
+	.statements =
+	"SELECT sql FROM pg_ts_config c, LATERAL ("
+	" SELECT 0, format('CREATE TEXT SEARCH CONFIGURATION %s (parser = %s.%I)',"
+	"   c.oid::regconfig, prsnamespace::regnamespace, prsname)"
+	"  FROM pg_ts_parser WHERE oid = cfgparser"
+	" UNION ALL SELECT tokid, format("
+	"   'ALTER TEXT SEARCH CONFIGURATION %s ADD MAPPING FOR %I WITH %s',"
+	"   c.oid::regconfig, alias,"
+	"   string_agg(mapdict::regdictionary::text, ', ' ORDER BY mapseqno))"
+	"  FROM ts_token_type(cfgparser) JOIN pg_ts_config_map ON maptokentype = tokid"
+	"  WHERE mapcfg = c.oid GROUP BY tokid, alias"
+	") AS s (place, sql) WHERE c.oid = (TABLE o) ORDER BY place"};
+
 /* clang-format on */
 
 /* The queries for a catalog's objects; NULL if a copy does not create them. */
@@ -155,8 +215,9 @@ const ObjectQueries *
 object_queries(Oid catalog)
 {
 	static const ObjectQueries *const all[] = {
-		&extension_queries, &collation_queries, &type_queries,
-		&function_queries};
+		&extension_queries,	   &collation_queries, &type_queries,
+		&function_queries,	   &operator_queries,  &dictionary_queries,
+		&configuration_queries};
 
 	for (int i = 0; i < lengthof(all); i++)
 		if (all[i]->catalog == catalog)
