@@ -72,7 +72,7 @@ SELECT is(load_lines(5000, 'infer', '{"customer_sk": null}'), (SELECT jsonb_buil
 SELECT is(differences('SELECT line, maker, code FROM sale LEFT JOIN item USING (item_sk)', 'SELECT line, maker, code FROM stg'),
     0::bigint, 'infer: each fact has a member with its key');
 SELECT is(differences('TABLE item', 'TABLE old_item'),
-    (SELECT count(DISTINCT (maker, code)) FROM stg INNER JOIN model USING (line) WHERE no_item), 'infer: each missing member is added once');
+    (SELECT count(*) FROM (SELECT DISTINCT maker, code FROM stg INNER JOIN model USING (line) WHERE no_item) AS missed), 'infer: each missing member is added once');
 
 SELECT * FROM finish();
 ROLLBACK;
