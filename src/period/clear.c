@@ -125,27 +125,11 @@ may_keep_rows(const PeriodTable *table)
 	return may_keep;
 }
 
-static void
-ignore_row(TupleTableSlot *row, void *arg)
-{
-}
-
-static bool
-rows_remain(const PeriodTable *table, const RowIds *only, Snapshot snapshot)
-{
-	char *head = psprintf("SELECT FROM %s t", table->name);
-	uint64 rows = statement_run(period_statement(table, head, only), snapshot,
-								ignore_row, NULL);
-
-	UnregisterSnapshot(snapshot);
-	return rows > 0;
-}
-
 /* Rows that stayed behind would be doubled by the reload. */
 static void
 require_all_deleted(const PeriodTable *table, const RowIds *only)
 {
-	if (may_keep_rows(table) && rows_remain(table, only, snapshot_take()))
+	if (may_keep_rows(table) && period_count_rows(table, only, false) > 0)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("could not delete every row of period %d from %s",
@@ -154,7 +138,7 @@ require_all_deleted(const PeriodTable *table, const RowIds *only)
 			errhint("Exempt this role from it."));
 
 	if (IsolationUsesXactSnapshot() &&
-		rows_remain(table, only, snapshot_take_latest()))
+		period_count_rows(table, only, true) > 0)
 		ereport(
 			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 			errmsg("could not serialize access to %s", table->name),

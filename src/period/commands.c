@@ -16,6 +16,9 @@
 #include "base/statement.h"
 #include "period/commands.h"
 
+/* A call can hold a list of rows for each foreign key; the rest spills. */
+#define ROW_LIST_KILOBYTES 256
+
 /* Run a utility command. */
 void
 run_command(const char *sql)
@@ -65,6 +68,27 @@ query_finds_row(const char *sql)
 
 	return query_integer(
 		psprintf("SELECT 1::pg_catalog.int8 WHERE EXISTS (%s)", sql), &one);
+}
+
+static void
+receive_row(TupleTableSlot *row, void *rows)
+{
+	tuplestore_puttupleslot(rows, row);
+}
+
+/* Keep the rows that a query gives under the latest snapshot. */
+RowIds
+collect_rows(Statement *query)
+{
+	RowIds list = {tuplestore_begin_heap(false, false, ROW_LIST_KILOBYTES)};
+	Snapshot snapshot = snapshot_take_latest();
+
+	list.count =
+		(int64) statement_run(query, snapshot, receive_row, list.rows);
+	list.desc = ExecCleanTypeFromTL(
+		linitial_node(PlannedStmt, query->plans)->planTree->targetlist);
+	UnregisterSnapshot(snapshot);
+	return list;
 }
 
 /* action is what needs the ownership, as the start of a sentence. */

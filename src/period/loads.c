@@ -50,8 +50,8 @@ string_of(const JsonbValue *value)
 }
 
 /* Step to an object's next member, and return its name; NULL at the end. */
-static char *
-next_member(JsonbIterator **iterator, JsonbValue *value)
+char *
+json_next_member(JsonbIterator **iterator, JsonbValue *value)
 {
 	JsonbIteratorToken token;
 	char *name;
@@ -118,7 +118,7 @@ read_fields(PeriodTable *table, JsonbContainer *object)
 	JsonbValue value;
 	char *name;
 
-	while ((name = next_member(&iterator, &value)) != NULL)
+	while ((name = json_next_member(&iterator, &value)) != NULL)
 	{
 		Field field = parse_option(name, argument, field_words);
 
@@ -145,7 +145,7 @@ loads_parse(PeriodPlan *plan, Jsonb *loads)
 		report_malformed("It names no table.");
 
 	iterator = JsonbIteratorInit(&loads->root);
-	while ((target = next_member(&iterator, &value)) != NULL)
+	while ((target = json_next_member(&iterator, &value)) != NULL)
 	{
 		List *name = parse_qualified_name(target, "loads");
 		Oid relid =
@@ -164,7 +164,7 @@ loads_parse(PeriodPlan *plan, Jsonb *loads)
 }
 
 static bool
-part_matches(const Node *part, const char *name)
+part_matches(Node *part, const char *name)
 {
 	return IsA(part, A_Star) || (name && strcmp(strVal(part), name) == 0);
 }

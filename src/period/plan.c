@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/names.h"
 #include "base/settings.h"
@@ -296,4 +297,22 @@ period_statement(const PeriodTable *table, const char *head,
 	statement_plan(statement);
 	settings_restore(level);
 	return statement;
+}
+
+static void
+ignore_row(TupleTableSlot *row, void *arg)
+{
+}
+
+/* Count such rows, under the latest snapshot or the transaction's. */
+int64
+period_count_rows(const PeriodTable *table, const RowIds *only, bool latest)
+{
+	Statement *query = period_statement(
+		table, psprintf("SELECT FROM %s t", table->name), only);
+	Snapshot snapshot = latest ? snapshot_take_latest() : snapshot_take();
+	uint64 rows = statement_run(query, snapshot, ignore_row, NULL);
+
+	UnregisterSnapshot(snapshot);
+	return (int64) rows;
 }

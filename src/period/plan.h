@@ -16,6 +16,8 @@ typedef struct PeriodPlan
 	bool backfill;
 } PeriodPlan;
 
+typedef struct SecondPass SecondPass;
+
 typedef struct PeriodTable
 {
 	PeriodPlan *plan;
@@ -36,6 +38,8 @@ typedef struct PeriodTable
 	const char *source_text;
 	const char *source_schema; /* for a snapshot */
 	List *lookup_tables;	   /* OIDs */
+	List *postponed; /* PeriodTable: parents that a second pass looks up */
+	SecondPass *second_pass; /* private to cycle.c */
 	bool allow_empty;
 	bool loaded;
 
@@ -58,5 +62,7 @@ extern bool table_is_keyed(const PeriodTable *table);
 extern char *in_period(const PeriodTable *table);
 extern Statement *period_statement(const PeriodTable *table, const char *head,
 								   const RowIds *only);
+extern int64 period_count_rows(const PeriodTable *table, const RowIds *only,
+							   bool latest);
 
 #endif /* STARLOAD_PLAN_H */

@@ -30,20 +30,16 @@
 #include "base/errors.h"
 #include "base/names.h"
 #include "base/settings.h"
+#include "period/commands.h"
 #include "period/references.h"
 #include "rows/foreign_key.h"
 #include "rows/table_read.h"
-
-/* A call holds one list of keys for each foreign key; the rest spills. */
-#define KEY_LIST_KILOBYTES 256
 
 /* Rows of a parent: the referenced columns, and perhaps more. */
 typedef struct KeyList
 {
 	char *columns; /* the select list that read them */
-	Tuplestorestate *rows;
-	TupleDesc desc;
-	int64 count;
+	RowIds list;
 } KeyList;
 
 /* A foreign key that points at a table of the call. */
@@ -162,26 +158,13 @@ become_caller(Identity caller)
 	SetUserIdAndSecContext(caller.user, caller.context);
 }
 
-static void
-receive_key(TupleTableSlot *row, void *arg)
-{
-	KeyList *keys = arg;
-
-	if (keys->desc == NULL)
-		keys->desc = CreateTupleDescCopy(row->tts_tupleDescriptor);
-	tuplestore_puttupleslot(keys->rows, row);
-}
-
 static KeyList *
 collect_keys(Statement *query, char *columns)
 {
-	KeyList *keys = palloc0(sizeof(KeyList));
-	Snapshot snapshot = snapshot_take_latest();
+	KeyList *keys = palloc(sizeof(KeyList));
 
 	keys->columns = columns;
-	keys->rows = tuplestore_begin_heap(false, false, KEY_LIST_KILOBYTES);
-	keys->count = (int64) statement_run(query, snapshot, receive_key, keys);
-	UnregisterSnapshot(snapshot);
+	keys->list = collect_rows(query);
 	return keys;
 }
 
@@ -223,7 +206,8 @@ keys_now_missing(const Reference *reference, const KeyList *keys)
 	KeyList *missing;
 
 	query->any_schema = true;
-	statement_attach(query, "earlier", keys->rows, keys->desc, keys->count);
+	statement_attach(query, "earlier", keys->list.rows, keys->list.desc,
+					 keys->list.count);
 	missing = collect_keys(query, keys->columns);
 	become_caller(caller);
 	return missing;
@@ -350,7 +334,7 @@ require_unreferenced(const Reference *reference, const KeyList *keys,
 	Statement *query;
 	Identity caller;
 
-	if (keys->count == 0)
+	if (keys->list.count == 0)
 		return;
 
 	caller = become_owner(reference->key->child);
@@ -365,7 +349,8 @@ require_unreferenced(const Reference *reference, const KeyList *keys,
 	append_scope(&sql, reference->child, scope);
 	query = statement_create(sql.data);
 	query->any_schema = true;
-	statement_attach(query, "gone", keys->rows, keys->desc, keys->count);
+	statement_attach(query, "gone", keys->list.rows, keys->list.desc,
+					 keys->list.count);
 	statement_run(query, snapshot, report_referenced, &check);
 	become_caller(caller);
 }
@@ -530,9 +515,9 @@ references_after_update(PeriodTable *table)
 								 reference->child ? SCOPE_OTHER_PERIODS :
 													SCOPE_ALL,
 								 reference->update_snapshot);
-			tuplestore_end(changed->rows);
+			tuplestore_end(changed->list.rows);
 		}
-		tuplestore_end(reference->before_update->rows);
+		tuplestore_end(reference->before_update->list.rows);
 		UnregisterSnapshot(reference->update_snapshot);
 	}
 }
@@ -549,15 +534,15 @@ references_finish(PeriodTable *table)
 
 		if (reference->deleted == NULL)
 			continue;
-		if (reference->postponed && reference->deleted->count > 0)
+		if (reference->postponed && reference->deleted->list.count > 0)
 		{
 			KeyList *gone = keys_now_missing(reference, reference->deleted);
 			Snapshot snapshot = snapshot_take_latest();
 
 			require_unreferenced(reference, gone, SCOPE_THIS_PERIOD, snapshot);
 			UnregisterSnapshot(snapshot);
-			tuplestore_end(gone->rows);
+			tuplestore_end(gone->list.rows);
 		}
-		tuplestore_end(reference->deleted->rows);
+		tuplestore_end(reference->deleted->list.rows);
 	}
 }

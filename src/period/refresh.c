@@ -16,6 +16,7 @@
 
 #include "period/clear.h"
 #include "period/commands.h"
+#include "period/cycle.h"
 #include "period/loads.h"
 #include "period/partition.h"
 #include "period/references.h"
@@ -118,36 +119,61 @@ awaited_by(const PeriodTable *table, List *waiting)
 		PeriodTable *parent =
 			plan_table_holding(table->plan, lfirst_oid(cell));
 
-		if (parent != table && list_member_ptr(waiting, parent))
+		if (parent != table && list_member_ptr(waiting, parent) &&
+			!list_member_ptr(table->postponed, parent))
 			return parent;
 	}
 	return NULL;
+}
+
+/* Postpone one lookup of a cycle among tables that all await another. */
+static void
+open_cycle(List *waiting)
+{
+	PeriodTable *table = linitial(waiting);
+
+	/* So many steps are sure to end inside a cycle, and then to go round it.
+	 */
+	for (int i = 0; i < list_length(waiting); i++)
+		table = awaited_by(table, waiting);
+	for (int i = 0; i < list_length(waiting); i++)
+	{
+		PeriodTable *parent = awaited_by(table, waiting);
+
+		if (cycle_postpone(table, parent))
+		{
+			table->postponed = lappend(table->postponed, parent);
+			return;
+		}
+		table = parent;
+	}
+	ereport(
+		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+		errmsg("the lookups of %s and %s form a cycle", table->name,
+			   awaited_by(table, waiting)->name),
+		errdetail(
+			"None of its tables can be loaded first and be completed afterwards."),
+		errhint(
+			"Give one of them a \"key\", and let its foreign key column in the cycle be NULL."));
 }
 
 /* The first of the waiting tables that can be loaded now. */
 static PeriodTable *
 first_ready(List *waiting)
 {
-	const PeriodTable *table = linitial(waiting);
-	ListCell *cell;
+	for (;;)
+	{
+		ListCell *cell;
 
-	foreach(cell, waiting)
-		if (awaited_by(lfirst(cell), waiting) == NULL)
-			return lfirst(cell);
-
-	/* So many steps are sure to end inside the cycle. */
-	for (int i = 0; i < list_length(waiting); i++)
-		table = awaited_by(table, waiting);
-	ereport(
-		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-		errmsg("the lookups of %s and %s form a cycle", table->name,
-			   awaited_by(table, waiting)->name),
-		errdetail("Neither table can be loaded before the other."),
-		errhint(
-			"Set one foreign key column of the cycle to null in \"lookups\", and fill it after the refresh."));
+		CHECK_FOR_INTERRUPTS();
+		foreach(cell, waiting)
+			if (awaited_by(lfirst(cell), waiting) == NULL)
+				return lfirst(cell);
+		open_cycle(waiting);
+	}
 }
 
-/* Lookups can add edges that no foreign key declares, and can open a cycle. */
+/* Lookups can add edges that no foreign key declares, and leave some out. */
 static void
 order_parents_first(PeriodPlan *plan)
 {
@@ -163,7 +189,6 @@ order_parents_first(PeriodPlan *plan)
 	}
 	while (waiting != NIL)
 	{
-		CHECK_FOR_INTERRUPTS();
 		ordered = lappend(ordered, first_ready(waiting));
 		waiting = list_delete_ptr(waiting, llast(ordered));
 	}
@@ -171,17 +196,37 @@ order_parents_first(PeriodPlan *plan)
 }
 
 static void
+finish_loading(PeriodTable *table)
+{
+	table->loaded = true;
+	references_after_update(table);
+}
+
+static void
 reload(PeriodTable *table, Snapshot snapshot)
 {
 	if (!table_is_keyed(table))
 		reseed_columns(table->counters, false);
-	table->result = load_run(table->load, snapshot);
-	table->loaded = true;
 
-	if (table_is_keyed(table))
-		references_after_update(table);
+	if (table->postponed != NIL)
+		cycle_first_pass(table, snapshot);
 	else
+	{
+		table->result = load_run(table->load, snapshot);
+		finish_loading(table);
+	}
+
+	if (!table_is_keyed(table))
 		check_source_not_empty(table, table->result.staged);
+}
+
+static void
+fill_postponed_lookups(PeriodTable *table, Snapshot snapshot)
+{
+	if (table->postponed == NIL)
+		return;
+	cycle_second_pass(table, snapshot);
+	finish_loading(table);
 }
 
 void
@@ -206,6 +251,8 @@ refresh_run(PeriodPlan *plan)
 	clear_unkeyed_tables(plan);
 	foreach(cell, plan->tables)
 		reload(lfirst(cell), snapshot);
+	foreach(cell, plan->tables)
+		fill_postponed_lookups(lfirst(cell), snapshot);
 	UnregisterSnapshot(snapshot);
 
 	foreach(cell, plan->tables)

@@ -1,4 +1,4 @@
--- refresh_period on partitions, self-references, cycles and shared sequences.
+-- refresh_period on partitions, self-references, cascades and shared sequences.
 BEGIN;
 SELECT no_plan();
 \ir ../fixtures/period.sql
@@ -103,15 +103,6 @@ DELETE FROM app.customer WHERE customer_id = 'b';
 UPDATE app.sale SET customer_id = 'c';
 SELECT matches(rpt.error_of($$SELECT rpt.refresh(rpt.loads('customer_id', 'sale_id'), 1)$$),
                '^23503 .*is gone, but rpt.sale still references it');
-
-ALTER TABLE rpt.customer ADD best_sale_sk bigint REFERENCES rpt.sale;
-CREATE UNIQUE INDEX ON rpt.sale (quarter, sale_id);
-SELECT matches(
-    rpt.error_of($$SELECT rpt.refresh(rpt.loads() || '{"rpt.customer": "SELECT *, 2 AS sale_id FROM app.customer"}', 1)$$),
-    '^0A000 the lookups of .* form a cycle');
-SELECT is(
-    rpt.refresh(rpt.loads() || '{"rpt.customer": {"source": "app.customer", "lookups": {"best_sale_sk": null}}}', 1),
-    'rpt.customer -2 +1 ~0 =0 next 2; rpt.sale -3 +3 ~0 =0 next 4', 'a null lookup opens the cycle');
 
 SELECT * FROM finish();
 ROLLBACK;

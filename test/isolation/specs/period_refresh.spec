@@ -32,6 +32,11 @@ step a_next_quarter { SELECT * FROM refresh('member', NULL, 2); }
 step a_grow { INSERT INTO source SELECT generate_series(4, 5000); }
 step a_empty_partition { SELECT * FROM refresh('parted', NULL, 2); }
 step a_new_partition { SELECT * FROM refresh('parted', NULL, 3); }
+step a_two_sources
+{
+    SELECT table_name, inserted FROM starload.refresh_period(
+        '{"member": "SELECT source.* FROM source, pg_advisory_xact_lock(1)", "parted": "source"}', 'quarter', 2);
+}
 step a_commit { COMMIT; }
 
 session b
@@ -46,6 +51,7 @@ step b_keyed { SELECT * FROM refresh('member', 'id', 2); }
 step b_read { SELECT count(*), max(sk) FROM member; }
 step b_read_parted { SELECT count(*) FROM parted; }
 step b_note { INSERT INTO note VALUES (2); }
+step b_grow { INSERT INTO source SELECT 4 FROM pg_advisory_xact_lock(1); }
 step b_commit { COMMIT; }
 
 # A reader sees the old rows or the new, and neither waits for the other.
@@ -58,6 +64,9 @@ permutation a_refresh b_refresh a_commit b_read
 permutation a_next_quarter b_keyed a_commit b_read
 permutation a_next_quarter b_refresh a_commit
 permutation b_impatient a_refresh b_refresh(*) b_patient a_commit
+
+# The second source is read as it was when the first was.
+permutation b_begin b_grow a_two_sources b_commit a_commit
 
 # An older snapshot must not double the period.
 permutation b_repeatable a_next_quarter a_commit b_next_quarter b_commit b_read

@@ -1,0 +1,50 @@
+-- refresh_period on tables that reference each other.
+BEGIN;
+SELECT no_plan();
+\ir ../fixtures/period.sql
+
+-- A customer points at a favourite sale, and each sale at its customer.
+ALTER TABLE rpt.customer ADD "Best" bigint REFERENCES rpt.sale;
+CREATE UNIQUE INDEX ON rpt.sale (quarter, sale_id);
+ALTER TABLE app.customer ADD best_sale int;
+UPDATE app.customer SET best_sale = CASE customer_id WHEN 'a' THEN 1 WHEN 'c' THEN 4 END;
+
+CREATE SEQUENCE app.readings;
+CREATE FUNCTION rpt.cycle(customer_key text DEFAULT NULL, sale_key text DEFAULT NULL) RETURNS jsonb LANGUAGE sql
+RETURN rpt.loads(NULL, sale_key) || jsonb_build_object('rpt.customer', jsonb_build_object(
+    'source', $$SELECT *, nextval('app.readings') FROM app.customer ORDER BY 1$$,
+    'key', customer_key, 'lookups', '{"Best": "best_sale"}'::jsonb));
+CREATE FUNCTION rpt.favourites(wanted int) RETURNS text LANGUAGE sql
+RETURN (SELECT string_agg(c.customer_id || s.sale_id, ' ' ORDER BY c.customer_id)
+        FROM rpt.customer AS c INNER JOIN rpt.sale AS s ON s.sale_sk = c."Best" AND s.quarter = c.quarter
+        WHERE c.quarter = wanted);
+
+SELECT is(rpt.refresh(rpt.cycle(), 1), 'rpt.customer -0 +3 ~0 =0 next 4; rpt.sale -0 +4 ~0 =0 next 5');
+SELECT is(currval('app.readings'), 3::bigint, 'the source is read once');
+SELECT is(rpt.refresh(rpt.cycle('customer_id'), 2), 'rpt.customer -0 +3 ~0 =0 next 7; rpt.sale -0 +4 ~0 =0 next 9');
+SELECT is(rpt.refresh(rpt.cycle(), 2), 'rpt.customer -3 +3 ~0 =0 next 7; rpt.sale -4 +4 ~0 =0 next 9');
+SELECT is(rpt.favourites(2), 'a1 c4', 'both directions are filled');
+SELECT is(rpt.sales(2), '1Ann 2Bo 3Cy 4Cy');
+
+DELETE FROM app.sale WHERE sale_id = 4;
+SELECT throws_ok($$SELECT rpt.refresh(rpt.cycle('customer_id', 'sale_id'), 2)$$, '23503', NULL, 'a favourite is gone');
+UPDATE app.customer SET best_sale = 3 WHERE customer_id = 'c';
+UPDATE app.customer SET best_sale = 2, name = 'Bob' WHERE customer_id = 'b';
+SELECT is(rpt.refresh(rpt.cycle('customer_id', 'sale_id'), 2),
+          'rpt.customer -0 +0 ~2 =1 next 7; rpt.sale -1 +0 ~0 =3 next 8', 'a row that both passes change counts once');
+SELECT is(rpt.favourites(2), 'a1 b2 c3');
+SELECT matches(rpt.refresh(rpt.cycle('customer_id', NULL), 2), 'rpt.sale -3 \+3', 'a key on one side');
+SELECT is(rpt.favourites(2), 'a1 b2 c3');
+SELECT matches(rpt.refresh(rpt.cycle(NULL, 'sale_id'), 2), 'rpt.customer -3 \+3', 'or on the other');
+SELECT is(rpt.favourites(2), 'a1 b2 c3');
+SELECT is(rpt.favourites(1), 'a1 c4', 'the earlier period is as it was');
+
+SELECT lives_ok($$SELECT rpt.refresh(jsonb_set(rpt.cycle(), '{rpt.customer, lookups, Best}', 'null'), 2)$$);
+SELECT is(rpt.favourites(2), NULL, 'a null lookup leaves its column out');
+
+DELETE FROM rpt.customer;
+ALTER TABLE rpt.customer ALTER "Best" SET NOT NULL;
+SELECT matches(rpt.error_of('SELECT rpt.refresh(rpt.cycle(), 2)'), '^0A000 the lookups of .* form a cycle');
+
+SELECT * FROM finish();
+ROLLBACK;
