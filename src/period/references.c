@@ -14,7 +14,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/relation.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
@@ -25,7 +24,6 @@
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
-#include "utils/syscache.h"
 
 #include "base/errors.h"
 #include "base/names.h"
@@ -33,6 +31,7 @@
 #include "period/commands.h"
 #include "period/references.h"
 #include "rows/foreign_key.h"
+#include "rows/rights.h"
 #include "rows/table_read.h"
 
 /* Rows of a parent: the referenced columns, and perhaps more. */
@@ -128,36 +127,6 @@ table_as_t(Oid relid)
 		relation_name(relid));
 }
 
-typedef struct Identity
-{
-	Oid user;
-	int context;
-	int settings;
-} Identity;
-
-/* Read a table as foreign key triggers do: as its owner, past its policies. */
-static Identity
-become_owner(Oid relid)
-{
-	Identity caller;
-
-	GetUserIdAndSecContext(&caller.user, &caller.context);
-	SetUserIdAndSecContext(GetSysCacheOid1(RELOID, Anum_pg_class_relowner,
-										   ObjectIdGetDatum(relid)),
-						   caller.context | SECURITY_LOCAL_USERID_CHANGE |
-							   SECURITY_RESTRICTED_OPERATION |
-							   SECURITY_NOFORCE_RLS);
-	caller.settings = settings_override("search_path", "pg_catalog, pg_temp");
-	return caller;
-}
-
-static void
-become_caller(Identity caller)
-{
-	settings_restore(caller.settings);
-	SetUserIdAndSecContext(caller.user, caller.context);
-}
-
 static KeyList *
 collect_keys(Statement *query, char *columns)
 {
@@ -173,7 +142,7 @@ static KeyList *
 read_keys(const Reference *reference, const char *more, const RowIds *only)
 {
 	const ForeignKey *key = reference->key;
-	Identity caller = become_owner(key->parent);
+	Caller caller = act_as_owner(key->parent);
 	StringInfoData columns;
 	KeyList *keys;
 
@@ -190,7 +159,7 @@ read_keys(const Reference *reference, const char *more, const RowIds *only)
 								  table_as_t(key->parent)),
 						 only),
 		columns.data);
-	become_caller(caller);
+	act_as_caller(caller);
 	return keys;
 }
 
@@ -198,7 +167,7 @@ read_keys(const Reference *reference, const char *more, const RowIds *only)
 static KeyList *
 keys_now_missing(const Reference *reference, const KeyList *keys)
 {
-	Identity caller = become_owner(reference->key->parent);
+	Caller caller = act_as_owner(reference->key->parent);
 	Statement *query = statement_create(
 		psprintf("SELECT * FROM earlier EXCEPT SELECT %s FROM %s WHERE %s",
 				 keys->columns, table_as_t(reference->key->parent),
@@ -209,7 +178,7 @@ keys_now_missing(const Reference *reference, const KeyList *keys)
 	statement_attach(query, "earlier", keys->list.rows, keys->list.desc,
 					 keys->list.count);
 	missing = collect_keys(query, keys->columns);
-	become_caller(caller);
+	act_as_caller(caller);
 	return missing;
 }
 
@@ -332,12 +301,12 @@ require_unreferenced(const Reference *reference, const KeyList *keys,
 	Check check = {reference, scope, GetUserId()};
 	StringInfoData sql;
 	Statement *query;
-	Identity caller;
+	Caller caller;
 
 	if (keys->list.count == 0)
 		return;
 
-	caller = become_owner(reference->key->child);
+	caller = act_as_owner(reference->key->child);
 	(void) settings_override(
 		"work_mem", psprintf("%d", Max(maintenance_work_mem / 4, 64)));
 
@@ -352,7 +321,7 @@ require_unreferenced(const Reference *reference, const KeyList *keys,
 	statement_attach(query, "gone", keys->list.rows, keys->list.desc,
 					 keys->list.count);
 	statement_run(query, snapshot, report_referenced, &check);
-	become_caller(caller);
+	act_as_caller(caller);
 }
 
 static bool

@@ -21,6 +21,7 @@
 #include "base/statement.h"
 #include "period/commands.h"
 #include "period/reseed.h"
+#include "rows/maximum.h"
 #include "rows/rights.h"
 
 static FormData_pg_sequence
@@ -112,33 +113,29 @@ sequence_next_key(Oid sequence)
 	return next;
 }
 
-/*
- * Find a column's last key.  Values that the sequence could not have given,
- * such as an unknown member's -1, do not count.
- */
+/* A column's last value that is not beyond the end of the sequence. */
 static bool
-read_last_key(const KeyColumn *key, const FormData_pg_sequence *options,
-			  int64 *last)
+read_last_in_range(const KeyColumn *key, const FormData_pg_sequence *options,
+				   int64 *last)
 {
-	const char *column =
-		quote_identifier(get_attname(key->relid, key->column, false));
+	const char *name = get_attname(key->relid, key->column, false);
 	bool rising = options->seqincrement > 0;
-	char *end = psprintf("(%lld)", (long long) end_of(options));
-	char *extreme =
-		psprintf("pg_catalog.%s(%s)", rising ? "max" : "min", column);
-	char *sql = psprintf(
-		"SELECT CASE WHEN %1$s IS NOT NULL THEN %2$s(%1$s, %3$s) END::pg_catalog.int8 FROM %4$s",
-		extreme, rising ? "LEAST" : "GREATEST", end,
-		relation_name(key->relid));
-	bool found = query_integer(sql, last);
 
-	/* A condition is slow to plan for many partitions, and seldom needed. */
-	if (found && *last == end_of(options))
-		found =
-			query_integer(psprintf("%s WHERE %s OPERATOR(pg_catalog.%s) %s",
-								   sql, column, rising ? "<=" : ">=", end),
-						  last);
-	return found && !comes_after(options, options->seqstart, *last);
+	/* The plain maximum is much quicker to find, and nearly always will do. */
+	if (rising)
+	{
+		if (!column_maximum(key->relid, name, last))
+			return false;
+		if (*last <= end_of(options))
+			return true;
+	}
+	return query_integer(
+		psprintf("SELECT pg_catalog.%1$s(%2$s)::pg_catalog.int8 FROM %3$s"
+				 " WHERE %2$s OPERATOR(pg_catalog.%4$s) (%5$lld)",
+				 rising ? "max" : "min", quote_identifier(name),
+				 relation_name(key->relid),
+				 rising ? "<=" : ">=", (long long) end_of(options)),
+		last);
 }
 
 static void
@@ -154,7 +151,10 @@ warn_of_unreadable(const KeyColumn *key)
 		errhint("Give that column a sequence of its own."));
 }
 
-/* The first value that comes after the keys of every column. */
+/*
+ * The first value that comes after the keys of every column.  Keys before the
+ * start, such as an unknown member's -1, do not count.
+ */
 static NextKey
 first_free_key(const FormData_pg_sequence *options, NextKey current)
 {
@@ -169,7 +169,8 @@ first_free_key(const FormData_pg_sequence *options, NextKey current)
 
 		if (!key->readable)
 			warn_of_unreadable(key);
-		else if (read_last_key(key, options, &last))
+		else if (read_last_in_range(key, options, &last) &&
+				 !comes_after(options, options->seqstart, last))
 			needed = step_past(options, options->seqstart, last);
 		else
 			continue;

@@ -35,7 +35,8 @@ step a_new_partition { SELECT * FROM refresh('parted', NULL, 3); }
 step a_two_sources
 {
     SELECT table_name, inserted FROM starload.refresh_period(
-        '{"member": "SELECT source.* FROM source, pg_advisory_xact_lock(1)", "parted": "source"}', 'quarter', 2);
+        jsonb_build_object('member', 'SELECT source.* FROM source, pg_advisory_xact_lock(1)', 'parted', 'source'),
+        'quarter', 2);
 }
 step a_commit { COMMIT; }
 
