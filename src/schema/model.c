@@ -70,8 +70,8 @@ model_deparsed(char *text)
 	return text;
 }
 
-char *
-model_oid_array(const TableSet *set)
+static char *
+table_oids(const TableSet *set)
 {
 	List *oids = NIL;
 	ListCell *cell;
@@ -249,7 +249,7 @@ void
 model_read(TableSet *set)
 {
 	int level = connection_begin_catalog();
-	char *tables = model_oid_array(set);
+	char *tables = table_oids(set);
 
 	read_tables(set, tables);
 	read_columns(set, tables);

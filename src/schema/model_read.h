@@ -14,7 +14,6 @@
 extern Table *model_table_at(const TableSet *set, const char *oid);
 extern Column *model_column_at(const Table *table, int number);
 extern char *model_deparsed(char *text);
-extern char *model_oid_array(const TableSet *set);
 
 /* model_sequences.c */
 extern void model_read_sequences(TableSet *set, const char *tables);

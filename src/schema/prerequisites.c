@@ -13,11 +13,14 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_collation.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 
@@ -49,6 +52,14 @@ typedef struct Prerequisites
 	List *mentioned; /* rows of catalog and OID, still to be added */
 	bool bodies_unchecked;
 } Prerequisites;
+
+/* Objects that may have needs, as three parallel lists of OIDs. */
+typedef struct Parts
+{
+	List *catalogs;
+	List *oids;
+	List *tables; /* InvalidOid unless CREATE TABLE makes the object */
+} Parts;
 
 static Prerequisite *add_object(Prerequisites *state, Oid catalog, Oid oid);
 
@@ -310,31 +321,91 @@ finish_preparing(Script *script)
 	write_all(script, false);
 }
 
+static void
+add_part(Parts *parts, Oid catalog, Oid oid, Oid table)
+{
+	parts->catalogs = lappend_oid(parts->catalogs, catalog);
+	parts->oids = lappend_oid(parts->oids, oid);
+	parts->tables = lappend_oid(parts->tables, table);
+}
+
+/* Could the table itself, or a plain index on it, need anything? */
+static bool
+is_beyond_built_ins(const TableDefinition *definition)
+{
+	ListCell *cell;
+
+	foreach(cell, definition->columns)
+	{
+		const Column *column = lfirst(cell);
+
+		if (column->type_oid >= FirstNormalObjectId ||
+			column->collation_oid >= FirstNormalObjectId || column->generated)
+			return true;
+	}
+	return definition->partition_key || definition->of_type ||
+		   definition->access_method;
+}
+
+/* Most tables and keys need nothing, and the model is enough to tell. */
+static void
+add_parts_of(Parts *parts, const Table *table)
+{
+	const TableDefinition *definition = table->definition;
+	bool special = is_beyond_built_ins(definition);
+	ListCell *cell;
+
+	if (special)
+		add_part(parts, RelationRelationId, table->oid, table->oid);
+	foreach(cell, definition->columns)
+		if (((Column *) lfirst(cell))->expression != NULL)
+			add_part(parts, AttrDefaultRelationId,
+					 ((Column *) lfirst(cell))->default_oid, table->oid);
+	foreach(cell, definition->constraints)
+	{
+		const TableConstraint *constraint = lfirst(cell);
+		bool early =
+			constraint->kind == CONSTRAINT_CHECK && constraint->validated;
+
+		if (constraint->expression != NULL)
+			add_part(parts, ConstraintRelationId, constraint->oid,
+					 early ? table->oid : InvalidOid);
+	}
+	foreach(cell, definition->indexes)
+	{
+		const TableIndex *index = lfirst(cell);
+		const TableConstraint *key = index->constraint;
+
+		if (special || index->definition ||
+			(key && (key->expression || key->temporal)))
+			add_part(parts, RelationRelationId, index->oid, InvalidOid);
+	}
+	foreach(cell, definition->statistics)
+		add_part(parts, StatisticExtRelationId,
+				 ((Statistics *) lfirst(cell))->oid, InvalidOid);
+}
+
 /* Rows of catalog, OID, and the table if its CREATE TABLE has the need. */
 static List *
 query_table_needs(const Script *script)
 {
-	char *tables = model_oid_array(script->set);
+	Parts parts = {NIL, NIL, NIL};
+	ListCell *cell;
 
-	/* clang-format off */
-	return catalog_query(script->connection,
-		"SELECT DISTINCT refclassid, refobjid, part.owner FROM ("
-		" SELECT tableoid, oid, oid FROM pg_class WHERE oid = ANY (%s)"
-		" UNION ALL SELECT tableoid, oid, adrelid FROM pg_attrdef"
-		"  WHERE adrelid = ANY (%s)"
-		" UNION ALL SELECT tableoid, oid,"
-		"  CASE WHEN contype = 'c' AND convalidated THEN conrelid END"
-		"  FROM pg_constraint WHERE conrelid = ANY (%s) AND contype IN ('c', 'x')"
-		" UNION ALL SELECT 'pg_class'::regclass, indexrelid, NULL FROM pg_index"
-		"  WHERE indrelid = ANY (%s)"
-		" UNION ALL SELECT tableoid, oid, NULL FROM pg_statistic_ext"
-		"  WHERE stxrelid = ANY (%s)) AS part (catalog, oid, owner)"
+	foreach(cell, script->set->tables)
+		add_parts_of(&parts, lfirst(cell));
+	if (parts.oids == NIL)
+		return NIL;
+	return catalog_query(
+		script->connection,
+		"SELECT DISTINCT refclassid, refobjid, part.owner"
+		" FROM unnest(%s, %s, %s) AS part (catalog, oid, owner)"
 		" JOIN pg_depend ON classid = part.catalog AND objid = part.oid"
 		" WHERE deptype = 'n' AND refobjid >= %u"
 		" AND refclassid NOT IN (%u, %u) ORDER BY 2, 3",
-		tables, tables, tables, tables, tables, FirstNormalObjectId,
-		RelationRelationId, NamespaceRelationId);
-	/* clang-format on */
+		oid_array(parts.catalogs), oid_array(parts.oids),
+		oid_array(parts.tables), FirstNormalObjectId, RelationRelationId,
+		NamespaceRelationId);
 }
 
 /* Write what the set's tables need, apart from what is late. */
