@@ -119,6 +119,33 @@ login_from_server(Login *login, const ForeignServer *server)
 	}
 }
 
+/*
+ * An unescaped "@" or "/" in a URI's password ends it early.  The rest would
+ * be taken for the host or the database, and so be quoted when the login
+ * fails.
+ */
+static bool
+has_spilled_password(const char *text, const Login *login)
+{
+	const char *host = login_value(login, "host");
+	const char *database = login_value(login, "dbname");
+
+	return strstr(text, "://") != NULL && strstr(text, "%40") == NULL &&
+		   ((host && strchr(host + 1, '@')) ||
+			(database && strchr(database, '@')));
+}
+
+static void
+report_invalid_string(void)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("invalid connection string in server"),
+		errhint(
+			"Write keyword=value pairs or a postgresql:// URI, as for psql. In a URI, percent-encode punctuation."),
+		errhidestmt(true), errhidecontext(true));
+}
+
 static void
 login_from_string(Login *login, const char *text)
 {
@@ -135,16 +162,13 @@ login_from_string(Login *login, const char *text)
 	/* libpq's own complaint would quote part of the string. */
 	options = PQconninfoParse(text, NULL);
 	if (options == NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("invalid connection string in server"),
-			errhint(
-				"Write keyword=value pairs or a postgresql:// URI, as for psql."),
-			errhidestmt(true), errhidecontext(true));
+		report_invalid_string();
 	for (PQconninfoOption *option = options; option->keyword != NULL; option++)
 		if (option->val != NULL)
 			login_add(login, option->keyword, option->val);
 	PQconninfoFree(options);
+	if (has_spilled_password(text, login))
+		report_invalid_string();
 }
 
 /* The server that text names; NULL if it is a connection string. */

@@ -79,10 +79,12 @@ like(
 fails_with($target, $as_analyst =~ s/visit/absent/r,
 	qr/hostile.absent does not exist in server "src"/, 'an unknown table');
 
+my $escaped_host = $host =~ s{/}{%2F}gr;
 for my $server (
 	"host=$host port=$port user=reader password=hunter2",
 	"host=$host port=$port password=x hunter2",
-	'reader:hunter2@somewhere')
+	"postgresql://reader:x\@hunter2\@$escaped_host:$port/postgres",
+	'reader:hunter2')
 {
 	my $errors = fails_with($target, "SELECT starload.diagram('t', server => '$server')",
 		qr/could not connect|connection string/, 'a bad login is an error');
