@@ -7,7 +7,8 @@
  * child and then its parent.  So we try not to wait while holding anything.
  * When a lock is busy we let go of the others, wait for that one, and go
  * round again.  Steady traffic could starve that, so after some rounds we
- * queue for each lock in OID order.
+ * queue for each lock in OID order, but for sequences after all tables, as an
+ * INSERT does.
  */
 #include "postgres.h"
 
@@ -15,6 +16,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/lock.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "base/compat.h"
@@ -26,6 +28,7 @@ typedef struct LockRequest
 {
 	Oid relid;
 	LOCKMODE mode;
+	bool is_sequence;
 } LockRequest;
 
 static int
@@ -34,6 +37,8 @@ compare_requests(const ListCell *a, const ListCell *b)
 	const LockRequest *left = lfirst(a);
 	const LockRequest *right = lfirst(b);
 
+	if (left->is_sequence != right->is_sequence)
+		return left->is_sequence ? 1 : -1;
 	if (left->relid != right->relid)
 		return left->relid < right->relid ? -1 : 1;
 
@@ -48,6 +53,7 @@ add_request(List *requests, Oid relid, LOCKMODE mode)
 
 	request->relid = relid;
 	request->mode = mode;
+	request->is_sequence = get_rel_relkind(relid) == RELKIND_SEQUENCE;
 	return lappend(requests, request);
 }
 
