@@ -11,6 +11,7 @@
 #include "pgtime.h"
 #include "utils/builtins.h"
 
+#include "base/settings.h"
 #include "copy/reading.h"
 #include "rows/remote_source.h"
 
@@ -35,6 +36,28 @@ reading_share_settings(const CopyPlan *plan)
 				 DateOrder == DATEORDER_DMY ? "DMY" :
 				 DateOrder == DATEORDER_YMD ? "YMD" :
 											  "MDY"));
+}
+
+static void
+set_on_source(const CopyPlan *plan, const char *name, const char *value)
+{
+	if (plan->source->remote == NULL)
+		(void) settings_override(name, value);
+	else
+		(void) connection_query(plan->source,
+								psprintf("SET LOCAL %s = %s", name, value));
+}
+
+/*
+ * For the rest of the call, have the planner fetch rows by position.  It
+ * charges a random read for each, though they come in order and share pages.
+ */
+void
+reading_favor_positions(const CopyPlan *plan)
+{
+	set_on_source(plan, "seq_page_cost", "1");
+	set_on_source(plan, "random_page_cost", "0.1");
+	set_on_source(plan, "jit", "off");
 }
 
 /* A transfer's table, for a FROM clause.  It goes by its root's name. */

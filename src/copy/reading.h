@@ -9,6 +9,7 @@
 #include "rows/source.h"
 
 extern void reading_share_settings(const CopyPlan *plan);
+extern void reading_favor_positions(const CopyPlan *plan);
 extern char *reading_from(const Transfer *transfer);
 extern void reading_try(const CopyPlan *plan, const Transfer *transfer,
 						const char *condition, const char *what,

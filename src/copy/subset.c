@@ -260,6 +260,7 @@ subset_choose(CopyPlan *plan)
 	progress_phase(walk.progress, "choosing rows", 0);
 	foreach(cell, walk.places)
 		apply_filter(&walk, lfirst(cell), filter);
+	reading_favor_positions(plan);
 	walk_to_the_end(&walk);
 
 	walk.direction = UP;

@@ -1,0 +1,132 @@
+# copy_tables between servers: definitions, standbys, versions and failures.
+use strict;
+use warnings;
+
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use SchemaTest qw(create_database load_fixture dump_schema literal);
+use Test::More;
+
+my $source = PostgreSQL::Test::Cluster->new('source');
+$source->init(allows_streaming => 1);
+$source->start;
+my $target = PostgreSQL::Test::Cluster->new('target');
+$target->init;
+$target->append_conf('postgresql.conf', 'min_parallel_index_scan_size = 0');
+$target->start;
+
+# Every row of every table, and where each sequence stands.
+sub contents
+{
+	my ($node, $database) = @_;
+
+	return $node->safe_psql($database, <<'SQL');
+SET DateStyle = ISO;
+SELECT format('SELECT %L, to_jsonb(t.*)::text FROM ONLY %1$s t ORDER BY 2', oid::regclass)
+FROM pg_class WHERE relkind = 'r' AND oid >= 16384 ORDER BY oid::regclass::text \gexec
+SELECT schemaname, sequencename, last_value FROM pg_sequences ORDER BY 1, 2;
+SQL
+}
+
+sub pull
+{
+	my ($from, $database, $arguments) = @_;
+
+	return "SELECT sum(rows) FROM starload.copy_tables($arguments, server => "
+	  . literal($from->connstr($database)) . ');';
+}
+
+sub check_pull
+{
+	my ($from, $to, $database, $tables) = @_;
+	my $call = pull($from, $database, "'$tables', if_exists => 'replace', jobs => 2");
+
+	create_database($to, $database, $call . $call);
+	is(contents($to, $database), contents($from, $database), "$database: the same rows");
+	is_deeply(dump_schema($to, $database), dump_schema($from, $database), "$database: the same schema")
+	  if $from->pg_version == $to->pg_version;
+	return;
+}
+
+sub error_of
+{
+	my ($node, $database, $sql) = @_;
+
+	return ($node->psql($database, $sql))[2];
+}
+
+my $hostile = 'hostile.*, "123a".*';
+create_database($source, 'hostile', load_fixture($source));
+check_pull($source, $target, 'hostile', $hostile . ($source->pg_version >= 18 ? ', newer.*' : q{}));
+
+SKIP:
+{
+	skip 'STARLOAD_CORPUS is not set', 6 if !$ENV{STARLOAD_CORPUS};
+	for my $name (qw(chinook northwind omop))
+	{
+		create_database($source, $name, slurp_file("$ENV{STARLOAD_CORPUS}/$name/$name.sql"));
+		check_pull($source, $target, $name, 'public.*');
+	}
+}
+
+create_database($source, 'app', <<'SQL');
+CREATE TABLE boss (id int PRIMARY KEY, up int REFERENCES boss, name text, secret text, doc jsonb,
+                   day date DEFAULT '2020-03-04', days daterange);
+INSERT INTO boss (id, up, name, secret, doc, days)
+SELECT n, nullif(n - 1, 0), U&'\00E9', 'hunter2', U&'["\00E9"]', '[2020-03-04,)' FROM generate_series(1, 5) n;
+CREATE FUNCTION hang_up() RETURNS text LANGUAGE sql RETURN pg_terminate_backend(pg_backend_pid());
+ALTER DATABASE app SET DateStyle = 'SQL, DMY';
+SQL
+create_database($target, 'app');
+
+$source->backup('base');
+my $standby = PostgreSQL::Test::Cluster->new('standby');
+$standby->init_from_backup($source, 'base', has_streaming => 1);
+$standby->start;
+
+is( $target->safe_psql(
+		'app',
+		'SET client_encoding = LATIN1;'
+		  . pull($standby, 'app',
+			q{'boss', filter => 'id = 3 AND day = ''03/04/2020''', mask => '{"boss": {"secret": "id * 2"}}'})
+		  . q{INSERT INTO boss (id) VALUES (9) RETURNING day;
+		      SELECT string_agg(secret, ' ' ORDER BY id), min(lower(days)), bool_and(name = doc->>0),
+		             min(ascii(name)) FROM boss}),
+	"3\n2020-03-04\n2 4 6|2020-03-04|t|233",
+	'a masked subset from a standby with another DateStyle, for a client with another encoding');
+
+like(
+	error_of($source, 'app', pull($source, 'app', q{'boss', if_exists => 'replace'})),
+	qr/both[ ]a[ ]source[ ]and[ ]a[ ]target/x,
+	'a server that leads back to the target is refused');
+
+my $before = contents($target, 'app');
+like(
+	error_of(
+		$target, 'app',
+		pull($source, 'app', q{'boss', if_exists => 'replace', mask => '{"boss": {"name": "hang_up()"}}'})),
+	qr/ERROR:.*connection/x,
+	'a lost connection is an error');
+like(
+	error_of(
+		$target, 'app',
+		'SET statement_timeout = 300;'
+		  . pull($source, 'app', q{'boss', if_exists => 'reload', filter => 'pg_sleep(600) IS NULL'})),
+	qr/statement[ ]timeout/x,
+	'a wait for the source can be cancelled');
+is(contents($target, 'app'), $before, 'and neither changes anything');
+
+SKIP:
+{
+	skip 'STARLOAD_OTHER_INSTALL is not set', 2 if !$ENV{STARLOAD_OTHER_INSTALL};
+	my $other = PostgreSQL::Test::Cluster->new('other', install_path => $ENV{STARLOAD_OTHER_INSTALL});
+
+	$other->init;
+	$other->start;
+	create_database($source, 'there', slurp_file('test/fixtures/hostile.sql'));
+	check_pull($source, $other, 'there', $hostile);
+	create_database($other, 'back', slurp_file('test/fixtures/hostile.sql'));
+	check_pull($other, $target, 'back', $hostile);
+}
+
+done_testing();

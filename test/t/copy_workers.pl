@@ -1,0 +1,91 @@
+# Indexes that workers build are sound, also on a replica and after a crash.
+use strict;
+use warnings;
+
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = PostgreSQL::Test::Cluster->new('primary');
+$node->init(allows_streaming => 1);
+$node->append_conf('postgresql.conf', "min_parallel_index_scan_size = 0\nlog_min_messages = debug1");
+$node->start;
+$node->safe_psql('postgres', <<'SQL');
+CREATE EXTENSION pg_starload;
+CREATE EXTENSION amcheck;
+CREATE SCHEMA dw;
+CREATE TABLE dw.dim (id int PRIMARY KEY, code text UNIQUE, tags int[]);
+CREATE INDEX ON dw.dim USING gin (tags);
+CREATE INDEX ON dw.dim (lower(code)) WHERE id > 10;
+CREATE TABLE dw.fact (id int PRIMARY KEY, dim int REFERENCES dw.dim) PARTITION BY HASH (id);
+CREATE TABLE dw.fact_0 PARTITION OF dw.fact FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE dw.fact_1 PARTITION OF dw.fact FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO dw.dim SELECT n, md5(n::text), ARRAY[n % 100] FROM generate_series(1, 5000) n;
+INSERT INTO dw.fact SELECT n, 1 + n % 5000 FROM generate_series(1, 20000) n;
+SQL
+$node->backup('base');
+my $replica = PostgreSQL::Test::Cluster->new('replica');
+$replica->init_from_backup($node, 'base', has_streaming => 1);
+$replica->start;
+
+sub copy_into
+{
+	my ($schema, $settings) = @_;
+
+	$node->safe_psql('postgres', "$settings; SELECT starload.copy_tables('dw.fact', '$schema', jobs => 3)");
+	return;
+}
+
+sub check_indexes
+{
+	my ($server, $schema, $name) = @_;
+
+	is($server->safe_psql('postgres', <<"SQL"), "5\n50\n20000", $name);
+SELECT count(bt_index_check(oid, true)) FROM pg_class
+WHERE relkind = 'i' AND relam = 403 AND relnamespace = '$schema'::regnamespace;
+SET enable_seqscan = off;
+SELECT count(*) FROM $schema.dim WHERE tags \@> '{7}';
+SELECT count(*) FROM $schema.fact WHERE id > 0;
+SQL
+	return;
+}
+
+sub crash
+{
+	$node->stop('immediate');
+	$node->start;
+	return;
+}
+
+copy_into('a', 'RESET ALL');
+like(slurp_file($node->logfile), qr/starting[ ]background[ ]worker.*parallel[ ]worker/x, 'workers start');
+check_indexes($node, 'a', 'built by workers');
+$node->wait_for_catchup($replica);
+check_indexes($replica, 'a', 'on a replica');
+$replica->stop;
+
+copy_into('b', 'SET default_transaction_isolation = serializable');
+crash();
+check_indexes($node, 'b', 'after a crash');
+
+$node->append_conf('postgresql.conf', "wal_level = minimal\nmax_wal_senders = 0");
+$node->restart;
+copy_into('c', 'SET wal_skip_threshold = 0');
+copy_into('d', q{SET wal_skip_threshold = '1GB'});
+crash();
+check_indexes($node, 'c', 'with wal_level = minimal, synced');
+check_indexes($node, 'd', 'with wal_level = minimal, logged at commit');
+
+$node->append_conf('postgresql.conf', "max_worker_processes = 0\nmax_locks_per_transaction = 10\nmax_connections = 5");
+$node->restart;
+copy_into('e', 'RESET ALL');
+check_indexes($node, 'e', 'with no free worker');
+
+my (undef, undef, $error) = $node->psql('postgres', <<'SQL');
+CREATE SCHEMA many;
+SELECT format('CREATE TABLE many.t%s (id int PRIMARY KEY, name text)', n) FROM generate_series(1, 50) n \gexec
+SELECT starload.copy_tables('many.*', 'f');
+SQL
+like($error, qr/too[ ]many[ ]tables.*Raise[ ]max_locks_per_transaction/xs, 'too many locks are refused');
+
+done_testing();
