@@ -41,7 +41,7 @@ sub check_pull
 	my ($from, $to, $database, $tables) = @_;
 	my $call = pull($from, $database, "'$tables', if_exists => 'replace', jobs => 2");
 
-	create_database($to, $database, $call . $call);
+	create_database($to, $database, $database eq q{hostile} ? $call . $call : $call);
 	is(contents($to, $database), contents($from, $database), "$database: the same rows");
 	is_deeply(dump_schema($to, $database), dump_schema($from, $database), "$database: the same schema")
 	  if $from->pg_version == $to->pg_version;

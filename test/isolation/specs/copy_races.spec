@@ -25,7 +25,8 @@ step a_copy { SELECT target_table, rows FROM starload.copy_tables('src.child', '
 step a_slow_copy
 {
     SELECT target_table, rows
-    FROM starload.copy_tables('src.child', 'dst', mask => '{"src.parent": {"id": "src.pause(id)"}}');
+    FROM starload.copy_tables('src.child', 'dst',
+        mask => jsonb_build_object('src.parent', jsonb_build_object('id', 'src.pause(id)')));
 }
 step a_commit { COMMIT; }
 
