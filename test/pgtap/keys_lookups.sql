@@ -107,6 +107,14 @@ SELECT holds('SELECT customer_sk FROM call ORDER BY n', '(3) (3) (3) (3) (3) (3)
 UPDATE customer SET valid_to = '2020-02-02' WHERE customer_sk = 1;
 SELECT fails($$load_fact('call', 'calls', event_time => 'at')$$, '21000 more than one row of k.customer has (id)=(A) at one time | Row 3 %', 'overlapping versions');
 
+UPDATE customer SET valid_to = NULL WHERE customer_sk = 1;
+INSERT INTO customer (id, valid_from, valid_to) VALUES ('A', '2020-03-10', '2020-03-10');
+TRUNCATE call;
+SELECT gives($$load_fact('call', $q$SELECT * FROM calls WHERE at = '2020-03-15'$q$, event_time => 'at')$$,
+    'staged=1 inserted=1 keys=15..15', 'are no error at a time when only one holds');
+SELECT holds('SELECT customer_sk FROM call', '(1)', 'though it is not the last to start');
+UPDATE customer SET valid_to = '2020-02-01' WHERE customer_sk = 1;
+
 -- Snowflakes
 CREATE TABLE card (sk serial, card text UNIQUE, customer_sk int REFERENCES customer);
 SELECT gives($$load_dimension('card', $q$SELECT 'x' AS card, 'A' AS id$q$, as_of => '2020-02-15')$$, 'staged=1 inserted=1 keys=1..1', 'a dimension has lookups too');

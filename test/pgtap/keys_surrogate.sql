@@ -31,6 +31,9 @@ SELECT fails($$keys_in('sk int, id text', surrogate => 'id')$$, '42804 column "i
 SELECT fails($$keys_in('sk int, id text', surrogate => 'nope')$$, '42703 %"nope"%', 'an unknown column');
 
 SELECT is(keys_in('sk int, id text', 'INSERT INTO t VALUES (-1)'), '1..2', 'keys start at 1 at least');
+SELECT is(keys_in('sk int, id text', 'INSERT INTO t VALUES (3), (8), (NULL), (50); DELETE FROM t WHERE sk = 50; CREATE INDEX ON t ' || index),
+    '9..10', 'the maximum, with an index on ' || index)
+FROM unnest(ARRAY['(sk)', '(sk DESC)', '(sk NULLS FIRST)', '(sk) WHERE sk < 5', '(id, sk)', '((-sk))', 'USING hash (sk)']) AS index;
 SELECT is(keys_in('sk serial, id text', 'INSERT INTO t VALUES (500)'), '501..502', 'after a maximum that is ahead of the sequence');
 SELECT is(nextval('t_sk_seq'), 503::bigint, 'and the sequence follows');
 SELECT is(keys_in('sk int GENERATED ALWAYS AS IDENTITY (START 100 INCREMENT 10), id text'), '100..101', 'at the sequence''s next value, consecutively');

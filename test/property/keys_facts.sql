@@ -74,5 +74,24 @@ SELECT is(differences('SELECT line, maker, code FROM sale LEFT JOIN item USING (
 SELECT is(differences('TABLE item', 'TABLE old_item'),
     (SELECT count(*) FROM (SELECT DISTINCT maker, code FROM stg INNER JOIN model USING (line) WHERE no_item) AS missed), 'infer: each missing member is added once');
 
+-- One member with many versions, which leave gaps and overlap.
+CREATE TABLE rate (rate_sk serial PRIMARY KEY, id int, valid_from date, valid_to date);
+INSERT INTO rate (id, valid_from, valid_to)
+SELECT 1, day, day + pick(8) FROM (SELECT date '1999-09-01' + pick(300) AS day FROM generate_series(1, 100)) AS r;
+CREATE TABLE quote (rate_sk int REFERENCES rate);
+CREATE FUNCTION rate_on(day date) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM quote;
+    PERFORM load_fact('quote', format('SELECT 1 AS id, %L AS day', day), lookups => '{"rate_sk": "id"}', event_time => 'day', on_missing => 'null');
+    RETURN (TABLE quote);
+EXCEPTION WHEN cardinality_violation THEN
+    RETURN 'several';
+END
+$$;
+CREATE VIEW days AS SELECT date '1999-09-01' + n AS day FROM generate_series(30, 320) AS n;
+SELECT is(differences('SELECT day, rate_on(day) FROM days',
+    $$SELECT day, CASE WHEN count(rate_sk) > 1 THEN 'several' ELSE max(rate_sk)::text END
+      FROM days LEFT JOIN rate ON daterange(valid_from, valid_to) @> day GROUP BY day$$), 0::bigint, 'each day has its version, none, or several');
+
 SELECT * FROM finish();
 ROLLBACK;

@@ -6,6 +6,7 @@ BEGIN;
 SELECT no_plan();
 SELECT setseed(0.31) \gset
 CREATE EXTENSION citext SCHEMA k;
+CREATE EXTENSION amcheck SCHEMA k;
 
 -- Each key has a part a, staged as text that is made from a number n and spelt
 -- in one of two ways according to s, and some have a second part b.
@@ -79,6 +80,8 @@ BEGIN
 
     FOR mode IN SELECT m.mode FROM modes AS m LOOP
         RETURN NEXT is(differences('TABLE model', 'TABLE ' || mode), 0::bigint, format('%s, %s: the rows', type, mode));
+        RETURN NEXT lives_ok(format('SELECT bt_index_check(indexrelid, true) FROM pg_index WHERE indrelid = %L::regclass', mode),
+                             format('%s, %s: the index', type, mode));
         EXECUTE format('DROP TABLE %I', mode);
     END LOOP;
     DROP TABLE model;
@@ -87,6 +90,29 @@ $$;
 
 CREATE TABLE stg (line int, a text, b int, v text);
 SELECT check_type(type, spelling, key) FROM cases;
+
+-- A full extract without overwrite, whose keys alone pass the smallest budget.
+CREATE TABLE known AS SELECT row_number() OVER () AS sk, md5(n::text) AS id FROM generate_series(1, 20000) AS n WHERE pick(10) > 0;
+CREATE TABLE extract AS SELECT line, md5(pick(21000)::text) AS id FROM generate_series(1, 25000) AS line;
+CREATE TABLE extract_model AS
+TABLE known UNION ALL
+SELECT (SELECT max(sk) FROM known) + row_number() OVER (ORDER BY min(line)), id
+FROM extract WHERE id NOT IN (SELECT id FROM known) GROUP BY id;
+ANALYZE extract;
+
+CREATE FUNCTION check_extract(mode text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM use_mode(mode);
+    CREATE TABLE dim AS TABLE known;
+    ANALYZE dim;
+    RETURN NEXT holds($q$SELECT existing, duplicates FROM load_dimension('dim', 'extract', 'id')$q$,
+        rows_of('SELECT count(DISTINCT id) FILTER (WHERE sk > 0), count(*) - count(DISTINCT id) FROM extract LEFT JOIN known USING (id)'),
+        format('a full extract, %s: the counts', mode));
+    RETURN NEXT is(differences('TABLE dim', 'TABLE extract_model'), 0::bigint, format('a full extract, %s: the rows', mode));
+    DROP TABLE dim;
+END
+$$;
+SELECT check_extract(mode) FROM modes;
 
 SELECT * FROM finish();
 ROLLBACK;
