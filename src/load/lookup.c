@@ -17,20 +17,13 @@
 #include "load/inserts.h"
 #include "load/lookup.h"
 #include "load/misses.h"
+#include "load/timeline.h"
 
 /*
  * An entry's mark is the number of the dimension's rows with its key.  Its
- * payload is a Found, or with history a pointer to a Version.
+ * payload is a Found, or with history a Timeline of them.
  */
 typedef Datum Found; /* one value passed by value, or else a PackedRow */
-
-typedef struct Version
-{
-	struct Version *next;
-	Moment start;
-	Moment end;
-	Found found;
-} Version;
 
 typedef struct LookupStage
 {
@@ -82,54 +75,24 @@ note_members(RowBatch *batch, KeyEntry **entries, void *arg)
 	{
 		const Datum *values = batch_values(batch, row);
 		const bool *nulls = batch_nulls(batch, row);
-		Found *payload;
 		Found found;
 
 		/* A row without a key of either kind cannot be referenced. */
 		if (entries[row] == NULL || nulls[stage->nkeys])
 			continue;
 		entries[row]->mark = Min(entries[row]->mark + 1, 2);
-		payload = entry_payload(entries[row]);
 		found =
 			keep_values(stage, values + stage->nkeys, nulls + stage->nkeys);
 
-		if (validity != NULL)
-		{
-			Version *version =
-				arena_alloc(join_arena(stage->join), sizeof(Version));
-
-			*version = (Version){
-				(Version *) DatumGetPointer(*payload),
+		if (validity == NULL)
+			*(Found *) entry_payload(entries[row]) = found;
+		else
+			timeline_add(
+				entry_payload(entries[row]), join_arena(stage->join),
 				start_moment(values[times], nulls[times]),
 				end_moment(validity, values[times + 1], nulls[times + 1]),
-				found};
-			found = PointerGetDatum(version);
-		}
-		*payload = found;
+				found);
 	}
-}
-
-/* The number of a member's versions that hold at a time; *found is one. */
-static int
-find_version(const Version *versions, Moment time, Found *found)
-{
-	Moment first = MOMENT_OPEN;
-	int count = 0;
-
-	/* An event before the first version takes that version. */
-	for (const Version *version = versions; version; version = version->next)
-		if (version->start < version->end)
-			first = Min(first, version->start);
-	time = Max(time, first);
-
-	for (const Version *version = versions; version; version = version->next)
-		if (version->start <= time &&
-			(time < version->end || version->end == MOMENT_OPEN))
-		{
-			*found = version->found;
-			count++;
-		}
-	return count;
 }
 
 static void
@@ -171,11 +134,11 @@ find_member(const LookupStage *stage, const RowBatch *batch, int row,
 		if (column != NO_COLUMN && batch_nulls(batch, row)[column])
 			return false;
 		count =
-			find_version((Version *) DatumGetPointer(*found),
-						 column == NO_COLUMN ?
-							 lookup->time :
-							 DatumGetInt64(batch_values(batch, row)[column]),
-						 found);
+			timeline_find(entry_payload(entry), join_arena(stage->join),
+						  column == NO_COLUMN ?
+							  lookup->time :
+							  DatumGetInt64(batch_values(batch, row)[column]),
+						  found);
 	}
 	if (count > 1)
 		report_two_members(stage, batch, row);
@@ -187,14 +150,16 @@ fill_row(LookupStage *stage, Datum *values, bool *nulls, Found found)
 {
 	Datum copies[INDEX_MAX_KEYS];
 	bool copy_nulls[INDEX_MAX_KEYS];
+	int nfills = stage->nfills;
 
+	Assert(nfills == 1 || !stage->copies_one_datum);
 	copies[0] = found;
 	copy_nulls[0] = false;
 	if (!stage->copies_one_datum)
 		unpack_row(&stage->copied, (PackedRow *) DatumGetPointer(found),
 				   copies, copy_nulls);
 
-	for (int i = 0; i < stage->nfills; i++)
+	for (int i = 0; i < nfills; i++)
 	{
 		int column = stage->lookup->fill_columns[i];
 
@@ -305,10 +270,12 @@ read_dimension(LookupStage *stage)
 		.probe = {&stage->load->plan->converter->layout,
 				  stage->lookup->key_columns, fill_rows},
 		.nparts = stage->nkeys,
-		.payload_size = sizeof(Found),
+		.payload_size =
+			stage->lookup->validity ? sizeof(Timeline) : sizeof(Found),
 		.memory = stage->load->memory,
 		.expected_rows = table_read_expected_rows(dimension),
-		.bytes_per_row = stage->lookup->validity ? sizeof(Version) : 0,
+		.bytes_per_row =
+			stage->lookup->validity ? timeline_bytes_per_version : 0,
 		.end_round = end_run,
 		.arg = stage,
 	};

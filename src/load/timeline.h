@@ -1,0 +1,34 @@
+/*
+ * timeline.h
+ *	  The versions of one member, and which of them holds at a time.
+ */
+#ifndef STARLOAD_TIMELINE_H
+#define STARLOAD_TIMELINE_H
+
+#include "base/arena.h"
+#include "load/validity.h"
+
+typedef struct Version Version;
+
+/* All zeroes is an empty one.  The fields are private. */
+typedef struct Timeline
+{
+	union
+	{
+		Version *last_added; /* until sorted, or if there is only one */
+		Version **by_start;
+	};
+	int count;
+	bool sorted;
+} Timeline;
+
+/* What each version takes from the arena. */
+extern const Size timeline_bytes_per_version;
+
+/* Add every version before the first search. */
+extern void timeline_add(Timeline *timeline, Arena *arena, Moment start,
+						 Moment end, Datum value);
+extern int timeline_find(Timeline *timeline, Arena *arena, Moment time,
+						 Datum *value);
+
+#endif /* STARLOAD_TIMELINE_H */
