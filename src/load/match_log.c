@@ -106,6 +106,9 @@ newest_first(const ListCell *a, const ListCell *b)
 	const Change *left = lfirst(a);
 	const Change *right = lfirst(b);
 
+	/* list_sort() does not check, and a member may have millions of changes.
+	 */
+	CHECK_FOR_INTERRUPTS();
 	if (left->start != right->start)
 		return left->start > right->start ? -1 : 1;
 	return left->winner.row->position < right->winner.row->position ? -1 : 1;
@@ -140,6 +143,7 @@ ordered_member(LogMatch *log, KeyEntry *entry)
 	{
 		Change *change = list_nth(changes, i);
 
+		CHECK_FOR_INTERRUPTS();
 		if (change->start != last->start)
 			last = last->older = change;
 		else
@@ -294,6 +298,7 @@ settle_member(KeyEntry *entry, void *arg)
 	{
 		NewVersion *version;
 
+		CHECK_FOR_INTERRUPTS();
 		match_require_agreement(&log->match, &change->winner,
 								change->outcome == CHANGE_NEW ||
 									change->outcome == CHANGE_COMPLETES);
@@ -315,6 +320,7 @@ settle_member(KeyEntry *entry, void *arg)
 static int
 by_position(const ListCell *a, const ListCell *b)
 {
+	CHECK_FOR_INTERRUPTS();
 	return ((NewVersion *) lfirst(a))->position <
 				   ((NewVersion *) lfirst(b))->position ?
 			   -1 :
