@@ -84,7 +84,7 @@ tables_in_schema(Connection *connection, List *name, const char *argument)
 		" FROM (SELECT " SCHEMA_OID("s") " FROM (SELECT %s::name) AS n (s))"
 										 " AS o (oid)",
 		quote_literal_cstr(schema)));
-	if (found[0] == NULL)
+	if (found[0] == NULL || found[1] == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_SCHEMA),
 				errmsg("schema \"%s\" does not exist in %s", schema,
 					   connection->label));
