@@ -24,6 +24,7 @@
 #include "base/names.h"
 #include "base/settings.h"
 #include "rows/join.h"
+#include "rows/key_bitmap.h"
 #include "rows/key_check.h"
 #include "rows/locks.h"
 
@@ -337,6 +338,7 @@ key_check_table(List *keys)
 	KeyCheck *check;
 	TableReadSpec child = {.only = true, .all_rows = true, .as_owner = true};
 
+	keys = keys_not_proven_by_bitmap(keys);
 	if (keys == NIL)
 		return;
 	check = begin_checks(keys, NULL, true);
