@@ -12,6 +12,7 @@ $source->init(allows_streaming => 1);
 my $hba = slurp_file($source->data_dir . '/pg_hba.conf');
 unlink $source->data_dir . '/pg_hba.conf';
 $source->append_conf('pg_hba.conf', "local all reader scram-sha-256\n$hba");
+$source->append_conf('postgresql.conf', 'max_prepared_transactions = 1');
 $source->start;
 $source->safe_psql('postgres', slurp_file('test/fixtures/hostile.sql') . <<'SQL');
 CREATE ROLE reader LOGIN PASSWORD 'sesame';
@@ -105,8 +106,6 @@ END \$\$
 SQL
 
 # Reading a check waits for a lock, which a prepared transaction holds.
-$source->append_conf('postgresql.conf', 'max_prepared_transactions = 1');
-$source->restart;
 $source->safe_psql('postgres', q{BEGIN; LOCK hostile.booking; PREPARE TRANSACTION 'busy'});
 my $blocked = "SELECT starload.ddl('hostile.booking', server => $named)";
 fails_with($target, "SET lock_timeout = 50; $blocked", qr/lock timeout/, 'lock_timeout holds there too');
