@@ -1,0 +1,329 @@
+/*
+ * batches.c
+ *	  Exporting any source, in batches of the rows that the caller reads.
+ *
+ * The caller runs the query and cuts its rows into batches, each a chunk.  It
+ * deals them to the workers and itself in rotation.  Workers start only once
+ * enough rows have come, so no estimate can make a small export slow.  Where
+ * a batch ends depends on the rows alone.
+ *
+ * A query whose work is to sort or aggregate gains more from a parallel plan,
+ * as COPY would give it, and then the caller formats every batch.
+ */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "access/htup_details.h"
+#include "catalog/pg_proc.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "optimizer/clauses.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
+#include "storage/proc.h"
+#include "tcop/tcopprot.h"
+#include "utils/memutils.h"
+
+#include "base/compat.h"
+#include "base/compat_export.h"
+#include "base/settings.h"
+#include "export/batches.h"
+
+/* A worker's queue holds a whole batch, so the caller seldom waits. */
+#define QUEUE_SIZE(batch_bytes) MAXALIGN(2 * (batch_bytes))
+
+/* The most that a row of fixed-size values is taken to need for each. */
+#define ROW_BYTES 24
+#define COLUMN_BYTES 8
+
+typedef struct Batcher
+{
+	const ExportJob *job;
+	List *varlena_columns;
+	Size batch_bytes;
+	bool wants_team; /* is it yet to be tried? */
+	Team *team;
+	int workers; /* that are running */
+	shm_mq_handle **queues;
+
+	uint64 batch;
+	Size bytes;				/* in the batch so far */
+	shm_mq_handle *queue;	/* where it goes; NULL for the caller's own */
+	StringInfoData message; /* its number, and then MinimalTuples */
+	MemoryContext row_context;
+} Batcher;
+
+typedef struct Queues
+{
+	Size size;
+	char space[FLEXIBLE_ARRAY_MEMBER];
+} Queues;
+
+PGDLLEXPORT void starload_export_batches_main(dsm_segment *segment,
+											  shm_toc *toc);
+
+static PlannedStmt *
+plan_of(const ExportJob *job)
+{
+	return linitial_node(PlannedStmt, job->source->statement->plans);
+}
+
+/* Could the caller run the query in parallel mode, which forbids writes? */
+static bool
+allows_parallel_mode(const char *sql)
+{
+	RawStmt *parsed = linitial_node(RawStmt, pg_parse_query(sql));
+	List *queries =
+		pg_analyze_and_rewrite_fixedparams(parsed, sql, NULL, 0, NULL);
+
+	return max_parallel_hazard(linitial_node(Query, queries)) !=
+		   PROPARALLEL_UNSAFE;
+}
+
+/* Do the rows come from a sort or an aggregate, rather than in scan order? */
+static bool
+sets_its_own_order(Plan *plan)
+{
+	if (IsA(plan, SubqueryScan))
+		return sets_its_own_order(((SubqueryScan *) plan)->subplan);
+	if (IsA(plan, Limit) || IsA(plan, Result) || IsA(plan, Unique) ||
+		IsA(plan, WindowAgg))
+		return outerPlan(plan) != NULL && sets_its_own_order(outerPlan(plan));
+	return IsA(plan, Sort) || IsA(plan, Agg) || IsA(plan, Group);
+}
+
+/* Let the planner use workers, if that is their best use.  Did it? */
+static bool
+use_parallel_plan(const ExportJob *job)
+{
+	Statement *statement = job->source->statement;
+	List *serial_plans = statement->plans;
+	Plan *plan = plan_of(job)->planTree;
+	int workers = team_size(job, PG_INT32_MAX);
+	int level;
+
+	if (workers == 0 || plan->total_cost < parallel_setup_cost ||
+		!sets_its_own_order(plan) || !team_can_format(job))
+		return false;
+
+	/* Compressing many rows is more work than sorting them. */
+	if (job->options->compression == EXPORT_GZIP &&
+		plan->plan_rows * plan->plan_width > sink_chunk_bytes(job->sink))
+		return false;
+
+	if (job->jobs == 0)
+		workers = max_parallel_workers_per_gather;
+	level = settings_override("max_parallel_workers_per_gather",
+							  psprintf("%d", workers));
+	statement->parallel = true;
+	statement_plan(statement);
+	settings_restore(level);
+
+	if (plan_of(job)->parallelModeNeeded)
+		return true;
+	statement->plans = serial_plans;
+	return false;
+}
+
+static shm_mq *
+queue_of(Queues *queues, int worker)
+{
+	return (shm_mq *) (queues->space + worker * queues->size);
+}
+
+static void
+launch_team(Batcher *batcher, int workers)
+{
+	Size size = QUEUE_SIZE(batcher->batch_bytes);
+	Team *team =
+		team_create(batcher->job, "starload_export_batches_main", workers,
+					plan_of(batcher->job)->planTree->targetlist,
+					offsetof(Queues, space) + workers * size);
+	ParallelContext *context = team->context;
+	Queues *queues = team->area;
+
+	queues->size = size;
+	for (int i = 0; i < context->nworkers; i++)
+		shm_mq_set_sender(shm_mq_create(queue_of(queues, i), size), MyProc);
+	LaunchParallelWorkers(context);
+
+	batcher->team = team;
+	batcher->workers = context->nworkers_launched;
+	batcher->queues = palloc(workers * sizeof(shm_mq_handle *));
+	for (int i = 0; i < batcher->workers; i++)
+		batcher->queues[i] = shm_mq_attach(queue_of(queues, i), context->seg,
+										   context->worker[i].bgwhandle);
+
+	/* A batch for a worker that never started would be awaited for ever. */
+	WaitForParallelWorkersToAttach(context);
+}
+
+static void
+consider_team(Batcher *batcher)
+{
+	const ExportJob *job = batcher->job;
+
+	if (!batcher->wants_team || team_size(job, batcher->batch + 1) == 0)
+		return;
+	batcher->wants_team = false;
+	if (team_can_format(job) &&
+		allows_parallel_mode(job->source->statement->sql))
+		launch_team(batcher, team_size(job, PG_INT32_MAX));
+}
+
+static void
+finish_team(Batcher *batcher)
+{
+	for (int i = 0; i < batcher->workers; i++)
+		shm_mq_detach(batcher->queues[i]);
+	team_finish(batcher->team);
+}
+
+static void
+begin_batch(Batcher *batcher)
+{
+	int place;
+
+	consider_team(batcher);
+	place = batcher->batch % (batcher->workers + 1);
+	batcher->queue = place > 0 ? batcher->queues[place - 1] : NULL;
+	if (batcher->queue == NULL)
+		sink_begin_chunk(batcher->job->sink, batcher->batch);
+	else
+	{
+		resetStringInfo(&batcher->message);
+		appendBinaryStringInfo(&batcher->message, (char *) &batcher->batch,
+							   sizeof(batcher->batch));
+	}
+}
+
+static void
+end_batch(Batcher *batcher)
+{
+	if (batcher->queue == NULL)
+		sink_end_chunk(batcher->job->sink);
+	else if (shm_mq_send(batcher->queue, batcher->message.len,
+						 batcher->message.data, false, true) != SHM_MQ_SUCCESS)
+	{
+		/* This reports the worker's own error, if it has sent one. */
+		finish_team(batcher);
+		elog(ERROR, "lost connection to export worker");
+	}
+	batcher->batch++;
+	batcher->bytes = 0;
+}
+
+/* Values are fetched here, since a worker cannot read a temporary table's. */
+static void
+pack_row(Batcher *batcher, TupleTableSlot *row)
+{
+	MemoryContext previous = MemoryContextSwitchTo(batcher->row_context);
+	TupleDesc desc = batcher->job->source->desc;
+	StringInfo message = &batcher->message;
+	Datum *values = palloc(desc->natts * sizeof(Datum));
+	MinimalTuple tuple;
+	ListCell *cell;
+
+	memcpy(values, row->tts_values, desc->natts * sizeof(Datum));
+	foreach(cell, batcher->varlena_columns)
+	{
+		int i = lfirst_int(cell);
+
+		if (!row->tts_isnull[i] &&
+			VARATT_IS_EXTERNAL(DatumGetPointer(values[i])))
+			values[i] = PointerGetDatum(detoast_external_attr(
+				(struct varlena *) DatumGetPointer(values[i])));
+	}
+
+	tuple = compat_form_minimal_tuple(desc, values, row->tts_isnull);
+	enlargeStringInfo(message, MAXALIGN(tuple->t_len));
+	memcpy(message->data + message->len, tuple, tuple->t_len);
+	message->len += MAXALIGN(tuple->t_len);
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(batcher->row_context);
+}
+
+static Size
+row_bytes(const Batcher *batcher, TupleTableSlot *row)
+{
+	Size bytes = ROW_BYTES + COLUMN_BYTES * batcher->job->source->desc->natts;
+	ListCell *cell;
+
+	foreach(cell, batcher->varlena_columns)
+		if (!row->tts_isnull[lfirst_int(cell)])
+			bytes += toast_raw_datum_size(row->tts_values[lfirst_int(cell)]);
+	return bytes;
+}
+
+static void
+receive_row(TupleTableSlot *row, void *arg)
+{
+	Batcher *batcher = arg;
+
+	if (batcher->bytes == 0)
+		begin_batch(batcher);
+
+	slot_getallattrs(row);
+	batcher->bytes += row_bytes(batcher, row);
+	if (batcher->queue == NULL)
+		sink_add_row(batcher->job->sink, row);
+	else
+		pack_row(batcher, row);
+
+	if (batcher->bytes >= batcher->batch_bytes)
+		end_batch(batcher);
+}
+
+void
+export_batches(const ExportJob *job)
+{
+	RowSource *source = job->source;
+	Batcher batcher = {.job = job, .batch_bytes = sink_chunk_bytes(job->sink)};
+
+	batcher.wants_team = !use_parallel_plan(job);
+	batcher.row_context = AllocSetContextCreate(
+		CurrentMemoryContext, "starload export row", ALLOCSET_DEFAULT_SIZES);
+	initStringInfo(&batcher.message);
+	for (int i = 0; i < source->desc->natts; i++)
+		if (TupleDescAttr(source->desc, i)->attlen == -1)
+			batcher.varlena_columns = lappend_int(batcher.varlena_columns, i);
+
+	source->read(source, job->snapshot, receive_row, &batcher);
+	if (batcher.bytes > 0)
+		end_batch(&batcher);
+	if (batcher.team != NULL)
+		finish_team(&batcher);
+}
+
+static void
+export_batch(Sink *sink, TupleTableSlot *row, char *message, Size length)
+{
+	sink_begin_chunk(sink, *(uint64 *) message);
+	for (Size at = sizeof(uint64); at < length;)
+	{
+		MinimalTuple tuple = (MinimalTuple) (message + at);
+
+		CHECK_FOR_INTERRUPTS();
+		sink_add_row(sink, ExecStoreMinimalTuple(tuple, row, false));
+		at += MAXALIGN(tuple->t_len);
+	}
+	sink_end_chunk(sink);
+}
+
+void
+starload_export_batches_main(dsm_segment *segment, shm_toc *toc)
+{
+	List *target_list = team_node(toc);
+	Sink *sink = team_sink(toc, target_list);
+	TupleTableSlot *row = MakeSingleTupleTableSlot(
+		ExecCleanTypeFromTL(target_list), &TTSOpsMinimalTuple);
+	shm_mq *queue = queue_of(team_area(toc), ParallelWorkerNumber);
+	shm_mq_handle *handle;
+	Size length;
+	void *message;
+
+	shm_mq_set_receiver(queue, MyProc);
+	handle = shm_mq_attach(queue, segment, NULL);
+	while (shm_mq_receive(handle, &length, &message, false) == SHM_MQ_SUCCESS)
+		export_batch(sink, row, message, length);
+}

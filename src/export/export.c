@@ -1,0 +1,88 @@
+/*
+ * export.c
+ *	  Splitting a table or query into numbered files.
+ *
+ * ranges.c or batches.c cuts the source into chunks, sink.c turns those into
+ * files on a stage, and stage.c publishes the finished set.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "utils/snapmgr.h"
+
+#include "export/batches.h"
+#include "export/manifest.h"
+#include "export/options.h"
+#include "export/ranges.h"
+
+/* Read the source into durable files on the stage.  Returns ExportedFiles. */
+static List *
+write_files(const ExportRequest *request, RowSource *source,
+			const Stage *stage)
+{
+	Progress *progress =
+		progress_begin(PROGRESS_EXPORTING, source->relid, source->label);
+	ExportJob job = {.source = source,
+					 .snapshot = snapshot_take(),
+					 .options = &request->options,
+					 .jobs = request->jobs};
+	List *files;
+
+	progress_phase(progress, "exporting", source->estimated_rows);
+	job.sink =
+		sink_create(job.options, source->desc, stage->directory, progress);
+	if (ranges_can_read(source))
+		export_ranges(&job);
+	else
+		export_batches(&job);
+	UnregisterSnapshot(job.snapshot);
+
+	files = sink_finish(job.sink);
+	progress_end(progress);
+	return files;
+}
+
+/* Name the files by the directory as the user spelled it. */
+static void
+name_files(List *files, const ExportPath *path, const char *given)
+{
+	char *directory = pnstrdup(given, strlen(given) - strlen(path->name));
+	ListCell *cell;
+
+	foreach(cell, files)
+	{
+		ExportedFile *file = lfirst(cell);
+		char name[MAXPGPATH];
+		char full[MAXPGPATH];
+
+		snprintf(full, sizeof(full), "%s%s", directory,
+				 path_member_name(path, file->number, name));
+		file->path = pstrdup(full);
+	}
+}
+
+/* Returns an ExportedFile for each numbered file. */
+List *
+export_run(ExportRequest *request)
+{
+	const ExportOptions *options = &request->options;
+	ExportPath path;
+	RowSource *source;
+	Stage *stage;
+	int old_files;
+	List *files;
+
+	options_complete(request);
+	path_resolve(&path, request->path);
+	source = source_open(request->source);
+
+	stage = stage_open(&path);
+	old_files = find_old_set(&path, request->replace);
+	files = write_files(request, source, stage);
+	name_files(files, &path, request->path);
+	manifest_write(stage, options, source->desc, files);
+	stage_publish(stage, list_length(files),
+				  options->checksum == EXPORT_SHA256, old_files);
+	stage_close(stage);
+	return files;
+}

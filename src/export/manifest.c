@@ -1,0 +1,250 @@
+/*
+ * manifest.c
+ *	  The files that describe a set, and finding the set that a path has.
+ *
+ * docs/export.md defines the manifest.  It holds no time and no directory, so
+ * equal exports have equal manifests and a set can be moved.
+ */
+#include "postgres.h"
+
+#include <sys/stat.h>
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+
+#include "export/file.h"
+#include "export/manifest.h"
+
+#define MANIFEST_VERSION "1"
+
+/* Append what comes before a value, and then the value as a JSON string. */
+static void
+append_string(StringInfo json, const char *before, const char *value)
+{
+	appendStringInfoString(json, before);
+	if (value == NULL)
+		appendStringInfoString(json, "null");
+	else
+		escape_json(json, pg_server_to_any(value, strlen(value), PG_UTF8));
+}
+
+static void
+describe_format(StringInfo json, const ExportOptions *options)
+{
+	bool delimited = options->format != EXPORT_JSONL;
+	char delimiter[] = {options->delimiter, '\0'};
+
+	append_string(json,
+				  ",\n  \"format\": ", export_format_names[options->format]);
+	append_string(
+		json, ",\n  \"encoding\": ", pg_encoding_to_char(options->encoding));
+	appendStringInfo(json, ",\n  \"header\": %s",
+					 options->header ? "true" : "false");
+	append_string(json, ",\n  \"delimiter\": ", delimited ? delimiter : NULL);
+	append_string(json,
+				  ",\n  \"null_as\": ", delimited ? options->null_as : NULL);
+	append_string(json, ",\n  \"compression\": ",
+				  export_compression_names[options->compression]);
+	append_string(
+		json, ",\n  \"checksum\": ", export_checksum_names[options->checksum]);
+}
+
+static void
+describe_columns(StringInfo json, TupleDesc desc)
+{
+	appendStringInfoString(json, ",\n  \"columns\": [");
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(desc, i);
+
+		appendStringInfoString(json, i > 0 ? ",\n" : "\n");
+		append_string(json, "    {\"name\": ", NameStr(column->attname));
+		append_string(
+			json, ", \"type\": ",
+			format_type_with_typemod(column->atttypid, column->atttypmod));
+		appendStringInfoChar(json, '}');
+	}
+	appendStringInfoString(json, "\n  ]");
+}
+
+static void
+describe_files(StringInfo json, const ExportPath *path, List *files)
+{
+	int64 rows = 0;
+	ListCell *cell;
+
+	appendStringInfoString(json, ",\n  \"files\": [");
+	foreach(cell, files)
+	{
+		ExportedFile *file = lfirst(cell);
+		char name[MAXPGPATH];
+
+		appendStringInfoString(json, file->number > 1 ? ",\n" : "\n");
+		append_string(json, "    {\"name\": ",
+					  path_member_name(path, file->number, name));
+		appendStringInfo(json, ", \"rows\": %lld, \"bytes\": %lld",
+						 (long long) file->rows, (long long) file->bytes);
+		append_string(json, ", \"checksum\": ", file->digest);
+		appendStringInfoChar(json, '}');
+		rows += file->rows;
+	}
+	appendStringInfo(json, "\n  ],\n  \"rows\": %lld", (long long) rows);
+}
+
+static void
+write_member(const Stage *stage, int member, StringInfo contents)
+{
+	char path[MAXPGPATH];
+
+	stage_member(stage->directory, member, path);
+	file_write(path, 0, contents->data, contents->len);
+	if (contents->len > 0)
+		file_sync(path, contents->len);
+	resetStringInfo(contents);
+}
+
+/* Stage the input for "sha256sum -c", which may be empty, and the manifest. */
+void
+manifest_write(const Stage *stage, const ExportOptions *options,
+			   TupleDesc desc, List *files)
+{
+	StringInfoData contents;
+	ListCell *cell;
+
+	initStringInfo(&contents);
+	foreach(cell, options->checksum == EXPORT_SHA256 ? files : NIL)
+	{
+		ExportedFile *file = lfirst(cell);
+		char name[MAXPGPATH];
+
+		appendStringInfo(&contents, "%s  %s\n", file->digest,
+						 path_member_name(&stage->path, file->number, name));
+	}
+	write_member(stage, MEMBER_SUMS, &contents);
+
+	appendStringInfoString(&contents,
+						   "{\n  \"manifest_version\": " MANIFEST_VERSION);
+	describe_format(&contents, options);
+	describe_columns(&contents, desc);
+	describe_files(&contents, &stage->path, files);
+	appendStringInfoString(&contents, "\n}\n");
+	write_member(stage, MEMBER_MANIFEST, &contents);
+}
+
+/* A field of a JSON object, as JSON; NULL if it has none. */
+static text *
+json_field(text *json, const char *name)
+{
+	LOCAL_FCINFO(call, 2);
+	Datum field;
+
+	InitFunctionCallInfoData(*call, NULL, 2, InvalidOid, NULL, NULL);
+	call->args[0] = (NullableDatum){PointerGetDatum(json), false};
+	call->args[1] = (NullableDatum){CStringGetTextDatum(name), false};
+	field = json_object_field(call);
+	return call->isnull ? NULL : DatumGetTextPP(field);
+}
+
+/* The number of files that a manifest lists; 0 if it is not one of ours. */
+static int
+parse_file_count(StringInfo contents)
+{
+	text *json = cstring_to_text_with_len(contents->data, contents->len);
+	text *version = json_field(json, "manifest_version");
+	text *files = json_field(json, "files");
+
+	if (version == NULL || files == NULL ||
+		strcmp(text_to_cstring(version), MANIFEST_VERSION) != 0)
+		return 0;
+	return DatumGetInt32(
+		DirectFunctionCall1(json_array_length, PointerGetDatum(files)));
+}
+
+/*
+ * Only the count is taken from a manifest.  The names follow from the path,
+ * so an edited manifest cannot have some other file removed.
+ */
+static int
+read_file_count(const char *manifest)
+{
+	MemoryContext context = CurrentMemoryContext;
+	StringInfoData contents;
+	volatile int count = 0;
+
+	initStringInfo(&contents);
+	file_read(manifest, &contents);
+
+	/* The parser holds only memory, and its errors would quote the file. */
+	PG_TRY();
+	{
+		count = parse_file_count(&contents);
+	}
+	PG_CATCH();
+	{
+		if (ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(context);
+		FlushErrorState();
+	}
+	PG_END_TRY();
+
+	if (count < 1 || count > EXPORT_MAX_FILES)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("file \"%s\" is not a manifest of version %s", manifest,
+					   MANIFEST_VERSION),
+				errhint("Remove it, or export to another path."));
+	return count;
+}
+
+/* Does this member exist?  If it does, it must be one that we may replace. */
+static bool
+check_member(const ExportPath *path, int member, bool replace)
+{
+	char file[MAXPGPATH];
+	struct stat status;
+
+	CHECK_FOR_INTERRUPTS();
+	if (lstat(path_member(path, member, file), &status) != 0)
+		return false;
+	if (!replace)
+		ereport(
+			ERROR, errcode(ERRCODE_DUPLICATE_FILE),
+			errmsg("file \"%s\" already exists", file),
+			errhint(
+				"Pass if_exists => 'replace', or export to another path."));
+	if (!S_ISREG(status.st_mode))
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("cannot replace \"%s\", which is not a regular file", file),
+			errhint("Move it away, or export to another path."));
+	return true;
+}
+
+/*
+ * The number of numbered files in the set at path, or -1 if there is no set.
+ * A set that has lost its manifest ends at the first number that is missing.
+ */
+int
+find_old_set(const ExportPath *path, bool replace)
+{
+	char manifest[MAXPGPATH];
+	int files = 0;
+
+	if (check_member(path, MEMBER_MANIFEST, replace))
+	{
+		files = read_file_count(path_member(path, MEMBER_MANIFEST, manifest));
+		for (int member = 1; member <= files; member++)
+			check_member(path, member, replace);
+	}
+	else
+	{
+		while (check_member(path, files + 1, replace))
+			files++;
+		if (files == 0)
+			return -1;
+	}
+	check_member(path, MEMBER_SUMS, replace);
+	return files;
+}

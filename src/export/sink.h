@@ -1,0 +1,32 @@
+/*
+ * sink.h
+ *	  Turning numbered chunks of rows into files, in any number of processes.
+ */
+#ifndef STARLOAD_EXPORT_SINK_H
+#define STARLOAD_EXPORT_SINK_H
+
+#include "executor/tuptable.h"
+
+#include "base/progress.h"
+#include "export/export.h"
+
+/* One process's end of the files. */
+typedef struct Sink Sink;
+
+/* What all processes share. */
+typedef struct SinkState SinkState;
+
+extern Sink *sink_create(const ExportOptions *options, TupleDesc desc,
+						 const char *directory, Progress *progress);
+extern List *sink_finish(Sink *sink);
+
+extern Size sink_chunk_bytes(const Sink *sink);
+extern void sink_begin_chunk(Sink *sink, uint64 number);
+extern void sink_add_row(Sink *sink, TupleTableSlot *row);
+extern void sink_end_chunk(Sink *sink);
+
+extern Size sink_state_size(const Sink *sink);
+extern void sink_move_state(Sink *sink, SinkState *place);
+extern Sink *sink_attach(SinkState *state, TupleDesc desc);
+
+#endif /* STARLOAD_EXPORT_SINK_H */

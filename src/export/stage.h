@@ -1,0 +1,29 @@
+/*
+ * stage.h
+ *	  The hidden directory in which a set is built, and its publication.
+ */
+#ifndef STARLOAD_EXPORT_STAGE_H
+#define STARLOAD_EXPORT_STAGE_H
+
+#include "lib/ilist.h"
+#include "utils/resowner.h"
+
+#include "export/path.h"
+
+typedef struct Stage
+{
+	ExportPath path;
+	char directory[MAXPGPATH];
+	int lock; /* descriptor of the lock file, or -1 */
+	ResourceOwner owner;
+	dlist_node link;
+} Stage;
+
+extern Stage *stage_open(const ExportPath *path);
+extern char *stage_member(const char *directory, int member,
+						  char result[MAXPGPATH]);
+extern void stage_publish(Stage *stage, int files, bool with_sums,
+						  int old_files);
+extern void stage_close(Stage *stage);
+
+#endif /* STARLOAD_EXPORT_STAGE_H */

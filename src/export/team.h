@@ -1,0 +1,40 @@
+/*
+ * team.h
+ *	  The parallel workers of an export.
+ */
+#ifndef STARLOAD_EXPORT_TEAM_H
+#define STARLOAD_EXPORT_TEAM_H
+
+#include "access/parallel.h"
+
+#include "export/sink.h"
+#include "rows/source.h"
+
+/* What a way of reading the source has to go on. */
+typedef struct ExportJob
+{
+	RowSource *source;
+	Snapshot snapshot;
+	Sink *sink;
+	const ExportOptions *options;
+	int jobs; /* as the user gave it; 0 to choose */
+} ExportJob;
+
+typedef struct Team
+{
+	ParallelContext *context;
+	Sink *sink;
+	void *area; /* shared memory for the caller's own use */
+} Team;
+
+extern int team_size(const ExportJob *job, uint64 chunks);
+extern bool team_can_format(const ExportJob *job);
+extern Team *team_create(const ExportJob *job, const char *function,
+						 int workers, void *node, Size area_size);
+extern void team_finish(Team *team);
+
+extern void *team_node(shm_toc *toc);
+extern void *team_area(shm_toc *toc);
+extern Sink *team_sink(shm_toc *toc, List *target_list);
+
+#endif /* STARLOAD_EXPORT_TEAM_H */
