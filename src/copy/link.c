@@ -7,8 +7,12 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "copy/link.h"
 #include "schema/catalog.h"
+
+#define MAX_LINKS_IN_QUERY 32
 
 /*
  * For each key, its join with the parent called "known" and the child "found",
@@ -42,11 +46,15 @@ static const char joins_query[] =
 	" GROUP BY position ORDER BY position";
 
 static Link *
-make_link(Direction direction, Table *from, Table *to, const char *join)
+make_link(const TableConstraint *key, Direction direction, const char *join)
 {
 	Link *link = palloc(sizeof(Link));
 
-	*link = (Link){direction, from, to, join};
+	if (direction == DOWN)
+		*link =
+			(Link){DOWN, key->parent, key->table, key->parent_columns, join};
+	else
+		*link = (Link){UP, key->table, key->parent, key->columns, join};
 	return link;
 }
 
@@ -79,41 +87,109 @@ links_read(const CopyPlan *plan)
 		const TableConstraint *key = lfirst(cell);
 		char **join = lfirst(row);
 
-		links =
-			lappend(links, make_link(DOWN, key->parent, key->table, join[0]));
-		links =
-			lappend(links, make_link(UP, key->table, key->parent, join[1]));
+		links = lappend(links, make_link(key, DOWN, join[0]));
+		links = lappend(links, make_link(key, UP, join[1]));
 	}
 	return links;
 }
 
-/*
- * A query for the tableoid and ctid of the rows that a link reaches from those
- * that meet a condition.
- */
-char *
-link_query(const Link *link, const char *condition)
+static bool
+is_chain(const Link *link)
 {
-	char *from = relation_alone(link->from->qualified, link->from->kind);
-	char *step =
-		psprintf("SELECT found.tableoid, found.ctid FROM %s AS found"
-				 " WHERE EXISTS (SELECT FROM %s AS known WHERE %s AND %s)",
-				 relation_alone(link->to->qualified, link->to->kind), from,
-				 condition, link->join);
+	return link->from == link->to;
+}
 
-	if (link->from != link->to)
-		return step;
+/* Divide links into Lists of those that one query can follow. */
+List *
+links_group(List *links)
+{
+	List *groups = NIL;
+	ListCell *cell;
 
-	/*
-	 * A long chain within one table would take a query for each row.  OFFSET
-	 * keeps the planner from fetching the known rows by a scan of the table.
-	 */
+	foreach(cell, links)
+	{
+		Link *link = lfirst(cell);
+		List *last = groups ? llast(groups) : NIL;
+		const Link *first = last ? linitial(last) : NULL;
+
+		if (first != NULL && first->from == link->from && !is_chain(first) &&
+			!is_chain(link) && list_length(last) < MAX_LINKS_IN_QUERY)
+			llast(groups) = lappend(last, link);
+		else
+			groups = lappend(groups, list_make1(link));
+	}
+	return groups;
+}
+
+static char *
+one_step(const Link *link, int number, const char *known,
+		 const char *condition)
+{
+	return psprintf("SELECT found.tableoid, found.ctid, %d FROM %s AS found"
+					" WHERE EXISTS (SELECT FROM %s AS known WHERE %s AND %s)",
+					number,
+					relation_alone(link->to->qualified, link->to->kind), known,
+					condition, link->join);
+}
+
+/*
+ * A long chain within one table would take a query for each row.  OFFSET keeps
+ * the planner from fetching the known rows by a scan of the table.
+ */
+static char *
+chain_query(const Link *link, const char *table, const char *condition)
+{
 	return psprintf(
-		"WITH RECURSIVE chain (t, p) AS (%s UNION"
-		" SELECT found.tableoid, found.ctid FROM chain,"
+		"WITH RECURSIVE chain (t, p, n) AS (%s UNION"
+		" SELECT found.tableoid, found.ctid, 0 FROM chain,"
 		" LATERAL (SELECT * FROM %s AS stored"
 		"  WHERE stored.tableoid OPERATOR(pg_catalog.=) chain.t"
 		"  AND stored.ctid OPERATOR(pg_catalog.=) chain.p OFFSET 0) AS known"
-		" JOIN %s AS found ON %s) SELECT t, p FROM chain",
-		step, from, from, link->join);
+		" JOIN %s AS found ON %s) SELECT * FROM chain",
+		one_step(link, 0, table, condition), table, table, link->join);
+}
+
+/* The known rows are fetched once, for all of the links. */
+static char *
+fan_query(List *group, const char *table, const char *condition)
+{
+	StringInfo sql = makeStringInfo();
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach(cell, group)
+		columns =
+			list_concat_unique_ptr(columns, ((Link *) lfirst(cell))->columns);
+	appendStringInfoString(sql, "WITH keys AS MATERIALIZED (SELECT ");
+	foreach(cell, columns)
+		appendStringInfo(sql, "%s%s",
+						 foreach_current_index(cell) > 0 ? ", " : "",
+						 quote_identifier(((Column *) lfirst(cell))->name));
+	appendStringInfo(sql, " FROM %s AS known WHERE %s) ", table, condition);
+
+	foreach(cell, group)
+	{
+		int number = foreach_current_index(cell);
+
+		appendStringInfo(sql, "%s%s", number > 0 ? " UNION ALL " : "",
+						 one_step(lfirst(cell), number, "keys", "true"));
+	}
+	return sql->data;
+}
+
+/*
+ * A query for the rows that a group's links reach from those that meet a
+ * condition: the tableoid and ctid of each, and its link's place in the group.
+ */
+char *
+links_query(List *group, const char *condition)
+{
+	const Link *first = linitial(group);
+	char *table = relation_alone(first->from->qualified, first->from->kind);
+
+	if (is_chain(first))
+		return chain_query(first, table, condition);
+	if (list_length(group) == 1)
+		return one_step(first, 0, table, condition);
+	return fan_query(group, table, condition);
 }

@@ -23,10 +23,12 @@ typedef struct Link
 	Direction direction;
 	Table *from;
 	Table *to;
+	List *columns; /* Column: those of "from" that the join uses */
 	const char *join;
 } Link;
 
 extern List *links_read(const CopyPlan *plan);
-extern char *link_query(const Link *link, const char *condition);
+extern List *links_group(List *links);
+extern char *links_query(List *group, const char *condition);
 
 #endif /* STARLOAD_LINK_H */

@@ -29,6 +29,7 @@ typedef struct Place
 	Transfer *transfer;
 	bool whole;					 /* it keeps all rows, whatever is found */
 	List *links[DIRECTIONS];	 /* Link: those that start here */
+	List *groups[DIRECTIONS];	 /* the same, from links_group() */
 	RowSet *pending[DIRECTIONS]; /* found, but not yet gone on from */
 } Place;
 
@@ -40,8 +41,8 @@ typedef struct Walk
 	Progress *progress;
 
 	/* The query that is running */
-	const Link *link;
-	Place *to;
+	List *group;		/* the links that it follows */
+	List *destinations; /* Place, for each of those */
 	int64 found;
 } Walk;
 
@@ -62,18 +63,19 @@ add_pending(Place *place, Direction direction, Oid table, ItemPointer position)
 	(void) row_set_add(place->pending[direction], table, position);
 }
 
-/* Receive the tableoid and ctid of a row that belongs in the subset. */
+/* Receive a row of the subset, as links_query() gives it. */
 static void
 keep_row(TupleTableSlot *row, void *arg)
 {
 	Walk *walk = arg;
-	Place *place = walk->to;
+	Place *place;
 	Oid table;
 	ItemPointer position;
 
 	slot_getallattrs(row);
 	table = DatumGetObjectId(row->tts_values[0]);
 	position = (ItemPointer) DatumGetPointer(row->tts_values[1]);
+	place = list_nth(walk->destinations, DatumGetInt32(row->tts_values[2]));
 	if (!row_set_add(place->transfer->subset, table, position))
 		return;
 
@@ -89,22 +91,47 @@ keep_row(TupleTableSlot *row, void *arg)
 }
 
 static void
-keep_rows(Walk *walk, Place *place, const char *sql)
+keep_rows(Walk *walk, const Transfer *from, const char *sql)
 {
-	walk->to = place;
-	walk->progress->label = place->transfer->table->qualified;
-	reading_run(walk->plan, place->transfer, sql, keep_row, walk);
+	walk->progress->label = from->table->qualified;
+	reading_run(walk->plan, from, sql, keep_row, walk);
 	progress_advance(walk->progress, 0);
 }
 
-/* Follow walk->link from the rows that meet a condition. */
+/* Follow walk->group from the rows that meet a condition. */
 static void
-follow_link(const char *condition, void *arg)
+follow_group(const char *condition, void *arg)
 {
 	Walk *walk = arg;
+	const Link *first = linitial(walk->group);
 
-	keep_rows(walk, place_of(walk, walk->link->to),
-			  link_query(walk->link, condition));
+	keep_rows(walk, transfer_of(walk->plan, first->from),
+			  links_query(walk->group, condition));
+}
+
+/* Follow a place's links from some of its rows, or for NULL from all. */
+static void
+follow_links(Walk *walk, const Place *place, const RowSet *rows)
+{
+	ListCell *group;
+	ListCell *link;
+
+	foreach(group, place->groups[walk->direction])
+	{
+		walk->group = lfirst(group);
+		list_free(walk->destinations);
+		walk->destinations = NIL;
+		foreach(link, walk->group)
+			walk->destinations =
+				lappend(walk->destinations,
+						place_of(walk, ((Link *) lfirst(link))->to));
+
+		if (rows == NULL)
+			follow_group("true", walk);
+		else
+			row_set_visit(rows, ((Link *) linitial(walk->group))->from,
+						  LINK_FROM, follow_group, walk);
+	}
 }
 
 /* Go on from a place's pending rows.  Returns whether it had any. */
@@ -112,16 +139,11 @@ static bool
 take_step(Walk *walk, Place *place)
 {
 	RowSet *rows = place->pending[walk->direction];
-	ListCell *cell;
 
 	if (rows == NULL)
 		return false;
 	place->pending[walk->direction] = NULL;
-	foreach(cell, place->links[walk->direction])
-	{
-		walk->link = lfirst(cell);
-		row_set_visit(rows, walk->link->from, LINK_FROM, follow_link, walk);
-	}
+	follow_links(walk, place, rows);
 	row_set_free(rows);
 	return true;
 }
@@ -208,6 +230,13 @@ add_links(Walk *walk)
 		if (!from->whole)
 			track_rows(from);
 	}
+	foreach(cell, walk->places)
+	{
+		Place *place = lfirst(cell);
+
+		place->groups[DOWN] = links_group(place->links[DOWN]);
+		place->groups[UP] = links_group(place->links[UP]);
+	}
 }
 
 static void
@@ -220,25 +249,22 @@ apply_filter(Walk *walk, Place *place, const char *filter)
 	if (transfer->subset == NULL && !place->whole)
 		transfer->condition = is_filtered(place) ? filter : "false";
 	else if (is_filtered(place))
-		keep_rows(walk, place,
-				  psprintf("SELECT tableoid, ctid FROM %s WHERE %s",
+	{
+		walk->destinations = list_make1(place);
+		keep_rows(walk, transfer,
+				  psprintf("SELECT tableoid, ctid, 0 FROM %s WHERE %s",
 						   reading_from(transfer), filter));
+	}
 }
 
 /* A whole table forgets the rows that the walk down passed through. */
 static void
 take_whole(Walk *walk, Place *place)
 {
-	ListCell *cell;
-
 	if (place->transfer->subset != NULL)
 		row_set_free(place->transfer->subset);
 	place->transfer->subset = NULL;
-	foreach(cell, place->links[UP])
-	{
-		walk->link = lfirst(cell);
-		follow_link("true", walk);
-	}
+	follow_links(walk, place, NULL);
 }
 
 /* Set each transfer's subset or condition, and its pulled_in. */
