@@ -329,8 +329,7 @@ append_names(StringInfo list, List *columns)
 						 quote_identifier(((Column *) lfirst(cell))->name));
 }
 
-/* The query for a period's rows.  It empties dropped columns in this one too.
- */
+/* The query for a period's rows, with NULL for each dropped column. */
 char *
 history_query(const History *history)
 {

@@ -25,8 +25,7 @@
 #include "period/key_columns.h"
 #include "rows/surrogate.h"
 
-/* Copies of the pg_depend rows in which an object depends, or is depended on.
- */
+/* Copies of the pg_depend rows that have an object on one side. */
 static List *
 dependencies(Oid class, Oid object, bool as_referenced)
 {

@@ -61,8 +61,7 @@ typedef enum Scope
 	SCOPE_OTHER_PERIODS
 } Scope;
 
-/* Partitions have copies of a constraint; this is the one that was declared.
- */
+/* The constraint that a partition's copy comes from. */
 static Oid
 declared_constraint(Oid constraint)
 {

@@ -132,8 +132,7 @@ open_cycle(List *waiting)
 {
 	PeriodTable *table = linitial(waiting);
 
-	/* So many steps are sure to end inside a cycle, and then to go round it.
-	 */
+	/* So many steps are sure to enter a cycle, and then to go round it. */
 	for (int i = 0; i < list_length(waiting); i++)
 		table = awaited_by(table, waiting);
 	for (int i = 0; i < list_length(waiting); i++)
