@@ -113,11 +113,7 @@ open_target(Match *match)
 	const LoadSpec *load = plan->spec;
 	bool completes =
 		plan->is_inferred != InvalidAttrNumber && !load->inferring;
-	TableReadSpec spec = {
-		.relid = load->target,
-		.nkeys = plan->nkeys,
-
-	};
+	TableReadSpec spec = {.relid = load->target, .nkeys = plan->nkeys};
 
 	for (int i = 0; i < plan->nkeys; i++)
 		spec.columns =

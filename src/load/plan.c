@@ -11,6 +11,7 @@
 #include "access/table.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
@@ -227,6 +228,28 @@ plan_rejects(LoadPlan *plan)
 	converter->used = used;
 }
 
+/*
+ * A period's surrogate is not guessed, as the tables that reference it are
+ * planned without its source.  But say so, rather than fail on a null.
+ */
+static void
+refuse_unnamed_surrogate(const LoadPlan *plan, const Bitmapset *filled)
+{
+	AttrNumber first = first_column_if_surrogate(plan->target);
+	const TriggerDesc *triggers = plan->target->trigdesc;
+
+	if (first != InvalidAttrNumber && !bms_is_member(first, filled) &&
+		target_attribute(plan, first)->attnotnull &&
+		build_column_default(plan->target, first) == NULL &&
+		(triggers == NULL || !triggers->trig_insert_before_row))
+		ereport(
+			ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+			errmsg("nothing fills %s, which cannot be null",
+				   describe_column(plan->target, first)),
+			errhint(
+				"If it is the surrogate key, name it in \"surrogate\" in the table's entry of loads."));
+}
+
 static void
 check_columns(const LoadPlan *plan, const Bitmapset *filled,
 			  const ForeignKey *unfilled)
@@ -249,6 +272,8 @@ check_columns(const LoadPlan *plan, const Bitmapset *filled,
 			errhint("Columns match by name; rename them in a source query."));
 	if (unfilled != NULL)
 		report_unfilled(plan, unfilled, filled);
+	if (plan->spec->period != NULL && plan->surrogate == NULL)
+		refuse_unnamed_surrogate(plan, filled);
 }
 
 /* Plan a load whose locks are held.  The caller closes plan->target. */

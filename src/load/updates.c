@@ -100,6 +100,7 @@ updates_add(Updates *updates, int parts, const Datum *identity,
 	const Validity *validity = plan->validity;
 	bool open = end == MOMENT_OPEN;
 
+	Assert(validity != NULL || !(parts & UPDATE_END));
 	if (updates->discard)
 		return;
 

@@ -5,10 +5,10 @@
  * Under any collation but "C", sorting a million keys takes twenty million
  * calls of the collation library, which is most of the time of a first load.
  * But PostgreSQL's sort needs just one call for each row if they come in
- *order, and business keys nearly always collate in the order of their bytes.
- *So we sort them by bytes, which is quick, between the table scan and the
- *build. The build still sorts and checks as always: a wrong guess costs only
- *time.
+ * order, and business keys nearly always collate in the order of their bytes.
+ * So we sort them by bytes, which is quick, between the table scan and the
+ * build.  The build still sorts and checks as always: a wrong guess costs only
+ * time.
  *
  * A build reads the table through its access method, so that is where we step
  * in, with a copy of the heap's routines for the length of one build.
