@@ -1,0 +1,118 @@
+"""export beside COPY and DuckDB."""
+
+from dataclasses import replace
+
+from bench.row import SMALL_TARGET, Benchmark, Growth, Memory, Rival, Row, Shell
+
+SALES = ["star", "customers", "sales"]
+CSV = "FORMAT csv, HEADER"
+TWENTY_FILES = ", max_rows => :sales / 20"
+
+# The distinct lines of all files, which hold a repeated header once.
+LINES = Shell("cd :dir && zstd -dcfq $(ls | grep -v manifest) | LC_ALL=C sort -u | cksum")
+
+
+def export(source: str, options: str, name: str = "out.csv") -> str:
+    return f"SELECT sum(rows) FROM starload.export($${source}$$, ':dir/{name}'{options})"
+
+
+def copy(query: str, options: str = CSV) -> Rival:
+    return Rival("COPY", f"COPY {query} TO ':dir/out' ({options})")
+
+
+SERIAL = Row(
+    name="export-serial",
+    work="2M facts to 20 CSV files, one process",
+    data=SALES,
+    ours=export("dw.sales", TWENTY_FILES + ", jobs => 1"),
+    rivals=[copy("dw.sales")],
+    check=LINES,
+    target=3,
+)
+
+DUCKDB = "duckdb :keep/sales.db"
+PARALLEL = replace(
+    SERIAL,
+    name="export",
+    work="2M facts to 20 CSV files",
+    setup=[
+        f"COPY dw.sales TO ':keep/sales.csv' ({CSV})",
+        Shell(
+            f"{DUCKDB} \"CREATE TABLE sales AS FROM read_csv(':keep/sales.csv', "
+            "types = {price: 'DECIMAL(7,2)', paid: 'DECIMAL(9,2)'})\""
+        ),
+    ],
+    ours=export("dw.sales", TWENTY_FILES),
+    rivals=[
+        copy("dw.sales"),
+        Rival("DuckDB", Shell(f"{DUCKDB} \"COPY sales TO ':dir/out' (HEADER)\""), target=2),
+    ],
+    target=5,
+)
+
+
+def shape(name: str, work: str, ours: str, rival: Rival, *setup: str) -> Row:
+    """A case that must be at least as fast as plain COPY."""
+    return replace(SERIAL, name=f"export-{name}", work=work, ours=ours, rivals=[rival], setup=setup, target=1)
+
+
+def query(name: str, work: str, sql: str, *setup: str) -> Row:
+    return shape(name, work, export(sql, ""), copy(f"({sql})"), *setup)
+
+
+WIDE = ", ".join(f"quantity + {n} AS c{n}" for n in range(100))
+PARTITIONS = [
+    f"CREATE TABLE part{n} PARTITION OF part FOR VALUES WITH (MODULUS 200, REMAINDER {n})" for n in range(200)
+]
+
+ROWS: list[Benchmark] = [
+    SERIAL,
+    PARALLEL,
+    shape("gzip", "2M facts, gzip", export("dw.sales", "", "out.gz"), copy("dw.sales")),
+    shape("zstd", "2M facts, zstd", export("dw.sales", "", "out.zst"), copy("dw.sales")),
+    shape("dealt", "2M facts dealt to 20 files", export("dw.sales", ", files => 20"), copy("dw.sales")),
+    shape("text", "2M facts as text", export("dw.sales", ", format => 'text'"), copy("dw.sales", "HEADER")),
+    shape(
+        "jsonl",
+        "2M facts as JSON lines",
+        export("dw.sales", ", format => 'jsonl'"),
+        copy("(SELECT to_json(s) FROM dw.sales AS s)", "FORMAT text"),
+    ),
+    replace(
+        shape("excel", "2M facts for Excel", export("dw.sales", ", format => 'excel'"), copy("dw.sales")),
+        check=Shell("cat :dir/out :dir/*.csv 2>/dev/null | tr -cd '0-9,\\n' | LC_ALL=C sort -u | cksum"),
+    ),
+    query("join", "2M facts joined to items", "SELECT s.*, i.name FROM dw.sales s JOIN dw.item i USING (item_sk)"),
+    query("sorted", "2M facts, sorted", "SELECT * FROM dw.sales ORDER BY paid, sale_sk"),
+    query("view", "a filtering view", "TABLE v", "CREATE VIEW v AS SELECT * FROM dw.sales WHERE quantity > 10"),
+    query("wide", "100 columns", "TABLE w", f"CREATE TABLE w AS SELECT {WIDE} FROM dw.sales LIMIT :sales / 10"),
+    query(
+        "toast",
+        "TOASTed text",
+        "TABLE doc",
+        "CREATE TABLE doc AS SELECT n, repeat(md5(n::text), 9000) FROM generate_series(1, :sales / 2000) n",
+    ),
+    query(
+        "partitions",
+        "200 partitions",
+        "TABLE part",
+        "CREATE TABLE part (LIKE dw.sales) PARTITION BY HASH (sale_sk)",
+        *PARTITIONS,
+        "INSERT INTO part TABLE dw.sales",
+    ),
+    replace(
+        shape(
+            "small",
+            "100 rows",
+            export("TABLE dw.sales LIMIT 100", ", if_exists => 'replace'"),
+            copy("(TABLE dw.sales LIMIT 100)"),
+        ),
+        small=True,
+        target=SMALL_TARGET,
+    ),
+    Growth(SERIAL),
+    Memory(
+        replace(SERIAL, name="export-25m", work="25M facts, 25 files", ours=export("dw.sales", ", max_rows => 1000000")),
+        scale=12.5,
+    ),
+]
