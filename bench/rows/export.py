@@ -112,7 +112,7 @@ ROWS: list[Benchmark] = [
     ),
     Growth(SERIAL),
     Memory(
-        replace(SERIAL, name="export-25m", work="25M facts, 25 files", ours=export("dw.sales", ", max_rows => 1000000")),
+        replace(SERIAL, name="export-25m", work="25M facts", ours=export("dw.sales", ", max_rows => 1000000")),
         scale=12.5,
     ),
 ]

@@ -119,7 +119,11 @@ use_parallel_plan(const ExportJob *job)
 	statement_plan(statement);
 	settings_restore(level);
 
-	if (plan_of(job)->parallelModeNeeded)
+	/* A name may have come to mean another table since the first plan. */
+	plan = plan_of(job)->planTree;
+	if (plan_of(job)->parallelModeNeeded &&
+		equalTupleDescs(job->source->desc,
+						ExecCleanTypeFromTL(plan->targetlist)))
 		return true;
 	statement->plans = serial_plans;
 	return false;
