@@ -22,6 +22,7 @@
 #include "copy/mask.h"
 #include "copy/reading.h"
 #include "copy/reload.h"
+#include "copy/report.h"
 #include "copy/sequences.h"
 #include "copy/statements.h"
 #include "copy/subset.h"
@@ -92,9 +93,12 @@ analyze_targets(const CopyPlan *plan)
 	{
 		Transfer *transfer = lfirst(cell);
 		TimestampTz start = GetCurrentTimestamp();
+		Progress *progress = report_begin(
+			transfer->target, transfer->target_name, "analyzing", 0);
 
 		if (compat_owns_relation(transfer->target, GetUserId()))
 			run_utility(psprintf("ANALYZE %s", transfer->target_name));
+		report_end(progress);
 		transfer_charge(transfer, start);
 	}
 }
@@ -151,6 +155,7 @@ copy_tables(const CopySpec *spec)
 
 	if (!spec->dry_run)
 		PreventCommandIfReadOnly("copy_tables()");
+	report_reset();
 	plan.source = connection_open(spec->server);
 	existing = lock_tables(&plan);
 	plan.snapshot = snapshot_take();

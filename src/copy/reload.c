@@ -13,6 +13,7 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/heap.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_trigger.h"
 #include "commands/tablecmds.h"
@@ -48,7 +49,6 @@ typedef struct Reload
 	List *tables;	 /* OIDs of the targets and their partitions */
 	List *keys;		 /* OIDs of the suspended keys, as they were declared */
 	List *suspended; /* Suspended */
-	bool can_truncate;
 } Reload;
 
 static void
@@ -88,7 +88,6 @@ static bool
 should_suspend(Reload *reload, const Trigger *trigger)
 {
 	ForeignKey *key;
-	bool inside;
 
 	if (RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_NONE ||
 		!OidIsValid(trigger->tgconstraint))
@@ -97,18 +96,16 @@ should_suspend(Reload *reload, const Trigger *trigger)
 	while (OidIsValid(key->derived_from))
 		key = foreign_key_read(key->derived_from);
 
-	inside = list_member_oid(reload->tables, key->child);
 	if (RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_FK &&
 		!list_member_oid(reload->tables, key->parent))
 		return false;
 	if (!key_check_supports(key))
 	{
-		if (!inside)
+		if (!list_member_oid(reload->tables, key->child))
 			report_outside_key(key);
 		return false;
 	}
 
-	reload->can_truncate = reload->can_truncate && inside;
 	reload->keys = list_append_unique_oid(reload->keys, key->oid);
 	return true;
 }
@@ -191,6 +188,33 @@ target_alone(const Transfer *transfer)
 						  get_rel_relkind(transfer->target));
 }
 
+/* TRUNCATE refuses a table that others reference, suspended keys or not. */
+static bool
+can_truncate(const Reload *reload)
+{
+	List *with_keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, reload->transfers)
+	{
+		if (pg_class_aclcheck(((Transfer *) lfirst(cell))->target, GetUserId(),
+							  ACL_TRUNCATE) != ACLCHECK_OK)
+			return false;
+	}
+
+	/* To TRUNCATE, a table whose only key is NOT ENFORCED is such an other. */
+	foreach(cell, reload->tables)
+	{
+		Relation table = table_open(lfirst_oid(cell), NoLock);
+
+		if (table->rd_rel->relhastriggers ||
+			table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+			with_keys = lappend_oid(with_keys, lfirst_oid(cell));
+		table_close(table, NoLock);
+	}
+	return heap_truncate_find_FKs(with_keys) == NIL;
+}
+
 static void
 truncate_tables(const Reload *reload)
 {
@@ -241,7 +265,7 @@ delete_rows(const Reload *reload)
 void
 reload_kept_tables(CopyPlan *plan)
 {
-	Reload reload = {.can_truncate = true};
+	Reload reload = {NIL};
 	ListCell *cell;
 
 	foreach(cell, plan->transfers)
@@ -253,15 +277,12 @@ reload_kept_tables(CopyPlan *plan)
 		reload.transfers = lappend(reload.transfers, transfer);
 		reload.tables =
 			list_concat(reload.tables, with_partitions(transfer->target));
-		if (pg_class_aclcheck(transfer->target, GetUserId(), ACL_TRUNCATE) !=
-			ACLCHECK_OK)
-			reload.can_truncate = false;
 	}
 	if (reload.transfers == NIL)
 		return;
 
 	suspend_keys(&reload);
-	if (reload.can_truncate)
+	if (can_truncate(&reload))
 		truncate_tables(&reload);
 	else
 		delete_rows(&reload);

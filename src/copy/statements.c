@@ -16,9 +16,9 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "base/progress.h"
 #include "base/settings.h"
 #include "base/statement.h"
+#include "copy/report.h"
 #include "copy/statements.h"
 #include "copy/targets.h"
 
@@ -106,24 +106,18 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 	Progress *progress = NULL;
 
 	if (transfer != NULL && statement->phase >= PHASE_INDEX)
-	{
-		progress = progress_begin(PROGRESS_LOADING, transfer->target,
-								  transfer->target_name);
-		progress_phase(progress,
-					   statement->phase == PHASE_INDEX ? "building indexes" :
-														 "adding constraints",
-					   0);
-	}
+		progress = report_begin(transfer->target, transfer->target_name,
+								statement->phase == PHASE_INDEX ?
+									"building indexes" :
+									"adding constraints",
+								0);
 
 	execute_quietly(statement, statement->kind == DDL_FOREIGN_KEY &&
 								   list_member_ptr(transfer->checked_keys,
 												   statement->constraint));
 
 	if (progress != NULL)
-	{
-		progress_advance(progress, 0);
-		progress_end(progress);
-	}
+		report_end(progress);
 	if (transfer != NULL)
 		transfer_charge(transfer, start);
 }

@@ -16,10 +16,10 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
-#include "base/progress.h"
 #include "copy/expression.h"
 #include "copy/link.h"
 #include "copy/reading.h"
+#include "copy/report.h"
 #include "copy/subset.h"
 #include "rows/batch.h"
 
@@ -282,8 +282,8 @@ subset_choose(CopyPlan *plan)
 	make_places(&walk, filter);
 	add_links(&walk);
 
-	walk.progress = progress_begin(PROGRESS_LOADING, InvalidOid, "");
-	progress_phase(walk.progress, "choosing rows", 0);
+	walk.progress =
+		report_begin(InvalidOid, "copy_tables", "choosing rows", 0);
 	foreach(cell, walk.places)
 		apply_filter(&walk, lfirst(cell), filter);
 	reading_favor_positions(plan);
@@ -296,5 +296,5 @@ subset_choose(CopyPlan *plan)
 			take_whole(&walk, lfirst(cell));
 	}
 	walk_to_the_end(&walk);
-	progress_end(walk.progress);
+	report_end(walk.progress);
 }

@@ -21,6 +21,7 @@
 #include "copy/mask.h"
 #include "copy/owner.h"
 #include "copy/reading.h"
+#include "copy/report.h"
 #include "copy/transfer.h"
 #include "load/convert.h"
 #include "rows/rights.h"
@@ -257,20 +258,20 @@ transfer_run(const CopyPlan *plan, Transfer *transfer, List *proven_keys)
 					 .reader = current_identity()};
 
 	stream.source = open_source(&stream, transfer->condition);
-	stream.spec = (WriterSpec){
-		.relid = transfer->target,
-		.expected_rows = transfer_expected_rows(transfer),
-		.source_label = stream.source->label,
-		.proven_keys = proven_keys,
-		.progress = progress_begin(PROGRESS_LOADING, transfer->target,
-								   transfer->target_name),
-		.prefer_bulk = true};
+	stream.spec =
+		(WriterSpec){.relid = transfer->target,
+					 .expected_rows = transfer_expected_rows(transfer),
+					 .source_label = stream.source->label,
+					 .proven_keys = proven_keys,
+					 .prefer_bulk = true};
 	if (stream.spec.expected_rows == 0)
 		stream.spec.expected_rows = stream.source->estimated_rows;
 
-	progress_phase(stream.spec.progress, "copying", stream.spec.expected_rows);
+	stream.spec.progress =
+		report_begin(transfer->target, transfer->target_name, "copying",
+					 stream.spec.expected_rows);
 	write_rows(&stream);
-	progress_end(stream.spec.progress);
+	report_end(stream.spec.progress);
 
 	settings_restore(level);
 	transfer_charge(transfer, start);

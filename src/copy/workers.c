@@ -21,8 +21,8 @@
 #include "utils/wait_event.h"
 
 #include "base/names.h"
-#include "base/progress.h"
 #include "copy/hidden_index.h"
+#include "copy/report.h"
 #include "copy/workers.h"
 #include "rows/key_check.h"
 
@@ -100,16 +100,13 @@ perform(const Task *task)
 static void
 perform_and_report(const Task *task)
 {
-	Progress *progress = progress_begin(PROGRESS_LOADING, task->table,
-										relation_name(task->table));
+	Progress *progress = report_begin(
+		task->table, relation_name(task->table),
+		OidIsValid(task->index) ? "building indexes" : "checking foreign keys",
+		0);
 
-	progress_phase(progress,
-				   OidIsValid(task->index) ? "building indexes" :
-											 "checking foreign keys",
-				   0);
 	perform(task);
-	progress_advance(progress, 0);
-	progress_end(progress);
+	report_end(progress);
 }
 
 /* Do a task in this process. */

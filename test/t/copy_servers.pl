@@ -61,6 +61,14 @@ check_pull($source, $target, 'hostile', $hostile . ($source->pg_version >= 18 ? 
 
 SKIP:
 {
+	skip 'keys that are temporal or NOT ENFORCED need PostgreSQL 18', 1 if $source->pg_version < 18;
+	$target->safe_psql('hostile',
+		pull($source, 'hostile', q{'newer.parent, newer.temporal', follow => 'children', if_exists => 'reload'}));
+	is(contents($target, 'hostile'), contents($source, 'hostile'), 'they can be reloaded');
+}
+
+SKIP:
+{
 	skip 'STARLOAD_CORPUS is not set', 6 if !$ENV{STARLOAD_CORPUS};
 	for my $name (qw(chinook northwind omop))
 	{

@@ -62,7 +62,15 @@ like(slurp_file($node->logfile), qr/starting[ ]background[ ]worker.*parallel[ ]w
 check_indexes($node, 'a', 'built by workers');
 $node->wait_for_catchup($replica);
 check_indexes($replica, 'a', 'on a replica');
+is($replica->safe_psql('postgres', q{SELECT sum(rows) FROM starload.copy_tables('dw.fact', 'z', dry_run => true)}),
+	25000, 'a dry run works on a standby');
+like(($replica->psql('postgres', q{SELECT starload.copy_tables('dw.fact', 'z')}))[2],
+	qr/read-only[ ]transaction/x, 'a copy does not');
 $replica->stop;
+
+my (undef, undef, $notices) =
+  $node->psql('postgres', q{SET starload.progress_interval = 1; SELECT starload.copy_tables('dw.fact', 'noisy')});
+like($notices, qr/NOTICE:\s+noisy[.]fact:[ ]copying,[ ]\d+[ ]rows/x, 'progress is reported');
 
 copy_into('b', 'SET default_transaction_isolation = serializable');
 crash();
