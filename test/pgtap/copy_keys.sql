@@ -23,9 +23,9 @@ BEGIN
     SET session_replication_role = replica;
     EXECUTE format('INSERT INTO s.child VALUES (%L)', absent);
     RESET session_replication_role;
-    RETURN NEXT throws_ok(format($a$ SELECT starload.copy_tables('s.child', 'm', if_exists => %L) $a$, mode),
-                          '23503', NULL, format('%s: %s is missed by %s', name, absent, mode))
-                FROM unnest(ARRAY['replace', 'reload']) mode;
+    RETURN QUERY SELECT throws_ok(format($a$ SELECT starload.copy_tables('s.child', 'm', if_exists => %L) $a$, mode),
+                                  '23503', NULL, format('%s: %s is missed by %s', name, absent, mode))
+                 FROM unnest(ARRAY['replace', 'reload']) mode;
 END $$;
 
 SELECT pg_temp.check_key(parent_type, child_type, present::text[], absent)
