@@ -284,7 +284,10 @@ export_batches(const ExportJob *job)
 	RowSource *source = job->source;
 	Batcher batcher = {.job = job, .batch_bytes = sink_chunk_bytes(job->sink)};
 
-	batcher.wants_team = !use_parallel_plan(job);
+	/* Packing a row for a worker costs about as much as formatting it. */
+	batcher.wants_team =
+		!use_parallel_plan(job) &&
+		(job->jobs > 0 || job->options->compression != EXPORT_UNCOMPRESSED);
 	batcher.row_context = AllocSetContextCreate(
 		CurrentMemoryContext, "starload export row", ALLOCSET_DEFAULT_SIZES);
 	initStringInfo(&batcher.message);

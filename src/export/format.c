@@ -136,6 +136,7 @@ formatter_create(const ExportOptions *options, TupleDesc desc)
 	const char *null_as = options->null_as;
 	int null_length = strlen(null_as);
 
+	digit_table_fill();
 	formatter->options = *options;
 	formatter->count = desc->natts;
 	escaper_init(&formatter->escaper, &formatter->options, desc->natts);

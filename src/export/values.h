@@ -67,21 +67,20 @@ split_pairs(uint64 pairs)
 	return tens | ((pairs - tens * 10) << 8);
 }
 
-/* Turn two numbers below 10000, in 32 bits each, into four digits each. */
-static inline uint64
-split_quads(uint64 quads)
-{
-	uint64 hundreds =
-		((quads * 10486) >> 20) & UINT64CONST(0x0000007F0000007F);
+/* The four digits of each number below 10000, the first in the lowest byte. */
+extern uint32 digit_table[10000] __attribute__((visibility("hidden")));
+extern void digit_table_fill(void);
 
-	return split_pairs(hundreds | ((quads - hundreds * 100) << 16));
+static inline uint64
+four_digits(uint32 value)
+{
+	return digit_table[value];
 }
 
-/* The eight digits of a number below 10^8, the first in the lowest byte. */
 static inline uint64
 eight_digits(uint32 value)
 {
-	return split_quads(value / 10000 | (uint64) (value % 10000) << 32);
+	return four_digits(value / 10000) | four_digits(value % 10000) << 32;
 }
 
 /* Write the first count of eight digits. */
@@ -93,7 +92,7 @@ put_digits(char *out, uint64 digits, int count)
 }
 
 /* Write eight digits less their leading zeros, without a branch. */
-static inline char *
+static pg_attribute_always_inline char *
 put_significant(char *out, uint64 digits)
 {
 	int zeros = pg_rightmost_one_pos64(digits | UINT64CONST(1) << 56) / 8;
@@ -101,7 +100,7 @@ put_significant(char *out, uint64 digits)
 	return put_digits(out, digits >> (8 * zeros), 8 - zeros);
 }
 
-static inline char *
+static pg_attribute_always_inline char *
 put_integer(char *out, int64 value)
 {
 	const uint64 e8 = 100000000;
@@ -112,6 +111,8 @@ put_integer(char *out, int64 value)
 		*out++ = '-';
 		magnitude = 0 - magnitude;
 	}
+	if (magnitude < 10000)
+		return put_significant(out, four_digits(magnitude) << 32);
 	if (likely(magnitude < e8))
 		return put_significant(out, eight_digits(magnitude));
 
@@ -133,10 +134,10 @@ numeric_digit(const char *digits, int count, int n)
 
 	if ((unsigned) n < (unsigned) count)
 		memcpy(&digit, digits + n * sizeof(digit), sizeof(digit));
-	return digit;
+	return Min(digit, 9999);
 }
 
-static inline char *
+static pg_attribute_always_inline char *
 put_numeric(char *out, Pointer value)
 {
 	const char *digits;
@@ -159,15 +160,15 @@ put_numeric(char *out, Pointer value)
 	*out = '-';
 	out += (header & NUMERIC_NEGATIVE) != 0;
 	out = put_significant(
-		out, split_quads(numeric_digit(digits, count, Min(weight, 0))) << 32);
+		out, four_digits(numeric_digit(digits, count, Min(weight, 0))) << 32);
 	for (int n = 1; n <= weight; n++)
-		out = put_digits(out, split_quads(numeric_digit(digits, count, n)), 4);
+		out = put_digits(out, four_digits(numeric_digit(digits, count, n)), 4);
 	if (scale == 0)
 		return out;
 
 	*out++ = '.';
 	for (int done = 0, n = weight + 1; done < scale; done += 4, n++)
-		put_digits(out + done, split_quads(numeric_digit(digits, count, n)),
+		put_digits(out + done, four_digits(numeric_digit(digits, count, n)),
 				   4);
 	return out + scale;
 }
@@ -220,7 +221,7 @@ put_pair(char *out, char before, int value)
 	return put_digits(out + 1, split_pairs(value), 2);
 }
 
-static inline char *
+static pg_attribute_always_inline char *
 put_date(char *out, int32 day, TimeCache *cache, bool json)
 {
 	if (unlikely((!json && DateStyle != USE_ISO_DATES) ||
@@ -234,7 +235,7 @@ put_date(char *out, int32 day, TimeCache *cache, bool json)
 		int mday;
 
 		j2date(day + POSTGRES_EPOCH_JDATE, &year, &month, &mday);
-		put_digits(cache->day_text, split_quads(year), 4);
+		put_digits(cache->day_text, four_digits(year), 4);
 		put_pair(cache->day_text + 4, '-', month);
 		put_pair(cache->day_text + 7, '-', mday);
 		cache->day = day;
@@ -250,7 +251,7 @@ is_plain_timestamp(Timestamp value)
 		   value < END_OF_PLAIN_DAYS * USECS_PER_DAY;
 }
 
-static inline char *
+static pg_attribute_always_inline char *
 put_timestamp(char *out, Timestamp value, TimeCache *cache, bool json)
 {
 	uint64 since_first;

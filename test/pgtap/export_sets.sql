@@ -77,7 +77,22 @@ SELECT throws_ok(format('SELECT starload.export(''ten'', %L)', :'inside' || tail
 FROM unnest(ARRAY['/../b', '/link/b', '/link/missing/b', 'side/b', '']) tail;
 SELECT throws_ok($$SELECT starload.export('ten', 'b.csv')$$, '42602', NULL, 'a relative path');
 SELECT throws_ok(format('SELECT starload.export(''part'', %L)', :'inside' || '/b'), '42501', NULL, 'no right to the table');
+
+CREATE FUNCTION pg_temp.try_path(path text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM starload.export('ten', path, if_exists => 'replace');
+    RETURN 'written';
+EXCEPTION WHEN OTHERS THEN
+    RETURN SQLSTATE;
+END $$;
+SELECT setseed(0.4) AS seeded \gset
+SELECT is(count(*) FILTER (WHERE outcome = 'XX000'), 0::bigint, 'random paths give a result or a proper error')
+FROM (SELECT pg_temp.try_path(:'inside' || '/' || string_agg(
+                 (ARRAY['/', '.', '..', 'link', 'f', '.gz', '%s', ' ', E'\n', 'é', repeat('f', 120)])[1 + floor(random() * 11)],
+                 '')) AS outcome
+      FROM generate_series(1, 200) n, generate_series(0, n % 7) GROUP BY n) tries;
 RESET ROLE;
+SELECT is(pg_temp.listing(), 'copy in x.csv.manifest.json x_0001.csv x_2024.csv', 'and write nothing outside');
 
 COPY (SELECT WHERE false) TO PROGRAM :'remove_dir';
 SELECT * FROM finish();
