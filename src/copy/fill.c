@@ -26,8 +26,8 @@
 #include "rows/key_check.h"
 #include "schema/catalog.h"
 
-/* Indexing this much takes several times longer than starting a worker. */
-#define MIN_PAGES_FOR_WORKERS 256
+/* Of min_parallel_index_scan_size, unless the caller asks for workers. */
+#define CAUTIOUS_MULTIPLE 8
 
 typedef struct Fill
 {
@@ -63,13 +63,15 @@ measure_sources(const CopyPlan *plan)
 	connection_end_catalog(level);
 }
 
-/* Declaring an index ahead costs about as much as building a small one. */
+/* Declaring an index ahead costs two syncs to disk, for each partition. */
 static bool
-is_large(const Transfer *transfer)
+is_large(const Fill *fill, const Transfer *transfer)
 {
+	int64 pages = (int64) min_parallel_index_scan_size *
+				  (fill->plan->spec->jobs > 1 ? 1 : CAUTIOUS_MULTIPLE);
+
 	return transfer_expected_pages(transfer) >=
-			   (int64) min_parallel_index_scan_size *
-				   list_length(transfer->members) &&
+			   pages * list_length(transfer->members) &&
 		   workers_can_read(transfer->target);
 }
 
@@ -78,27 +80,23 @@ static int
 choose_worker_count(const Fill *fill)
 {
 	int jobs = fill->plan->spec->jobs;
-	int64 pages = 0;
 	int tasks = 0;
 	ListCell *cell;
 	ListCell *member;
 
 	if (jobs == 1 || !IsUnderPostmaster)
 		return 0;
-	foreach(cell, fill->transfers)
+	foreach(cell, fill->large)
 	{
 		const Transfer *transfer = lfirst(cell);
 
-		if (!is_large(transfer))
-			continue;
-		pages += transfer_expected_pages(transfer);
 		tasks += transfer_foreign_keys(transfer) != NIL;
 		foreach(member, transfer->members)
 			tasks +=
 				list_length(((Table *) lfirst(member))->definition->indexes);
 	}
 
-	if (tasks < 2 || (jobs == 0 && pages < MIN_PAGES_FOR_WORKERS))
+	if (tasks < 2)
 		return 0;
 	return Min(jobs > 0 ? jobs - 1 : max_parallel_maintenance_workers,
 			   max_parallel_workers);
@@ -112,7 +110,7 @@ declare_large_indexes(Fill *fill)
 
 	foreach(cell, fill->transfers)
 	{
-		if (is_large(lfirst(cell)))
+		if (is_large(fill, lfirst(cell)))
 			fill->large = lappend(fill->large, lfirst(cell));
 	}
 	statements_index(fill->plan, fill->large);
@@ -281,8 +279,8 @@ fill_new_tables(CopyPlan *plan)
 	}
 
 	measure_sources(plan);
-	fill.workers = choose_worker_count(&fill);
 	declare_large_indexes(&fill);
+	fill.workers = choose_worker_count(&fill);
 	if (fill.workers > 0)
 		number_loads(&fill);
 	add_index_tasks(&fill);
