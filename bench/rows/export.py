@@ -80,7 +80,7 @@ ROWS: list[Benchmark] = [
     ),
     replace(
         shape("excel", "2M facts for Excel", export("dw.sales", ", format => 'excel'"), copy("dw.sales")),
-        check=Shell("cat :dir/out :dir/*.csv 2>/dev/null | tr -cd '0-9,\\n' | LC_ALL=C sort -u | cksum"),
+        check=Shell("cd :dir && cat $(ls | grep -v manifest) | tr -cd '[:print:]\\n' | LC_ALL=C sort -u | cksum"),
     ),
     query("join", "2M facts joined to items", "SELECT s.*, i.name FROM dw.sales s JOIN dw.item i USING (item_sk)"),
     query("sorted", "2M facts, sorted", "SELECT * FROM dw.sales ORDER BY paid, sale_sk"),
