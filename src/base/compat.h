@@ -12,6 +12,7 @@
 #error "pg_starload needs PostgreSQL 15, 16, 17 or 18"
 #endif
 
+#include "access/htup_details.h"
 #include "catalog/index.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
@@ -97,6 +98,16 @@ compat_collation_is_c(Oid collation)
 #define compat_index_beginscan(table, index, snapshot, nkeys)                 \
 	index_beginscan(table, index, snapshot, nkeys, 0)
 #endif
+
+static inline MinimalTuple
+compat_form_minimal_tuple(TupleDesc desc, Datum *values, bool *nulls)
+{
+#if PG_VERSION_NUM >= 180000
+	return heap_form_minimal_tuple(desc, values, nulls, 0);
+#else
+	return heap_form_minimal_tuple(desc, values, nulls);
+#endif
+}
 
 /* Run a started query to its end. */
 static inline void

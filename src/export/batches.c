@@ -25,7 +25,6 @@
 #include "utils/memutils.h"
 
 #include "base/compat.h"
-#include "base/compat_export.h"
 #include "base/settings.h"
 #include "export/batches.h"
 
