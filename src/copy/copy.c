@@ -98,6 +98,7 @@ analyze_targets(const CopyPlan *plan)
 
 		if (compat_owns_relation(transfer->target, GetUserId()))
 			run_utility(psprintf("ANALYZE %s", transfer->target_name));
+		progress_advance(progress, transfer->rows);
 		report_end(progress);
 		transfer_charge(transfer, start);
 	}

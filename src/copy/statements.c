@@ -117,7 +117,10 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 												   statement->constraint));
 
 	if (progress != NULL)
+	{
+		progress_advance(progress, transfer->rows);
 		report_end(progress);
+	}
 	if (transfer != NULL)
 		transfer_charge(transfer, start);
 }
