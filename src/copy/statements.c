@@ -112,7 +112,8 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 									"adding constraints",
 								0);
 
-	execute_quietly(statement, statement->kind == DDL_FOREIGN_KEY &&
+	execute_quietly(statement, transfer != NULL &&
+								   statement->kind == DDL_FOREIGN_KEY &&
 								   list_member_ptr(transfer->checked_keys,
 												   statement->constraint));
 

@@ -49,6 +49,7 @@ typedef struct Walk
 static Place *
 place_of(const Walk *walk, const Table *table)
 {
+	Assert(walk->places != NIL);
 	return list_nth(walk->places, transfer_of(walk->plan, table)->number);
 }
 
