@@ -122,7 +122,7 @@ FROM (VALUES
 ) AS cases (type, staged, members);
 SELECT fails($$members_of('json', '{1}')$$, '42883 column "id" of k.typed cannot be part of a key%', 'a key needs equality');
 
-SELECT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') AS has_icu \gset
+SELECT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS has_icu \gset
 \if :has_icu
 CREATE COLLATION caseless (provider = icu, locale = '@colStrength=secondary', deterministic = false);
 SELECT is(members_of('text COLLATE caseless', '{Ann,ANN,Bo}'), '2 then 0', 'a nondeterministic collation');
