@@ -16,7 +16,9 @@
 #include "catalog/index.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_foreign_server.h"
 #include "catalog/pg_namespace.h"
+#include "catalog/pg_tablespace.h"
 #include "executor/executor.h"
 #include "storage/lock.h"
 #include "utils/acl.h"
@@ -142,6 +144,26 @@ compat_reindex_index(Oid index, char persistence)
 	reindex_index(NULL, index, false, persistence, &params);
 #else
 	reindex_index(index, false, persistence, &params);
+#endif
+}
+
+static inline AclResult
+compat_server_aclcheck(Oid server, Oid role)
+{
+#if PG_VERSION_NUM >= 160000
+	return object_aclcheck(ForeignServerRelationId, server, role, ACL_USAGE);
+#else
+	return pg_foreign_server_aclcheck(server, role, ACL_USAGE);
+#endif
+}
+
+static inline AclResult
+compat_tablespace_aclcheck(Oid tablespace, Oid role)
+{
+#if PG_VERSION_NUM >= 160000
+	return object_aclcheck(TableSpaceRelationId, tablespace, role, ACL_CREATE);
+#else
+	return pg_tablespace_aclcheck(tablespace, role, ACL_CREATE);
 #endif
 }
 

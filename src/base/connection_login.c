@@ -23,7 +23,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "base/compat_schema.h"
+#include "base/compat.h"
 #include "base/connection_link.h"
 #include "base/names.h"
 

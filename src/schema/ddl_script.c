@@ -11,7 +11,7 @@
 #include "parser/parser.h"
 #include "utils/builtins.h"
 
-#include "base/compat_schema.h"
+#include "base/compat.h"
 #include "schema/catalog.h"
 #include "schema/ddl_script.h"
 
