@@ -22,7 +22,7 @@
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
-#include "base/compat_period.h"
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/statement.h"
 #include "period/commands.h"
