@@ -400,29 +400,31 @@ references_after_delete(PeriodTable *table)
 	UnregisterSnapshot(snapshot);
 }
 
+/* Is this a key to the surrogate alone, which a surviving row keeps? */
+static bool
+points_at_surrogate(const Reference *reference)
+{
+	const ForeignKey *key = reference->key;
+	const PeriodTable *parent = reference->parent;
+	Relation relation = relation_open(parent->relid, NoLock);
+	const Surrogate *surrogate =
+		surrogate_find(relation, parent->load->surrogate);
+
+	relation_close(relation, NoLock);
+	return surrogate != NULL && key->ncolumns == 1 &&
+		   same_column(key->parent, key->parent_columns[0], parent->relid,
+					   surrogate->column);
+}
+
 /* Could a load's update of the parent cascade out of the period? */
 static bool
 update_may_cascade(const Reference *reference)
 {
-	const ForeignKey *key = reference->key;
-	ListCell *cell;
+	char action = reference->key->on_update;
 
-	if (key->on_update == FKCONSTR_ACTION_NOACTION ||
-		key->on_update == FKCONSTR_ACTION_RESTRICT ||
-		stays_in_period(reference))
-		return false;
-
-	/* A surviving row keeps its surrogate. */
-	foreach(cell, reference->parent->counters)
-	{
-		const KeyColumn *counter = lfirst(cell);
-
-		if (list_length(reference->parent->counters) == 1 &&
-			key->ncolumns == 1 && counter->relid == key->parent &&
-			counter->column == key->parent_columns[0])
-			return false;
-	}
-	return true;
+	return action != FKCONSTR_ACTION_NOACTION &&
+		   action != FKCONSTR_ACTION_RESTRICT && !stays_in_period(reference) &&
+		   !points_at_surrogate(reference);
 }
 
 /* The load's key, as more items of a select list. */

@@ -104,5 +104,22 @@ UPDATE app.sale SET customer_id = 'c';
 SELECT matches(rpt.error_of($$SELECT rpt.refresh(rpt.loads('customer_id', 'sale_id'), 1)$$),
                '^23503 .*is gone, but rpt.sale still references it');
 
+-- A serial column that is not the surrogate can be updated like any other.
+CREATE TABLE rpt.code (id serial PRIMARY KEY, quarter int, code text);
+CREATE TABLE rpt.code_use (quarter int, id int REFERENCES rpt.code ON UPDATE CASCADE);
+INSERT INTO rpt.code VALUES (7, 2, 'a');
+INSERT INTO rpt.code_use VALUES (1, 7);
+SELECT matches(
+    rpt.error_of($$SELECT rpt.refresh('{"rpt.code": {"source": "SELECT 8 AS id, ''a'' AS code",
+                                                     "key": "code", "surrogate": ""}}', 2)$$),
+    '^23503 .*\(id\)=\(7\)', 'an update of a supplied serial cascades into no other period');
+
+-- Surviving rows can trade unique values if the constraint is deferrable.
+CREATE TABLE rpt.ranking (quarter int, name text, place int, UNIQUE (quarter, place) DEFERRABLE);
+INSERT INTO rpt.ranking VALUES (1, 'a', 1), (1, 'b', 2);
+SELECT matches(
+    rpt.refresh($${"rpt.ranking": {"source": "SELECT 'a' AS name, 2 AS place UNION SELECT 'b', 1", "key": "name"}}$$, 1),
+    '-0 \+0 ~2 =0');
+
 SELECT * FROM finish();
 ROLLBACK;
