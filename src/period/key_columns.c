@@ -188,13 +188,18 @@ add_user(List *users, Oid relid, AttrNumber column, Oid sequence, Tie tie)
 	has_default =
 		TupleDescAttr(RelationGetDescr(table), column - 1)->atthasdef;
 
+	/* The owner holds the values as drawn, unless its default computes with
+	 * them. */
+	if (tie == TIE_OWNER &&
+		(!has_default || OidIsValid(column_sequence(table, column))))
+		direct = true;
+
 	/* A column's own default overrides its domain's. */
 	if ((table->rd_rel->relkind == RELKIND_RELATION ||
 		 table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE ||
 		 table->rd_rel->relkind == RELKIND_FOREIGN_TABLE) &&
 		!(tie == TIE_DOMAIN && has_default))
-		users = lappend(users, make_key(relid, column, sequence,
-										direct || tie == TIE_OWNER));
+		users = lappend(users, make_key(relid, column, sequence, direct));
 	relation_close(table, AccessShareLock);
 	return users;
 }

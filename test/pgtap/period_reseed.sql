@@ -91,6 +91,12 @@ CREATE SEQUENCE owned OWNED BY by_trigger.id;
 INSERT INTO by_trigger VALUES (41);
 SELECT is(next_of('by_trigger'), '{42}', 'an owned sequence that no default calls');
 
+CREATE TABLE offset_key (id serial);
+ALTER TABLE offset_key ALTER id SET DEFAULT nextval('offset_key_id_seq') - 100;
+CREATE TABLE borrower (id int DEFAULT nextval('offset_key_id_seq'));
+INSERT INTO offset_key SELECT FROM generate_series(1, 5);
+SELECT is(next_of('borrower'), '{6}', 'an owner that computes with the values does not show which were drawn');
+
 CREATE TABLE plain (sk int);
 SELECT is(next_of('plain'), NULL, 'a surrogate without a sequence needs nothing');
 SELECT throws_ok($$SELECT next_of('missing')$$, '42P01');
