@@ -169,9 +169,11 @@ plan_lock(PeriodPlan *plan)
 		CHECK_FOR_INTERRUPTS();
 		table->counters = key_columns_of_table(table->relid);
 		lockset_add(&locks, table->relid, WriterLock);
-		reseed_add_locks(table->counters, &locks);
 		if (table->load != NULL)
 			load_add_locks(table->load, &locks);
+		else
+			reseed_require_ownership(table->counters);
+		reseed_add_locks(table->counters, &locks);
 	}
 	lockset_acquire(&locks);
 

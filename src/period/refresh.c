@@ -53,7 +53,7 @@ make_room(void *arg, int64 staged, const RowIds *absent)
 	check_source_not_empty(table, staged);
 	clear_absent_rows(table, absent);
 	references_before_update(table);
-	reseed_columns(table->counters, false);
+	reseed_for_load(table->counters, false);
 	MemoryContextSwitchTo(previous);
 }
 
@@ -205,7 +205,7 @@ static void
 reload(PeriodTable *table, Snapshot snapshot)
 {
 	if (!table_is_keyed(table))
-		reseed_columns(table->counters, false);
+		reseed_for_load(table->counters, true);
 
 	if (table->postponed != NIL)
 		cycle_first_pass(table, snapshot);

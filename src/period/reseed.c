@@ -5,10 +5,15 @@
  * The lock on a sequence waits for every transaction that has drawn from it,
  * and the locks on its tables for those that supply keys of their own.  The
  * latest snapshot then sees every key, at any isolation level.
+ *
+ * Only its owner may move a sequence.  When another role refreshes a table,
+ * the sequence restarts where it stands, so that the load's keys still roll
+ * back.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_sequence.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -92,17 +97,29 @@ receive_state(TupleTableSlot *row, void *arg)
 	state->is_called = DatumGetBool(row->tts_values[1]);
 }
 
+/* A role that may draw from a sequence need not be able to select from it. */
+static SequenceState
+read_state(Oid sequence)
+{
+	Statement *query = statement_create(psprintf(
+		"SELECT last_value, is_called FROM %s", relation_name(sequence)));
+	Caller caller = act_as_owner(sequence);
+	SequenceState state = {0};
+
+	query->any_schema = true;
+	statement_run(query, GetActiveSnapshot(), receive_state, &state);
+	act_as_caller(caller);
+	return state;
+}
+
+/* reseed_add_locks() has checked the caller's rights. */
 NextKey
 sequence_next_key(Oid sequence)
 {
 	FormData_pg_sequence options = read_options(sequence);
-	SequenceState state = {0};
+	SequenceState state = read_state(sequence);
 	NextKey next;
 
-	statement_run(
-		statement_create(psprintf("SELECT last_value, is_called FROM %s",
-								  relation_name(sequence))),
-		GetActiveSnapshot(), receive_state, &state);
 	if (!state.is_called)
 		return (NextKey){true, state.last_value};
 
@@ -200,12 +217,40 @@ restart(const FormData_pg_sequence *options, NextKey next)
 							Int64GetDatum(value));
 }
 
-static void
-require_rights(Oid sequence, List *users)
+/* Check that the caller may rewind the sequences of these columns. */
+void
+reseed_require_ownership(List *keys)
 {
 	ListCell *cell;
 
-	require_owner(sequence, "Rewinding a sequence");
+	foreach(cell, keys)
+		require_owner(((const KeyColumn *) lfirst(cell))->sequence,
+					  "Rewinding a sequence");
+}
+
+/* As for INSERT, an identity column needs no right on its sequence. */
+static void
+require_right_to_draw(const KeyColumn *key)
+{
+	Oid table;
+	int32 column;
+
+	if (compat_owns_relation(key->sequence, GetUserId()) ||
+		(sequenceIsOwned(key->sequence, DEPENDENCY_INTERNAL, &table,
+						 &column) &&
+		 table == key->relid))
+		return;
+	if (pg_class_aclcheck(key->sequence, GetUserId(),
+						  ACL_USAGE | ACL_UPDATE) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SEQUENCE,
+					   get_rel_name(key->sequence));
+}
+
+static void
+require_right_to_read(List *users)
+{
+	ListCell *cell;
+
 	foreach(cell, users)
 	{
 		const KeyColumn *key = lfirst(cell);
@@ -218,7 +263,7 @@ require_rights(Oid sequence, List *users)
 	}
 }
 
-/* Check the caller's rights, and add the locks that reseeding needs. */
+/* Check the caller's rights, ownership aside, and add the locks. */
 void
 reseed_add_locks(List *keys, LockSet *locks)
 {
@@ -230,7 +275,8 @@ reseed_add_locks(List *keys, LockSet *locks)
 		Oid sequence = ((const KeyColumn *) lfirst(cell))->sequence;
 		List *users = key_columns_of_sequence(sequence);
 
-		require_rights(sequence, users);
+		require_right_to_draw(lfirst(cell));
+		require_right_to_read(users);
 		lockset_add(locks, sequence, ShareRowExclusiveLock);
 		foreach(user, users)
 		{
@@ -288,6 +334,49 @@ reseed_columns(List *keys, bool dry_run)
 	return results;
 }
 
+/* For a role that does not own the sequence. */
+static void
+restart_in_place(KeyColumn *key, bool must_rewind)
+{
+	FormData_pg_sequence options = read_options(key->sequence);
+	NextKey next = sequence_next_key(key->sequence);
+	Caller caller;
+
+	if (must_rewind)
+	{
+		NextKey free = first_free_key(&options, next);
+
+		if (free.exists &&
+			(!next.exists || comes_after(&options, next.value, free.value)))
+			reseed_require_ownership(list_make1(key));
+	}
+	caller = act_as_owner(key->sequence);
+	restart(&options, next);
+	act_as_caller(caller);
+}
+
+/*
+ * Reseed ahead of a load.  A sequence that the caller does not own stays where
+ * it is, or is an error if must_rewind and that would leave a gap.
+ */
+void
+reseed_for_load(List *keys, bool must_rewind)
+{
+	List *owned = NIL;
+	ListCell *cell;
+
+	foreach(cell, keys)
+	{
+		KeyColumn *key = lfirst(cell);
+
+		if (compat_owns_relation(key->sequence, GetUserId()))
+			owned = lappend(owned, key);
+		else
+			restart_in_place(key, must_rewind);
+	}
+	reseed_columns(owned, false);
+}
+
 /* Reseed every sequence that the tables draw from.  A dry run only reads. */
 List *
 reseed_tables(List *relids, bool dry_run)
@@ -300,6 +389,7 @@ reseed_tables(List *relids, bool dry_run)
 		PreventCommandIfReadOnly("reseed()");
 	foreach(cell, relids)
 		keys = list_concat(keys, key_columns_of_table(lfirst_oid(cell)));
+	reseed_require_ownership(keys);
 	reseed_add_locks(keys, &locks);
 	if (!dry_run)
 		lockset_acquire(&locks);

@@ -25,8 +25,10 @@ typedef struct Reseeded
 extern NextKey sequence_next_key(Oid sequence);
 
 /* keys is a List of KeyColumn; the results are Lists of Reseeded. */
+extern void reseed_require_ownership(List *keys);
 extern void reseed_add_locks(List *keys, LockSet *locks);
 extern List *reseed_columns(List *keys, bool dry_run);
+extern void reseed_for_load(List *keys, bool must_rewind);
 extern List *reseed_tables(List *relids, bool dry_run);
 
 #endif /* STARLOAD_RESEED_H */

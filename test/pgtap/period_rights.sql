@@ -55,7 +55,30 @@ FROM calls, (VALUES
 
 SELECT matches(rpt.attempt('period_other', 'GRANT ALL ON rpt.customer, rpt.sale TO period_other', call),
                '^42501 must be owner of sequence', name || ' needs the sequence''s ownership')
-FROM calls WHERE name <> 'snapshot';
+FROM calls WHERE name IN ('reseed', 'clear');
+SELECT matches(rpt.attempt('period_other', 'GRANT ALL ON rpt.customer, rpt.sale TO period_other', call),
+               '^42501 permission denied for sequence sale_sale_sk_seq', name || ' needs the use of a serial''s sequence')
+FROM calls WHERE name IN ('refresh', 'keyed');
+
+-- A role that owns nothing can refresh for as long as no sequence has to go back.
+SAVEPOINT owns_nothing;
+GRANT SELECT, INSERT, UPDATE, DELETE ON rpt.customer, rpt.sale TO period_other;
+GRANT USAGE ON SEQUENCE rpt.sale_sale_sk_seq TO period_other;
+SET LOCAL ROLE period_other;
+SELECT rpt.error_of('SELECT rpt.refresh(rpt.loads(), 1)') AS rewinding \gset
+SELECT count(*) FROM starload.refresh_period(rpt.loads(), 'quarter', 2, dry_run => true) \gset
+SELECT rpt.refresh(rpt.loads(), 2) AS new_period \gset
+RESET ROLE;
+UPDATE app.sale SET sale_id = 5 WHERE sale_id = 4;
+SET LOCAL ROLE period_other;
+SELECT rpt.refresh(rpt.loads('customer_id', 'sale_id'), 2) AS keyed \gset
+ROLLBACK TO owns_nothing;
+
+SELECT matches(:'rewinding'::text, '^42501 must be owner of sequence', 'a reload without a key has to rewind');
+SELECT is(:'new_period'::text, 'rpt.customer -0 +3 ~0 =0 next 7; rpt.sale -0 +4 ~0 =0 next 9',
+          'a new period does not, and a dry run uses up no keys');
+SELECT is(:'keyed'::text, 'rpt.customer -0 +0 ~0 =3 next 7; rpt.sale -1 +1 ~0 =3 next 10', 'with a key it leaves a gap');
+SELECT is(last_value, 4::bigint, 'its keys roll back') FROM rpt.sale_sale_sk_seq;
 
 SELECT matches(
     rpt.attempt('period_owner', 'ALTER TABLE rpt.sale ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
