@@ -30,6 +30,7 @@ static const char copy_header[19] = "PGCOPY\n\377\r\n";
 typedef struct Field
 {
 	bool is_string; /* if not, receive is set */
+	Oid type;
 	FmgrInfo receive;
 	Oid parameter;
 	int32 typmod;
@@ -113,12 +114,24 @@ take_bytes(const RemoteSource *source, StringInfo message, int32 size)
 	return message->data + message->cursor - size;
 }
 
+static inline int32
+decode_int32(const char *data)
+{
+	uint32 value;
+
+	memcpy(&value, data, sizeof(value));
+	return (int32) pg_ntoh32(value);
+}
+
 static inline Datum
 decode_value(const RemoteSource *source, Field *field, char *data, int32 size)
 {
 	StringInfoData bytes = {.data = data, .len = size, .maxlen = size};
 	Datum value;
 
+	/* Most columns of a warehouse are integers, and any bits make one. */
+	if (field->type == INT4OID && size == sizeof(int32))
+		return Int32GetDatum(decode_int32(data));
 	if (field->is_string)
 	{
 		(void) pg_verifymbstr(data, size, false);
@@ -145,10 +158,8 @@ decode_row(const RemoteSource *source, StringInfo message, TupleTableSlot *row)
 	ExecClearTuple(row);
 	for (int i = 0; i < count; i++)
 	{
-		int32 size;
+		int32 size = decode_int32(take_bytes(source, message, sizeof(int32)));
 
-		memcpy(&size, take_bytes(source, message, sizeof(size)), sizeof(size));
-		size = (int32) pg_ntoh32(size);
 		row->tts_isnull[i] = size == -1;
 		row->tts_values[i] =
 			size == -1 ? (Datum) 0 :
@@ -235,6 +246,7 @@ plan_field(RemoteSource *source, int n, const ResultColumn *column)
 	{
 		getTypeBinaryInputInfo(column->type, &receive, &field->parameter);
 		fmgr_info(receive, &field->receive);
+		field->type = column->type;
 		field->typmod = column->typmod;
 	}
 	return psprintf("c%d", n);
