@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_namespace.h"
 #include "common/hashfn.h"
@@ -20,12 +19,12 @@
 #include "base/settings.h"
 #include "period/commands.h"
 #include "period/history.h"
+#include "period/history_types.h"
 #include "period/loads.h"
 #include "period/refresh.h"
 #include "period/snapshot.h"
 #include "rows/remote_source.h"
 #include "rows/rights.h"
-#include "schema/ddl.h"
 
 /* Sets our lock on a schema's name apart from PostgreSQL's on its OID. */
 #define SCHEMA_NAME_LOCK 1
@@ -55,43 +54,6 @@ read_sources(Connection *connection, const char *tables)
 	}
 	model_read(set);
 	return set;
-}
-
-/* A history column has no checks, so it takes a domain's underlying type. */
-static void
-strip_domain(Connection *connection, Column *column)
-{
-	while (column->type_oid >= FirstGenbkiObjectId)
-	{
-		List *rows = connection_query(
-			connection,
-			psprintf("SELECT typbasetype, format_type(typbasetype, typtypmod)"
-					 " FROM pg_type WHERE typtype = 'd' AND oid = %u",
-					 column->type_oid));
-
-		if (rows == NIL)
-			return;
-		column->type_oid = value_oid(((char **) linitial(rows))[0]);
-		column->type = ((char **) linitial(rows))[1];
-	}
-}
-
-/* Create those of a remote source's types and collations that are missing. */
-static void
-provide_types(const TableSet *set)
-{
-	int level = connection_begin_catalog();
-	List *columns = NIL;
-	ListCell *cell;
-
-	foreach(cell, set->roots)
-		columns = list_concat(columns,
-							  ((Table *) lfirst(cell))->definition->columns);
-	foreach(cell, columns)
-		strip_domain(set->connection, lfirst(cell));
-	foreach(cell, ddl_prepare_columns(set->connection, columns))
-		run_command(((const DdlStatement *) lfirst(cell))->sql);
-	connection_end_catalog(level);
 }
 
 static void
@@ -286,7 +248,7 @@ take_snapshots(const void *arg)
 	int settings;
 
 	wait_for_other_creators(histories, schema);
-	provide_types(sources);
+	history_provide_types(sources);
 	settings = connection_pin_settings();
 	provide_histories(histories, schema, request);
 	settings_restore(settings);

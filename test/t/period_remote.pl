@@ -87,6 +87,15 @@ like(run_sql(sprintf $snapshot, 2), qr/widened column visits.*dropped column bor
 is(run_sql(q{SELECT visits, born FROM app.customer WHERE customer_id = 'a' ORDER BY snapshot_period}),
 	"1|2001-03-04\n1.6|", 'and nothing is rounded');
 
+$source->safe_psql('postgres', q{ALTER TYPE app.mood ADD VALUE 'so''so'; ALTER TYPE app.mood ADD VALUE 'calm'});
+$source->safe_psql('postgres', q{UPDATE app.customer SET mood = 'so''so'});
+my ($alter) = error_of(sprintf $snapshot, 2) =~ /(ALTER TYPE.*)/;
+is( $alter,
+	q{ALTER TYPE app.mood ADD VALUE 'so''so'; ALTER TYPE app.mood ADD VALUE 'calm';},
+	'new labels of an enum are an error that gives the ALTER');
+run_sql($alter);
+like(run_sql(sprintf $snapshot, 2), qr/app.customer\|0\|0\|2\|0/, 'after which the snapshot goes through');
+
 my $here = $target->connstr('postgres');
 like(error_of("SELECT starload.snapshot('sale', 'public', server => \$\$$here\$\$)"),
 	qr/its own history table/, 'a server that leads back to the source');
