@@ -7,21 +7,18 @@
  * enough rows have come, so no estimate can make a small export slow.  Where
  * a batch ends depends on the rows alone.
  *
- * A query whose work is to sort or aggregate gains more from a parallel plan,
- * as COPY would give it, and then the caller formats every batch.
+ * Where the planner finds a parallel plan cheaper, as it would for COPY, the
+ * workers run that instead, and the caller formats every batch.
  */
 #include "postgres.h"
 
 #include "access/detoast.h"
 #include "access/htup_details.h"
-#include "catalog/pg_proc.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "storage/proc.h"
-#include "tcop/tcopprot.h"
 #include "utils/memutils.h"
 
 #include "base/compat.h"
@@ -61,51 +58,21 @@ typedef struct Queues
 PGDLLEXPORT void starload_export_batches_main(dsm_segment *segment,
 											  shm_toc *toc);
 
-static PlannedStmt *
-plan_of(const ExportJob *job)
-{
-	return linitial_node(PlannedStmt, job->source->statement->plans);
-}
-
-/* Could the caller run the query in parallel mode, which forbids writes? */
-static bool
-allows_parallel_mode(const char *sql)
-{
-	RawStmt *parsed = linitial_node(RawStmt, pg_parse_query(sql));
-	List *queries =
-		pg_analyze_and_rewrite_fixedparams(parsed, sql, NULL, 0, NULL);
-
-	return max_parallel_hazard(linitial_node(Query, queries)) !=
-		   PROPARALLEL_UNSAFE;
-}
-
-/* Do the rows come from a sort or an aggregate, rather than in scan order? */
-static bool
-sets_its_own_order(Plan *plan)
-{
-	if (IsA(plan, SubqueryScan))
-		return sets_its_own_order(((SubqueryScan *) plan)->subplan);
-	if (IsA(plan, Limit) || IsA(plan, Result) || IsA(plan, Unique) ||
-		IsA(plan, WindowAgg))
-		return outerPlan(plan) != NULL && sets_its_own_order(outerPlan(plan));
-	return IsA(plan, Sort) || IsA(plan, Agg) || IsA(plan, Group);
-}
-
 /* Let the planner use workers, if that is their best use.  Did it? */
 static bool
 use_parallel_plan(const ExportJob *job)
 {
 	Statement *statement = job->source->statement;
 	List *serial_plans = statement->plans;
-	Plan *plan = plan_of(job)->planTree;
+	Plan *plan = source_plan(job->source)->planTree;
 	int workers = team_size(job, PG_INT32_MAX);
 	int level;
 
 	if (workers == 0 || plan->total_cost < parallel_setup_cost ||
-		!sets_its_own_order(plan) || !team_can_format(job))
+		!team_can_format(job))
 		return false;
 
-	/* Compressing many rows is more work than sorting them. */
+	/* Compressing many rows is more work than finding them. */
 	if (job->options->compression == EXPORT_GZIP &&
 		plan->plan_rows * plan->plan_width > sink_chunk_bytes(job->sink))
 		return false;
@@ -119,8 +86,8 @@ use_parallel_plan(const ExportJob *job)
 	settings_restore(level);
 
 	/* A name may have come to mean another table since the first plan. */
-	plan = plan_of(job)->planTree;
-	if (plan_of(job)->parallelModeNeeded &&
+	plan = source_plan(job->source)->planTree;
+	if (source_plan(job->source)->parallelModeNeeded &&
 		equalTupleDescs(job->source->desc,
 						ExecCleanTypeFromTL(plan->targetlist)))
 		return true;
@@ -140,7 +107,7 @@ launch_team(Batcher *batcher, int workers)
 	Size size = QUEUE_SIZE(batcher->batch_bytes);
 	Team *team =
 		team_create(batcher->job, "starload_export_batches_main", workers,
-					plan_of(batcher->job)->planTree->targetlist,
+					source_plan(batcher->job->source)->planTree->targetlist,
 					offsetof(Queues, space) + workers * size);
 	ParallelContext *context = team->context;
 	Queues *queues = team->area;
@@ -169,8 +136,7 @@ consider_team(Batcher *batcher)
 	if (!batcher->wants_team || team_size(job, batcher->batch + 1) == 0)
 		return;
 	batcher->wants_team = false;
-	if (team_can_format(job) &&
-		allows_parallel_mode(job->source->statement->sql))
+	if (job->source->allows_parallel_mode && team_can_format(job))
 		launch_team(batcher, team_size(job, PG_INT32_MAX));
 }
 

@@ -19,8 +19,7 @@ typedef uint64 Words2 __attribute__((vector_size(16), aligned(8)));
 
 typedef struct Escaper
 {
-	/* A byte is suspect if it is one of these two, or (byte ^ flip) < below.
-	 */
+	/* A byte is suspect if it is special, or if (byte ^ flip) < below. */
 	Bytes16 special[2];
 	Bytes16 flip;
 	Bytes16 below;

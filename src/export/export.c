@@ -15,18 +15,15 @@
 #include "export/options.h"
 #include "export/ranges.h"
 
-/* Read the source into durable files on the stage.  Returns ExportedFiles. */
+/* Read the source into files on the stage.  Returns ExportedFiles. */
 static List *
 write_files(const ExportRequest *request, RowSource *source,
-			const Stage *stage)
+			const Stage *stage, Progress *progress)
 {
-	Progress *progress =
-		progress_begin(PROGRESS_EXPORTING, source->relid, source->label);
 	ExportJob job = {.source = source,
 					 .snapshot = snapshot_take(),
 					 .options = &request->options,
 					 .jobs = request->jobs};
-	List *files;
 
 	progress_phase(progress, "exporting", source->estimated_rows);
 	job.sink =
@@ -36,10 +33,7 @@ write_files(const ExportRequest *request, RowSource *source,
 	else
 		export_batches(&job);
 	UnregisterSnapshot(job.snapshot);
-
-	files = sink_finish(job.sink);
-	progress_end(progress);
-	return files;
+	return sink_finish(job.sink);
 }
 
 /* Name the files by the directory as the user spelled it. */
@@ -69,7 +63,9 @@ export_run(ExportRequest *request)
 	ExportPath path;
 	RowSource *source;
 	Stage *stage;
-	int old_files;
+	Progress *progress;
+	ExportSet old;
+	ExportSet set = {.has_sums = options->checksum == EXPORT_SHA256};
 	List *files;
 
 	options_complete(request);
@@ -77,12 +73,18 @@ export_run(ExportRequest *request)
 	source = source_open(request->source);
 
 	stage = stage_open(&path);
-	old_files = find_old_set(&path, request->replace);
-	files = write_files(request, source, stage);
+	old = find_old_set(&path, request->replace);
+
+	progress =
+		progress_begin(PROGRESS_EXPORTING, source->relid, source->label);
+	files = write_files(request, source, stage, progress);
+	set.files = list_length(files);
 	name_files(files, &path, request->path);
 	manifest_write(stage, options, source->desc, files);
-	stage_publish(stage, list_length(files),
-				  options->checksum == EXPORT_SHA256, old_files);
+	stage_sync(stage, set, progress);
+	progress_end(progress);
+
+	stage_publish(stage, set, old);
 	stage_close(stage);
 	return files;
 }

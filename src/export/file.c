@@ -114,11 +114,11 @@ file_write(const char *path, int64 offset, const char *data, Size length)
 	close_file(fd, path);
 }
 
-/* Starting on all files first lets their syncs share a journal commit. */
+/* Send what has been written so far, if anything, on its way to the disk. */
 void
 file_start_sync(const char *path)
 {
-	int fd = open_file(path, O_WRONLY);
+	int fd = open_file(path, O_WRONLY | O_CREAT);
 
 	CHECK_FOR_INTERRUPTS();
 	write_back(fd, path, 0, 0, false);
@@ -126,9 +126,10 @@ file_start_sync(const char *path)
 }
 
 void
-file_sync(const char *path, int64 size)
+file_sync(const char *path)
 {
 	int fd = open_file(path, O_WRONLY);
+	int64 size = lseek(fd, 0, SEEK_END);
 
 	/* fsync() cannot be cancelled, so leave it little to do. */
 	for (int64 offset = 0; offset + SYNC_STEP < size; offset += SYNC_STEP)

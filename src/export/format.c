@@ -40,6 +40,7 @@ typedef struct Column
 {
 	ValueKind kind;
 	bool is_number;
+	const char *label;
 	StringInfoData name; /* as the header or a JSON key has it */
 	TimeCache cache;
 	FmgrInfo output; /* the type's output function, or to_json() */
@@ -99,6 +100,7 @@ prepare_column(Formatter *formatter, Column *column, Form_pg_attribute source)
 	Oid type = getBaseType(source->atttypid);
 	const char *name = NameStr(source->attname);
 
+	column->label = name;
 	column->kind = kind_of_type(type);
 	column->is_number = column->kind <= VALUE_NUMERIC || type == MONEYOID;
 	column->cache.day = PG_INT32_MIN;
@@ -228,13 +230,21 @@ append_field(Formatter *formatter, Column *column, StringInfo buffer,
 					   column->is_number && strcmp(data, "-Infinity") != 0);
 }
 
+static void
+name_column(void *column)
+{
+	errcontext("exporting column \"%s\"", ((Column *) column)->label);
+}
+
 /* Write any value at out.  If end is set, its bare text is there already. */
 static pg_noinline char *
 put_any_value(Formatter *formatter, Column *column, Datum value,
 			  StringInfo buffer, char *out, char *end)
 {
 	MemoryContext previous = MemoryContextSwitchTo(formatter->value_context);
+	ErrorContextCallback context = {error_context_stack, name_column, column};
 
+	error_context_stack = &context;
 	buffer->len = out - buffer->data;
 	if (column->kind == VALUE_TEXT)
 	{
@@ -254,6 +264,7 @@ put_any_value(Formatter *formatter, Column *column, Datum value,
 		append_field(formatter, column, buffer, string, strlen(string));
 	}
 
+	error_context_stack = context.previous;
 	MemoryContextSwitchTo(previous);
 	MemoryContextReset(formatter->value_context);
 	return make_room(buffer, buffer->data + buffer->len, formatter->row_room);

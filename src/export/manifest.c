@@ -101,7 +101,7 @@ write_member(const Stage *stage, int member, StringInfo contents)
 	stage_member(stage->directory, member, path);
 	file_write(path, 0, contents->data, contents->len);
 	if (contents->len > 0)
-		file_sync(path, contents->len);
+		file_start_sync(path);
 	resetStringInfo(contents);
 }
 
@@ -133,8 +133,8 @@ manifest_write(const Stage *stage, const ExportOptions *options,
 	write_member(stage, MEMBER_MANIFEST, &contents);
 }
 
-/* A field of a JSON object, as JSON; NULL if it has none. */
-static text *
+/* A field of a JSON object, as JSON; "null" if it has none. */
+static char *
 json_field(text *json, const char *name)
 {
 	LOCAL_FCINFO(call, 2);
@@ -144,34 +144,34 @@ json_field(text *json, const char *name)
 	call->args[0] = (NullableDatum){PointerGetDatum(json), false};
 	call->args[1] = (NullableDatum){CStringGetTextDatum(name), false};
 	field = json_object_field(call);
-	return call->isnull ? NULL : DatumGetTextPP(field);
+	return call->isnull ? "null" : TextDatumGetCString(field);
 }
 
-/* The number of files that a manifest lists; 0 if it is not one of ours. */
-static int
-parse_file_count(StringInfo contents)
+/* The set that a manifest lists; none if it is not one of ours. */
+static ExportSet
+parse_manifest(StringInfo contents)
 {
 	text *json = cstring_to_text_with_len(contents->data, contents->len);
-	text *version = json_field(json, "manifest_version");
-	text *files = json_field(json, "files");
+	ExportSet set = {0};
 
-	if (version == NULL || files == NULL ||
-		strcmp(text_to_cstring(version), MANIFEST_VERSION) != 0)
-		return 0;
-	return DatumGetInt32(
-		DirectFunctionCall1(json_array_length, PointerGetDatum(files)));
+	if (strcmp(json_field(json, "manifest_version"), MANIFEST_VERSION) != 0)
+		return set;
+	set.files = DatumGetInt32(DirectFunctionCall1(
+		json_array_length, CStringGetTextDatum(json_field(json, "files"))));
+	set.has_sums = strcmp(json_field(json, "checksum"), "\"sha256\"") == 0;
+	return set;
 }
 
 /*
- * Only the count is taken from a manifest.  The names follow from the path,
- * so an edited manifest cannot have some other file removed.
+ * No name is taken from a manifest.  They follow from the path, so an edited
+ * manifest cannot have some other file removed.
  */
-static int
-read_file_count(const char *manifest)
+static ExportSet
+read_manifest(const char *manifest)
 {
 	MemoryContext context = CurrentMemoryContext;
 	StringInfoData contents;
-	volatile int count = 0;
+	volatile ExportSet set = {0};
 
 	initStringInfo(&contents);
 	file_read(manifest, &contents);
@@ -179,7 +179,7 @@ read_file_count(const char *manifest)
 	/* The parser holds only memory, and its errors would quote the file. */
 	PG_TRY();
 	{
-		count = parse_file_count(&contents);
+		set = parse_manifest(&contents);
 	}
 	PG_CATCH();
 	{
@@ -190,12 +190,12 @@ read_file_count(const char *manifest)
 	}
 	PG_END_TRY();
 
-	if (count < 1 || count > EXPORT_MAX_FILES)
+	if (set.files < 1 || set.files > EXPORT_MAX_FILES)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("file \"%s\" is not a manifest of version %s", manifest,
 					   MANIFEST_VERSION),
 				errhint("Remove it, or export to another path."));
-	return count;
+	return set;
 }
 
 /* Does this member exist?  If it does, it must be one that we may replace. */
@@ -223,28 +223,27 @@ check_member(const ExportPath *path, int member, bool replace)
 }
 
 /*
- * The number of numbered files in the set at path, or -1 if there is no set.
- * A set that has lost its manifest ends at the first number that is missing.
+ * The set at path, which may be none.  One that has lost its manifest ends at
+ * the first number that is missing.
  */
-int
+ExportSet
 find_old_set(const ExportPath *path, bool replace)
 {
 	char manifest[MAXPGPATH];
-	int files = 0;
+	ExportSet set = {0};
 
 	if (check_member(path, MEMBER_MANIFEST, replace))
 	{
-		files = read_file_count(path_member(path, MEMBER_MANIFEST, manifest));
-		for (int member = 1; member <= files; member++)
+		set = read_manifest(path_member(path, MEMBER_MANIFEST, manifest));
+		for (int member = 1; member <= set.files; member++)
 			check_member(path, member, replace);
 	}
 	else
 	{
-		while (check_member(path, files + 1, replace))
-			files++;
-		if (files == 0)
-			return -1;
+		while (check_member(path, set.files + 1, replace))
+			set.files++;
+		set.has_sums = set.files > 0;
 	}
-	check_member(path, MEMBER_SUMS, replace);
-	return files;
+	set.has_sums = set.has_sums && check_member(path, MEMBER_SUMS, replace);
+	return set;
 }

@@ -11,6 +11,6 @@
 
 extern void manifest_write(const Stage *stage, const ExportOptions *options,
 						   TupleDesc desc, List *files);
-extern int find_old_set(const ExportPath *path, bool replace);
+extern ExportSet find_old_set(const ExportPath *path, bool replace);
 
 #endif /* STARLOAD_EXPORT_MANIFEST_H */

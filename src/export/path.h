@@ -11,6 +11,13 @@
 #define MEMBER_MANIFEST (-1)
 #define MEMBER_SUMS 0
 
+/* Which members a set has, beside its manifest. */
+typedef struct ExportSet
+{
+	int files; /* 0 if there is no set */
+	bool has_sums;
+} ExportSet;
+
 typedef struct ExportPath
 {
 	char directory[MAXPGPATH]; /* with no symbolic link in it */

@@ -76,7 +76,7 @@ only_scans_heaps(const PlannedStmt *statement, Plan *plan)
 bool
 ranges_can_read(const RowSource *source)
 {
-	PlannedStmt *plan = linitial_node(PlannedStmt, source->statement->plans);
+	PlannedStmt *plan = source_plan(source);
 
 	return plan->subplans == NIL && only_scans_heaps(plan, plan->planTree);
 }
@@ -236,7 +236,7 @@ void
 export_ranges(const ExportJob *job)
 {
 	Statement *statement = job->source->statement;
-	PlannedStmt *plan = linitial_node(PlannedStmt, statement->plans);
+	PlannedStmt *plan = source_plan(job->source);
 	List *scans;
 	Ranges *ranges;
 	int workers;

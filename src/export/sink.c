@@ -246,6 +246,26 @@ write_pieces(Sink *sink, List *pieces)
 	resetStringInfo(&sink->compressed);
 }
 
+/* Leave no tail of a large file for the end, when nothing overlaps it. */
+static void
+send_off_full_files(const SinkState *state, List *shares)
+{
+	char path[MAXPGPATH];
+	ListCell *cell;
+
+	foreach(cell, shares)
+	{
+		Share *share = lfirst(cell);
+
+		if (share->begins_file)
+		{
+			file_start_sync(
+				stage_member(state->directory, share->file - 1, path));
+			return;
+		}
+	}
+}
+
 /* Take the rows in memory through steps 2 to 5. */
 static void
 write_part(Sink *sink, bool last)
@@ -277,6 +297,7 @@ write_part(Sink *sink, bool last)
 		turn_pass(&state->claiming);
 
 	write_pieces(sink, pieces);
+	send_off_full_files(state, shares);
 	if (sink->progress != NULL)
 		report_progress(sink, sink->progress);
 	else
@@ -444,12 +465,11 @@ finish_file(Sink *sink, int number)
 		file->digest = palloc(sizeof("12345678"));
 		sprintf(file->digest, "%08x", tally->crc);
 	}
-	file_sync(path, file->bytes);
 	progress_advance(sink->progress, 0);
 	return file;
 }
 
-/* After the last chunk, make the files durable.  Returns ExportedFiles. */
+/* After the last chunk, complete the files.  Returns ExportedFiles. */
 List *
 sink_finish(Sink *sink)
 {

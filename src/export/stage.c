@@ -218,8 +218,7 @@ close_abandoned_stages(ResourceReleasePhase phase, bool commit, bool top_level,
 	}
 }
 
-/* Only a directory that this account made can be trusted to say what to move.
- */
+/* Only a directory of our own account is trusted to say what to move. */
 static void
 make_directory(const Stage *stage)
 {
@@ -313,6 +312,12 @@ stage_open(const ExportPath *path)
 	return stage;
 }
 
+static int
+first_member(ExportSet set)
+{
+	return set.has_sums ? MEMBER_SUMS : 1;
+}
+
 static void
 retire_old(const Stage *stage, int member)
 {
@@ -343,28 +348,44 @@ publish_new(const Stage *stage, int member)
 }
 
 /*
- * Move the staged set into place.  Its members are durable, and MEMBER_SUMS
- * is among them even if it is not wanted.  old_files counts the numbered files
- * of the set to replace, and is negative if there is none.
+ * Make the staged set durable.  MEMBER_SUMS is staged even if the set has
+ * none.  Nothing is written between the syncs, so that on a journaling file
+ * system they share one commit.
  */
 void
-stage_publish(Stage *stage, int files, bool with_sums, int old_files)
+stage_sync(const Stage *stage, ExportSet set, Progress *progress)
 {
 	char path[MAXPGPATH];
 
 	/* One file more than the set has marks its end for undo_moves(). */
-	file_write(stage_member(stage->directory, files + 1, path), 0, NULL, 0);
+	file_write(stage_member(stage->directory, set.files + 1, path), 0, NULL,
+			   0);
 
-	if (old_files >= 0)
+	for (int member = first_member(set); member <= set.files; member++)
+	{
+		file_sync(stage_member(stage->directory, member, path));
+		progress_advance(progress, 0);
+	}
+	file_sync(stage_member(stage->directory, MEMBER_MANIFEST, path));
+}
+
+/*
+ * Move the synced set into place, in exchange for the old one.  After a power
+ * failure, each step must be on disk if any part of the next one is.
+ */
+void
+stage_publish(const Stage *stage, ExportSet set, ExportSet old)
+{
+	if (old.files > 0)
 	{
 		directory_sync(stage->directory);
 		retire_old(stage, MEMBER_MANIFEST);
 		directory_sync(stage->path.directory);
-		for (int member = MEMBER_SUMS; member <= old_files; member++)
+		for (int member = first_member(old); member <= old.files; member++)
 			retire_old(stage, member);
 	}
 
-	for (int member = with_sums ? MEMBER_SUMS : 1; member <= files; member++)
+	for (int member = first_member(set); member <= set.files; member++)
 		publish_new(stage, member);
 	directory_sync(stage->path.directory);
 	publish_new(stage, MEMBER_MANIFEST);

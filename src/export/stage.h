@@ -8,6 +8,7 @@
 #include "lib/ilist.h"
 #include "utils/resowner.h"
 
+#include "base/progress.h"
 #include "export/path.h"
 
 typedef struct Stage
@@ -22,8 +23,8 @@ typedef struct Stage
 extern Stage *stage_open(const ExportPath *path);
 extern char *stage_member(const char *directory, int member,
 						  char result[MAXPGPATH]);
-extern void stage_publish(Stage *stage, int files, bool with_sums,
-						  int old_files);
+extern void stage_sync(const Stage *stage, ExportSet set, Progress *progress);
+extern void stage_publish(const Stage *stage, ExportSet set, ExportSet old);
 extern void stage_close(Stage *stage);
 
 #endif /* STARLOAD_EXPORT_STAGE_H */

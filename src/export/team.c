@@ -49,7 +49,11 @@ team_size(const ExportJob *job, uint64 chunks)
 
 		/* A process without a processor holds up the turns of the rest. */
 		if (workers > 0)
-			workers = Min(workers, Max(sysconf(_SC_NPROCESSORS_ONLN), 1) - 1);
+		{
+			long processors = sysconf(_SC_NPROCESSORS_ONLN);
+
+			workers = Min(workers, Max(processors, 1) - 1);
+		}
 	}
 	return (int) Min(Min(workers, chunks - 1), max_parallel_workers);
 }

@@ -16,7 +16,9 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
 #include "executor/executor.h"
+#include "optimizer/clauses.h"
 #include "tcop/tcopprot.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
@@ -48,7 +50,7 @@ refuse_source(const char *detail)
 }
 
 static PlannedStmt *
-plan_query(const char *sql)
+plan_query(const char *sql, bool *allows_parallel_mode)
 {
 	ErrorContextCallback context = {error_context_stack, locate_error,
 									unconstify(char *, sql)};
@@ -71,6 +73,7 @@ plan_query(const char *sql)
 	if (query->commandType != CMD_SELECT || query->hasModifyingCTE)
 		refuse_source("It would write to a table.");
 
+	*allows_parallel_mode = max_parallel_hazard(query) != PROPARALLEL_UNSAFE;
 	plan = pg_plan_query(query, sql, 0, NULL);
 	if (plan->rowMarks != NIL)
 		refuse_source("It would lock rows.");
@@ -113,7 +116,7 @@ source_open(const char *text)
 	else
 		source->label = "the source query";
 
-	plan = plan_query(text);
+	plan = plan_query(text, &source->allows_parallel_mode);
 	source->statement = statement_create(text);
 	source->statement->plans = list_make1(plan);
 	source->desc = ExecCleanTypeFromTL(plan->planTree->targetlist);
@@ -122,14 +125,19 @@ source_open(const char *text)
 	return source;
 }
 
+PlannedStmt *
+source_plan(const RowSource *source)
+{
+	return linitial_node(PlannedStmt, source->statement->plans);
+}
+
 /* Check that snapshot can read every table of a local source. */
 void
 source_check_snapshot(const RowSource *source, Snapshot snapshot)
 {
-	PlannedStmt *plan = linitial_node(PlannedStmt, source->statement->plans);
 	ListCell *cell;
 
-	foreach(cell, plan->relationOids)
+	foreach(cell, source_plan(source)->relationOids)
 		require_not_rewritten(lfirst_oid(cell), snapshot);
 }
 

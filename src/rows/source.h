@@ -23,9 +23,11 @@ struct RowSource
 	/* Local sources only */
 	Oid relid; /* the relation that the text names; InvalidOid for a query */
 	Statement *statement;
+	bool allows_parallel_mode; /* is nothing in it parallel unsafe? */
 };
 
 extern RowSource *source_open(const char *text);
+extern PlannedStmt *source_plan(const RowSource *source);
 extern void source_check_snapshot(const RowSource *source, Snapshot snapshot);
 extern void require_not_rewritten(Oid relid, Snapshot snapshot);
 
