@@ -20,6 +20,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 #include "base/names.h"
 #include "rows/remote_source.h"
@@ -123,6 +124,15 @@ decode_int32(const char *data)
 	return (int32) pg_ntoh32(value);
 }
 
+static inline int64
+decode_int64(const char *data)
+{
+	uint64 value;
+
+	memcpy(&value, data, sizeof(value));
+	return (int64) pg_ntoh64(value);
+}
+
 static inline Datum
 decode_value(const RemoteSource *source, Field *field, char *data, int32 size)
 {
@@ -132,6 +142,12 @@ decode_value(const RemoteSource *source, Field *field, char *data, int32 size)
 	/* Most columns of a warehouse are integers, and any bits make one. */
 	if (field->type == INT4OID && size == sizeof(int32))
 		return Int32GetDatum(decode_int32(data));
+	if (field->type == INT8OID && size == sizeof(int64))
+		return Int64GetDatum(decode_int64(data));
+	if ((field->type == TIMESTAMPOID || field->type == TIMESTAMPTZOID) &&
+		field->typmod < 0 && size == sizeof(int64) &&
+		IS_VALID_TIMESTAMP(decode_int64(data)))
+		return TimestampGetDatum(decode_int64(data));
 	if (field->is_string)
 	{
 		(void) pg_verifymbstr(data, size, false);
