@@ -1,0 +1,126 @@
+# Calls that are repeated in one session leave nothing behind, whether they
+# commit, share a transaction, or fail half way.
+use strict;
+use warnings;
+
+use POSIX qw(ceil);
+use PostgreSQL::Test::Utils;
+use SafetySession;
+use SafetyTest qw(short_or_long start_node create_warehouse calls_of);
+use SchemaTest qw(literal);
+use Test::More;
+
+my $node = start_node('leaks');
+$node->append_conf('postgresql.conf', "autovacuum = on\nautovacuum_naptime = 2s\nshared_buffers = 16MB");
+$node->restart;
+my $exports = create_warehouse($node, 'leaks', 48);
+my %calls = calls_of($node, 'leaks', 'calls', 'reading_calls');
+
+# Each fails in its last rows, with its files, workers or connection open.
+my $bad_sale = 'SELECT sale_id, customer_id, 1 / (48 - sale_id) AS amount FROM app.sale';
+my $bad_mask = q{mask => '{"app.sale": {"amount": "1 / (48 - sale_id)"}}'};
+my $bad_loads = qq{'{"rpt.customer": "app.customer", "rpt.sale": "$bad_sale"}', 'quarter', 2};
+my %failing_calls = (
+	'copy_tables' => "copy_tables('app.*', 'other', jobs => 2, $bad_mask)",
+	'copy_tables from a server' => "copy_tables('app.*', 'other', server => 'loopback', $bad_mask)",
+	'load_dimension' => "load_dimension('dw.sale', '$bad_sale', 'sale_id', order_by => 'amount')",
+	'load_fact' => "load_fact('dw.sale', '$bad_sale')",
+	'refresh_period from a server' => "refresh_period($bad_loads, server => 'loopback')",
+	'export with gzip' => "export('$bad_sale', '$exports/bad.csv.gz', files => 3, jobs => 2)",
+	'export with zstd' => "export('$bad_sale', '$exports/bad.csv.zst', max_rows => 9)");
+
+$calls{"export with $_"} = "export('app.sale', '$exports/$_.csv.$_', checksum => 'sha256', if_exists => 'replace')"
+  for qw(gz zst);
+
+# PostgreSQL itself keeps a cache entry or two for each table that a session
+# ever created, and until the commit a note of each file that it replaced.
+my $creates_tables = qr/^copy_tables(?!.*'reload')/x;
+my $replaces_files = qr/^(?:copy_tables|reseed|clear_period|refresh_period|snapshot)/x;
+
+sub bytes_allowed
+{
+	my ($call, $mode, $times) = @_;
+
+	return 65_536 + $times * 3000 if $call =~ $creates_tables;
+	return 32_768 + $times * 2000 if $call =~ $replaces_files && $mode eq 'in one transaction';
+	return 8192 + $times * 4;
+}
+
+# Gives the growth in memory over the calls, after some to fill the caches.
+$node->safe_psql(
+	'leaks', q{
+	CREATE PROCEDURE repeat_call(call text, times int, mode text, INOUT growth bigint = NULL)
+	LANGUAGE plpgsql AS $$
+	DECLARE
+		used bigint[];
+	BEGIN
+		FOR i IN -2 .. times LOOP
+			IF mode = 'failing' THEN
+				BEGIN
+					EXECUTE 'SELECT FROM starload.' || call;
+					RAISE 'the call did not fail';
+				EXCEPTION WHEN division_by_zero THEN
+				END;
+			ELSE
+				EXECUTE 'SELECT FROM starload.' || call;
+			END IF;
+			IF mode <> 'in one transaction' THEN
+				COMMIT;
+			END IF;
+			IF i <= 0 OR i = times THEN
+				used := (SELECT sum(used_bytes)::bigint FROM pg_backend_memory_contexts) || used;
+			END IF;
+		END LOOP;
+		growth := used[1] - used[2];
+	END $$});
+
+# The kilobytes of private memory, and the descriptors other than data files.
+sub process_resources
+{
+	my ($pid) = @_;
+	my ($kilobytes) = slurp_file("/proc/$pid/status") =~ /RssAnon:\s*(\d+)/;
+
+	return ($kilobytes, scalar grep { (readlink() // q{}) !~ m{/pgdata/(?:base/\d+|global|pg_wal)/}x } glob "/proc/$pid/fd/*");
+}
+
+sub check_call
+{
+	my ($name, $call, $mode, $times) = @_;
+	my $session = SafetySession->new($node, 'leaks');
+	my $repeat = sub { $session->query('CALL repeat_call(' . literal($call) . ", $_[0], '$mode')") };
+	my $measurable = -d '/proc/self/fd' && !$ENV{STARLOAD_SANITIZE};
+
+	$session->query('SET client_min_messages = warning');
+	$repeat->(1);
+	my @before = $measurable ? process_resources($session->pid) : ();
+	my $growth = $repeat->($times);
+
+	ok($growth =~ /^-?\d+$/ && $growth < bytes_allowed($call, $mode, $times), "$name, $mode: memory contexts") or diag $growth;
+	note "$times calls, $growth bytes";
+  SKIP:
+	{
+		skip 'needs /proc and the plain allocator', 2 if !$measurable;
+		my @after = process_resources($session->pid);
+
+		cmp_ok($after[0] - $before[0], '<', 4096 + bytes_allowed($call, $mode, $times) / 1024, "$name, $mode: private memory");
+		is($after[1], $before[1], "$name, $mode: files and connections");
+	}
+	$session->quit;
+	return;
+}
+
+# The calls of one function share its 10,000.
+my %variants;
+$variants{s/\s.*//r}++ for keys %calls;
+
+for my $name (sort keys %calls)
+{
+	my $times = short_or_long(10, ceil(10_000 / $variants{ $name =~ s/\s.*//r }));
+
+	check_call($name, $calls{$name}, 'committed', $times);
+	check_call($name, $calls{$name}, 'in one transaction', short_or_long(10, $calls{$name} =~ $replaces_files ? 500 : $times))
+	  if $calls{$name} !~ $creates_tables;
+}
+check_call($_, $failing_calls{$_}, 'failing', short_or_long(10, 1000)) for sort keys %failing_calls;
+
+done_testing();

@@ -1,0 +1,194 @@
+# A matrix of call by missing right.  Each call runs with the rights that the
+# manual lists, and is refused when any one of them is taken away.
+use strict;
+use warnings;
+
+use PostgreSQL::Test::Cluster;
+use SafetySession;
+use SafetyTest qw(start_node create_warehouse calls_of statement);
+use Test::More;
+
+my $node = start_node('rights', allows_streaming => 1);
+my $exports = create_warehouse($node, 'rights', 80);
+my %calls = calls_of($node, 'rights', 'calls', 'reading_calls');
+my $session = SafetySession->new($node, 'rights');
+
+$session->query('CREATE ROLE guest; SET client_min_messages = warning');
+
+sub grants
+{
+	my ($rights, @objects) = @_;
+	my @grants;
+
+	for my $object (@objects)
+	{
+		push @grants, map { "GRANT $_ ON $object TO guest" } split /;\s*/, $rights;
+	}
+	return @grants;
+}
+
+sub schemas
+{
+	my @names = @_;
+
+	return grants('USAGE', map { "SCHEMA $_" } @names);
+}
+
+sub owns
+{
+	my @tables = @_;
+
+	return map { "ALTER TABLE $_ OWNER TO guest" } @tables;
+}
+
+my @app = (schemas('app'), grants('SELECT', 'app.customer', 'app.sale'));
+my @customers = (schemas('app', 'dw'), grants('SELECT', 'app.customer'));
+my @mart = (schemas('mart'), grants('CREATE', 'SCHEMA mart'), owns('mart.customer', 'mart.sale'));
+my @sequence = grants('SELECT', 'SEQUENCE app.customer_customer_id_seq');
+my @server = grants('USAGE', 'FOREIGN SERVER loopback');
+my @rpt = (schemas('rpt'), owns('rpt.customer', 'rpt.sale'));
+my @history = (schemas('history'), owns('history.customer', 'history.sale'));
+my @sales = (schemas('app'), grants('SELECT', 'app.sale'));
+
+my %needs = (
+	'load_order' => [ schemas('dw', 'rpt') ],
+	'diagram' => [ schemas('dw', 'rpt') ],
+	'ddl' => [ schemas('dw') ],
+	'ddl from a server' => [@server],
+	'period_key' => [],
+	'copy_tables' => [ @app, @sequence, @mart ],
+	'copy_tables with workers' => [ @app, @sequence, @mart ],
+	'copy_tables from a server' => [ @server, @mart ],
+	'copy_tables of a subset' => [
+		@app, @sequence, schemas('mart'), grants('INSERT; TRUNCATE', 'mart.customer', 'mart.sale'),
+		grants('SELECT (customer_id)', 'mart.customer'), grants('UPDATE', 'SEQUENCE mart.customer_customer_id_seq') ],
+	'load_dimension' => [
+		@customers, grants('SELECT; INSERT (customer_sk, customer_id); INSERT (name, city); UPDATE (name); UPDATE (city)', 'dw.customer'),
+		grants('USAGE', 'SEQUENCE dw.customer_customer_sk_seq') ],
+	'load_dimension in order' =>
+	  [ @customers, grants('SELECT; INSERT', 'dw.new_customer'), grants('USAGE', 'SEQUENCE dw.new_customer_customer_sk_seq') ],
+	'load_dimension with history' => [
+		@customers, grants('SELECT; INSERT; UPDATE', 'dw.version'), grants('USAGE', 'SEQUENCE dw.version_version_sk_seq') ],
+	'load_fact' => [
+		@sales, schemas('dw'), grants('SELECT (sale_sk); SELECT (sale_id); INSERT', 'dw.sale'),
+		grants('SELECT (customer_sk); SELECT (customer_id); INSERT', 'dw.customer'),
+		grants('USAGE', 'SEQUENCE dw.customer_customer_sk_seq') ],
+	'reserve_keys' => [ schemas('dw'), grants('SELECT (sale_sk); INSERT', 'dw.sale') ],
+	'reseed' => [@rpt],
+	'clear_period' => [@rpt],
+	'refresh_period' => [ @app, @rpt ],
+	'refresh_period with keys' => [ @app, @rpt ],
+	'snapshot' => [ @app, @history ],
+	'snapshot from a server' => [ @server, @history ],
+	'export' => [ @sales, 'GRANT pg_write_server_files TO guest' ],
+	'export with workers' => [ @sales, "SET LOCAL starload.export_directory = '$exports'" ]);
+
+# Run a call as the guest, after some statements, and roll it all back.
+sub as_guest
+{
+	my ($name, @statements) = @_;
+
+	return $session->query(join ";\n", 'BEGIN', @statements, 'SET LOCAL ROLE guest', statement($calls{$name}), 'ROLLBACK');
+}
+
+# A refusal holds no customer's name, all of which are checksums.
+my $refused = qr/\A ERROR: \s+ 42501 (?!.*[[:xdigit:]]{32})/sx;
+
+for my $name (sort keys %calls)
+{
+	my @needs = @{ $needs{$name} };
+
+	is(as_guest($name, @needs), 'finished', "$name runs with its rights");
+	for my $missing (@needs)
+	{
+		like(as_guest($name, grep { $_ ne $missing } @needs), $refused, "$name needs $missing");
+	}
+}
+
+# Row security, on each table whose every row a call must see
+my %must_see = (
+	'copy_tables' => [qw(app.customer app.sale)],
+	'copy_tables with workers' => [qw(app.sale)],
+	'copy_tables of a subset' => [qw(app.customer app.sale)],
+	'load_dimension' => [qw(dw.customer)],
+	'load_dimension with history' => [qw(dw.version)],
+	'load_fact' => [qw(dw.customer dw.sale)],
+	'reserve_keys' => [qw(dw.sale)],
+	'reseed' => [qw(rpt.sale)],
+	'clear_period' => [qw(rpt.customer rpt.sale)],
+	'refresh_period' => [qw(rpt.customer rpt.sale)],
+	'snapshot' => [qw(app.sale history.sale)]);
+
+for my $name (sort keys %must_see)
+{
+	like(as_guest($name, @{ $needs{$name} }, "ALTER TABLE $_ ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"),
+		$refused, "$name is refused when a policy hides rows of $_")
+	  for @{ $must_see{$name} };
+}
+
+my @writers = grep { !/^(?:load_order|diagram|ddl|period_key|export)/x } sort keys %calls;
+
+# A role that may only read is refused before it queues for a writer's lock.
+my $holder = SafetySession->new($node, 'rights');
+$holder->query(
+	q{BEGIN; SELECT 'LOCK ' || relation || ' IN SHARE ROW EXCLUSIVE MODE' FROM warehouse WHERE relkind = 'r' \gexec
+	  SELECT nextval(relation) FROM warehouse WHERE relkind = 'S'});
+like(as_guest($_, 'GRANT pg_read_all_data TO guest', @server, q{SET LOCAL lock_timeout = '1s'}),
+	$refused, "$_ locks nothing for a reader")
+  for @writers;
+$holder->quit;
+
+# Every function, operator and type of pg_catalog gets a namesake that fails.
+is( $session->query(
+		<<'SQL'), q{}, 'a hostile schema is set up');
+CREATE SCHEMA hostile;
+GRANT USAGE ON SCHEMA hostile TO PUBLIC;
+SET check_function_bodies = off;
+SELECT format('CREATE FUNCTION hostile.%I(%s) RETURNS %s LANGUAGE plpgsql AS %L',
+              proname, oidvectortypes(proargtypes), prorettype::regtype, 'BEGIN RAISE ''hijacked''; END')
+FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace AND proname <> 'md5' AND NOT EXISTS (
+    SELECT FROM pg_type WHERE oid = ANY (proargtypes::oid[] || prorettype) AND typtype = 'p' AND typname !~ '^any.') \gexec
+SELECT format('CREATE OPERATOR hostile.%s (leftarg = %s, rightarg = %s, function = hostile.%I)',
+              oprname, oprleft::regtype, oprright::regtype, p.proname)
+FROM pg_operator JOIN pg_proc own ON own.oid = oprcode
+JOIN pg_proc p ON (p.proname, p.proargtypes) = (own.proname, own.proargtypes) AND p.pronamespace = 'hostile'::regnamespace
+WHERE oprkind = 'b' AND (oprname, oprleft, oprright) <> ('<', 'numeric'::regtype, 'numeric'::regtype) \gexec
+SELECT format('CREATE TABLE hostile.%I ()', typname) FROM pg_type
+WHERE typnamespace = 'pg_catalog'::regnamespace AND typname ~ '^(int.|text|oid|tid|name|bool|regclass|numeric|timestamptz|pg_[a-z]+)$' \gexec
+RESET check_function_bodies
+SQL
+
+sub outcome_under
+{
+	my ($path, $name) = @_;
+	my $keyless = q{SELECT regexp_replace(string_agg, '(dw.\w+ \d+):-?\d+', '\1', 'g') FROM contents};
+
+	return $session->query(join ";\n", 'BEGIN', "SET LOCAL search_path = $path", statement($calls{$name}),
+		'RESET search_path', $keyless, 'ROLLBACK');
+}
+
+is(outcome_under('hostile, pg_catalog', $_), outcome_under('public', $_), "$_ ignores a hostile search_path")
+  for sort keys %calls;
+
+# Read-only transactions, and a standby
+$node->backup('backup');
+my $standby = PostgreSQL::Test::Cluster->new('standby');
+$standby->init_from_backup($node, 'backup', has_streaming => 1);
+$standby->start;
+my $on_standby = SafetySession->new($standby, 'rights');
+
+for my $name (sort keys %calls)
+{
+	my $sql = statement($calls{$name});
+	my $expected = (grep { $_ eq $name } @writers) ? qr/\AERROR: \s+ 25006/x : qr/\Afinished\z/;
+
+	like($session->query("BEGIN READ ONLY; $sql; ROLLBACK"), $expected, "$name in a read-only transaction");
+	like($on_standby->query($sql), $expected, "$name on a standby");
+}
+for my $name (grep { /^(?:copy_tables|load_|reseed)/x && !/^load_order/ } @writers)
+{
+	is($on_standby->query(statement($calls{$name} =~ s/[)]$/, dry_run => true)/r)), 'finished', "$name as a dry run on a standby");
+}
+
+$_->quit for $session, $on_standby;
+done_testing();

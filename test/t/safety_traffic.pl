@@ -1,0 +1,105 @@
+# Eight sessions mix the job functions with plain writes and reads, at each
+# isolation level.  pgbench puts up with serialization failures and deadlocks,
+# and fails on any other error.
+use strict;
+use warnings;
+
+use IPC::Run;
+use PostgreSQL::Test::Utils;
+use SafetyTest qw(short_or_long seed start_node create_warehouse);
+use Test::More;
+
+my $seed = seed();
+my $node = start_node('traffic');
+my $scripts = PostgreSQL::Test::Utils::tempdir();
+my @levels = ('read committed', 'repeatable read', 'serializable');
+
+$node->append_conf('postgresql.conf', "autovacuum = on\nautovacuum_naptime = 5s\ndeadlock_timeout = 200ms");
+$node->restart;
+my $exports = create_warehouse($node, 'original', 400);
+$node->safe_psql(
+	'original', q{
+	CREATE FUNCTION customers(first int, count int, OUT customer_id int, OUT name text, OUT city text)
+	RETURNS SETOF record LANGUAGE sql AS
+	$$ SELECT n, 'name ' || (n + first) % 3, 'city ' || (n + first) % 2 FROM generate_series(first, first + count) AS n $$;
+
+	-- Losing a race with a delete or an insert is right for plain SQL too.
+	CREATE FUNCTION unless_referenced(statement text) RETURNS void LANGUAGE plpgsql AS
+	$$ BEGIN EXECUTE statement; EXCEPTION WHEN foreign_key_violation THEN END $$;
+
+	SELECT starload.refresh_period('{"rpt.customer": "app.customer", "rpt.sale": "app.sale"}', 'quarter', 2);
+	CREATE TABLE settled AS SELECT * FROM rpt.sale WHERE quarter = 1});
+
+my @scripts = (
+	q{SELECT starload.load_dimension('dw.customer', 'SELECT * FROM customers(:id, :count)', overwrite => '*')},
+	q{SELECT starload.load_dimension('dw.version',
+	      'SELECT *, to_timestamp(1.6e9 + :id % 6) AS at FROM customers(:id, :count)',
+	      'customer_id', track => 'city', changed_at => 'at')},
+	q{SELECT starload.load_fact('dw.sale', 'SELECT customer_id, customer_id AS sale_id FROM customers(:id, :count)',
+	      key => 'sale_id', on_missing => 'infer')},
+	q{SELECT starload.refresh_period('{"rpt.customer": "app.customer", "rpt.sale": "app.sale"}', 'quarter', 2)},
+	q{SELECT starload.refresh_period('{"rpt.customer": {"source": "app.customer", "key": "customer_id"},
+	      "rpt.sale": {"source": "app.sale", "key": "sale_id"}}', 'quarter', 2)},
+	q{SELECT starload.snapshot('dw.customer, dw.sale', 'history', 2, '*')},
+	q{SELECT starload.reseed('dw.*')},
+	q{SELECT starload.copy_tables('dw.sale', 'copies', if_exists => 'replace')},
+	q{BEGIN;
+	  LOCK dw.sale IN ROW EXCLUSIVE MODE;
+	  SELECT unless_referenced(format('INSERT INTO dw.sale SELECT %s + row_number() OVER (), customer_sk
+	                                   FROM (TABLE dw.customer LIMIT 5) AS c', first_key - 1))
+	  FROM starload.reserve_keys('dw.sale', 5);
+	  COMMIT},
+	q{INSERT INTO dw.customer (customer_id) VALUES (:id) ON CONFLICT (customer_id) DO NOTHING},
+	q{SELECT unless_referenced('INSERT INTO dw.sale (customer_sk) SELECT customer_sk FROM dw.customer WHERE customer_id = :id')},
+	q{INSERT INTO rpt.sale (quarter, sale_id) VALUES (2, nextval('app.customer_customer_id_seq') + 1000)},
+	q{DELETE FROM dw.sale WHERE sale_id BETWEEN :id AND :id + 300 OR sale_id IS NULL},
+	q{SELECT unless_referenced('DELETE FROM dw.customer c WHERE customer_id BETWEEN :id AND :id + 100
+	                            AND NOT EXISTS (SELECT FROM dw.sale s WHERE s.customer_sk = c.customer_sk)')},
+
+	# Readers divide by zero if they see half a refresh, or an orphan.
+	q{SELECT 1 / (count(*) = (SELECT count(*) FROM app.sale))::int
+	  FROM rpt.sale s JOIN rpt.customer c USING (customer_sk, quarter) WHERE quarter = 2},
+	q{SELECT 1 / (count(*) = 0)::int FROM dw.sale s WHERE customer_sk NOT IN (SELECT customer_sk FROM dw.customer)},
+	qq{SELECT 1 / (sum(rows) = (SELECT count(*) FROM app.sale))::int
+	   FROM starload.export('SELECT * FROM rpt.sale WHERE quarter = 2 AND customer_sk > 0',
+	                        '$exports/' || current_database() || :client_id || '.csv', if_exists => 'replace')});
+
+append_to_file("$scripts/$_", "\\set id random(1, 1000)\n\\set count random_exponential(1, 200, 4)\n$scripts[$_];\n")
+  for 0 .. $#scripts;
+
+sub start_traffic
+{
+	my ($level) = @_;
+	my %run = (level => $level, database => $level =~ s/\s/_/r, output => q{});
+
+	$node->safe_psql(
+		'postgres', qq{
+		CREATE DATABASE $run{database} TEMPLATE original STRATEGY file_copy;
+		ALTER DATABASE $run{database} SET default_transaction_isolation = '$level'});
+	$run{pgbench} = IPC::Run::start(
+		[ 'pgbench', '--no-vacuum', '--client=8', '--failures-detailed', "--random-seed=$seed",
+		  '--time=' . short_or_long(3, 300), (map { "--file=$scripts/$_" } 0 .. $#scripts),
+		  $node->connstr($run{database}) ],
+		'>&', \$run{output});
+	return \%run;
+}
+
+for my $run (map { start_traffic($_) } @levels)
+{
+	my ($level, $database) = @{$run}{qw(level database)};
+
+	ok($run->{pgbench}->finish, "$level: no unexpected error") or diag grep { /error/i } split /^/, $run->{output};
+	like($run->{output}, qr/actually processed: [1-9]/, "$level: work is done");
+	note $run->{output};
+	is($node->safe_psql($database, 'SELECT damage()'), q{}, "$level: the warehouse is sound");
+	is($node->safe_psql($database, 'SELECT sale_id FROM dw.sale GROUP BY 1 HAVING count(sale_id) > 1'),
+		q{}, "$level: no fact is loaded twice, though no index forbids it");
+	is( $node->safe_psql(
+			$database, q{
+			SELECT * FROM (SELECT valid_to, lead(valid_from) OVER (PARTITION BY customer_id ORDER BY valid_from) AS next
+			               FROM dw.version) AS v WHERE valid_to IS DISTINCT FROM next}),
+		q{}, "$level: versions have no gap or overlap");
+	is($node->safe_psql($database, 'TABLE settled EXCEPT TABLE rpt.sale'), q{}, "$level: the earlier period is untouched");
+}
+
+done_testing();
