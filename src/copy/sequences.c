@@ -3,7 +3,8 @@
  *	  Making the copies' sequences continue where the source's stand.
  *
  * Sequences know no snapshots.  Read after the copy's snapshot is taken, each
- * stands at or past every key that the copy sees.
+ * stands at or past every key that the copy sees, unless it was restarted in
+ * between, as by a reseed.  Its copy is then also moved past the copied keys.
  */
 #include "postgres.h"
 
@@ -17,9 +18,13 @@
 
 #include "base/compat.h"
 #include "base/names.h"
+#include "copy/reading.h"
 #include "copy/safety.h"
 #include "copy/sequences.h"
 #include "copy/statements.h"
+#include "period/key_columns.h"
+#include "rows/maximum.h"
+#include "rows/sequence_block.h"
 #include "rows/surrogate.h"
 #include "schema/catalog.h"
 
@@ -28,6 +33,8 @@ typedef struct Position
 	const Sequence *source;
 	int64 last_value;
 	bool is_called;
+	bool known;		/* false if a restart committed as it was read */
+	bool restarted; /* since the copy's snapshot */
 } Position;
 
 /* USAGE shows only the last value given out, and nothing before the first. */
@@ -37,10 +44,19 @@ read_position(Connection *source, const Sequence *sequence, char **rights)
 	Position *position = palloc0(sizeof(Position));
 	char **row = NULL;
 
+	position->source = sequence;
 	if (value_bool(rights[0]))
-		row = linitial(catalog_query(source,
-									 "SELECT last_value, is_called FROM %s",
-									 sequence->qualified));
+	{
+		List *rows =
+			catalog_query(source, "SELECT last_value, is_called FROM %s",
+						  sequence->qualified);
+
+		/* A restart waits for no reader, and empties the old file. */
+		position->restarted = rows == NIL;
+		if (rows == NIL)
+			return position;
+		row = linitial(rows);
+	}
 	else if (value_bool(rights[1]))
 		row = linitial(
 			catalog_query(source, "SELECT pg_sequence_last_value('%u'), true",
@@ -52,10 +68,36 @@ read_position(Connection *source, const Sequence *sequence, char **rights)
 			errmsg("permission denied for sequence %s", sequence->qualified),
 			errdetail("Its copy has to continue where it stands."),
 			errhint("Ask its owner to grant SELECT on it."));
-	position->source = sequence;
+	position->known = true;
 	position->last_value = pg_strtoint64(row[0]);
 	position->is_called = value_bool(row[1]);
 	return position;
+}
+
+static void
+note_restart(TupleTableSlot *row, void *positions)
+{
+	bool isnull;
+	int64 number = DatumGetInt64(slot_getattr(row, 1, &isnull));
+
+	((Position *) list_nth(positions, (int) number - 1))->restarted = true;
+}
+
+/* A restart gives a sequence another file than the snapshot shows. */
+static void
+find_restarts(const CopyPlan *plan, List *oids, List *positions)
+{
+	if (oids == NIL)
+		return;
+	reading_run(
+		plan, linitial(plan->transfers),
+		psprintf(
+			"SELECT s.n FROM pg_catalog.unnest(%s) WITH ORDINALITY AS s (oid, n)"
+			" JOIN pg_catalog.pg_class c ON c.oid OPERATOR(pg_catalog.=) s.oid"
+			" WHERE c.relfilenode OPERATOR(pg_catalog.<>)"
+			" pg_catalog.pg_relation_filenode(s.oid)",
+			oid_array(oids)),
+		note_restart, positions);
 }
 
 /* Where the source's sequences stand, for sequences_set(). */
@@ -79,16 +121,43 @@ sequences_read(const CopyPlan *plan)
 	forboth(cell, plan->set->sequences, row, rights)
 		positions = lappend(
 			positions, read_position(plan->source, lfirst(cell), lfirst(row)));
+	find_restarts(plan, oids, positions);
 	connection_end_catalog(level);
 	return positions;
+}
+
+/* Move a sequence past the keys in the columns that draw from it. */
+static void
+pass_copied_keys(Oid sequence)
+{
+	int64 increment;
+	int64 limit;
+	int64 last;
+	ListCell *cell;
+
+	sequence_range(sequence, &increment, &limit);
+	foreach(cell, key_columns_of_sequence(sequence))
+	{
+		const KeyColumn *key = lfirst(cell);
+
+		if (increment > 0 && key->readable &&
+			column_maximum(key->relid,
+						   get_attname(key->relid, key->column, false),
+						   &last) &&
+			last <= limit)
+			sequence_advance_to(sequence, last);
+	}
 }
 
 static void
 set_position(Oid sequence, const Position *position)
 {
-	(void) DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(sequence),
-							   Int64GetDatum(position->last_value),
-							   BoolGetDatum(position->is_called));
+	if (position->known)
+		(void) DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(sequence),
+								   Int64GetDatum(position->last_value),
+								   BoolGetDatum(position->is_called));
+	if (position->restarted)
+		pass_copied_keys(sequence);
 }
 
 /* Could a table that keeps its rows have keys from this sequence? */
@@ -152,6 +221,8 @@ move_kept_sequence(const CopyPlan *plan, Relation table, AttrNumber column,
 
 		surrogate_require_rights(surrogate);
 		surrogate_pass(surrogate, position->last_value - !position->is_called);
+		if (position->restarted)
+			pass_copied_keys(sequence);
 	}
 }
 

@@ -42,7 +42,7 @@ my @scripts = (
 	      "rpt.sale": {"source": "app.sale", "key": "sale_id"}}', 'quarter', 2)},
 	q{SELECT starload.snapshot('dw.customer, dw.sale', 'history', 2, '*')},
 	q{SELECT starload.reseed('dw.*')},
-	q{SELECT starload.copy_tables('dw.sale', 'copies', if_exists => 'replace')},
+	q{SELECT starload.copy_tables('dw.sale', 'mart', if_exists => 'replace')},
 	q{BEGIN;
 	  LOCK dw.sale IN ROW EXCLUSIVE MODE;
 	  SELECT unless_referenced(format('INSERT INTO dw.sale SELECT %s + row_number() OVER (), customer_sk
