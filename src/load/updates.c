@@ -8,12 +8,18 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
+#include "utils/ruleutils.h"
+#include "utils/snapmgr.h"
 
+#include "base/names.h"
 #include "base/settings.h"
 #include "load/updates.h"
 
@@ -131,8 +137,56 @@ updates_add(Updates *updates, int parts, const Datum *identity,
 	updates->sets[parts]->count++;
 }
 
+/*
+ * UPDATE neither moves a row out of a foreign partition nor checks that it
+ * still belongs there, and queries would then miss it.  This clause gives the
+ * partition of each such row, and NULL for the others.  It is empty for a
+ * table without foreign partitions.
+ */
+static char *
+returning_strays(const LoadPlan *plan)
+{
+	StringInfo cases = makeStringInfo();
+	ListCell *cell;
+
+	if (plan->target->rd_rules != NULL)
+		return cases->data;
+	foreach(cell, find_all_inheritors(plan->spec->target, NoLock, NULL))
+	{
+		Oid member = lfirst_oid(cell);
+		char *bounds;
+
+		if (get_rel_relkind(member) != RELKIND_FOREIGN_TABLE)
+			continue;
+		bounds = pg_get_partconstrdef_string(member, "t");
+		if (bounds != NULL)
+			appendStringInfo(
+				cases,
+				" WHEN t.tableoid OPERATOR(pg_catalog.=) '%u' AND NOT (%s) THEN t.tableoid",
+				member, bounds);
+	}
+	return cases->len > 0 ? psprintf(" RETURNING CASE%s END", cases->data) :
+							cases->data;
+}
+
+static void
+refuse_stray(TupleTableSlot *row, void *arg)
+{
+	bool isnull;
+	Datum partition = slot_getattr(row, 1, &isnull);
+
+	if (!isnull)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot move a row out of foreign partition %s",
+				   relation_name(DatumGetObjectId(partition))),
+			errdetail("A column of its partition key has changed."),
+			errhint(
+				"Make that column part of the key, or delete the row before the load."));
+}
+
 static Statement *
-plan_update(const LoadPlan *plan, UpdateSet *set)
+plan_update(const LoadPlan *plan, UpdateSet *set, const char *returning)
 {
 	TupleDesc target = RelationGetDescr(plan->target);
 	StringInfoData sql;
@@ -152,6 +206,7 @@ plan_update(const LoadPlan *plan, UpdateSet *set)
 						   " FROM changes s"
 						   " WHERE t.tableoid OPERATOR(pg_catalog.=) s.c0"
 						   " AND t.ctid OPERATOR(pg_catalog.=) s.c1");
+	appendStringInfoString(&sql, returning);
 	statement = statement_create(sql.data);
 	statement_attach(statement, "changes", set->rows, set->desc, set->count);
 
@@ -197,6 +252,24 @@ check_count(const LoadPlan *plan, int64 expected, int64 updated)
 				(long long) (expected - updated)));
 }
 
+static int64
+run_update(const LoadPlan *plan, UpdateSet *set)
+{
+	const char *returning = returning_strays(plan);
+	Statement *statement = plan_update(plan, set, returning);
+	Snapshot snapshot;
+	uint64 updated;
+
+	if (*returning == '\0')
+		return (int64) statement_write(statement);
+
+	snapshot = snapshot_take();
+	updated = statement_run(statement, snapshot, refuse_stray, NULL);
+	UnregisterSnapshot(snapshot);
+	CommandCounterIncrement();
+	return (int64) updated;
+}
+
 void
 updates_write(Updates *updates, Progress *progress)
 {
@@ -207,8 +280,7 @@ updates_write(Updates *updates, Progress *progress)
 		if (set == NULL)
 			continue;
 		progress_phase(progress, "updating", set->count);
-		check_count(updates->plan, set->count,
-					(int64) statement_write(plan_update(updates->plan, set)));
+		check_count(updates->plan, set->count, run_update(updates->plan, set));
 		progress_advance(progress, set->count);
 		tuplestore_end(set->rows);
 	}
