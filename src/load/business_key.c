@@ -96,7 +96,9 @@ key_from_names(Relation table, const char *names, const Bitmapset *ignored)
 	if (list_length(columns) > INDEX_MAX_KEYS)
 		ereport(
 			ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
-			errmsg("a key cannot have more than %d columns", INDEX_MAX_KEYS));
+			errmsg("a key cannot have more than %d columns", INDEX_MAX_KEYS),
+			errhint(
+				"Compute one column from several in the source, and use that."));
 	return columns;
 }
 

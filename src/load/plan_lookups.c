@@ -375,9 +375,11 @@ match_as_requested(Resolution *resolution)
 			names = lappend(
 				names, unconstify(char *, quote_identifier(lfirst(cell))));
 	if (list_length(names) > INDEX_MAX_KEYS)
-		ereport(ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
-				errmsg("a lookup cannot match more than %d columns",
-					   INDEX_MAX_KEYS));
+		ereport(
+			ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
+			errmsg("a lookup cannot match more than %d columns",
+				   INDEX_MAX_KEYS),
+			errhint("Name only the columns of the dimension's business key."));
 
 	foreach(cell, names)
 		lookup->sources = lappend_int(

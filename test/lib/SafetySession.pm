@@ -38,6 +38,14 @@ sub begin
 	return;
 }
 
+sub is_busy
+{
+	my ($self) = @_;
+
+	$self->{psql}->pump_nb;
+	return $self->{output} !~ /<done>\n/ && $self->{psql}->pumpable;
+}
+
 # Wait for the statement, and return its rows and messages.
 sub result
 {

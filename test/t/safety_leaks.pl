@@ -33,7 +33,8 @@ $calls{"export with $_"} = "export('app.sale', '$exports/$_.csv.$_', checksum =>
   for qw(gz zst);
 
 # PostgreSQL itself keeps a cache entry or two for each table that a session
-# ever created, and until the commit a note of each file that it replaced.
+# ever created, and a note of each file that it replaced, most of which goes at
+# the commit.
 my $creates_tables = qr/^copy_tables(?!.*'reload')/x;
 my $replaces_files = qr/^(?:copy_tables|reseed|clear_period|refresh_period|snapshot)/x;
 
@@ -43,6 +44,7 @@ sub bytes_allowed
 
 	return 65_536 + $times * 3000 if $call =~ $creates_tables;
 	return 32_768 + $times * 2000 if $call =~ $replaces_files && $mode eq 'in one transaction';
+	return 8192 + $times * 32 if $call =~ $replaces_files;
 	return 8192 + $times * 4;
 }
 
