@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "access/transam.h"
-#include "access/twophase.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
@@ -32,19 +31,9 @@
 static void
 require_room(const CopyPlan *plan, int64 needed)
 {
-	int64 processes = (int64) MaxBackends + max_prepared_xacts;
-
-	if (needed > max_locks_per_xact * processes && !plan->spec->dry_run)
-		ereport(
-			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-			errmsg("too many tables to copy in one transaction"),
-			errdetail(
-				"Copying %d tables needs about %lld locks, and the server has room for %lld.",
-				list_length(plan->set->tables), (long long) needed,
-				(long long) (max_locks_per_xact * processes)),
-			errhint(
-				"Raise max_locks_per_transaction to at least %lld, or copy fewer tables in each transaction.",
-				(long long) (needed * 5 / 4 / processes + 1)));
+	if (!plan->spec->dry_run)
+		require_lock_table_room("copy", list_length(plan->set->tables),
+								needed);
 }
 
 /* The locks on a table's copy, with its TOAST table, indexes and sequences. */

@@ -29,6 +29,9 @@
 /* Sets our lock on a schema's name apart from PostgreSQL's on its OID. */
 #define SCHEMA_NAME_LOCK 1
 
+/* A source, and its history table with a sequence and two indexes */
+#define LOCKS_PER_SOURCE 5
+
 /* Read the sources' definitions, which our locks keep as they are. */
 static TableSet *
 read_sources(Connection *connection, const char *tables)
@@ -52,6 +55,9 @@ read_sources(Connection *connection, const char *tables)
 		}
 		lockset_acquire(&locks);
 	}
+	require_lock_table_room("snapshot", list_length(set->roots),
+							(int64) list_length(set->roots) *
+								LOCKS_PER_SOURCE);
 	model_read(set);
 	return set;
 }

@@ -12,6 +12,7 @@
  */
 #include "postgres.h"
 
+#include "access/twophase.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -153,6 +154,25 @@ lockset_acquire(LockSet *set)
 		/* Partitions may have been attached while we waited. */
 		(void) find_all_inheritors(request->relid, request->mode, NULL);
 	}
+}
+
+/* Refuse at the start a job whose locks would fill the server's lock table. */
+void
+require_lock_table_room(const char *verb, int tables, int64 locks)
+{
+	int64 processes = (int64) MaxBackends + max_prepared_xacts;
+
+	if (locks > max_locks_per_xact * processes)
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("too many tables to %s in one transaction", verb),
+			errdetail(
+				"The %d tables need about %lld locks, and the server has room for %lld.",
+				tables, (long long) locks,
+				(long long) (max_locks_per_xact * processes)),
+			errhint(
+				"Raise max_locks_per_transaction to at least %lld, or %s fewer tables in each transaction.",
+				(long long) (locks * 5 / 4 / processes + 1), verb));
 }
 
 /* Do our locks keep other sessions from changing any row of the table? */

@@ -19,6 +19,7 @@ typedef struct LockSet
 
 extern void lockset_add(LockSet *set, Oid relid, LOCKMODE mode);
 extern void lockset_acquire(LockSet *set);
+extern void require_lock_table_room(const char *verb, int tables, int64 locks);
 extern bool table_is_held_still(Oid relid);
 
 #endif /* STARLOAD_LOCKS_H */
