@@ -138,7 +138,28 @@ like(as_guest($_, 'GRANT pg_read_all_data TO guest', @server, q{SET LOCAL lock_t
   for @writers;
 $holder->quit;
 
-# Every function, operator and type of pg_catalog gets a namesake that fails.
+# The strongest lock on each table, if it is stronger than a SELECT's
+my $writer = 'ShareRowExclusiveLock';
+my %locks = (
+	'copy_tables' => 'mart.customer AccessExclusiveLock, mart.sale AccessExclusiveLock',
+	'load_dimension' => "dw.customer $writer",
+	'load_dimension in order' => "dw.new_customer $writer",
+	'load_dimension with history' => "dw.version $writer",
+	'load_fact' => "dw.customer $writer, dw.sale $writer",
+	'snapshot' => "history.customer $writer, history.sale $writer",
+	map { $_ => "rpt.customer $writer, rpt.sale $writer" } qw(reseed clear_period refresh_period));
+my $held = q{
+	SELECT string_agg(name || ' ' || mode, ', ' ORDER BY name) FROM (
+		SELECT DISTINCT ON (1) relation::regclass::text AS name, mode
+		FROM pg_locks JOIN pg_class c ON c.oid = relation
+		WHERE pid = pg_backend_pid() AND relkind = 'r' AND mode <> 'AccessShareLock' AND c.oid >= 16384
+		ORDER BY 1, array_position('{AccessExclusiveLock,ExclusiveLock,ShareRowExclusiveLock}', mode)) AS strongest};
+
+is($session->query('BEGIN;' . statement($calls{$_}) . "; $held; ROLLBACK"),
+	"finished\n" . ($locks{$_} // $locks{s/\s.*//r} // q{}), "$_ holds the locks that the manual lists")
+  for sort keys %calls;
+
+# The functions, operators and common types of pg_catalog get namesakes that fail.
 is( $session->query(
 		<<'SQL'), q{}, 'a hostile schema is set up');
 CREATE SCHEMA hostile;
