@@ -16,6 +16,7 @@
 #include "catalog/index.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_database.h"
 #include "catalog/pg_foreign_server.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_tablespace.h"
@@ -176,6 +177,26 @@ compat_tablespace_aclcheck(Oid tablespace, Oid role)
 	return object_aclcheck(TableSpaceRelationId, tablespace, role, ACL_CREATE);
 #else
 	return pg_tablespace_aclcheck(tablespace, role, ACL_CREATE);
+#endif
+}
+
+static inline bool
+compat_owns_schema(Oid schema, Oid role)
+{
+#if PG_VERSION_NUM >= 160000
+	return object_ownercheck(NamespaceRelationId, schema, role);
+#else
+	return pg_namespace_ownercheck(schema, role);
+#endif
+}
+
+static inline AclResult
+compat_database_aclcheck(Oid database, Oid role, AclMode mode)
+{
+#if PG_VERSION_NUM >= 160000
+	return object_aclcheck(DatabaseRelationId, database, role, mode);
+#else
+	return pg_database_aclcheck(database, role, mode);
 #endif
 }
 

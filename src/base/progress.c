@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "commands/progress.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -14,6 +15,12 @@
 
 #include "base/progress.h"
 #include "base/settings.h"
+
+/*
+ * This outlasts each table's report.  Otherwise a long call on small tables
+ * would never say anything.
+ */
+static TimestampTz last_notice;
 
 static void
 publish(const Progress *progress)
@@ -61,7 +68,6 @@ progress_begin(ProgressDirection direction, Oid relid, const char *label)
 	progress->direction = direction;
 	progress->relid = relid;
 	progress->label = label;
-	progress->last_notice = GetCurrentTimestamp();
 	return progress;
 }
 
@@ -76,6 +82,17 @@ progress_phase(Progress *progress, const char *phase, int64 expected_rows)
 	publish(progress);
 }
 
+/* Start reporting on a table that is loaded in one phase. */
+Progress *
+progress_begin_phase(Oid relid, const char *label, const char *phase,
+					 int64 expected_rows)
+{
+	Progress *progress = progress_begin(PROGRESS_LOADING, relid, label);
+
+	progress_phase(progress, phase, expected_rows);
+	return progress;
+}
+
 /* Count more rows.  This reads the clock, so call it once a batch. */
 void
 progress_advance(Progress *progress, int64 rows)
@@ -87,11 +104,12 @@ progress_advance(Progress *progress, int64 rows)
 	publish(progress);
 
 	if (starload_progress_interval > 0 &&
-		TimestampDifferenceExceeds(progress->last_notice, now,
-								   starload_progress_interval))
+		TimestampDifferenceExceeds(
+			Max(last_notice, GetCurrentStatementStartTimestamp()), now,
+			starload_progress_interval))
 	{
 		send_notice(progress, now);
-		progress->last_notice = now;
+		last_notice = now;
 	}
 }
 

@@ -23,13 +23,14 @@ typedef struct Progress
 	int64 expected_rows; /* 0 when unknown */
 	int64 bytes;		 /* the caller may keep this up to date */
 	TimestampTz phase_start;
-	TimestampTz last_notice;
 } Progress;
 
 extern Progress *progress_begin(ProgressDirection direction, Oid relid,
 								const char *label);
 extern void progress_phase(Progress *progress, const char *phase,
 						   int64 expected_rows);
+extern Progress *progress_begin_phase(Oid relid, const char *label,
+									  const char *phase, int64 expected_rows);
 extern void progress_advance(Progress *progress, int64 rows);
 extern void progress_end(Progress *progress);
 

@@ -16,13 +16,13 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/progress.h"
 #include "base/settings.h"
 #include "copy/fill.h"
 #include "copy/locking.h"
 #include "copy/mask.h"
 #include "copy/reading.h"
 #include "copy/reload.h"
-#include "copy/report.h"
 #include "copy/sequences.h"
 #include "copy/statements.h"
 #include "copy/subset.h"
@@ -93,13 +93,13 @@ analyze_targets(const CopyPlan *plan)
 	{
 		Transfer *transfer = lfirst(cell);
 		TimestampTz start = GetCurrentTimestamp();
-		Progress *progress = report_begin(
+		Progress *progress = progress_begin_phase(
 			transfer->target, transfer->target_name, "analyzing", 0);
 
 		if (compat_owns_relation(transfer->target, GetUserId()))
 			run_utility(psprintf("ANALYZE %s", transfer->target_name));
 		progress_advance(progress, transfer->rows);
-		report_end(progress);
+		progress_end(progress);
 		transfer_charge(transfer, start);
 	}
 }
@@ -156,7 +156,6 @@ copy_tables(const CopySpec *spec)
 
 	if (!spec->dry_run)
 		PreventCommandIfReadOnly("copy_tables()");
-	report_reset();
 	plan.source = connection_open(spec->server);
 	existing = lock_tables(&plan);
 	plan.snapshot = snapshot_take();

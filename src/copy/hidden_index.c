@@ -17,6 +17,7 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/tableam.h"
 #include "access/transam.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
@@ -31,14 +32,22 @@
 
 #include "base/compat.h"
 #include "copy/hidden_index.h"
-#include "copy/owner.h"
 #include "copy/safety.h"
+#include "rows/batch.h"
 #include "rows/presort.h"
+#include "rows/rights.h"
 
 typedef struct Build
 {
+	TableAmRoutine routines; /* first, so that the table leads back here */
+	const TableAmRoutine *table_routines;
 	Relation table;
 	Relation index;
+	IndexBuildCallback callback; /* the index's own */
+	void *callback_state;
+	RowCounter counter;
+	void *counter_arg;
+	int uncounted;
 } Build;
 
 static void
@@ -96,13 +105,13 @@ hide_index(Oid table, Oid oid)
 {
 	Relation relation = index_open(oid, AccessExclusiveLock);
 	HiddenIndex *index = palloc(sizeof(HiddenIndex));
-	Identity caller = become_owner(table);
+	Caller caller = act_as_owner_on_path(table);
 
 	index->oid = oid;
 	index->table = table;
 	index->fillable = is_fillable(relation);
 	index->cost = row_cost(relation);
-	resume_identity(caller);
+	act_as_caller(caller);
 
 	if (index->fillable)
 		RelationTruncate(relation, 0);
@@ -154,27 +163,73 @@ estimate_rows(Relation table)
 }
 
 static void
+count_row(Relation index, ItemPointer position, Datum *values, bool *nulls,
+		  bool alive, void *arg)
+{
+	Build *build = arg;
+
+	build->callback(index, position, values, nulls, alive,
+					build->callback_state);
+	if (++build->uncounted == BATCH_ROWS)
+	{
+		build->counter(BATCH_ROWS, build->counter_arg);
+		build->uncounted = 0;
+	}
+}
+
+static double
+scan_counting(Relation table, Relation index, IndexInfo *info, bool allow_sync,
+			  bool any_visible, bool progress, BlockNumber start,
+			  BlockNumber count, IndexBuildCallback callback, void *state,
+			  TableScanDesc scan)
+{
+	Build *build = (Build *) table->rd_tableam;
+
+	build->callback = callback;
+	build->callback_state = state;
+	table->rd_tableam = build->table_routines;
+	return table->rd_tableam->index_build_range_scan(
+		table, index, info, allow_sync, any_visible, progress, start, count,
+		count_row, build, scan);
+}
+
+/* The scan of the table is the only place where a build can be heard from. */
+static void
 call_ambuild(void *arg)
 {
-	const Build *build = arg;
+	Build *build = arg;
+	IndexInfo *info = BuildIndexInfo(build->index);
 
-	(void) build->index->rd_indam->ambuild(build->table, build->index,
-										   BuildIndexInfo(build->index));
+	build->table_routines = build->table->rd_tableam;
+	build->routines = *build->table_routines;
+	build->routines.index_build_range_scan = scan_counting;
+	PG_TRY();
+	{
+		build->table->rd_tableam = &build->routines;
+		(void) build->index->rd_indam->ambuild(build->table, build->index,
+											   info);
+	}
+	PG_FINALLY();
+	{
+		build->table->rd_tableam = build->table_routines;
+	}
+	PG_END_TRY();
+	build->counter(build->uncounted, build->counter_arg);
 }
 
 /* Build a fillable index, checking its uniqueness.  Workers may call this. */
 void
-hidden_index_fill(Oid table, Oid index)
+hidden_index_fill(Oid table, Oid index, RowCounter counter, void *arg)
 {
-	Build build;
-	Identity caller;
+	Build build = {.counter = counter, .counter_arg = arg};
+	Caller caller;
 
 	build.table = table_open(table, ShareLock);
 	build.index = index_open(index, AccessExclusiveLock);
-	caller = become_owner(table);
+	caller = act_as_owner_on_path(table);
 	build_presorted(build.table, index, estimate_rows(build.table),
 					call_ambuild, &build);
-	resume_identity(caller);
+	act_as_caller(caller);
 	index_close(build.index, AccessExclusiveLock);
 	table_close(build.table, ShareLock);
 }

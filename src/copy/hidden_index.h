@@ -15,8 +15,12 @@ typedef struct HiddenIndex
 	int cost;	   /* of a row, relative to the table's other indexes */
 } HiddenIndex;
 
+/* Hears of more rows that a build has read. */
+typedef void (*RowCounter)(int64 rows, void *arg);
+
 extern List *hide_indexes(Oid relid);
-extern void hidden_index_fill(Oid table, Oid index);
+extern void hidden_index_fill(Oid table, Oid index, RowCounter counter,
+							  void *arg);
 extern void hidden_index_reveal(const HiddenIndex *index);
 
 #endif /* STARLOAD_HIDDEN_INDEX_H */

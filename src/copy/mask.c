@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/json.h"
 #include "base/names.h"
 #include "copy/expression.h"
 #include "copy/mask.h"
@@ -22,13 +23,6 @@ typedef struct Mask
 	const char *expression;
 } Mask;
 
-/* A key of a JSON object, with its value. */
-typedef struct Member
-{
-	char *key;
-	JsonbValue value;
-} Member;
-
 static void
 report_shape(const char *detail)
 {
@@ -38,28 +32,6 @@ report_shape(const char *detail)
 		errdetail_internal("%s", detail),
 		errhint(
 			"For example: {\"app.staff\": {\"password\": \"NULL\", \"email\": \"md5(email)\"}}."));
-}
-
-static List *
-object_members(JsonbContainer *object)
-{
-	JsonbIterator *iterator = JsonbIteratorInit(object);
-	JsonbIteratorToken token;
-	JsonbValue key;
-	List *members = NIL;
-
-	while ((token = JsonbIteratorNext(&iterator, &key, true)) != WJB_DONE)
-	{
-		Member *member;
-
-		if (token != WJB_KEY)
-			continue;
-		member = palloc(sizeof(Member));
-		member->key = pnstrdup(key.val.string.val, key.val.string.len);
-		(void) JsonbIteratorNext(&iterator, &member->value, true);
-		members = lappend(members, member);
-	}
-	return members;
 }
 
 static bool
@@ -131,14 +103,13 @@ masked_column(const Table *table, const char *text)
 
 /* A JSON number, Boolean or null reads the same as SQL. */
 static char *
-expression_text(Member *member)
+expression_text(JsonMember *member)
 {
 	if (member->value.type == jbvString)
-		return pnstrdup(member->value.val.string.val,
-						member->value.val.string.len);
+		return json_string(&member->value);
 	if (!IsAJsonbScalar(&member->value))
 		report_shape(
-			psprintf("The value of \"%s\" is not a string.", member->key));
+			psprintf("The value of \"%s\" is not a string.", member->name));
 	return JsonbToCString(NULL, &JsonbValueToJsonb(&member->value)->root, 0);
 }
 
@@ -169,22 +140,21 @@ apply_mask(CopyPlan *plan, const Table *table, Mask *mask)
 }
 
 static void
-resolve_table(CopyPlan *plan, Member *member)
+resolve_table(CopyPlan *plan, JsonMember *member)
 {
-	const Table *table = masked_table(plan, member->key);
+	const Table *table = masked_table(plan, member->name);
 	ListCell *cell;
 
-	if (member->value.type != jbvBinary ||
-		!JsonContainerIsObject(member->value.val.binary.data))
+	if (!json_is_object(&member->value))
 		report_shape(
-			psprintf("The value of \"%s\" is not an object.", member->key));
+			psprintf("The value of \"%s\" is not an object.", member->name));
 
-	foreach(cell, object_members(member->value.val.binary.data))
+	foreach(cell, json_members(member->value.val.binary.data))
 	{
-		Member *column = lfirst(cell);
+		JsonMember *column = lfirst(cell);
 		Mask *mask = palloc(sizeof(Mask));
 
-		mask->column = masked_column(table, column->key)->name;
+		mask->column = masked_column(table, column->name)->name;
 		mask->expression =
 			expression_enclose(plan->source, expression_text(column),
 							   psprintf("the mask for \"%s\"", mask->column));
@@ -203,7 +173,7 @@ masks_resolve(CopyPlan *plan)
 		return;
 	if (!JB_ROOT_IS_OBJECT(argument))
 		report_shape("It is not a JSON object.");
-	foreach(cell, object_members(&argument->root))
+	foreach(cell, json_members(&argument->root))
 		resolve_table(plan, lfirst(cell));
 }
 

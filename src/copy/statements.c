@@ -16,9 +16,9 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "base/progress.h"
 #include "base/settings.h"
 #include "base/statement.h"
-#include "copy/report.h"
 #include "copy/statements.h"
 #include "copy/targets.h"
 
@@ -106,11 +106,11 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 	Progress *progress = NULL;
 
 	if (transfer != NULL && statement->phase >= PHASE_INDEX)
-		progress = report_begin(transfer->target, transfer->target_name,
-								statement->phase == PHASE_INDEX ?
-									"building indexes" :
-									"adding constraints",
-								0);
+		progress = progress_begin_phase(
+			transfer->target, transfer->target_name,
+			statement->phase == PHASE_INDEX ? "building indexes" :
+											  "adding constraints",
+			0);
 
 	execute_quietly(statement, transfer != NULL &&
 								   statement->kind == DDL_FOREIGN_KEY &&
@@ -120,7 +120,7 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 	if (progress != NULL)
 	{
 		progress_advance(progress, transfer->rows);
-		report_end(progress);
+		progress_end(progress);
 	}
 	if (transfer != NULL)
 		transfer_charge(transfer, start);

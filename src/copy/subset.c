@@ -16,10 +16,10 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/progress.h"
 #include "copy/expression.h"
 #include "copy/link.h"
 #include "copy/reading.h"
-#include "copy/report.h"
 #include "copy/subset.h"
 #include "rows/batch.h"
 
@@ -284,7 +284,7 @@ subset_choose(CopyPlan *plan)
 	add_links(&walk);
 
 	walk.progress =
-		report_begin(InvalidOid, "copy_tables", "choosing rows", 0);
+		progress_begin_phase(InvalidOid, "copy_tables", "choosing rows", 0);
 	foreach(cell, walk.places)
 		apply_filter(&walk, lfirst(cell), filter);
 	reading_favor_positions(plan);
@@ -297,5 +297,5 @@ subset_choose(CopyPlan *plan)
 			take_whole(&walk, lfirst(cell));
 	}
 	walk_to_the_end(&walk);
-	report_end(walk.progress);
+	progress_end(walk.progress);
 }

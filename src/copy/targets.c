@@ -13,7 +13,6 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
-#include "base/compat_copy.h"
 #include "base/names.h"
 #include "copy/statements.h"
 #include "copy/targets.h"

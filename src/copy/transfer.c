@@ -11,17 +11,17 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
+#include "base/progress.h"
 #include "base/settings.h"
 #include "copy/mask.h"
-#include "copy/owner.h"
 #include "copy/reading.h"
-#include "copy/report.h"
 #include "copy/transfer.h"
 #include "load/convert.h"
 #include "rows/rights.h"
@@ -33,8 +33,8 @@ typedef struct Stream
 	Transfer *transfer;
 	char *select; /* without a condition */
 	RowSource *source;
-	Identity reader;
-	Identity writer_identity;
+	Caller reader;
+	Caller writer_role;
 	WriterSpec spec;
 	Writer *writer;
 
@@ -160,7 +160,7 @@ put_row(TupleTableSlot *row, void *arg)
 	Stream *stream = arg;
 	int64 number = ++stream->transfer->rows;
 
-	assume_identity(stream->writer_identity);
+	switch_role(stream->writer_role);
 	if (stream->converts)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(stream->row_context);
@@ -173,7 +173,7 @@ put_row(TupleTableSlot *row, void *arg)
 	}
 	else
 		writer_put_slot(stream->writer, row, number);
-	assume_identity(stream->reader);
+	switch_role(stream->reader);
 }
 
 static void
@@ -191,7 +191,7 @@ read_rows(void *arg)
 	Stream *stream = arg;
 	const Transfer *transfer = stream->transfer;
 
-	assume_identity(stream->reader);
+	switch_role(stream->reader);
 	if (transfer->subset != NULL)
 		row_set_visit(transfer->subset, transfer->table,
 					  quote_identifier(transfer->table->root->name),
@@ -199,7 +199,7 @@ read_rows(void *arg)
 	else
 		(void) stream->source->read(stream->source, stream->plan->snapshot,
 									put_row, stream);
-	assume_identity(stream->writer_identity);
+	switch_role(stream->writer_role);
 }
 
 static void
@@ -215,15 +215,16 @@ static void
 write_rows(Stream *stream)
 {
 	const Transfer *transfer = stream->transfer;
-	bool as_owner = !transfer->kept && has_other_owner(transfer->target);
-	Identity caller =
-		as_owner ? become_owner(transfer->target) : stream->reader;
+	bool as_owner =
+		!transfer->kept && relation_owner(transfer->target) != GetUserId();
+	Caller caller =
+		as_owner ? act_as_owner_on_path(transfer->target) : stream->reader;
 
-	stream->writer_identity = current_identity();
+	stream->writer_role = current_caller();
 	match_with_target(stream);
 	(void) writer_run(&stream->spec, feed_writer, stream);
 	if (as_owner)
-		resume_identity(caller);
+		act_as_caller(caller);
 }
 
 /*
@@ -255,7 +256,7 @@ transfer_run(const CopyPlan *plan, Transfer *transfer, List *proven_keys)
 	Stream stream = {.plan = plan,
 					 .transfer = transfer,
 					 .select = select_columns(transfer),
-					 .reader = current_identity()};
+					 .reader = current_caller()};
 
 	stream.source = open_source(&stream, transfer->condition);
 	stream.spec =
@@ -268,10 +269,10 @@ transfer_run(const CopyPlan *plan, Transfer *transfer, List *proven_keys)
 		stream.spec.expected_rows = stream.source->estimated_rows;
 
 	stream.spec.progress =
-		report_begin(transfer->target, transfer->target_name, "copying",
-					 stream.spec.expected_rows);
+		progress_begin_phase(transfer->target, transfer->target_name,
+							 "copying", stream.spec.expected_rows);
 	write_rows(&stream);
-	report_end(stream.spec.progress);
+	progress_end(stream.spec.progress);
 
 	settings_restore(level);
 	transfer_charge(transfer, start);

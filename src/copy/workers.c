@@ -21,10 +21,13 @@
 #include "utils/wait_event.h"
 
 #include "base/names.h"
+#include "base/progress.h"
 #include "copy/hidden_index.h"
-#include "copy/report.h"
 #include "copy/workers.h"
 #include "rows/key_check.h"
+
+/* How often the caller reports on a task that it waits for. */
+#define REPORT_MILLISECONDS 100
 
 #define QUEUE_KEY UINT64CONST(1)
 #define FOREIGN_KEYS_KEY UINT64CONST(2)
@@ -42,11 +45,14 @@ typedef struct SharedTask
 	Oid index;
 	int first_key;
 	int nkeys;
+	pg_atomic_uint64 rows; /* that a worker has read for it */
+	bool done;			   /* guarded by the queue's mutex */
 } SharedTask;
 
 typedef struct Queue
 {
 	ConditionVariable load_done;
+	ConditionVariable task_done;
 	slock_t mutex; /* guards the next two fields */
 	int loads;
 	int next_task;
@@ -63,10 +69,10 @@ struct Workers
 PGDLLEXPORT void starload_copy_worker(dsm_segment *segment, shm_toc *toc);
 
 /* The next task, once it is ready; NULL if all are taken. */
-static const SharedTask *
+static SharedTask *
 take_task(Queue *queue)
 {
-	const SharedTask *task = NULL;
+	SharedTask *task = NULL;
 
 	for (;;)
 	{
@@ -88,41 +94,50 @@ take_task(Queue *queue)
 }
 
 static void
-perform(const Task *task)
-{
-	if (OidIsValid(task->index))
-		hidden_index_fill(task->table, task->index);
-	else
-		key_check_table(task->keys);
-}
-
-/* Only the caller reports progress: its row in the view is the call's. */
-static void
-perform_and_report(const Task *task)
-{
-	Progress *progress = report_begin(
-		task->table, relation_name(task->table),
-		OidIsValid(task->index) ? "building indexes" : "checking foreign keys",
-		0);
-
-	perform(task);
-	report_end(progress);
-}
-
-/* Do a task in this process. */
-void
-task_run(const Task *task)
+perform(const Task *task, RowCounter counter, void *arg)
 {
 	MemoryContext context = AllocSetContextCreate(
 		CurrentMemoryContext, "pg_starload task", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(context);
 
-	if (IsParallelWorker())
-		perform(task);
+	if (OidIsValid(task->index))
+		hidden_index_fill(task->table, task->index, counter, arg);
 	else
-		perform_and_report(task);
+		key_check_table(task->keys);
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(context);
+}
+
+/* Only the caller reports progress: its row in the view is the call's. */
+static Progress *
+begin_report(Oid table, Oid index)
+{
+	return progress_begin_phase(
+		table, relation_name(table),
+		OidIsValid(index) ? "building indexes" : "checking foreign keys", 0);
+}
+
+static void
+report_rows(int64 rows, void *progress)
+{
+	progress_advance(progress, rows);
+}
+
+static void
+share_rows(int64 rows, void *task)
+{
+	(void) pg_atomic_fetch_add_u64(&((SharedTask *) task)->rows, rows);
+}
+
+/* Do a task in the calling process. */
+void
+task_run(const Task *task)
+{
+	Progress *progress = begin_report(task->table, task->index);
+
+	perform(task, report_rows, progress);
+	progress_advance(progress, 0);
+	progress_end(progress);
 }
 
 static void
@@ -130,7 +145,7 @@ run_tasks(shm_toc *toc)
 {
 	Queue *queue = shm_toc_lookup(toc, QUEUE_KEY, false);
 	const SharedKey *keys = shm_toc_lookup(toc, FOREIGN_KEYS_KEY, false);
-	const SharedTask *shared;
+	SharedTask *shared;
 
 	while ((shared = take_task(queue)) != NULL)
 	{
@@ -145,7 +160,15 @@ run_tasks(shm_toc *toc)
 			key->name = pstrdup(NameStr(stored->name));
 			task.keys = lappend(task.keys, key);
 		}
-		task_run(&task);
+		if (IsParallelWorker())
+			perform(&task, share_rows, shared);
+		else
+			task_run(&task);
+
+		SpinLockAcquire(&queue->mutex);
+		shared->done = true;
+		SpinLockRelease(&queue->mutex);
+		ConditionVariableBroadcast(&queue->task_done);
 	}
 }
 
@@ -174,6 +197,7 @@ fill_queue(Queue *queue, SharedKey *keys, List *tasks)
 	ListCell *key;
 
 	ConditionVariableInit(&queue->load_done);
+	ConditionVariableInit(&queue->task_done);
 	SpinLockInit(&queue->mutex);
 	queue->loads = queue->next_task = queue->ntasks = 0;
 
@@ -182,9 +206,10 @@ fill_queue(Queue *queue, SharedKey *keys, List *tasks)
 	{
 		const Task *task = lfirst(cell);
 
-		queue->tasks[queue->ntasks++] =
+		queue->tasks[queue->ntasks] =
 			(SharedTask){task->loads_needed, task->table, task->index, nkeys,
 						 list_length(task->keys)};
+		pg_atomic_init_u64(&queue->tasks[queue->ntasks++].rows, 0);
 		foreach(key, task->keys)
 		{
 			keys[nkeys].key = *(ForeignKey *) lfirst(key);
@@ -265,11 +290,37 @@ workers_announce_load(Workers *workers)
 	ConditionVariableBroadcast(&queue->load_done);
 }
 
+/* A worker that fails raises its error here, and so ends the wait. */
+static void
+await_task(Queue *queue, SharedTask *task)
+{
+	Progress *progress = begin_report(task->table, task->index);
+
+	for (;;)
+	{
+		bool done;
+
+		SpinLockAcquire(&queue->mutex);
+		done = task->done;
+		SpinLockRelease(&queue->mutex);
+		if (done)
+			break;
+		progress_advance(progress, (int64) pg_atomic_read_u64(&task->rows) -
+									   progress->rows);
+		(void) ConditionVariableTimedSleep(
+			&queue->task_done, REPORT_MILLISECONDS, PG_WAIT_EXTENSION);
+	}
+	ConditionVariableCancelSleep();
+	progress_end(progress);
+}
+
 /* After the last load, help with the tasks and wait until all are done. */
 void
 workers_finish(Workers *workers)
 {
 	run_tasks(workers->parallel->toc);
+	for (int i = 0; i < workers->queue->ntasks; i++)
+		await_task(workers->queue, &workers->queue->tasks[i]);
 	WaitForParallelWorkersToFinish(workers->parallel);
 	DestroyParallelContext(workers->parallel);
 	ExitParallelMode();

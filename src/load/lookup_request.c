@@ -9,6 +9,7 @@
 #include "utils/numeric.h"
 #include "utils/rel.h"
 
+#include "base/json.h"
 #include "base/names.h"
 #include "load/convert.h"
 #include "load/lookup_request.h"
@@ -17,54 +18,19 @@
 const char *const on_missing_words[] = {"error",  "null",  "unknown",
 										"reject", "infer", NULL};
 
-typedef struct Field
-{
-	char *name;
-	JsonbValue value;
-} Field;
-
-static List *
-object_fields(JsonbContainer *object)
-{
-	JsonbIterator *iterator = JsonbIteratorInit(object);
-	JsonbIteratorToken token;
-	JsonbValue value;
-	List *fields = NIL;
-
-	while ((token = JsonbIteratorNext(&iterator, &value, true)) != WJB_DONE)
-	{
-		if (token == WJB_KEY)
-		{
-			Field *field = palloc(sizeof(Field));
-
-			field->name = pnstrdup(value.val.string.val, value.val.string.len);
-			(void) JsonbIteratorNext(&iterator, &field->value, true);
-			fields = lappend(fields, field);
-		}
-	}
-	return fields;
-}
-
-static bool
-is_object(const JsonbValue *value)
-{
-	return value->type == jbvBinary &&
-		   JsonContainerIsObject(value->val.binary.data);
-}
-
 static void
-report_wrong_type(const Field *field, const char *expected)
+report_wrong_type(const JsonMember *field, const char *expected)
 {
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("\"%s\" in lookups must be %s", field->name, expected));
 }
 
 static char *
-string_value(const Field *field)
+string_value(const JsonMember *field)
 {
 	if (field->value.type != jbvString)
 		report_wrong_type(field, "a string");
-	return pnstrdup(field->value.val.string.val, field->value.val.string.len);
+	return json_string(&field->value);
 }
 
 /* Quotes are awkward in JSON, so text that is no SQL name stands for itself.
@@ -80,7 +46,7 @@ require_json_column(TupleDesc desc, const char *text, const char *owner)
 }
 
 static void
-parse_match(LookupRequest *request, const Field *field)
+parse_match(LookupRequest *request, const JsonMember *field)
 {
 	ListCell *cell;
 
@@ -89,15 +55,15 @@ parse_match(LookupRequest *request, const Field *field)
 		request->sources = string_value(field);
 		return;
 	}
-	if (!is_object(&field->value) ||
+	if (!json_is_object(&field->value) ||
 		JsonContainerSize(field->value.val.binary.data) == 0)
 		report_wrong_type(
 			field,
 			"an object that maps the dimension's columns to the source's");
 
-	foreach(cell, object_fields(field->value.val.binary.data))
+	foreach(cell, json_members(field->value.val.binary.data))
 	{
-		Field *pair = lfirst(cell);
+		JsonMember *pair = lfirst(cell);
 
 		request->match_columns = lappend(request->match_columns, pair->name);
 		request->match_sources =
@@ -106,7 +72,7 @@ parse_match(LookupRequest *request, const Field *field)
 }
 
 static int64
-integer_value(const Field *field)
+integer_value(const JsonMember *field)
 {
 	return pg_strtoint64(field->value.type == jbvNumeric ?
 							 numeric_normalize(field->value.val.numeric) :
@@ -114,7 +80,7 @@ integer_value(const Field *field)
 }
 
 static void
-parse_setting(LookupRequest *request, const Field *field)
+parse_setting(LookupRequest *request, const JsonMember *field)
 {
 	enum
 	{
@@ -214,7 +180,7 @@ find_foreign_key(LookupRequest *request, Relation target, List *foreign_keys)
 }
 
 static LookupRequest *
-parse_request(const LoadSpec *spec, Relation target, const Field *field)
+parse_request(const LoadSpec *spec, Relation target, const JsonMember *field)
 {
 	LookupRequest *request = lookup_request_default(spec, NULL);
 	ListCell *cell;
@@ -225,8 +191,8 @@ parse_request(const LoadSpec *spec, Relation target, const Field *field)
 		request->off = true;
 	else if (field->value.type == jbvString)
 		request->sources = string_value(field);
-	else if (is_object(&field->value))
-		foreach(cell, object_fields(field->value.val.binary.data))
+	else if (json_is_object(&field->value))
+		foreach(cell, json_members(field->value.val.binary.data))
 			parse_setting(request, lfirst(cell));
 	else
 		report_wrong_type(field, "a source column, an object or null");
@@ -249,7 +215,7 @@ lookup_requests_parse(const LoadSpec *spec, Relation target,
 				errmsg("lookups must be a JSON object"),
 				errhint("For example: {\"ship_day_sk\": \"ship_date\"}."));
 
-	foreach(cell, object_fields(&spec->lookups->root))
+	foreach(cell, json_members(&spec->lookups->root))
 	{
 		LookupRequest *request = parse_request(spec, target, lfirst(cell));
 

@@ -13,12 +13,12 @@
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
+#include "base/json.h"
 #include "load/business_key.h"
 #include "load/cast.h"
 #include "load/lookup_request.h"
 #include "period/commands.h"
 #include "period/cycle.h"
-#include "period/loads.h"
 
 /* A source that keeps the rows of its first reading for a second. */
 typedef struct ReplayedSource
@@ -168,26 +168,27 @@ first_lookups(const PeriodTable *table)
 {
 	const Bitmapset *waiting = table->second_pass->columns;
 	Jsonb *given = table->load->lookups;
-	JsonbIterator *iterator = given ? JsonbIteratorInit(&given->root) : NULL;
 	Relation target = relation_open(table->relid, NoLock);
 	TupleDesc desc = RelationGetDescr(target);
 	JsonbParseState *state = NULL;
-	JsonbValue value;
-	char *name;
+	JsonbValue null = {.type = jbvNull};
 	int column = -1;
+	ListCell *cell;
 
 	pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
-	while ((name = json_next_member(&iterator, &value)) != NULL)
-		if (!bms_is_member(require_json_column(desc, name, table->name),
-						   waiting))
-			push_member(&state, name, &value);
+	foreach(cell, given ? json_members(&given->root) : NIL)
+	{
+		JsonMember *member = lfirst(cell);
 
-	value.type = jbvNull;
+		if (!bms_is_member(
+				require_json_column(desc, member->name, table->name), waiting))
+			push_member(&state, member->name, &member->value);
+	}
 	while ((column = bms_next_member(waiting, column)) >= 0)
 		push_member(&state,
 					quote_identifier(
 						NameStr(TupleDescAttr(desc, column - 1)->attname)),
-					&value);
+					&null);
 	relation_close(target, NoLock);
 	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
 }

@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/json.h"
 #include "base/names.h"
 #include "period/loads.h"
 
@@ -36,34 +37,6 @@ report_malformed(const char *detail)
 			"Write it like {\"rpt.customer\": \"app.customer\", \"rpt.sale\": {\"source\": \"app.sale\", \"key\": \"sale_id\"}}."));
 }
 
-static bool
-is_object(const JsonbValue *value)
-{
-	return value->type == jbvBinary &&
-		   JsonContainerIsObject(value->val.binary.data);
-}
-
-static char *
-string_of(const JsonbValue *value)
-{
-	return pnstrdup(value->val.string.val, value->val.string.len);
-}
-
-/* Step to an object's next member, and return its name; NULL at the end. */
-char *
-json_next_member(JsonbIterator **iterator, JsonbValue *value)
-{
-	JsonbIteratorToken token;
-	char *name;
-
-	while ((token = JsonbIteratorNext(iterator, value, true)) != WJB_KEY)
-		if (token == WJB_DONE)
-			return NULL;
-	name = string_of(value);
-	(void) JsonbIteratorNext(iterator, value, true);
-	return name;
-}
-
 /* A blank key is none, and neither is the period column alone. */
 static bool
 tells_rows_apart(const PeriodTable *table, const char *key)
@@ -84,27 +57,28 @@ set_field(PeriodTable *table, Field field, JsonbValue *value)
 {
 	LoadSpec *load = table->load;
 
-	if (field == FIELD_LOOKUPS ? !is_object(value) : value->type != jbvString)
+	if (field == FIELD_LOOKUPS ? !json_is_object(value) :
+								 value->type != jbvString)
 		report_malformed(psprintf(
 			"The \"%s\" of %s is not %s.", field_words[field], table->name,
 			field == FIELD_LOOKUPS ? "an object" : "a string"));
 	switch (field)
 	{
 		case FIELD_SOURCE:
-			table->source_text = string_of(value);
+			table->source_text = json_string(value);
 			break;
 		case FIELD_KEY:
-			if (tells_rows_apart(table, string_of(value)))
-				load->key = string_of(value);
+			if (tells_rows_apart(table, json_string(value)))
+				load->key = json_string(value);
 			break;
 		case FIELD_SURROGATE:
-			load->surrogate = string_of(value);
+			load->surrogate = json_string(value);
 			break;
 		case FIELD_LOOKUPS:
 			load->lookups = JsonbValueToJsonb(value);
 			break;
 		case FIELD_EVENT_TIME:
-			load->event_time = string_of(value);
+			load->event_time = json_string(value);
 			break;
 	}
 }
@@ -112,22 +86,21 @@ set_field(PeriodTable *table, Field field, JsonbValue *value)
 static void
 read_fields(PeriodTable *table, JsonbContainer *object)
 {
-	JsonbIterator *iterator = JsonbIteratorInit(object);
 	char *argument = psprintf("a field of %s in loads", table->name);
 	Bitmapset *seen = NULL;
-	JsonbValue value;
-	char *name;
+	ListCell *cell;
 
-	while ((name = json_next_member(&iterator, &value)) != NULL)
+	foreach(cell, json_members(object))
 	{
-		Field field = parse_option(name, argument, field_words);
+		JsonMember *member = lfirst(cell);
+		Field field = parse_option(member->name, argument, field_words);
 
 		if (bms_is_member(field, seen))
 			report_malformed(psprintf("The \"%s\" of %s is given twice.",
 									  field_words[field], table->name));
 		seen = bms_add_member(seen, field);
-		if (value.type != jbvNull)
-			set_field(table, field, &value);
+		if (member->value.type != jbvNull)
+			set_field(table, field, &member->value);
 	}
 }
 
@@ -135,28 +108,26 @@ read_fields(PeriodTable *table, JsonbContainer *object)
 void
 loads_parse(PeriodPlan *plan, Jsonb *loads)
 {
-	JsonbIterator *iterator;
-	JsonbValue value;
-	char *target;
+	ListCell *cell;
 
 	if (!JB_ROOT_IS_OBJECT(loads))
 		report_malformed("It is not a JSON object.");
 	if (JB_ROOT_COUNT(loads) == 0)
 		report_malformed("It names no table.");
 
-	iterator = JsonbIteratorInit(&loads->root);
-	while ((target = json_next_member(&iterator, &value)) != NULL)
+	foreach(cell, json_members(&loads->root))
 	{
-		List *name = parse_qualified_name(target, "loads");
+		JsonMember *member = lfirst(cell);
+		List *name = parse_qualified_name(member->name, "loads");
 		Oid relid =
 			RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, false);
 		PeriodTable *table = plan_add_table(plan, relid);
 
 		table->load = load_spec_create(LOAD_PERIOD, relid);
-		if (is_object(&value))
-			read_fields(table, value.val.binary.data);
+		if (json_is_object(&member->value))
+			read_fields(table, member->value.val.binary.data);
 		else
-			set_field(table, FIELD_SOURCE, &value);
+			set_field(table, FIELD_SOURCE, &member->value);
 		if (table->source_text == NULL)
 			report_malformed(
 				psprintf("There is no \"source\" for %s.", table->name));

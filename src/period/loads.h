@@ -9,6 +9,5 @@
 
 extern void loads_parse(PeriodPlan *plan, Jsonb *loads);
 extern void loads_allow_empty(PeriodPlan *plan, const char *tables);
-extern char *json_next_member(JsonbIterator **iterator, JsonbValue *value);
 
 #endif /* STARLOAD_LOADS_H */

@@ -15,7 +15,6 @@
 #include "libpq/pqformat.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "parser/parser.h"
 #include "port/pg_bswap.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -303,12 +302,8 @@ remote_source_select(Connection *connection, const char *sql,
 static char *
 only_select(const char *text)
 {
-	List *parsed = raw_parser(text, RAW_PARSE_DEFAULT);
-	RawStmt *raw = list_length(parsed) == 1 ? linitial(parsed) : NULL;
+	const RawStmt *raw = source_parse(text);
 
-	if (raw == NULL || !IsA(raw->stmt, SelectStmt))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("source must be a table name or one read-only query"));
 	text += raw->stmt_location;
 	return raw->stmt_len > 0 ? pnstrdup(text, raw->stmt_len) : pstrdup(text);
 }

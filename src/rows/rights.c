@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "tcop/tcopprot.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
 #include "utils/syscache.h"
@@ -128,29 +129,70 @@ may_share_lock(Oid relid)
 		   ACLCHECK_OK;
 }
 
-/*
- * Act as a table's owner, as foreign key triggers and index builds do: without
- * row security, and unable to leave anything behind in the session.  An error
- * ends this too.
- */
-Caller
-act_as_owner(Oid relid)
+Oid
+relation_owner(Oid relid)
 {
-	Caller caller;
+	return GetSysCacheOid1(RELOID, Anum_pg_class_relowner,
+						   ObjectIdGetDatum(relid));
+}
+
+Caller
+current_caller(void)
+{
+	Caller caller = {InvalidOid};
 
 	GetUserIdAndSecContext(&caller.user, &caller.context);
-	SetUserIdAndSecContext(GetSysCacheOid1(RELOID, Anum_pg_class_relowner,
-										   ObjectIdGetDatum(relid)),
-						   caller.context | SECURITY_LOCAL_USERID_CHANGE |
-							   SECURITY_RESTRICTED_OPERATION |
-							   SECURITY_NOFORCE_RLS);
-	caller.settings = settings_override("search_path", "pg_catalog, pg_temp");
 	return caller;
 }
 
+/* Change roles and nothing else.  This is cheap enough for every row. */
+void
+switch_role(Caller role)
+{
+	SetUserIdAndSecContext(role.user, role.context);
+}
+
+/* A table's owner, without row security and in a restricted operation. */
+Caller
+owner_role(Oid relid)
+{
+	Caller owner = current_caller();
+
+	owner.user = relation_owner(relid);
+	owner.context |= SECURITY_LOCAL_USERID_CHANGE |
+					 SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS;
+	return owner;
+}
+
+/*
+ * Act as a table's owner, as foreign key triggers and index builds do, unable
+ * to leave anything behind in the session.  The search_path stays, for the
+ * table's own functions.  act_as_caller() or an error ends this.
+ */
+Caller
+act_as_owner_on_path(Oid relid)
+{
+	Caller caller = current_caller();
+
+	switch_role(owner_role(relid));
+	caller.settings = NewGUCNestLevel();
+	return caller;
+}
+
+/* Likewise, with a search_path that is safe for SQL of our own. */
+Caller
+act_as_owner(Oid relid)
+{
+	Caller caller = act_as_owner_on_path(relid);
+
+	(void) settings_override("search_path", "pg_catalog, pg_temp");
+	return caller;
+}
+
+/* This also undoes any SET of the owner's functions. */
 void
 act_as_caller(Caller caller)
 {
-	settings_restore(caller.settings);
-	SetUserIdAndSecContext(caller.user, caller.context);
+	AtEOXact_GUC(false, caller.settings);
+	switch_role(caller);
 }

@@ -8,7 +8,7 @@
 #include "access/attnum.h"
 #include "utils/acl.h"
 
-/* Who the session was before act_as_owner(). */
+/* A role that the session acts as, or did before act_as_owner(). */
 typedef struct Caller
 {
 	Oid user;
@@ -22,6 +22,11 @@ extern void require_any_column_right(Oid relid, AclMode right);
 extern void require_column_right(Oid relid, AttrNumber column, AclMode right);
 extern void require_all_rows_visible(Oid relid);
 extern bool may_share_lock(Oid relid);
+extern Oid relation_owner(Oid relid);
+extern Caller current_caller(void);
+extern Caller owner_role(Oid relid);
+extern void switch_role(Caller role);
+extern Caller act_as_owner_on_path(Oid relid);
 extern Caller act_as_owner(Oid relid);
 extern void act_as_caller(Caller caller);
 

@@ -49,27 +49,31 @@ refuse_source(const char *detail)
 			errdetail_internal("%s", detail));
 }
 
+/* Parse the text of a source, which must be one SELECT. */
+RawStmt *
+source_parse(const char *sql)
+{
+	List *parsed = pg_parse_query(sql);
+
+	if (list_length(parsed) != 1)
+		refuse_source(parsed == NIL ? "It is empty." :
+									  "It holds several statements.");
+	if (!IsA(linitial_node(RawStmt, parsed)->stmt, SelectStmt))
+		refuse_source("It is not a SELECT.");
+	return linitial(parsed);
+}
+
 static PlannedStmt *
 plan_query(const char *sql, bool *allows_parallel_mode)
 {
 	ErrorContextCallback context = {error_context_stack, locate_error,
 									unconstify(char *, sql)};
-	List *parsed;
-	RawStmt *raw;
 	Query *query;
 	PlannedStmt *plan;
 
 	error_context_stack = &context;
-	parsed = pg_parse_query(sql);
-	if (list_length(parsed) != 1)
-		refuse_source(parsed == NIL ? "It is empty." :
-									  "It holds several statements.");
-	raw = linitial_node(RawStmt, parsed);
-	if (!IsA(raw->stmt, SelectStmt))
-		refuse_source("It is not a SELECT.");
-
-	query = linitial_node(
-		Query, pg_analyze_and_rewrite_fixedparams(raw, sql, NULL, 0, NULL));
+	query = linitial_node(Query, pg_analyze_and_rewrite_fixedparams(
+									 source_parse(sql), sql, NULL, 0, NULL));
 	if (query->commandType != CMD_SELECT || query->hasModifyingCTE)
 		refuse_source("It would write to a table.");
 

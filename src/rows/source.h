@@ -26,6 +26,7 @@ struct RowSource
 	bool allows_parallel_mode; /* is nothing in it parallel unsafe? */
 };
 
+extern RawStmt *source_parse(const char *sql);
 extern RowSource *source_open(const char *text);
 extern PlannedStmt *source_plan(const RowSource *source);
 extern void source_check_snapshot(const RowSource *source, Snapshot snapshot);
