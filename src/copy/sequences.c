@@ -9,12 +9,15 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/resowner.h"
 
 #include "base/compat.h"
 #include "base/names.h"
@@ -28,14 +31,75 @@
 #include "rows/surrogate.h"
 #include "schema/catalog.h"
 
+#define READ_ATTEMPTS 3
+
 typedef struct Position
 {
 	const Sequence *source;
 	int64 last_value;
 	bool is_called;
-	bool known;		/* false if a restart committed as it was read */
 	bool restarted; /* since the copy's snapshot */
 } Position;
+
+/* Query this server, and take a file that ends too soon for no rows. */
+static List *
+query_vanishing_file(Connection *source, const char *sql)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	List *volatile rows = NIL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(context);
+	PG_TRY();
+	{
+		rows = connection_query(source, sql);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+		CurrentResourceOwner = owner;
+		if (error->sqlerrcode != ERRCODE_DATA_CORRUPTED)
+			ReThrowError(error);
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+	return rows;
+}
+
+/*
+ * A restart waits for no reader, and empties the old file as it commits.  A
+ * lock against that would hold the copy up for a whole refresh, so read again.
+ */
+static char **
+select_state(Connection *source, const Sequence *sequence)
+{
+	char *sql =
+		psprintf("SELECT last_value, is_called FROM %s", sequence->qualified);
+	List *rows = NIL;
+
+	for (int i = 0; source->remote == NULL && rows == NIL && i < READ_ATTEMPTS;
+		 i++)
+	{
+		AcceptInvalidationMessages();
+		rows = query_vanishing_file(source, sql);
+	}
+	if (rows == NIL)
+		rows = connection_query(source, sql);
+	if (rows == NIL)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("sequence %s was restarted while it was read",
+					   sequence->qualified),
+				errhint("Retry the transaction."));
+	return linitial(rows);
+}
 
 /* USAGE shows only the last value given out, and nothing before the first. */
 static Position *
@@ -46,17 +110,7 @@ read_position(Connection *source, const Sequence *sequence, char **rights)
 
 	position->source = sequence;
 	if (value_bool(rights[0]))
-	{
-		List *rows =
-			catalog_query(source, "SELECT last_value, is_called FROM %s",
-						  sequence->qualified);
-
-		/* A restart waits for no reader, and empties the old file. */
-		position->restarted = rows == NIL;
-		if (rows == NIL)
-			return position;
-		row = linitial(rows);
-	}
+		row = select_state(source, sequence);
 	else if (value_bool(rights[1]))
 		row = linitial(
 			catalog_query(source, "SELECT pg_sequence_last_value('%u'), true",
@@ -68,7 +122,6 @@ read_position(Connection *source, const Sequence *sequence, char **rights)
 			errmsg("permission denied for sequence %s", sequence->qualified),
 			errdetail("Its copy has to continue where it stands."),
 			errhint("Ask its owner to grant SELECT on it."));
-	position->known = true;
 	position->last_value = pg_strtoint64(row[0]);
 	position->is_called = value_bool(row[1]);
 	return position;
@@ -152,10 +205,9 @@ pass_copied_keys(Oid sequence)
 static void
 set_position(Oid sequence, const Position *position)
 {
-	if (position->known)
-		(void) DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(sequence),
-								   Int64GetDatum(position->last_value),
-								   BoolGetDatum(position->is_called));
+	(void) DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(sequence),
+							   Int64GetDatum(position->last_value),
+							   BoolGetDatum(position->is_called));
 	if (position->restarted)
 		pass_copied_keys(sequence);
 }
