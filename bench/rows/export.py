@@ -17,7 +17,11 @@ def export(source: str, options: str, name: str = "out.csv") -> str:
 
 
 def copy(query: str, options: str = CSV) -> Rival:
-    return Rival("COPY", f"COPY {query} TO ':dir/out' ({options})")
+    return Rival("COPY", f"COPY {query} TO ':dir/out.csv' ({options})")
+
+
+def copy_through(program: str) -> Rival:
+    return Rival(f"COPY, {program}", f"COPY dw.sales TO PROGRAM '{program} > :dir/out' ({CSV})")
 
 
 SERIAL = Row(
@@ -31,22 +35,22 @@ SERIAL = Row(
 )
 
 DUCKDB = "duckdb :keep/sales.db"
+TYPES = "types = {price: 'DECIMAL(7,2)', paid: 'DECIMAL(9,2)'}"
+READ_BY_DUCKDB = f"duckdb -csv -c \"SELECT count(*), sum(hash(s)) FROM read_csv(':dir/out*.csv', {TYPES}) AS s\""
 PARALLEL = replace(
     SERIAL,
     name="export",
     work="2M facts to 20 CSV files",
     setup=[
         f"COPY dw.sales TO ':keep/sales.csv' ({CSV})",
-        Shell(
-            f"{DUCKDB} \"CREATE TABLE sales AS FROM read_csv(':keep/sales.csv', "
-            "types = {price: 'DECIMAL(7,2)', paid: 'DECIMAL(9,2)'})\""
-        ),
+        Shell(f"{DUCKDB} \"CREATE TABLE sales AS FROM read_csv(':keep/sales.csv', {TYPES})\""),
     ],
     ours=export("dw.sales", TWENTY_FILES),
     rivals=[
         copy("dw.sales"),
-        Rival("DuckDB", Shell(f"{DUCKDB} \"COPY sales TO ':dir/out' (HEADER)\""), target=2),
+        Rival("DuckDB", Shell(f"{DUCKDB} \"COPY sales TO ':dir/out.csv' (HEADER)\""), target=2),
     ],
+    check=Shell(f"{LINES.command} && {READ_BY_DUCKDB}"),
     target=5,
 )
 
@@ -68,8 +72,8 @@ PARTITIONS = [
 ROWS: list[Benchmark] = [
     SERIAL,
     PARALLEL,
-    shape("gzip", "2M facts, gzip", export("dw.sales", "", "out.gz"), copy("dw.sales")),
-    shape("zstd", "2M facts, zstd", export("dw.sales", "", "out.zst"), copy("dw.sales")),
+    shape("gzip", "2M facts, gzip", export("dw.sales", "", "out.gz"), copy_through("gzip -1")),
+    shape("zstd", "2M facts, zstd", export("dw.sales", "", "out.zst"), copy_through("zstd -1")),
     shape("dealt", "2M facts dealt to 20 files", export("dw.sales", ", files => 20"), copy("dw.sales")),
     shape("text", "2M facts as text", export("dw.sales", ", format => 'text'"), copy("dw.sales", "HEADER")),
     shape(
@@ -83,6 +87,11 @@ ROWS: list[Benchmark] = [
         check=Shell("cd :dir && cat $(ls | grep -v manifest) | tr -cd '[:print:]\\n' | LC_ALL=C sort -u | cksum"),
     ),
     query("join", "2M facts joined to items", "SELECT s.*, i.name FROM dw.sales s JOIN dw.item i USING (item_sk)"),
+    query(
+        "selective",
+        "a join that keeps few rows",
+        "SELECT s.*, i.name FROM dw.sales s JOIN dw.item i USING (item_sk) WHERE ticket % 1000 = 0",
+    ),
     query("sorted", "2M facts, sorted", "SELECT * FROM dw.sales ORDER BY paid, sale_sk"),
     query("view", "a filtering view", "TABLE v", "CREATE VIEW v AS SELECT * FROM dw.sales WHERE quantity > 10"),
     query("wide", "100 columns", "TABLE w", f"CREATE TABLE w AS SELECT {WIDE} FROM dw.sales LIMIT :sales / 10"),

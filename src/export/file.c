@@ -49,11 +49,13 @@ open_file(const char *path, int flags)
 	{
 		fd = OpenTransientFilePerm(path, flags | O_NOFOLLOW | PG_BINARY, 0666);
 	}
-	PG_FINALLY();
+	PG_CATCH();
 	{
 		umask(mask);
+		PG_RE_THROW();
 	}
 	PG_END_TRY();
+	umask(mask);
 
 	if (fd < 0)
 		report_failure("open", path);

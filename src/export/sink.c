@@ -409,7 +409,7 @@ sink_create(const ExportOptions *options, TupleDesc desc,
 	{
 		List *pieces = add_header(sink, NIL, file);
 
-		CHECK_FOR_INTERRUPTS();
+		report_progress(sink, progress);
 		claim_places(state, pieces);
 		write_pieces(sink, pieces);
 		list_free_deep(pieces);

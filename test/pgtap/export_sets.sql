@@ -25,6 +25,27 @@ SELECT is(pg_temp.exported($$SELECT E'[1,\n2]'::json AS j$$, ', format => ''json
 SELECT is((SELECT digest FROM pg_temp.export('SELECT 123456789', ', header => false')), 'a8dab577', 'CRC-32C');
 SELECT ok(digest = encode(sha256(content), 'hex'), 'SHA-256') FROM pg_temp.export('ten', ', checksum => ''sha256''');
 
+CREATE TABLE awkward AS
+SELECT v FROM unnest(ARRAY[E'two\nlines', '"', ',', '\.', E'\n\\.\n', '', NULL, E'\r', '\N', E'\t', 'v']) v;
+CREATE FUNCTION pg_temp.loaded(format text, options text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    part record;
+    count bigint;
+BEGIN
+    CREATE TEMP TABLE back (v text);
+    FOR part IN SELECT * FROM pg_temp.export('awkward', format(', format => %L', format) || options) LOOP
+        EXECUTE format('COPY back FROM %L (FORMAT %s, HEADER MATCH)', part.file, format);
+        GET DIAGNOSTICS count = ROW_COUNT;
+        ASSERT count = part.rows;
+    END LOOP;
+    RETURN QUERY TABLE back;
+    DROP TABLE back;
+END $$;
+SELECT is(ARRAY(SELECT pg_temp.loaded(format, options) ORDER BY 1), ARRAY(TABLE awkward ORDER BY 1),
+          'each file loads alone: ' || format || options)
+FROM unnest(ARRAY['csv', 'text']) format,
+     unnest(ARRAY[', max_rows => 1', ', max_rows => 4', ', max_bytes => 8', ', files => 12']) options;
+
 SELECT format('%s/x_2024.csv', :'dir') AS bystander \gset
 COPY ten TO :'bystander';
 SELECT is(pg_temp.counts('ten', ', files => 5') || ', ' || pg_temp.counts('ten', ', files => 2'), '2 2 2 2 2, 5 5', 'a rerun');
@@ -44,6 +65,24 @@ FROM (VALUES ('ten', ', max_rows => 0', 'x.csv', '22023'), ('ten', ', max_bytes 
 SELECT is(pg_temp.listing(), 'x.csv.manifest.json x_0001.csv x_0002.csv x_2024.csv',
           'no stale or stray file is left, and no other is removed');
 
+SELECT :'dir' || '/x.csv.sha256' AS sums \gset
+SELECT is(pg_temp.counts('ten', ', checksum => ''sha256''') || pg_temp.counts('ten', ''), '1010', 'two more runs');
+SELECT is(pg_read_binary_file(:'sums', 0, 1, true), NULL, 'the old set''s checksum file goes with it');
+COPY (SELECT 'mine') TO :'sums';
+SELECT is(pg_temp.counts('ten', '') || pg_read_file(:'sums'), E'10mine\n', 'one that is not the set''s stays');
+SELECT throws_ok($$SELECT pg_temp.export('ten', ', checksum => ''sha256''')$$, '58P02', NULL, 'and is not overwritten');
+
+CREATE FUNCTION pg_temp.context_of(source text) RETURNS text LANGUAGE plpgsql SET client_encoding = 'LATIN1' AS $$
+DECLARE
+    context text;
+BEGIN
+    PERFORM pg_temp.export(source);
+EXCEPTION WHEN untranslatable_character THEN
+    GET STACKED DIAGNOSTICS context = PG_EXCEPTION_CONTEXT;
+    RETURN split_part(context, E'\n', 1);
+END $$;
+SELECT is(pg_temp.context_of($$SELECT 1, '€' AS sign$$), 'exporting column "sign"', 'an error names the column');
+
 CREATE TABLE part (n int, gone int, twice int GENERATED ALWAYS AS (n * 2) STORED, body text) PARTITION BY RANGE (n);
 CREATE TABLE part_low PARTITION OF part FOR VALUES FROM (0) TO (15000);
 ALTER TABLE part DROP gone;
@@ -57,8 +96,17 @@ FROM unnest(ARRAY['TABLE part', 'TABLE odd', 'TABLE private', 'TABLE private OFF
                   'SELECT body FROM part ORDER BY n DESC', $$SELECT '\.' AS only$$]) source;
 SELECT throws_ok($$SELECT pg_temp.export('SELECT 1 / (n - 29000) FROM part', ', jobs => 3')$$, '22012', NULL,
                  'an error ends a parallel export');
+CREATE SEQUENCE counter;
+SELECT is(pg_temp.counts($$SELECT nextval('counter'), body FROM part OFFSET 1$$, ', jobs => 3'), '29999',
+          'what is parallel unsafe runs without workers');
 SET LOCAL max_parallel_workers = 0;
 SELECT is(md5(pg_temp.exported('part', ', jobs => 3')), md5(pg_temp.copied('TABLE part')), 'with no free worker');
+RESET max_parallel_workers;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL parallel_tuple_cost = 0;
+SET LOCAL min_parallel_table_scan_size = 0;
+SELECT is(pg_temp.counts('SELECT n FROM part JOIN odd USING (n)', ', jobs => 3, max_rows => 9000'), '9000 6000',
+          'a parallel plan');
 
 CREATE ROLE export_clerk;
 SELECT format('mkdir "%1$s/in" && ln -s .. "%1$s/in/link"', :'dir') AS make_link \gset
@@ -92,7 +140,8 @@ FROM (SELECT pg_temp.try_path(:'inside' || '/' || string_agg(
                  '')) AS outcome
       FROM generate_series(1, 200) n, generate_series(0, n % 7) GROUP BY n) tries;
 RESET ROLE;
-SELECT is(pg_temp.listing(), 'copy in x.csv.manifest.json x_0001.csv x_2024.csv', 'and write nothing outside');
+SELECT is(pg_temp.listing(), 'copy in x.csv.manifest.json x.csv.sha256 x_0001.csv x_2024.csv',
+          'and write nothing outside');
 
 COPY (SELECT WHERE false) TO PROGRAM :'remove_dir';
 SELECT * FROM finish();

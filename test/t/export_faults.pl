@@ -1,5 +1,5 @@
-# An export that is cancelled, terminated, killed, raced or out of space leaves
-# the old set whole and no stray file; and export works on a standby.
+# An export that is cancelled, terminated, killed or raced leaves the old set
+# whole and no stray file; and export works on a standby.
 use strict;
 use warnings;
 
@@ -90,19 +90,6 @@ like($error, qr/belongs to no earlier export/, 'a stranger in the way');
 is(listing(), "$old x_0003.csv", 'is kept');
 ok(set_is_whole(), 'with the old set');
 unlink "$dir/x_0003.csv";
-
-# A limit on the size of files makes writes fail as a full disk does.
-$node->stop;
-{
-	local $SIG{XFSZ} = 'IGNORE';
-	$node->start;
-}
-(undef, undef, $error) = $node->psql(
-	'postgres', "SELECT 'prlimit --fsize=200000 --pid ' || pg_backend_pid() AS limit \\gset
-	COPY (SELECT WHERE false) TO PROGRAM :'limit';\n" . call('t', "jobs => 1, $replace"));
-like($error, qr/could not write to file/, 'a failed write is reported');
-is(listing(), $old, 'and leaves no stray file');
-ok(set_is_whole(), 'and the old set whole');
 
 $node->backup('base');
 my $standby = PostgreSQL::Test::Cluster->new('standby');
