@@ -5,6 +5,8 @@
 #ifndef STARLOAD_SOURCE_H
 #define STARLOAD_SOURCE_H
 
+#include "nodes/parsenodes.h"
+
 #include "base/statement.h"
 
 typedef struct RowSource RowSource;
