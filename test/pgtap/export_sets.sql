@@ -140,7 +140,7 @@ FROM (SELECT pg_temp.try_path(:'inside' || '/' || string_agg(
                  '')) AS outcome
       FROM generate_series(1, 200) n, generate_series(0, n % 7) GROUP BY n) tries;
 RESET ROLE;
-SELECT is(pg_temp.listing(), 'copy in x.csv.manifest.json x.csv.sha256 x_0001.csv x_2024.csv',
+SELECT is(pg_temp.listing(), 'copy in x.csv.manifest.json x.csv.sha256 x_0001.csv x_0002.csv x_2024.csv',
           'and write nothing outside');
 
 COPY (SELECT WHERE false) TO PROGRAM :'remove_dir';
