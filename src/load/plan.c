@@ -261,6 +261,9 @@ check_columns(const LoadPlan *plan, const Bitmapset *filled,
 	if (plan->surrogate != NULL && plan->spec->period == NULL &&
 		plan_column_of(plan, plan->surrogate->column) == NO_COLUMN)
 		settled = bms_del_member(settled, plan->surrogate->column);
+	/* A foreign key that must not be copied from its namesake is no typo. */
+	if (plan->spec->period != NULL && unfilled != NULL)
+		report_unfilled(plan, unfilled, filled);
 	if (!plan->spec->inferring)
 		refuse_near_misses(source, plan->converter->used, plan->target,
 						   settled);

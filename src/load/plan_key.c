@@ -213,6 +213,14 @@ remaining_role(const LoadPlan *plan)
 	return ROLE_OTHER;
 }
 
+/* A period holds a key as its source spells it now: 1.00 for 1.0, A for a. */
+static bool
+key_can_be_respelt(const LoadPlan *plan, int column)
+{
+	return plan->spec->period != NULL &&
+		   !key_codec_create(&plan->kept, &column, 1)->bytewise;
+}
+
 void
 plan_roles(LoadPlan *plan)
 {
@@ -222,7 +230,8 @@ plan_roles(LoadPlan *plan)
 	plan->roles = palloc(sizeof(ColumnRole) * plan->nwritten);
 	for (int i = 0; i < plan->nwritten; i++)
 		plan->roles[i] =
-			i == plan->surrogate_column || plan_column_is_key(plan, i) ?
+			i == plan->surrogate_column || (plan_column_is_key(plan, i) &&
+											!key_can_be_respelt(plan, i)) ?
 				ROLE_FIXED :
 				ROLE_OTHER;
 

@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/errors.h"
 #include "base/names.h"
 #include "load/business_key.h"
 #include "load/plan.h"
@@ -406,6 +407,29 @@ match_as_requested(Resolution *resolution)
 				"Give \"match\": {\"dimension_column\": \"source_column\"} in its entry of lookups."));
 }
 
+/* A source's own identifiers would match some of the new keys by chance. */
+static void
+refuse_match_on_new_keys(const Resolution *resolution)
+{
+	const LoadSpec *sibling = sibling_spec(
+		resolution->plan, RelationGetRelid(resolution->dimension));
+	const Surrogate *surrogate =
+		sibling ? surrogate_find(resolution->dimension, sibling->surrogate) :
+				  NULL;
+
+	if (surrogate != NULL &&
+		list_member_int(resolution->lookup->matches, surrogate->column))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("column \"%s\" cannot be looked up by %s",
+				   resolution->lookup->column_name,
+				   describe_column(resolution->dimension, surrogate->column)),
+			errdetail(
+				"That is a surrogate, to which this call gives new values."),
+			errhint(
+				"Keep the source's identifier in another column of that table, and make that its \"key\"."));
+}
+
 static void
 check_lookup(Resolution *resolution)
 {
@@ -456,6 +480,7 @@ resolve_lookup(LoadPlan *plan, const LookupRequest *request,
 
 	if (lookup->matches != NIL)
 	{
+		refuse_match_on_new_keys(&resolution);
 		check_lookup(&resolution);
 		foreach(cell, lookup->fills)
 			*filled = bms_add_member(*filled, lfirst_int(cell));

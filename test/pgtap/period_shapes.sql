@@ -121,5 +121,25 @@ SELECT matches(
     rpt.refresh($${"rpt.ranking": {"source": "SELECT 'a' AS name, 2 AS place UNION SELECT 'b', 1", "key": "name"}}$$, 1),
     '-0 \+0 ~2 =0');
 
+-- Tables cloned from their sources, in which the surrogate has the name of the source's own key.
+CREATE TABLE app.artist AS VALUES (2, 'first'), (1, 'second');
+CREATE TABLE rpt.artist (artist_id serial PRIMARY KEY, name text, quarter int);
+CREATE TABLE rpt.album (artist_id int REFERENCES rpt.artist, title text, quarter int);
+SELECT matches(
+    rpt.error_of(format('SELECT rpt.refresh(%L, 1)', jsonb_build_object(
+        'rpt.artist', 'SELECT column1 AS artist_id, column2 AS name FROM app.artist',
+        'rpt.album', jsonb_build_object('source', $$SELECT 2 AS artist_id, 'by first' AS title$$, 'lookups', lookups)))),
+    expected, 'a source''s key is never taken for a surrogate')
+FROM (VALUES
+    (NULL::jsonb, '^42703 nothing fills column "artist_id"'),
+    ('{"artist_id": "artist_id"}', '^22023 .*That is a surrogate'),
+    ('{"artist_id": {"match": {"artist_id": "artist_id"}}}', '^22023 .*That is a surrogate')
+) AS cases (lookups, expected);
+
+CREATE TABLE rpt.rate (sk serial, quarter int, rate numeric);
+SELECT matches(rpt.refresh('{"rpt.rate": {"source": "SELECT 1.0 AS rate", "key": "rate"}}', 1), '-0 \+1 ~0 =0');
+SELECT matches(rpt.refresh('{"rpt.rate": {"source": "SELECT 1.00 AS rate", "key": "rate"}}', 1), '-0 \+0 ~1 =0');
+SELECT results_eq('SELECT sk, rate::text FROM rpt.rate', $$VALUES (1, '1.00')$$, 'an equal key takes its new spelling');
+
 SELECT * FROM finish();
 ROLLBACK;
