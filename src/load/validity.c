@@ -18,6 +18,7 @@
 #include "load/cast.h"
 #include "load/validity.h"
 #include "rows/key_codec.h"
+#include "rows/rights.h"
 
 static Form_pg_attribute
 attribute_of(Relation table, AttrNumber column)
@@ -54,6 +55,7 @@ static Datum
 evaluate_default(Relation table, AttrNumber column, bool *isnull)
 {
 	Expr *expression = (Expr *) build_column_default(table, column);
+	Caller caller;
 	EState *estate;
 	Datum value;
 
@@ -61,11 +63,15 @@ evaluate_default(Relation table, AttrNumber column, bool *isnull)
 	if (expression == NULL)
 		return (Datum) 0;
 
+	/* A role that only looks members up must not run the owner's code. */
+	caller = act_as_owner_on_path(RelationGetRelid(table));
+
 	/* The value is a time, so it does not live in the executor's memory. */
 	estate = CreateExecutorState();
 	value = ExecEvalExprSwitchContext(ExecPrepareExpr(expression, estate),
 									  GetPerTupleExprContext(estate), isnull);
 	FreeExecutorState(estate);
+	act_as_caller(caller);
 	return value;
 }
 

@@ -95,5 +95,16 @@ SET LOCAL search_path = k, public;
 SELECT holds('SELECT inserted, updated, first_key FROM outcome', '(10,10,2001)', 'a hostile search_path changes no match or maximum');
 SELECT holds('SELECT count(*), min(sk), max(sk) FROM large_fact', '(20,1991,2010)', 'and no lookup');
 
+-- The open end of a dimension's versions comes from its owner's code.
+CREATE FUNCTION open_end() RETURNS date LANGUAGE sql
+AS $$ SELECT CASE WHEN current_user = 'keys_loader' THEN date '2100-01-01' ELSE date '2200-01-01' END $$;
+CREATE TABLE rate (sk int PRIMARY KEY, id int, valid_from date, valid_to date DEFAULT open_end());
+INSERT INTO rate VALUES (7, 1, '2020-01-01', '2100-01-01');
+ALTER TABLE rate OWNER TO keys_loader;
+CREATE TABLE charge (sk int REFERENCES rate);
+CREATE TABLE charged AS
+SELECT * FROM starload.load_fact('charge', 'SELECT 1 AS id', lookups => '{"sk": "id"}', event_time => 'current');
+SELECT holds('TABLE charge', '(7)', 'a lookup runs the default of valid_to as the dimension''s owner');
+
 SELECT * FROM finish();
 ROLLBACK;
