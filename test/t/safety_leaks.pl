@@ -11,8 +11,11 @@ use SchemaTest qw(literal);
 use Test::More;
 
 my $node = start_node('leaks');
-$node->append_conf('postgresql.conf', "autovacuum = on\nautovacuum_naptime = 2s\nshared_buffers = 16MB");
-$node->restart;
+
+# A long run needs vacuum, whose invalidations make the caches' size wander.
+my $slack = short_or_long(8192, 32_768);
+$node->append_conf('postgresql.conf', short_or_long(q{}, "autovacuum = on\nautovacuum_naptime = 2s"));
+$node->reload;
 my $exports = create_warehouse($node, 'leaks', 48);
 my %calls = calls_of($node, 'leaks', 'calls', 'reading_calls');
 
@@ -42,10 +45,10 @@ sub bytes_allowed
 {
 	my ($call, $mode, $times) = @_;
 
-	return 65_536 + $times * 3000 if $call =~ $creates_tables;
-	return 32_768 + $times * 2000 if $call =~ $replaces_files && $mode eq 'in one transaction';
-	return 8192 + $times * 32 if $call =~ $replaces_files;
-	return 8192 + $times * 4;
+	return 8 * $slack + $times * 3000 if $call =~ $creates_tables;
+	return 4 * $slack + $times * 2000 if $call =~ $replaces_files && $mode eq 'in one transaction';
+	return $slack + $times * 32 if $call =~ $replaces_files;
+	return $slack + $times * 4;
 }
 
 # Gives the growth in memory over the calls, after some to fill the caches.
