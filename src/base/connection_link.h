@@ -13,6 +13,7 @@
 typedef struct RemoteLink
 {
 	PGconn *conn;
+	int pid;		  /* of the process at the other end */
 	PGresult *result; /* the last one */
 	char *message;	  /* the last COPY message */
 	bool holds_descriptor;

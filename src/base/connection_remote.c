@@ -11,6 +11,7 @@
 #include "storage/latch.h"
 #include "storage/proc.h"
 #include "storage/procarray.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
@@ -49,12 +50,37 @@ report_result(const Connection *connection)
 			errcontext("on %s", connection->label), errhidestmt(true));
 }
 
+/* The deadlock detector cannot see that we wait for the other process. */
+static void
+refuse_waiting_for_ourselves(const Connection *connection)
+{
+	Datum blockers = DirectFunctionCall1(
+		pg_blocking_pids, Int32GetDatum(connection->remote->pid));
+	ArrayIterator iterator =
+		array_create_iterator(DatumGetArrayTypeP(blockers), 0, NULL);
+	Datum pid;
+	bool isnull;
+
+	while (array_iterate(iterator, &pid, &isnull))
+		if (DatumGetInt32(pid) == MyProcPid)
+			ereport(ERROR, errcode(ERRCODE_T_R_DEADLOCK_DETECTED),
+					errmsg("%s waits for a lock that this transaction holds",
+						   connection->label),
+					errdetail("The server leads back to this database."),
+					errhint("Leave out server, or commit first."),
+					errhidestmt(true));
+	array_free_iterator(iterator);
+	pfree(DatumGetPointer(blockers));
+}
+
 static void
 receive(Connection *connection, int events)
 {
 	RemoteLink *link = connection->remote;
+	long timeout = connection->is_this_database ? DeadlockTimeout : -1;
 
-	(void) link_wait(link, events, -1);
+	if (link_wait(link, events, timeout) & WL_TIMEOUT)
+		refuse_waiting_for_ourselves(connection);
 	if (!PQconsumeInput(link->conn))
 		report_lost(connection);
 }
@@ -210,6 +236,7 @@ identify_database(Connection *connection)
 				 quote_literal_cstr(timestamptz_to_str(PgStartTime)))));
 	const PGPROC *process = BackendPidGetProc(value_int(row[1]));
 
+	connection->remote->pid = value_int(row[1]);
 	connection->database = row[0];
 	connection->is_this_database = value_bool(row[2]) && process != NULL &&
 								   process->databaseId == MyDatabaseId;

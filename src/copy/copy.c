@@ -60,7 +60,7 @@ prepare(CopyPlan *plan, List *existing)
 	require_room_for_locks(plan);
 	statements_choose(plan);
 	if (plan->spec->if_exists == EXISTS_REPLACE)
-		targets_require_droppable(existing);
+		targets_require_droppable(plan, existing);
 
 	reading_share_settings(plan);
 	masks_resolve(plan);

@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 
 #include "base/settings.h"
+#include "copy/confine.h"
 #include "copy/reading.h"
 #include "rows/remote_source.h"
 
@@ -20,6 +21,12 @@ typedef struct Trial
 	const char *what;
 	const char *hint;
 } Trial;
+
+typedef struct Opening
+{
+	const char *sql;
+	RowSource *source;
+} Opening;
 
 /* A date or time in a filter or mask means there what it does here. */
 void
@@ -72,13 +79,42 @@ reading_from(const Transfer *transfer)
 	return psprintf("%s AS %s", sql, quote_identifier(table->root->name));
 }
 
+/* The OID of a table of the set; InvalidOid if it is on a server. */
+Oid
+reading_local_table(const CopyPlan *plan, const Table *table)
+{
+	return plan->source->remote == NULL ? table->oid : InvalidOid;
+}
+
+/* A filter or mask makes a query the caller's own, like any other SELECT. */
+static Oid
+table_to_confine(const CopyPlan *plan, const Transfer *transfer)
+{
+	if (plan->spec->filter != NULL || plan->spec->mask != NULL)
+		return InvalidOid;
+	return reading_local_table(plan, transfer->table);
+}
+
+static void
+open_locally(void *arg)
+{
+	Opening *opening = arg;
+
+	opening->source = source_open(opening->sql);
+}
+
 /* Plan a query whose rows keep their order and may be written somewhere. */
 RowSource *
 reading_open(const CopyPlan *plan, const Transfer *transfer, const char *sql)
 {
-	if (plan->source->remote == NULL)
-		return source_open(sql);
-	return remote_source_select(plan->source, sql, transfer->table->qualified);
+	Opening opening = {sql};
+
+	if (plan->source->remote != NULL)
+		return remote_source_select(plan->source, sql,
+									transfer->table->qualified);
+	confine_functions(table_to_confine(plan, transfer), open_locally,
+					  &opening);
+	return opening.source;
 }
 
 static void
@@ -111,6 +147,12 @@ reading_try(const CopyPlan *plan, const Transfer *transfer,
 	error_context_stack = context.previous;
 }
 
+static void
+plan_locally(void *statement)
+{
+	statement_plan(statement);
+}
+
 /* Run a query whose rows may come in any order, and so in parallel. */
 void
 reading_run(const CopyPlan *plan, const Transfer *transfer, const char *sql,
@@ -127,6 +169,8 @@ reading_run(const CopyPlan *plan, const Transfer *transfer, const char *sql,
 		Statement *statement = statement_create(sql);
 
 		statement->parallel = true;
+		confine_functions(table_to_confine(plan, transfer), plan_locally,
+						  statement);
 		(void) statement_run(statement, plan->snapshot, callback, arg);
 	}
 }

@@ -10,6 +10,7 @@
 
 extern void reading_share_settings(const CopyPlan *plan);
 extern void reading_favor_positions(const CopyPlan *plan);
+extern Oid reading_local_table(const CopyPlan *plan, const Table *table);
 extern char *reading_from(const Transfer *transfer);
 extern void reading_try(const CopyPlan *plan, const Transfer *transfer,
 						const char *condition, const char *what,

@@ -23,6 +23,7 @@
 
 #include "base/settings.h"
 #include "copy/safety.h"
+#include "rows/rights.h"
 
 /* A table and, if it is partitioned, all that is below it. */
 List *
@@ -157,7 +158,11 @@ can_load_beside_workers(Oid relid, bool parses_values)
 	foreach(cell, with_partitions(relid))
 	{
 		Relation table = table_open(lfirst_oid(cell), NoLock);
+		/* Reading a partition key folds its constants. */
+		Caller caller = act_as_owner_on_path(lfirst_oid(cell));
 		Node *expressions = (Node *) insert_expressions(table);
+
+		act_as_caller(caller);
 
 		/* An event trigger can add any of the first three to a new table. */
 		if (table->trigdesc != NULL || table->rd_rules != NULL ||

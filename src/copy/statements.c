@@ -19,8 +19,16 @@
 #include "base/progress.h"
 #include "base/settings.h"
 #include "base/statement.h"
+#include "copy/confine.h"
+#include "copy/reading.h"
 #include "copy/statements.h"
 #include "copy/targets.h"
+
+typedef struct Command
+{
+	char *sql;
+	bool key_is_checked;
+} Command;
 
 /* Declare a foreign key valid without reading its tables again. */
 static void
@@ -83,16 +91,17 @@ locate_error(void *sql)
 
 /* Notices such as "merging column" tell the caller nothing. */
 static void
-execute_quietly(const DdlStatement *statement, bool key_is_checked)
+execute_quietly(void *arg)
 {
+	const Command *command = arg;
 	ErrorContextCallback context = {error_context_stack, locate_error,
-									statement->sql};
+									command->sql};
 	int level = NewGUCNestLevel();
 
 	if (client_min_messages == NOTICE)
 		(void) settings_override("client_min_messages", "warning");
 	error_context_stack = &context;
-	execute(statement->sql, key_is_checked);
+	execute(command->sql, command->key_is_checked);
 	error_context_stack = context.previous;
 	settings_restore(level);
 }
@@ -103,6 +112,10 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 	Transfer *transfer =
 		statement->table ? transfer_of(plan, statement->table) : NULL;
 	TimestampTz start = GetCurrentTimestamp();
+	Command command = {
+		statement->sql,
+		transfer != NULL && statement->kind == DDL_FOREIGN_KEY &&
+			list_member_ptr(transfer->checked_keys, statement->constraint)};
 	Progress *progress = NULL;
 
 	if (transfer != NULL && statement->phase >= PHASE_INDEX)
@@ -112,10 +125,9 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 											  "adding constraints",
 			0);
 
-	execute_quietly(statement, transfer != NULL &&
-								   statement->kind == DDL_FOREIGN_KEY &&
-								   list_member_ptr(transfer->checked_keys,
-												   statement->constraint));
+	confine_functions(transfer ? reading_local_table(plan, statement->table) :
+								 InvalidOid,
+					  execute_quietly, &command);
 
 	if (progress != NULL)
 	{

@@ -14,6 +14,7 @@
 
 #include "base/compat.h"
 #include "base/names.h"
+#include "copy/safety.h"
 #include "copy/statements.h"
 #include "copy/targets.h"
 #include "rows/rights.h"
@@ -70,6 +71,33 @@ require_no_source(const CopyPlan *plan, Oid target)
 						   relation_name(lfirst_oid(cell))),
 					errhint("Pass a target_schema that holds none of the "
 							"source tables."));
+	}
+}
+
+/* Dropping a foreign key locks the table that it references. */
+static void
+require_no_key_to_source(const CopyPlan *plan, Oid target)
+{
+	int level = connection_begin_catalog();
+	List *parents = connection_query_oids(
+		connection_open(NULL),
+		psprintf(
+			"SELECT confrelid FROM pg_constraint WHERE conrelid = '%u' AND contype = 'f'",
+			target),
+		1);
+	ListCell *cell;
+
+	connection_end_catalog(level);
+	foreach(cell, parents)
+	{
+		if (tableset_find(plan->set, lfirst_oid(cell)) != NULL)
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot replace %s, which references source table %s",
+					   relation_name(target), relation_name(lfirst_oid(cell))),
+				errdetail(
+					"The server leads back to this database, and its lock on the source would block the drop."),
+				errhint("Leave out server, or drop the foreign key first."));
 	}
 }
 
@@ -178,8 +206,8 @@ targets_find(CopyPlan *plan)
 }
 
 /* Fail, listing them, if objects outside these tables depend on them. */
-void
-targets_require_droppable(List *existing)
+static void
+require_no_dependents(List *existing)
 {
 	char *oids = oid_array(existing);
 	StringInfo listing = makeStringInfo();
@@ -206,6 +234,20 @@ targets_require_droppable(List *existing)
 			errdetail_internal("%s", listing->data),
 			errhint("Drop those objects first, or keep them with if_exists => "
 					"'reload'."));
+}
+
+void
+targets_require_droppable(const CopyPlan *plan, List *existing)
+{
+	ListCell *cell;
+	ListCell *member;
+
+	require_no_dependents(existing);
+	if (plan->source->remote == NULL || !plan->source->is_this_database)
+		return;
+	foreach(cell, existing)
+		foreach(member, with_partitions(lfirst_oid(cell)))
+			require_no_key_to_source(plan, lfirst_oid(member));
 }
 
 /* One statement drops them all, however they reference each other. */

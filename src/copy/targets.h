@@ -8,7 +8,7 @@
 #include "copy/plan.h"
 
 extern List *targets_find(CopyPlan *plan);
-extern void targets_require_droppable(List *existing);
+extern void targets_require_droppable(const CopyPlan *plan, List *existing);
 extern void targets_drop(List *existing);
 extern Oid target_of(const CopyPlan *plan, const Table *table);
 

@@ -29,6 +29,18 @@
 	"CASE WHEN c.reltablespace <> 0 THEN"                                     \
 	" (SELECT spcname FROM pg_tablespace WHERE oid = c.reltablespace) END"
 
+/* Arguments for concat(): those options of pg_sequence that are not defaults.
+ */
+#define SEQUENCE_OPTIONS                                                       \
+	"  ' INCREMENT BY ' || nullif(seqincrement, 1),"                           \
+	"  CASE WHEN seqincrement < 0 OR seqmin <> 1"                              \
+	"   THEN ' MINVALUE ' || seqmin END,"                                      \
+	"  CASE WHEN seqincrement < 0 OR seqmax <> CASE seqtypid::regtype"         \
+	"    WHEN 'int2'::regtype THEN 32767 WHEN 'int4'::regtype THEN 2147483647" \
+	"    ELSE 9223372036854775807 END THEN ' MAXVALUE ' || seqmax END,"        \
+	"  ' START WITH ' || seqstart, ' CACHE ' || nullif(seqcache, 1),"          \
+	"  CASE WHEN seqcycle THEN ' CYCLE' END"
+
 /* Set text to what psprintf() would make of the calling function's "...". */
 #define FORMAT_ARGUMENTS(text, format)                                        \
 	for (size_t size_ = 200, needed_ = 0;; size_ = needed_)                   \

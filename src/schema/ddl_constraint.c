@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "nodes/parsenodes.h"
 #include "utils/builtins.h"
@@ -312,6 +313,61 @@ write_foreign_key(Script *script, TableConstraint *key)
 		->constraint = key;
 }
 
+/*
+ * A key to a partitioned table adds a constraint for each partition, under a
+ * name that is made from its columns or, from PostgreSQL 18, its own name.
+ * Could an earlier key take the name of this one?
+ */
+static bool
+name_is_at_risk(const TableConstraint *key)
+{
+	ListCell *cell;
+
+	foreach(cell, key->table->definition->foreign_keys)
+	{
+		const TableConstraint *earlier = lfirst(cell);
+
+		if (earlier == key)
+			break;
+		if (earlier->parent->kind == RELKIND_PARTITIONED_TABLE &&
+			(list_difference_ptr(earlier->columns, key->columns) == NIL ||
+			 (TARGET_VERSION >= 18 &&
+			  strncmp(earlier->name, key->name, strlen(earlier->name)) == 0)))
+			return true;
+	}
+	return false;
+}
+
+/* A check that reads no rows holds a name until its key comes. */
+static void
+write_foreign_keys(Script *script, Table *table)
+{
+	const char *target = table->definition->target;
+	ListCell *cell;
+
+	foreach(cell, table->definition->foreign_keys)
+	{
+		const TableConstraint *key = lfirst(cell);
+
+		if (name_is_at_risk(key))
+			script_add(
+				script, DDL_PROPERTY, table,
+				"ALTER TABLE %s ADD CONSTRAINT %s CHECK (true)%s NOT VALID",
+				target, quote_identifier(key->name),
+				table->kind == RELKIND_PARTITIONED_TABLE ? "" : " NO INHERIT");
+	}
+	foreach(cell, table->definition->foreign_keys)
+	{
+		TableConstraint *key = lfirst(cell);
+
+		if (name_is_at_risk(key))
+			script_add(script, DDL_PROPERTY, table,
+					   "ALTER TABLE %s DROP CONSTRAINT %s", target,
+					   quote_identifier(key->name));
+		write_foreign_key(script, key);
+	}
+}
+
 static void
 write_table_constraints(Script *script, Table *table)
 {
@@ -327,8 +383,7 @@ write_table_constraints(Script *script, Table *table)
 					   constraint_clause(constraint))
 				->constraint = constraint;
 	}
-	foreach(cell, table->definition->foreign_keys)
-		write_foreign_key(script, lfirst(cell));
+	write_foreign_keys(script, table);
 }
 
 /* Keys have theirs with their indexes, whose names they share. */

@@ -25,7 +25,9 @@ is_of_kind(NodeTag tag, DdlKind kind)
 				   tag == T_CreateEnumStmt || tag == T_CreateRangeStmt ||
 				   tag == T_CompositeTypeStmt || tag == T_CreateDomainStmt ||
 				   tag == T_AlterDomainStmt || tag == T_CreateFunctionStmt ||
-				   tag == T_AlterTSConfigurationStmt || tag == T_CommentStmt;
+				   tag == T_AlterTSConfigurationStmt ||
+				   tag == T_CreateSeqStmt || tag == T_AlterSeqStmt ||
+				   tag == T_CommentStmt;
 		case DDL_SEQUENCE:
 			return tag == T_CreateSeqStmt;
 		case DDL_TABLE:

@@ -73,19 +73,10 @@ query_definitions(TableSet *set)
 	foreach(cell, set->sequences)
 		oids = lappend_oid(oids, ((Sequence *) lfirst(cell))->oid);
 
-	/* Options that say what an ascending sequence has anyway are left out. */
 	/* clang-format off */
 	return catalog_query(set->connection,
 		"SELECT c.oid, " SCHEMA_NAME("relnamespace") ", relname,"
-		" seqtypid::regtype, concat("
-		"  ' INCREMENT BY ' || nullif(seqincrement, 1),"
-		"  CASE WHEN seqincrement < 0 OR seqmin <> 1"
-		"   THEN ' MINVALUE ' || seqmin END,"
-		"  CASE WHEN seqincrement < 0 OR seqmax <> CASE seqtypid::regtype"
-		"    WHEN 'int2'::regtype THEN 32767 WHEN 'int4'::regtype THEN 2147483647"
-		"    ELSE 9223372036854775807 END THEN ' MAXVALUE ' || seqmax END,"
-		"  ' START WITH ' || seqstart, ' CACHE ' || nullif(seqcache, 1),"
-		"  CASE WHEN seqcycle THEN ' CYCLE' END),"
+		" seqtypid::regtype, concat(" SEQUENCE_OPTIONS "),"
 		" relpersistence, pg_get_userbyid(relowner)"
 		" FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid"
 		" WHERE seqrelid = ANY (%s)",

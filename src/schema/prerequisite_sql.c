@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_operator.h"
@@ -14,6 +15,7 @@
 #include "catalog/pg_ts_dict.h"
 #include "catalog/pg_type.h"
 
+#include "schema/catalog.h"
 #include "schema/prerequisites.h"
 
 /* clang-format off */
@@ -157,12 +159,25 @@ static const ObjectQueries function_queries = {
 	"  UNION ALL SELECT t.tableoid, t.oid FROM pg_type t"
 	"  WHERE t.typname = name[cardinality(name)]::name AND t.typnamespace = n.oid"
 	"  AND NOT EXISTS (SELECT FROM pg_class"
-	"   WHERE oid = t.typrelid AND relkind <> 'c')) AS found"
+	"   WHERE oid = t.typrelid AND relkind <> 'c')"
+	"  UNION ALL SELECT s.tableoid, s.oid FROM pg_class s WHERE s.relkind = 'S'"
+	"  AND s.relname = name[cardinality(name)]::name AND s.relnamespace = n.oid"
+	" ) AS found"
 	" WHERE p.oid = (TABLE o) AND p.prolang NOT IN"
 	"  (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal'))"
 	" AND CASE cardinality(name) WHEN 2 THEN n.nspname = name[1]"
 	"  ELSE n.oid = p.pronamespace OR n.nspname = 'public' END"
 	" ORDER BY 2"};
+
+/* For a sequence that a function or domain draws from, rather than a table. */
+static const ObjectQueries sequence_queries = {
+	.catalog = RelationRelationId,
+	.missing =
+	"SELECT format('pg_catalog.to_regclass(%L) IS NULL', (TABLE o)::regclass)",
+	.statements =
+	"SELECT concat('CREATE SEQUENCE ', seqrelid::regclass,"
+	" ' AS ', seqtypid::regtype, " SEQUENCE_OPTIONS ")"
+	" FROM pg_sequence WHERE seqrelid = (TABLE o)"};
 
 /* Naming another operator as commutator or negator would leave a shell of it. */
 static const ObjectQueries operator_queries = {
@@ -215,9 +230,9 @@ const ObjectQueries *
 object_queries(Oid catalog)
 {
 	static const ObjectQueries *const all[] = {
-		&extension_queries,	   &collation_queries, &type_queries,
-		&function_queries,	   &operator_queries,  &dictionary_queries,
-		&configuration_queries};
+		&extension_queries,		&collation_queries, &type_queries,
+		&function_queries,		&operator_queries,	&dictionary_queries,
+		&configuration_queries, &sequence_queries};
 
 	for (int i = 0; i < lengthof(all); i++)
 		if (all[i]->catalog == catalog)

@@ -117,6 +117,23 @@ is_missing(const Prerequisites *state, const Prerequisite *object)
 			   catalog_query(state->target, "SELECT %s", object->missing)));
 }
 
+/* The statement that makes a new sequence continue where the source's stands.
+ */
+static char *
+restart_statement(const Prerequisites *state, const Prerequisite *sequence)
+{
+	char *name = first_value(
+		query_object(state, sequence, "SELECT (TABLE o)::regclass"));
+
+	return model_deparsed(first_value(catalog_query(
+		state->source,
+		"SELECT format('ALTER SEQUENCE %%s RESTART WITH %%s',"
+		" seqrelid::regclass, greatest(seqmin, least(seqmax,"
+		"  last_value::numeric + is_called::int * seqincrement)))"
+		" FROM %s AS s, pg_sequence WHERE seqrelid = '%u'",
+		name, sequence->oid)));
+}
+
 static void
 read_statements(Prerequisites *state, Prerequisite *object,
 				const ObjectQueries *queries)
@@ -141,6 +158,9 @@ read_statements(Prerequisites *state, Prerequisite *object,
 			errdetail(
 				"Base types, aggregates and ranges with a canonical function are not copied unless an extension provides them."),
 			errhint("Create it in this database first."));
+	if (object->catalog == RelationRelationId)
+		object->statements =
+			lappend(object->statements, restart_statement(state, object));
 	if (object->statements != NIL && about[1] != NULL &&
 		object->catalog != ExtensionRelationId)
 		object->statements = lappend(
@@ -192,12 +212,37 @@ describe(Prerequisites *state, Prerequisite *object)
 	}
 }
 
+/* Does the create phase make this sequence, under its own name? */
+static bool
+is_sequence_of_set(const Prerequisites *state, Oid oid)
+{
+	ListCell *cell;
+
+	foreach(cell, state->set ? state->set->sequences : NIL)
+		if (((Sequence *) lfirst(cell))->oid == oid)
+			return true;
+	return false;
+}
+
+/* A copy of any other sequence could give out keys that are in use. */
+static bool
+is_readable_sequence(const Prerequisites *state, Oid oid)
+{
+	return catalog_query(
+			   state->source,
+			   "SELECT FROM pg_class WHERE oid = '%u' AND relkind = 'S'"
+			   " AND has_table_privilege(oid, 'SELECT')"
+			   " AND has_schema_privilege(relnamespace, 'USAGE')",
+			   oid) != NIL;
+}
+
 /* The object with all it needs; NULL if it is built in or not our concern. */
 static Prerequisite *
 add_object(Prerequisites *state, Oid catalog, Oid oid)
 {
 	List *known = oid_map_get(state->by_oid, oid);
 	Table *table = NULL;
+	bool late;
 	Prerequisite *object;
 	ListCell *cell;
 
@@ -207,17 +252,19 @@ add_object(Prerequisites *state, Oid catalog, Oid oid)
 			return lfirst(cell);
 	if (catalog == RelationRelationId && state->set != NULL)
 		table = tableset_find(state->set, oid);
-	if (oid < FirstNormalObjectId ||
-		(catalog == RelationRelationId && table == NULL))
+	late = table != NULL ||
+		   (catalog == RelationRelationId && is_sequence_of_set(state, oid));
+	if (oid < FirstNormalObjectId || (catalog == RelationRelationId && !late &&
+									  !is_readable_sequence(state, oid)))
 		return NULL;
 
 	object = palloc0(sizeof(Prerequisite));
 	object->catalog = catalog;
 	object->oid = oid;
 	object->table = table;
-	object->late = table != NULL;
+	object->late = late;
 	oid_map_put(state->by_oid, oid, lappend(known, object));
-	if (table == NULL)
+	if (!late)
 		describe(state, object);
 	state->all = lappend(state->all, object);
 	return object;

@@ -38,5 +38,15 @@ FROM (VALUES ('int', 'int', '{-1,0,63,64,20090326}', '65'),
              ('char(4)', 'text', '{a,b}', 'c'),
              ('text', 'varchar', '{a,b}', 'a ')) AS v (parent_type, child_type, present, absent);
 
+-- The constraints that a key gets for each partition must leave a later key its name.
+CREATE TABLE s.parted (k int PRIMARY KEY) PARTITION BY LIST (k);
+CREATE TABLE s.twice (k int REFERENCES s.parted,
+                      CONSTRAINT twice_k_fkey1 FOREIGN KEY (k) REFERENCES s.parted,
+                      CONSTRAINT twice_k_fkey_1 FOREIGN KEY (k) REFERENCES s.parted);
+CREATE TABLE s.parted_1 PARTITION OF s.parted FOR VALUES IN (1);
+SELECT is(pg_temp.differences($$ 's.twice', 'm' $$), '{}', 'several keys to one partitioned table');
+SELECT set_eq($$ SELECT conname || contype::text FROM pg_constraint WHERE conrelid = 'm.twice'::regclass AND conparentid = 0 $$,
+              ARRAY['twice_k_fkeyf', 'twice_k_fkey1f', 'twice_k_fkey_1f'], 'keep their names');
+
 SELECT * FROM finish();
 ROLLBACK;

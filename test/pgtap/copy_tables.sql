@@ -130,6 +130,38 @@ SELECT is(pg_temp.differences($$ 'mine.bait', 'm', if_exists => 'replace', jobs 
 FROM generate_series(1, 2) jobs;
 SELECT table_owner_is('m', 'bait', 'copy_user', 'who keeps the copy');
 
+-- Nor does it while it folds their constants, or parses a literal.
+CREATE FUNCTION pg_temp.on_ddl() RETURNS event_trigger LANGUAGE plpgsql
+    AS $$ BEGIN ASSERT current_user = session_user AND clock_timestamp() IS NOT NULL; END $$;
+SET ROLE copy_user;
+CREATE FUNCTION mine.inlined(n int) RETURNS int LANGUAGE sql RETURN n + 1;
+CREATE DOMAIN mine.guarded AS int CHECK (mine.trap(VALUE) > 0);
+CREATE DOMAIN mine.built_in AS int CHECK (query_to_xml('SELECT 1 / (current_user = ''copy_user'')::int',
+                                                       true, true, '') IS NOT NULL);
+CREATE TABLE mine.folded (
+    id int GENERATED ALWAYS AS IDENTITY,
+    n int CHECK (n > mine.trap(0)),
+    g int GENERATED ALWAYS AS (mine.inlined(n) + mine.trap(1)) STORED,
+    a mine.guarded[] DEFAULT '{1}') PARTITION BY RANGE ((n + mine.trap(1)));
+CREATE TABLE mine.folded_1 PARTITION OF mine.folded FOR VALUES FROM (0) TO (9);
+CREATE INDEX ON mine.folded ((n + mine.trap(2))) WHERE n > mine.trap(0);
+CREATE STATISTICS mine.folded_stats ON (n + mine.trap(3)) FROM mine.folded_1;
+ALTER TABLE mine.folded ADD CHECK (a <> '{2}' AND mine.trap(4) > 0) NOT VALID;
+INSERT INTO mine.folded (n) VALUES (1);
+ANALYZE mine.folded;
+CREATE TABLE mine.bounded (n mine.guarded) PARTITION BY LIST (n);
+CREATE TABLE mine.bounded_1 PARTITION OF mine.bounded FOR VALUES IN (1);
+CREATE TABLE mine.parsed (a mine.built_in[] DEFAULT '{1}');
+RESET ROLE;
+SELECT is(pg_temp.copied($$ 'mine.folded', 'm', dry_run => true $$), 'folded 1', 'in a dry run');
+SELECT is(pg_temp.copied($$ 'mine.folded, mine.bounded, mine.parsed', 'm', if_exists => 'replace', jobs => $$ || jobs),
+          'bounded 0, folded 1, parsed 0', 'or a real one')
+FROM generate_series(1, 2) jobs;
+CREATE EVENT TRIGGER on_ddl ON ddl_command_start EXECUTE FUNCTION pg_temp.on_ddl();
+SELECT is(pg_temp.copied($$ 'mine.bait', 'm', if_exists => 'replace' $$), 'bait 1', 'event triggers keep the caller');
+DROP EVENT TRIGGER on_ddl;
+SELECT is(current_user, session_user, 'and so does the session');
+
 -- A hostile search_path
 CREATE SCHEMA evil;
 CREATE FUNCTION evil.never(int, int) RETURNS bool LANGUAGE sql RETURN false;

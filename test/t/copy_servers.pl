@@ -108,6 +108,34 @@ like(
 	qr/both[ ]a[ ]source[ ]and[ ]a[ ]target/x,
 	'a server that leads back to the target is refused');
 
+like(
+	error_of(
+		$source, 'app',
+		'CREATE SCHEMA loop; CREATE TABLE loop.boss (id int REFERENCES boss);'
+		  . pull($source, 'app', q{'boss', 'loop', if_exists => 'replace'})),
+	qr/which[ ]references[ ]source[ ]table/x,
+	'and so is a drop that would wait for its lock');
+like(
+	error_of(
+		$source, 'app',
+		'SET deadlock_timeout = 50; BEGIN; LOCK boss;' . pull($source, 'app', q{'boss', 'again'})),
+	qr/waits[ ]for[ ]a[ ]lock[ ]that[ ]this[ ]transaction[ ]holds/x,
+	'nor does it wait for ours');
+
+$source->safe_psql('app', <<'SQL');
+CREATE SCHEMA ids;
+CREATE SEQUENCE ids.for_domain INCREMENT 10;
+CREATE SEQUENCE ids.for_function;
+CREATE SEQUENCE ids.for_both;
+CREATE DOMAIN ids.key AS int DEFAULT nextval('ids.for_domain');
+CREATE DOMAIN ids.shared AS int DEFAULT nextval('ids.for_both');
+CREATE FUNCTION ids.next() RETURNS int LANGUAGE plpgsql AS $$ BEGIN RETURN nextval('ids.for_function'); END $$;
+CREATE TABLE ids.t (a ids.key, b int DEFAULT ids.next(), c ids.shared, d int DEFAULT nextval('ids.for_both'));
+INSERT INTO ids.t DEFAULT VALUES;
+SQL
+is($target->safe_psql('app', pull($source, 'app', q{'ids.t'}) . 'INSERT INTO ids.t DEFAULT VALUES RETURNING *'),
+	"1\n11|2|3|4", 'sequences that domains and functions draw from continue');
+
 my $before = contents($target, 'app');
 like(
 	error_of(

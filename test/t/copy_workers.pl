@@ -72,6 +72,16 @@ my (undef, undef, $notices) =
   $node->psql('postgres', q{SET starload.progress_interval = 1; SELECT starload.copy_tables('dw.fact', 'noisy')});
 like($notices, qr/NOTICE:\s+noisy[.]fact:[ ]copying,[ ]\d+[ ]rows/x, 'progress is reported');
 
+(undef, undef, $notices) = $node->psql('postgres', <<'SQL');
+CREATE FUNCTION slow(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+    AS $$ BEGIN PERFORM pg_sleep(0.05) WHERE n % 1000 = 0; RETURN n; END $$;
+CREATE TABLE dw.heavy AS SELECT n FROM generate_series(1, 4000) n;
+CREATE INDEX ON dw.heavy (slow(n));
+SET starload.progress_interval = 1;
+SELECT starload.copy_tables('dw.heavy', 'noisy');
+SQL
+like($notices, qr/noisy[.]heavy:[ ]building[ ]indexes,[ ]2000[ ]rows/x, 'also in the middle of an index build');
+
 copy_into('b', 'SET default_transaction_isolation = serializable');
 crash();
 check_indexes($node, 'b', 'after a crash');
