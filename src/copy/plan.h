@@ -46,10 +46,11 @@ typedef struct CopyPlan
 	const CopySpec *spec;
 	Connection *source;
 	TableSet *set;
-	Snapshot snapshot; /* for a local source */
-	List *transfers;   /* Transfer, parents first */
-	List **by_step;	   /* those of each root; index by its step */
-	List *statements;  /* DdlStatement: all that are to run */
+	Snapshot snapshot;		 /* for a local source */
+	List *transfers;		 /* Transfer, parents first */
+	List **by_step;			 /* those of each root; index by its step */
+	List *statements;		 /* DdlStatement: all that are to run */
+	bool needs_callers_path; /* for the functions that they run */
 } CopyPlan;
 
 extern void plan_transfers(CopyPlan *plan);

@@ -8,6 +8,8 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_language.h"
 #include "miscadmin.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
@@ -23,6 +25,7 @@
 #include "copy/reading.h"
 #include "copy/statements.h"
 #include "copy/targets.h"
+#include "schema/catalog.h"
 
 typedef struct Command
 {
@@ -166,6 +169,52 @@ is_needed(const CopyPlan *plan, const DdlStatement *statement)
 	return statement->kind != DDL_SETTING;
 }
 
+/*
+ * Does a table, or any domain, call a function whose body is a string that is
+ * resolved under the search_path of whoever runs it?
+ */
+static bool
+uses_callers_path(const CopyPlan *plan)
+{
+	int level = connection_begin_catalog();
+	/* clang-format off */
+	List *found = catalog_query(plan->source,
+		"WITH tables AS (SELECT unnest(%s) AS oid)"
+		" SELECT FROM pg_depend JOIN pg_proc p ON p.oid = refobjid"
+		" WHERE refclassid = 'pg_proc'::regclass AND prosqlbody IS NULL"
+		" AND prolang NOT IN (%u, %u) AND NOT EXISTS (SELECT"
+		"  FROM unnest(proconfig) AS s WHERE starts_with(s, 'search_path='))"
+		" AND CASE classid WHEN 'pg_class'::regclass THEN coalesce("
+		"   (SELECT indrelid FROM pg_index WHERE indexrelid = objid), objid)"
+		"   IN (TABLE tables)"
+		"  WHEN 'pg_attrdef'::regclass THEN"
+		"   (SELECT adrelid FROM pg_attrdef WHERE oid = objid) IN (TABLE tables)"
+		"  WHEN 'pg_constraint'::regclass THEN"
+		"   (SELECT contypid <> 0 OR conrelid IN (TABLE tables)"
+		"    FROM pg_constraint WHERE oid = objid) END LIMIT 1",
+		tableset_oid_array(plan->set), INTERNALlanguageId, ClanguageId);
+	/* clang-format on */
+
+	connection_end_catalog(level);
+	return found != NIL;
+}
+
+/*
+ * The statements need only pg_catalog, but they run and inline the tables'
+ * functions.  If those may need the caller's schemas, they come after it.
+ */
+static int
+pin_settings(const CopyPlan *plan)
+{
+	char *path = pstrdup(namespace_search_path);
+	int level = connection_pin_settings();
+
+	if (plan->needs_callers_path && path[strspn(path, " \t\r\n")] != '\0')
+		(void) settings_override("search_path",
+								 psprintf("pg_catalog, %s, pg_temp", path));
+	return level;
+}
+
 /* Set plan->statements, leaving out those for tables that are reloaded. */
 void
 statements_choose(CopyPlan *plan)
@@ -181,6 +230,7 @@ statements_choose(CopyPlan *plan)
 		return;
 	}
 
+	plan->needs_callers_path = uses_callers_path(plan);
 	foreach(cell, ddl_build(plan->set, plan->spec->target_schema,
 							plan->spec->if_exists == EXISTS_REPLACE))
 	{
@@ -192,7 +242,7 @@ statements_choose(CopyPlan *plan)
 static void
 run_phases(const CopyPlan *plan, DdlPhase first, DdlPhase last)
 {
-	int level = connection_pin_settings();
+	int level = pin_settings(plan);
 	ListCell *cell;
 
 	foreach(cell, plan->statements)
@@ -224,7 +274,7 @@ statements_create(const CopyPlan *plan)
 void
 statements_index(const CopyPlan *plan, List *transfers)
 {
-	int level = connection_pin_settings();
+	int level = pin_settings(plan);
 	Bitmapset *due = NULL;
 	ListCell *cell;
 

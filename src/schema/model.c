@@ -70,17 +70,6 @@ model_deparsed(char *text)
 	return text;
 }
 
-static char *
-table_oids(const TableSet *set)
-{
-	List *oids = NIL;
-	ListCell *cell;
-
-	foreach(cell, set->tables)
-		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
-	return oid_array(oids);
-}
-
 static void
 define_table(Table *table, char **row)
 {
@@ -249,7 +238,7 @@ void
 model_read(TableSet *set)
 {
 	int level = connection_begin_catalog();
-	char *tables = table_oids(set);
+	char *tables = tableset_oid_array(set);
 
 	read_tables(set, tables);
 	read_columns(set, tables);

@@ -331,3 +331,15 @@ tableset_find(const TableSet *set, Oid oid)
 
 	return table && table->reason != REASON_ABSENT ? table : NULL;
 }
+
+/* The OIDs of all the set's tables, as an SQL array. */
+char *
+tableset_oid_array(const TableSet *set)
+{
+	List *oids = NIL;
+	ListCell *cell;
+
+	foreach(cell, set->tables)
+		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
+	return oid_array(oids);
+}

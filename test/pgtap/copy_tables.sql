@@ -162,6 +162,21 @@ SELECT is(pg_temp.copied($$ 'mine.bait', 'm', if_exists => 'replace' $$), 'bait 
 DROP EVENT TRIGGER on_ddl;
 SELECT is(current_user, session_user, 'and so does the session');
 
+-- Function bodies that count on the caller's search_path.  From 17 on, an index's cannot.
+CREATE FUNCTION public.helper(text) RETURNS text LANGUAGE sql IMMUTABLE AS 'SELECT lower($1)';
+CREATE FUNCTION s.inlined(text) RETURNS text LANGUAGE sql IMMUTABLE AS 'SELECT helper($1)';
+CREATE FUNCTION s.called(text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN helper($1); END';
+CREATE TABLE s.computed (a text, b text GENERATED ALWAYS AS (s.inlined(a)) STORED);
+CREATE TABLE s.checked (a text CHECK (s.inlined(a) <> '')) PARTITION BY LIST (a);
+CREATE TABLE s.checked_a PARTITION OF s.checked FOR VALUES IN ('A');
+CREATE TABLE s.indexed (a text);
+SELECT 'CREATE INDEX ON s.indexed (s.called(a))' WHERE current_setting('server_version_num')::int < 170000 \gexec
+INSERT INTO s.computed VALUES ('A');
+INSERT INTO s.checked VALUES ('A');
+INSERT INTO s.indexed VALUES ('A');
+SELECT is(pg_temp.differences(format($$ 's.%s', 'm' $$, name)), '{}', name || ' by a function that calls another')
+FROM unnest(ARRAY['computed', 'checked', 'indexed']) name;
+
 -- A hostile search_path
 CREATE SCHEMA evil;
 CREATE FUNCTION evil.never(int, int) RETURNS bool LANGUAGE sql RETURN false;
