@@ -136,8 +136,7 @@ CREATE FUNCTION pg_temp.on_ddl() RETURNS event_trigger LANGUAGE plpgsql
 SET ROLE copy_user;
 CREATE FUNCTION mine.inlined(n int) RETURNS int LANGUAGE sql RETURN n + 1;
 CREATE DOMAIN mine.guarded AS int CHECK (mine.trap(VALUE) > 0);
-CREATE DOMAIN mine.built_in AS int CHECK (query_to_xml('SELECT 1 / (current_user = ''copy_user'')::int',
-                                                       true, true, '') IS NOT NULL);
+CREATE DOMAIN mine.built_in AS int CHECK (NOT pg_has_role('pg_read_all_data', 'USAGE'));
 CREATE TABLE mine.folded (
     id int GENERATED ALWAYS AS IDENTITY,
     n int CHECK (n > mine.trap(0)),

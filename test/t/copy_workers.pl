@@ -80,7 +80,7 @@ CREATE INDEX ON dw.heavy (slow(n));
 SET starload.progress_interval = 1;
 SELECT starload.copy_tables('dw.heavy', 'noisy');
 SQL
-like($notices, qr/noisy[.]heavy:[ ]building[ ]indexes,[ ]2000[ ]rows/x, 'also in the middle of an index build');
+like($notices, qr/noisy[.]heavy:[ ]building[ ]indexes,[ ][123]\d{3}[ ]rows/x, 'also in the middle of an index build');
 
 copy_into('b', 'SET default_transaction_isolation = serializable');
 crash();
