@@ -115,6 +115,7 @@ write_targets(CopyPlan *plan, List *existing, List *positions)
 	statements_constrain(plan);
 	sequences_set(plan, positions);
 	analyze_targets(plan);
+	targets_warn_of_owners(plan);
 }
 
 /* One result for each root, covering its whole tree. */

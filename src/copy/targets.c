@@ -263,3 +263,43 @@ targets_drop(List *existing)
 	if (existing != NIL)
 		run_utility(psprintf("DROP TABLE %s", names->data));
 }
+
+/*
+ * A foreign key's triggers find its parent as that table's owner.  A copy that
+ * keeps its owner grants nothing on a schema that was there before.
+ */
+void
+targets_warn_of_owners(const CopyPlan *plan)
+{
+	List *warned = NIL;
+	ListCell *cell;
+	ListCell *key;
+
+	foreach(cell, plan->transfers)
+	{
+		const Transfer *transfer = lfirst(cell);
+
+		foreach(key, transfer->kept ? NIL : transfer_foreign_keys(transfer))
+		{
+			Oid parent =
+				transfer_of(plan, ((TableConstraint *) lfirst(key))->parent)
+					->target;
+			Oid schema = get_rel_namespace(parent);
+			Oid owner = relation_owner(parent);
+
+			if (list_member_oid(warned, owner) ||
+				compat_schema_aclcheck(schema, owner, ACL_USAGE) ==
+					ACLCHECK_OK)
+				continue;
+			warned = lappend_oid(warned, owner);
+			ereport(
+				WARNING,
+				errmsg("the owner of %s cannot use its schema",
+					   relation_name(parent)),
+				errdetail("Inserts that reference the table will fail."),
+				errhint("Run GRANT USAGE ON SCHEMA %s TO %s.",
+						quote_identifier(get_namespace_name(schema)),
+						quote_identifier(GetUserNameFromId(owner, false))));
+		}
+	}
+}

@@ -10,6 +10,7 @@
 extern List *targets_find(CopyPlan *plan);
 extern void targets_require_droppable(const CopyPlan *plan, List *existing);
 extern void targets_drop(List *existing);
+extern void targets_warn_of_owners(const CopyPlan *plan);
 extern Oid target_of(const CopyPlan *plan, const Table *table);
 
 #endif /* STARLOAD_TARGETS_H */

@@ -136,6 +136,14 @@ SQL
 is($target->safe_psql('app', pull($source, 'app', q{'ids.t'}) . 'INSERT INTO ids.t DEFAULT VALUES RETURNING *'),
 	"1\n11|2|3|4", 'sequences that domains and functions draw from continue');
 
+like(
+	error_of(
+		$source, 'app',
+		q{CREATE ROLE ann; ALTER TABLE boss OWNER TO ann; CREATE SCHEMA closed;
+		  SELECT starload.copy_tables('boss', 'closed')}),
+	qr/WARNING.*GRANT[ ]USAGE[ ]ON[ ]SCHEMA[ ]closed[ ]TO[ ]ann/xs,
+	'a copy says when its owner cannot reach it');
+
 my $before = contents($target, 'app');
 like(
 	error_of(
