@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -237,7 +236,7 @@ load_run(const LoadSpec *spec, Snapshot snapshot)
 	if (surrogate != NULL)
 		result.surrogate =
 			memcpy(palloc(sizeof(Surrogate)), surrogate, sizeof(Surrogate));
-	table_close(load->plan->target, NoLock);
+	plan_close(load->plan);
 	MemoryContextDelete(context);
 	return result;
 }

@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -151,7 +150,7 @@ infer_members(Stage *base)
 	lookup_expect_members(base->next, adding, !spec->dry_run);
 	release_rows(stage);
 	inserts_free(adding);
-	table_close(adding->plan->target, NoLock);
+	plan_close(adding->plan);
 }
 
 /* Learn which rows the load will add, and under which keys. */

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/table.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
@@ -279,7 +280,42 @@ check_columns(const LoadPlan *plan, const Bitmapset *filled,
 		refuse_unnamed_surrogate(plan, filled);
 }
 
-/* Plan a load whose locks are held.  The caller closes plan->target. */
+static void
+hold_open(LoadPlan *plan, Oid relid)
+{
+	if (OidIsValid(relid) && relid != plan->spec->target)
+		plan->held =
+			lappend(plan->held, relation_open(relid, AccessShareLock));
+}
+
+/*
+ * Locks do not stop this session, and a function in the source could alter a
+ * table whose column types the plan has noted.  PostgreSQL refuses that while
+ * the table is open.
+ */
+static void
+hold_other_tables(LoadPlan *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->lookups)
+		hold_open(plan, ((Lookup *) lfirst(cell))->request->dimension);
+	foreach(cell, plan->foreign_keys)
+		hold_open(plan, ((ForeignKey *) lfirst(cell))->parent);
+	hold_open(plan, plan->spec->rejects);
+}
+
+void
+plan_close(const LoadPlan *plan)
+{
+	ListCell *cell;
+
+	foreach(cell, plan->held)
+		relation_close(lfirst(cell), NoLock);
+	table_close(plan->target, NoLock);
+}
+
+/* Plan a load whose locks are held.  The caller ends with plan_close(). */
 LoadPlan *
 plan_load(const LoadSpec *spec)
 {
@@ -304,6 +340,7 @@ plan_load(const LoadSpec *spec)
 	stage_lookup_inputs(plan);
 	plan_order(plan);
 	plan_rejects(plan);
+	hold_other_tables(plan);
 	plan->kept.columns = plan->converter->layout.columns;
 	check_columns(plan, filled, unfilled);
 

@@ -93,11 +93,13 @@ typedef struct LoadPlan
 	bool versioning;	  /* may the load start and end versions? */
 	AttrNumber is_inferred;
 	List *lookups;
+	List *held; /* Relations that stay open, as the target does */
 	List *order;
 } LoadPlan;
 
 /* plan.c */
 extern LoadPlan *plan_load(const LoadSpec *spec);
+extern void plan_close(const LoadPlan *plan);
 extern int plan_column_of(const LoadPlan *plan, AttrNumber attribute);
 extern bool plan_column_is_key(const LoadPlan *plan, int column);
 extern bool plan_has_role(const LoadPlan *plan, int roles);
