@@ -121,7 +121,9 @@ ROWS: list[Benchmark] = [
     ),
     Growth(SERIAL),
     Memory(
-        replace(SERIAL, name="export-25m", work="25M facts", ours=export("dw.sales", ", max_rows => 1000000")),
+        replace(
+            SERIAL, name="export-25m", work="2M facts to files of 1M", ours=export("dw.sales", ", max_rows => 1000000")
+        ),
         scale=12.5,
     ),
 ]

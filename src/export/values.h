@@ -192,7 +192,7 @@ put_float8(char *out, float8 value)
 static inline char *
 put_bool(char *out, bool value, bool json)
 {
-	memcpy(out, value ? "true " : "false", 5);
+	memcpy(out, value ? "true " : "false", sizeof("false"));
 	return out + (!json ? 1 : value ? 4 : 5);
 }
 
