@@ -77,9 +77,11 @@ REFRESH_BARE = replace(
     name="refresh-bare",
     work="replace 500k of 2M rows, no foreign keys",
     reset=[FOUR_QUARTERS, SETTLE],
+    target=1,
 )
 
-REFRESH_BARE_KEYED = replace(REFRESH_KEYED, name="refresh-bare-keyed", reset=REFRESH_BARE.reset)
+REFRESH_BARE_KEYED = replace(REFRESH_BARE, name="refresh-bare-keyed", work="the same with a key, 1% changed",
+                             ours=REFRESH_KEYED.ours)
 
 REFRESH_PARTITIONED = replace(
     REFRESH,
