@@ -108,7 +108,8 @@ collect_row(TupleTableSlot *slot, void *arg)
 	result->rows = lappend(result->rows, row);
 }
 
-/* Run one statement.  A local one must be a query; it has the active snapshot.
+/*
+ * Run one statement.  A local one must be a query; it has the active snapshot.
  */
 List *
 connection_query(Connection *connection, const char *sql)

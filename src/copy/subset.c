@@ -245,7 +245,8 @@ apply_filter(Walk *walk, Place *place, const char *filter)
 {
 	Transfer *transfer = place->transfer;
 
-	/* With no link in or out, the query that reads the rows can choose them.
+	/*
+	 * With no link in or out, the query that reads the rows can choose them.
 	 */
 	if (transfer->subset == NULL && !place->whole)
 		transfer->condition = is_filtered(place) ? filter : "false";

@@ -162,7 +162,8 @@ converter_add_for_column(Converter *converter, AttrNumber from, Relation table,
 						 describe_column(table, column));
 }
 
-/* Likewise for a value that is only sought, so a domain's checks do not apply.
+/*
+ * Likewise for a value that is only sought, so a domain's checks do not apply.
  */
 int
 converter_add_for_key(Converter *converter, AttrNumber from, Relation table,

@@ -143,7 +143,8 @@ note_supplied_keys(RowBatch *batch, void *arg)
 	}
 }
 
-/* Reserve a key for each new row that has none, unless that is done already.
+/*
+ * Reserve a key for each new row that has none, unless that is done already.
  */
 void
 inserts_assign_keys(Load *load)
@@ -244,7 +245,8 @@ completion_create(Load *load)
 		Form_pg_attribute column =
 			TupleDescAttr(target, plan->surrogate->column - 1);
 
-		/* The block fits the column, and a small integer's Datum is the same.
+		/*
+		 * The block fits the column, and a small integer's Datum is the same.
 		 */
 		if (column->atttypid != INT2OID && column->atttypid != INT4OID)
 			completion->key_cast =
@@ -326,7 +328,8 @@ preview_row(Completion *completion, int64 source_row)
 	batcher_add(preview->batcher, preview->values, preview->nulls, source_row);
 }
 
-/* Pass on these attributes of the new rows, as they are going to be written.
+/*
+ * Pass on these attributes of the new rows, as they are going to be written.
  */
 void
 inserts_preview(Load *load, List *attributes, const RowLayout *layout,
@@ -373,8 +376,10 @@ feed_rows(Writer *writer, void *arg)
 	inserts_free(completion->load);
 }
 
-/* Is each value of the key just what was read from a parent that cannot
- * change? */
+/*
+ * Is each value of the key just what was read from a parent that cannot
+ * change?
+ */
 static bool
 lookup_proves_key(const LoadPlan *plan, const Lookup *lookup)
 {

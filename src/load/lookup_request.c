@@ -33,7 +33,8 @@ string_value(const JsonMember *field)
 	return json_string(&field->value);
 }
 
-/* Quotes are awkward in JSON, so text that is no SQL name stands for itself.
+/*
+ * Quotes are awkward in JSON, so text that is no SQL name stands for itself.
  */
 AttrNumber
 require_json_column(TupleDesc desc, const char *text, const char *owner)
@@ -128,7 +129,8 @@ parse_setting(LookupRequest *request, const JsonMember *field)
 	}
 }
 
-/* A request that leaves everything to the foreign key, if any, and the call.
+/*
+ * A request that leaves everything to the foreign key, if any, and the call.
  */
 LookupRequest *
 lookup_request_default(const LoadSpec *spec, const ForeignKey *key)

@@ -106,7 +106,8 @@ newest_first(const ListCell *a, const ListCell *b)
 	const Change *left = lfirst(a);
 	const Change *right = lfirst(b);
 
-	/* list_sort() does not check, and a member may have millions of changes.
+	/*
+	 * list_sort() does not check, and a member may have millions of changes.
 	 */
 	CHECK_FOR_INTERRUPTS();
 	if (left->start != right->start)

@@ -16,7 +16,8 @@
 
 #define MAX_EXAMPLES 5
 
-/* Looking for distinct examples among more failures costs more than it tells.
+/*
+ * Looking for distinct examples among more failures costs more than it tells.
  */
 #define MAX_EXAMINED 1000
 

@@ -85,7 +85,8 @@ attribute_name(TupleDesc desc, int column)
 	return NameStr(TupleDescAttr(desc, column - 1)->attname);
 }
 
-/* The columns of "to" named like these of "from"; NIL unless it has them all.
+/*
+ * The columns of "to" named like these of "from"; NIL unless it has them all.
  */
 static List *
 namesakes(List *columns, TupleDesc from, TupleDesc to, const char *owner)

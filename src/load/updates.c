@@ -25,7 +25,8 @@
 
 #define PART_COMBINATIONS (UPDATE_ARRIVED << 1)
 
-/* One UPDATE.  Its rows have tableoid, ctid, and a value for each attribute.
+/*
+ * One UPDATE.  Its rows have tableoid, ctid, and a value for each attribute.
  */
 typedef struct UpdateSet
 {
@@ -96,7 +97,8 @@ create_set(const Updates *updates)
 	return set;
 }
 
-/* identity is the row's tableoid and ctid; values and nulls are a staged row.
+/*
+ * identity is the row's tableoid and ctid; values and nulls are a staged row.
  */
 void
 updates_add(Updates *updates, int parts, const Datum *identity,
@@ -225,8 +227,10 @@ plan_update(const LoadPlan *plan, UpdateSet *set, const char *returning)
 	return statement;
 }
 
-/* A trigger or rule may decline an update, as for any UPDATE.  Nothing else
- * may. */
+/*
+ * A trigger or rule may decline an update, as for any UPDATE.  Nothing else
+ * may.
+ */
 static void
 check_count(const LoadPlan *plan, int64 expected, int64 updated)
 {

@@ -33,7 +33,8 @@ strip_domain(Connection *connection, Column *column)
 	}
 }
 
-/* Rows of (type, label) for the enums that the columns, or their arrays, use.
+/*
+ * Rows of (type, label) for the enums that the columns, or their arrays, use.
  */
 static List *
 read_labels(Connection *connection, List *columns)

@@ -188,8 +188,10 @@ add_user(List *users, Oid relid, AttrNumber column, Oid sequence, Tie tie)
 	has_default =
 		TupleDescAttr(RelationGetDescr(table), column - 1)->atthasdef;
 
-	/* The owner holds the values as drawn, unless its default computes with
-	 * them. */
+	/*
+	 * The owner holds the values as drawn, unless its default computes with
+	 * them.
+	 */
 	if (tie == TIE_OWNER &&
 		(!has_default || OidIsValid(column_sequence(table, column))))
 		direct = true;

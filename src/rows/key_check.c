@@ -119,7 +119,8 @@ key_check_supports(const ForeignKey *key)
 	return result;
 }
 
-/* As in a trigger's error, values are shown only to a role that may see them.
+/*
+ * As in a trigger's error, values are shown only to a role that may see them.
  */
 static char *
 describe_violation(const OneCheck *check, const KeyEntry *entry)
@@ -231,7 +232,8 @@ read_parent(const ForeignKey *key, bool held_still)
 	return table_read_create(&spec);
 }
 
-/* Give the key's columns a place in the layout, under the parent's collation.
+/*
+ * Give the key's columns a place in the layout, under the parent's collation.
  */
 static OneCheck *
 add_check(KeyCheck *all, const ForeignKey *key)

@@ -86,7 +86,8 @@ write_block(Spool *spool, Block *block)
 	spool->file_size += block->size;
 }
 
-/* Put away the block being filled.  It is freed or reused unless it is kept.
+/*
+ * Put away the block being filled.  It is freed or reused unless it is kept.
  */
 static void
 retire_block(Spool *spool, Size next_size)

@@ -29,7 +29,8 @@
 	"CASE WHEN c.reltablespace <> 0 THEN"                                     \
 	" (SELECT spcname FROM pg_tablespace WHERE oid = c.reltablespace) END"
 
-/* Arguments for concat(): those options of pg_sequence that are not defaults.
+/*
+ * Arguments for concat(): those options of pg_sequence that are not defaults.
  */
 #define SEQUENCE_OPTIONS                                                       \
 	"  ' INCREMENT BY ' || nullif(seqincrement, 1),"                           \

@@ -35,8 +35,10 @@ passes_down(const Table *parent, const TableConstraint *constraint)
 	return false;
 }
 
-/* Must a check or NOT NULL be written for its table, or does a parent bring
- * it? */
+/*
+ * Must a check or NOT NULL be written for its table, or does a parent bring
+ * it?
+ */
 bool
 is_declared_here(const TableConstraint *constraint)
 {

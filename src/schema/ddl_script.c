@@ -59,8 +59,10 @@ require_one_statement(const Script *script, const DdlStatement *statement)
 			errdetail("The text is: %s", statement->sql));
 }
 
-/* Add a statement to the current phase.  The caller says what else it is
- * about. */
+/*
+ * Add a statement to the current phase.  The caller says what else it is
+ * about.
+ */
 DdlStatement *
 script_add(Script *script, DdlKind kind, Table *table, const char *format, ...)
 {

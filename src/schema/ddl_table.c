@@ -271,7 +271,8 @@ adjust_not_null(Script *script, Table *table, const Column *column,
 	alter_column(script, table, column, "DROP NOT NULL", "");
 }
 
-/* Undo or add to what a new child has inherited, before it has heirs itself.
+/*
+ * Undo or add to what a new child has inherited, before it has heirs itself.
  */
 static void
 adjust_inherited(Script *script, Table *table, const Column *column)

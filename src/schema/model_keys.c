@@ -93,7 +93,8 @@ attach_constraint(TableConstraint *constraint)
 			constraint;
 }
 
-/* Returns a map from the OID of an index to the constraint that it enforces.
+/*
+ * Returns a map from the OID of an index to the constraint that it enforces.
  */
 static HTAB *
 read_constraints(TableSet *set, const char *tables)

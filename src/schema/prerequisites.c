@@ -117,7 +117,8 @@ is_missing(const Prerequisites *state, const Prerequisite *object)
 			   catalog_query(state->target, "SELECT %s", object->missing)));
 }
 
-/* The statement that makes a new sequence continue where the source's stands.
+/*
+ * The statement that makes a new sequence continue where the source's stands.
  */
 static char *
 restart_statement(const Prerequisites *state, const Prerequisite *sequence)

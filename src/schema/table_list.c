@@ -203,14 +203,3 @@ table_list_resolve(Connection *connection, const char *text,
 			oids, tables_in_schema(connection, lfirst(cell), argument));
 	return oids;
 }
-
-/* The OID of the one table that a parsed name stands for, local or remote. */
-Oid
-table_name_resolve(Connection *connection, List *name)
-{
-	int level = connection_begin_catalog();
-	Oid oid = linitial_oid(named_tables(connection, list_make1(name)));
-
-	connection_end_catalog(level);
-	return oid;
-}

@@ -9,6 +9,5 @@
 
 extern List *table_list_resolve(Connection *connection, const char *text,
 								const char *argument);
-extern Oid table_name_resolve(Connection *connection, List *name);
 
 #endif /* STARLOAD_TABLE_LIST_H */

@@ -322,7 +322,8 @@ tableset_read_locked(Connection *remote, const char *tables, const char *extra,
 	}
 }
 
-/* The table, partition or child with this OID; NULL if it is not in the set.
+/*
+ * The table, partition or child with this OID; NULL if it is not in the set.
  */
 Table *
 tableset_find(const TableSet *set, Oid oid)

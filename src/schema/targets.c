@@ -80,7 +80,8 @@ find_relation(const char *schema, const char *name)
 								   InvalidOid;
 }
 
-/* The relation of this database that has the name of a table's copy, if any.
+/*
+ * The relation of this database that has the name of a table's copy, if any.
  */
 Oid
 ddl_existing_target(const Table *table)
@@ -223,7 +224,8 @@ name_sequence(Namer *namer, Sequence *sequence)
 	sequence->target = quote_name(schema, sequence->target_name);
 }
 
-/* With no server and no target schema, a copy can only be meant for elsewhere.
+/*
+ * With no server and no target schema, a copy can only be meant for elsewhere.
  */
 bool
 ddl_is_for_this_database(const TableSet *set, const char *target_schema)
