@@ -134,9 +134,9 @@ load_stage(const LoadSpec *spec, Snapshot snapshot)
 	load->misses = misses_create(plan);
 	load->rejects = OidIsValid(spec->rejects) ? rejects_plan(plan) : NULL;
 	clear_outcome(load, spec->dry_run);
-	intake.first = all_stages(load);
 
 	progress_phase(load->progress, "reading", spec->source->estimated_rows);
+	intake.first = all_stages(load);
 	(void) converter_read(plan->converter, snapshot, take_in, &intake);
 	progress_phase(load->progress, "matching", 0);
 	intake.first->finish(intake.first);

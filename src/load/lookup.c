@@ -273,6 +273,7 @@ read_dimension(LookupStage *stage)
 		.payload_size =
 			stage->lookup->validity ? sizeof(Timeline) : sizeof(Found),
 		.memory = stage->load->memory,
+		.progress = stage->load->progress,
 		.expected_rows = table_read_expected_rows(dimension),
 		.bytes_per_row =
 			stage->lookup->validity ? timeline_bytes_per_version : 0,

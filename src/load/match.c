@@ -170,6 +170,7 @@ match_start(Match *match, JoinSpec *spec)
 	spec->probe.key_columns = match->target->key_columns;
 	spec->nparts = match->plan->nkeys;
 	spec->memory = match->load->memory;
+	spec->progress = match->load->progress;
 	spec->probe_table = match->target;
 	spec->arg = match;
 	match->join = join_create(spec);

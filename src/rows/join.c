@@ -40,6 +40,7 @@ struct KeyJoin
 	MemoryContext context;
 	List *pending; /* Partition, of rounds to come */
 	bool spilled;
+	bool finishing;
 
 	/* The current round */
 	MemoryContext round_context;
@@ -222,6 +223,9 @@ handle_batch(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
 	const JoinSide *side = build ? &join->spec.build : &join->spec.probe;
 	MemoryContext previous;
 
+	if (join->spec.progress != NULL)
+		progress_advance(join->spec.progress,
+						 join->finishing ? batch->nrows : 0);
 	keys_encode(join->codec, batch, side->key_columns, &join->scratch,
 				join->keys);
 
@@ -307,6 +311,7 @@ end_round(KeyJoin *join)
 void
 join_finish(KeyJoin *join)
 {
+	join->finishing = true;
 	if (join->spec.probe_table != NULL)
 		table_read_run(join->spec.probe_table, join_probe, join);
 	end_round(join);

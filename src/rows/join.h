@@ -5,6 +5,7 @@
 #ifndef STARLOAD_JOIN_H
 #define STARLOAD_JOIN_H
 
+#include "base/progress.h"
 #include "rows/key_map.h"
 #include "rows/table_read.h"
 
@@ -35,6 +36,7 @@ typedef struct JoinSpec
 	int nparts;
 	Size payload_size;
 	JoinMemory *memory;
+	Progress *progress;	 /* counts the rows of join_finish(); may be NULL */
 	int64 expected_rows; /* on the build side; 0 when unknown */
 
 	/* What build.handle allocates for every row, if not just for new keys. */

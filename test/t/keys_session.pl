@@ -71,6 +71,14 @@ like(
 	'a notice gives the table, phase, rows, rate and percentage');
 is(messages_of('SET starload.progress_interval = 0;' . load('dim', $slow)),
 	'', 'an interval of 0 gives none');
+like(
+	messages_of(
+		q{
+	CREATE TABLE large AS SELECT n AS sk, n AS id, n AS v FROM generate_series(1, 200000) n;
+	SET starload.progress_interval = 1;
+	SELECT FROM starload.load_dimension('large', 'SELECT id, v FROM large', 'id', overwrite => 'v')}),
+	qr{NOTICE:  public\.large: matching, [1-9]\d* rows},
+	'notices go on while the target is read');
 
 is( $node->safe_psql(
 		'postgres', q{
