@@ -202,6 +202,17 @@ converter_input(const Converter *converter, int column)
 	return converter->conversions[column].from;
 }
 
+/* Is every value taken as it is, so that none can fail to convert? */
+bool
+converter_only_copies(const Converter *converter)
+{
+	for (int i = 0; i < converter->layout.ncolumns; i++)
+		if (converter->conversions[i].cast != NULL ||
+			converter->conversions[i].expression != NULL)
+			return false;
+	return true;
+}
+
 /*
  * Convert the source's row of this number.  The values are in the current
  * memory context or in row.  Run this under converter_guard().
@@ -298,10 +309,16 @@ static void
 receive_row(TupleTableSlot *row, void *arg)
 {
 	Reading *reading = arg;
-	MemoryContext previous =
-		MemoryContextSwitchTo(reading->batcher->arena.context);
+	Converter *converter = reading->converter;
+	MemoryContext previous;
 
-	converter_apply(reading->converter, row, ++reading->rows, reading->values,
+	reading->rows++;
+	if (converter->absorb != NULL &&
+		converter->absorb(row, converter->absorb_arg))
+		return;
+
+	previous = MemoryContextSwitchTo(reading->batcher->arena.context);
+	converter_apply(converter, row, reading->rows, reading->values,
 					reading->nulls);
 	MemoryContextSwitchTo(previous);
 	batcher_add(reading->batcher, reading->values, reading->nulls,

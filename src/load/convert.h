@@ -20,6 +20,11 @@ typedef struct Converter
 	RowLayout layout;
 	Bitmapset *used; /* the source's columns that something reads */
 
+	/* If set, converter_read() passes over the rows that this returns true
+	 * for. */
+	bool (*absorb)(TupleTableSlot *row, void *arg);
+	void *absorb_arg;
+
 	/* Private */
 	Conversion *conversions;
 	AttrNumber last_used;
@@ -40,6 +45,7 @@ extern int converter_add_for_key(Converter *converter, AttrNumber from,
 extern int converter_add_expression(Converter *converter, Node *expression,
 									const char *what);
 extern AttrNumber converter_input(const Converter *converter, int column);
+extern bool converter_only_copies(const Converter *converter);
 extern void converter_apply(Converter *converter, TupleTableSlot *row,
 							int64 number, Datum *values, bool *nulls);
 extern void converter_guard(Converter *converter, void (*work)(void *arg),

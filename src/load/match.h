@@ -61,6 +61,9 @@ typedef struct Match
 	int validity_at; /* each may be NO_COLUMN */
 	int inferred_at;
 	int identity_at; /* tableoid and ctid */
+
+	/* For absorbing known rows */
+	int source_key[INDEX_MAX_KEYS];
 } Match;
 
 /* match.c */

@@ -12,6 +12,10 @@
 #include "load/match.h"
 #include "load/updates.h"
 
+/* From here on, taking a row apart costs more than a lookup outside a batch.
+ */
+#define WIDE_ROW_COLUMNS 24
+
 /* Bits of an entry's mark; its payload is a Winner. */
 enum
 {
@@ -23,6 +27,34 @@ enum
 	IS_STAGED = 1 << 5
 };
 
+/*
+ * Count a staged row whose key is known to be in the target, and return true.
+ * Only a primed map knows that so early, and then no row can change.
+ */
+static inline bool
+count_if_known(Match *match, KeyEntry *entry)
+{
+	if (entry == NULL || !(entry->mark & HAS_ROW))
+		return false;
+	if (entry->mark & IS_STAGED)
+		match->load->result.duplicates++;
+	entry->mark |= IS_STAGED;
+	return true;
+}
+
+/* Count a known row of the source without taking it apart. */
+static bool
+absorb_known(TupleTableSlot *row, void *arg)
+{
+	Match *match = arg;
+
+	if (!count_if_known(match, join_find(match->join, row, match->source_key)))
+		return false;
+	if (++match->load->result.staged % BATCH_ROWS == 0)
+		progress_advance(match->load->progress, BATCH_ROWS);
+	return true;
+}
+
 static void
 note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
 {
@@ -32,14 +64,11 @@ note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
 	{
 		StagedRow staged = {batch_values(batch, row), batch_nulls(batch, row),
 							batch->positions[row]};
-		KeyEntry *entry = entries[row];
 
-		/* Only a primed map knows this already, and then no row can change. */
-		if (!(entry->mark & HAS_ROW))
-			match_offer(match, entry_payload(entry), &staged);
-		else if (entry->mark & IS_STAGED)
-			match->load->result.duplicates++;
-		entry->mark |= IS_STAGED;
+		if (count_if_known(match, entries[row]))
+			continue;
+		match_offer(match, entry_payload(entries[row]), &staged);
+		entries[row]->mark |= IS_STAGED;
 	}
 	arena_reset(&match->scratch);
 }
@@ -248,6 +277,27 @@ finish(Stage *match)
 	join_finish(((Match *) match)->join);
 }
 
+/* Most rows of a full extract are known, and need not be kept at all. */
+static void
+read_target_first(Match *match)
+{
+	const LoadPlan *plan = match->plan;
+	Converter *converter = plan->converter;
+
+	join_prime(match->join);
+
+	/* No stage may have anything to find wrong with a row that is absorbed. */
+	if (plan->nwritten < WIDE_ROW_COLUMNS ||
+		match->target->table_rows < BATCH_ROWS || plan->lookups != NIL ||
+		!converter_only_copies(converter))
+		return;
+	for (int i = 0; i < plan->nkeys; i++)
+		match->source_key[i] =
+			converter_input(converter, plan->key_columns[i]) - 1;
+	converter->absorb = absorb_known;
+	converter->absorb_arg = match;
+}
+
 Stage *
 state_match_stage(Load *load)
 {
@@ -264,9 +314,8 @@ state_match_stage(Load *load)
 	match_init(match, load);
 	match_start(match, &spec);
 
-	/* Most rows of a full extract are known, and need not be kept at all. */
 	if (match->identity_at == NO_COLUMN && spec.expected_rows > BATCH_ROWS &&
 		spec.expected_rows >= match->target->table_rows / 2)
-		join_prime(match->join);
+		read_target_first(match);
 	return &match->base;
 }

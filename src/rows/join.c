@@ -288,6 +288,24 @@ join_prime(KeyJoin *join)
 	table_read_run(table, prime, join);
 }
 
+/* The entry, if the map has one now, for the key in these columns of a row. */
+KeyEntry *
+join_find(KeyJoin *join, TupleTableSlot *row, const int *columns)
+{
+	RowBatch one = {0, 1, row->tts_values, row->tts_isnull};
+	MemoryContext previous;
+
+	for (int i = 0; i < join->spec.nparts; i++)
+		slot_getsomeattrs(row, columns[i] + 1);
+	keys_encode(join->codec, &one, columns, &join->scratch, join->keys);
+
+	previous = MemoryContextSwitchTo(join->scratch.context);
+	key_map_find(join->map, join->keys, 1, join->entries);
+	MemoryContextSwitchTo(previous);
+	arena_reset(&join->scratch);
+	return join->entries[0];
+}
+
 static void
 end_round(KeyJoin *join)
 {

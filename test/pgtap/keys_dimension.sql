@@ -152,5 +152,19 @@ CREATE TABLE digests AS SELECT DISTINCT md5(id || body) FROM long_stg;
 DROP TABLE long_stg;
 SELECT set_eq('SELECT md5(id || body) FROM long', 'TABLE digests', 'and outlive the source');
 
+-- Known rows of a wide extract are counted without being taken apart.
+SELECT string_agg(format('n + %s AS c%s', i, i), ', ') AS wide FROM generate_series(1, 30) AS i \gset
+CREATE TABLE wide_known AS SELECT n AS sk, :wide, 'K' || n AS id, n % 2 AS part FROM generate_series(1, 2000) AS n;
+CREATE TABLE wide_staged AS
+SELECT :wide, n % 2 AS part, 'K' || n AS id
+FROM (SELECT generate_series(1, 2100) UNION ALL SELECT generate_series(1991, 2010)) AS numbers (n);
+INSERT INTO wide_staged (c1) VALUES (0);
+ANALYZE wide_known, wide_staged;
+CREATE TABLE wide_outcome AS SELECT * FROM starload.load_dimension('wide_known', 'wide_staged', 'id, part');
+SELECT holds('SELECT staged, inserted, existing, duplicates, skipped FROM wide_outcome', '(2121,100,2000,20,1)',
+             'each row of a wide extract is counted once');
+SELECT holds($$SELECT count(*) FROM wide_known WHERE id = 'K' || sk AND c30 = sk + 30$$, '(2100)',
+             'and the new ones are whole and in order');
+
 SELECT * FROM finish();
 ROLLBACK;
