@@ -147,9 +147,9 @@ team_create(const ExportJob *job, const char *function, int workers,
 	team->context = context;
 	team->sink = job->sink;
 	sink_move_state(job->sink, share(context, KEY_SINK, sizes[0]));
-	strcpy(share(context, KEY_NODE, sizes[1]), serialized);
+	memcpy(share(context, KEY_NODE, sizes[1]), serialized, sizes[1]);
 	team->area = share(context, KEY_AREA, sizes[2]);
-	strcpy(share(context, KEY_ACTIVITY, sizes[3]), activity);
+	memcpy(share(context, KEY_ACTIVITY, sizes[3]), activity, sizes[3]);
 	return team;
 }
 
