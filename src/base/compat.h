@@ -24,6 +24,7 @@
 #include "executor/executor.h"
 #include "parser/parse_type.h"
 #include "storage/lock.h"
+#include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/pg_locale.h"
 
@@ -122,6 +123,21 @@ compat_parse_type(const char *name, Oid *type, int32 *typmod)
 	(void) parseTypeString(name, type, typmod, NULL);
 #else
 	parseTypeString(name, type, typmod, false);
+#endif
+}
+
+/* NULL if there is no WAL writer. */
+static inline Latch *
+compat_wal_writer_latch(void)
+{
+#if PG_VERSION_NUM >= 180000
+	ProcNumber writer = ProcGlobal->walwriterProc;
+
+	return writer == INVALID_PROC_NUMBER ?
+			   NULL :
+			   &GetPGProcByNumber(writer)->procLatch;
+#else
+	return ProcGlobal->walwriterLatch;
 #endif
 }
 

@@ -18,6 +18,7 @@
 #include "base/compat.h"
 #include "base/progress.h"
 #include "base/settings.h"
+#include "base/wal_writer.h"
 #include "copy/fill.h"
 #include "copy/locking.h"
 #include "copy/mask.h"
@@ -105,13 +106,19 @@ analyze_targets(const CopyPlan *plan)
 }
 
 static void
+write_rows(void *plan)
+{
+	reload_kept_tables(plan);
+	fill_new_tables(plan);
+}
+
+static void
 write_targets(CopyPlan *plan, List *existing, List *positions)
 {
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		targets_drop(existing);
 	statements_create(plan);
-	reload_kept_tables(plan);
-	fill_new_tables(plan);
+	with_wal_writer(write_rows, plan);
 	statements_constrain(plan);
 	sequences_set(plan, positions);
 	analyze_targets(plan);

@@ -15,6 +15,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/settings.h"
+#include "base/wal_writer.h"
 #include "load/inserts.h"
 #include "load/misses.h"
 #include "load/rejects.h"
@@ -194,6 +195,21 @@ inserts_go_first(const LoadPlan *plan)
 	return false;
 }
 
+static void
+write_rows(void *arg)
+{
+	Load *load = arg;
+
+	if (inserts_go_first(load->plan))
+		inserts_write(load);
+	updates_write(load->updates, load->progress);
+	if (!inserts_go_first(load->plan))
+		inserts_write(load);
+	if (load->result.rejected > 0)
+		rejects_write(load->rejects, misses_rejected_rows(load->misses),
+					  load->progress);
+}
+
 /* The second half.  After a dry run, the caller frees the inserts. */
 void
 load_write(Load *load)
@@ -203,15 +219,7 @@ load_write(Load *load)
 
 	prepare_keys(load);
 	if (!plan->spec->dry_run)
-	{
-		if (inserts_go_first(plan))
-			inserts_write(load);
-		updates_write(load->updates, load->progress);
-		if (!inserts_go_first(plan))
-			inserts_write(load);
-		if (load->result.rejected > 0)
-			rejects_write(load->rejects, rejected, load->progress);
-	}
+		with_wal_writer(write_rows, load);
 	if (rejected != NULL)
 		spool_free(rejected);
 	progress_end(load->progress);

@@ -18,6 +18,7 @@
 
 #include "base/compat.h"
 #include "base/progress.h"
+#include "base/wal_writer.h"
 #include "period/clear.h"
 #include "period/commands.h"
 #include "period/references.h"
@@ -42,6 +43,12 @@ count_row(PlanState *node)
 	return ExecProcNode(outerPlanState(node));
 }
 
+static void
+run_executor(void *query)
+{
+	compat_executor_run(query);
+}
+
 /* RETURNING would give the same count, but fetches each row once more. */
 static void
 run_with_progress(QueryDesc *delete, Progress *progress)
@@ -55,7 +62,7 @@ run_with_progress(QueryDesc *delete, Progress *progress)
 								  .ExecProcNode = count_row,
 								  .lefttree = scan};
 	outerPlanState(delete->planstate) = &counter.node.ps;
-	compat_executor_run(delete);
+	with_wal_writer(run_executor, delete);
 	outerPlanState(delete->planstate) = scan;
 }
 

@@ -284,6 +284,7 @@ join_prime(KeyJoin *join)
 
 	join->spec.probe_table = NULL;
 	join->expected_rows += table->table_rows;
+	key_map_reserve(join->map, table->table_rows, memory_allowed(join) / 3);
 	table_read_want_all(table);
 	table_read_run(table, prime, join);
 }

@@ -14,6 +14,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 
 #include "rows/key_map.h"
 
@@ -172,15 +173,15 @@ key_map_growth(const KeyMap *map)
 }
 
 static void
-double_slots(KeyMap *map)
+grow_slots(KeyMap *map, Size wanted)
 {
 	Slot *old = map->slots;
 	Size nslots = (Size) map->mask + 1;
 
 	map->slots =
-		MemoryContextAllocExtended(map->context, 2 * nslots * sizeof(Slot),
+		MemoryContextAllocExtended(map->context, wanted * sizeof(Slot),
 								   MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
-	map->mask = (uint32) (2 * nslots - 1);
+	map->mask = (uint32) (wanted - 1);
 	for (Size from = 0; from < nslots; from++)
 	{
 		uint32 to = old[from].hash & map->mask;
@@ -192,6 +193,17 @@ double_slots(KeyMap *map)
 		map->slots[to] = old[from];
 	}
 	pfree(old);
+}
+
+/* Make room for this many keys at once, if that takes at most so many bytes.
+ */
+void
+key_map_reserve(KeyMap *map, int64 nkeys, Size most)
+{
+	Size wanted = pg_nextpower2_size_t(Max(nkeys, 1) / 5 * 8 + 1);
+
+	if (wanted > (Size) map->mask + 1 && wanted <= most / sizeof(Slot))
+		grow_slots(map, wanted);
 }
 
 static uint32
@@ -237,7 +249,7 @@ key_map_insert(KeyMap *map, const EncodedKey *keys, int nkeys,
 			   KeyEntry **entries, bool *is_new)
 {
 	if (key_map_growth(map) > 0)
-		double_slots(map);
+		grow_slots(map, 2 * ((Size) map->mask + 1));
 
 	prefetch(map, keys, nkeys);
 	for (int k = 0; k < nkeys; k++)

@@ -33,6 +33,7 @@
 
 #define MIN_ROWS 10000
 #define SAMPLE_ROWS 500
+#define MIN_RADIX_ENTRIES 48
 
 /* What the build's own sort keeps, in kB, if we need nearly all. */
 #define MIN_SORT_MEMORY 1024
@@ -96,6 +97,47 @@ compare_entries(const Entry *a, const Entry *b)
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
+/* Sort by the byte of each word at shift, in place, and then by the next. */
+static void
+radix_sort(Entry *entries, int64 count, int shift)
+{
+	int64 next[256] = {0};
+	int64 ends[256] = {0};
+	int64 start = 0;
+
+	if (count < MIN_RADIX_ENTRIES || shift < 0)
+	{
+		sort_entries(entries, count);
+		return;
+	}
+
+	CHECK_FOR_INTERRUPTS();
+	for (int64 i = 0; i < count; i++)
+		ends[(uint8) (entries[i].word >> shift)]++;
+	for (int byte = 1; byte < 256; byte++)
+	{
+		next[byte] = ends[byte - 1];
+		ends[byte] += next[byte];
+	}
+
+	for (int byte = 0; byte < 256; start = ends[byte++])
+	{
+		/* Each swap puts one entry where it belongs, and none waits for the
+		 * last. */
+		while (next[byte] < ends[byte])
+			for (int64 i = next[byte]; i < ends[byte]; i++)
+			{
+				Entry entry = entries[i];
+				int64 to = next[(uint8) (entry.word >> shift)]++;
+
+				entries[i] = entries[to];
+				entries[to] = entry;
+			}
+		if (ends[byte] - start > 1)
+			radix_sort(entries + start, ends[byte] - start, shift - 8);
+	}
+}
+
 static void
 presort_init(Presort *presort, int64 capacity, Size memory)
 {
@@ -145,7 +187,7 @@ presort_sort(Presort *presort)
 	for (int64 i = 0; i < presort->count; i++)
 		entries[i].word = ordering_word(KEY_DATA(entries[i].item), prefix,
 										KEY_LENGTH(entries[i].item));
-	sort_entries(entries, presort->count);
+	radix_sort(entries, presort->count, 56);
 }
 
 static void
