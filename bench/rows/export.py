@@ -69,6 +69,18 @@ PARTITIONS = [
     f"CREATE TABLE part{n} PARTITION OF part FOR VALUES WITH (MODULUS 200, REMAINDER {n})" for n in range(200)
 ]
 
+LARGE = Row(
+    name="export-25m",
+    work="25M facts to 25 files",
+    data=SALES,
+    setup=["""CREATE TABLE large AS SELECT s.* FROM generate_series(1, 13), dw.sales AS s LIMIT :sales / 2 * 25;
+              VACUUM ANALYZE large"""],
+    ours=export("large", ", max_rows => :sales / 2"),
+    rivals=[copy("large")],
+    check=Shell("tail -qn +2 :dir/out*.csv | wc -lc"),
+    target=1,
+)
+
 ROWS: list[Benchmark] = [
     SERIAL,
     PARALLEL,
@@ -120,10 +132,6 @@ ROWS: list[Benchmark] = [
         target=SMALL_TARGET,
     ),
     Growth(SERIAL),
-    Memory(
-        replace(
-            SERIAL, name="export-25m", work="2M facts to files of 1M", ours=export("dw.sales", ", max_rows => 1000000")
-        ),
-        scale=12.5,
-    ),
+    LARGE,
+    Memory(LARGE, scale=1),
 ]
