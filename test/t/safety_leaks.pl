@@ -41,13 +41,17 @@ $calls{"export with $_"} = "export('app.sale', '$exports/$_.csv.$_', checksum =>
 my $creates_tables = qr/^copy_tables(?!.*'reload')/x;
 my $replaces_files = qr/^(?:copy_tables|reseed|clear_period|refresh_period|snapshot)/x;
 
+# With assertions, each COMMIT in a procedure leaves it an array of the locked
+# tables, from AssertPendingSyncs_RelationCache().
+my $per_commit = $node->safe_psql('leaks', 'SHOW debug_assertions') eq 'on' ? 1100 : 0;
+
 sub bytes_allowed
 {
 	my ($call, $mode, $times) = @_;
 
 	return 8 * $slack + $times * 3000 if $call =~ $creates_tables;
 	return 4 * $slack + $times * 2000 if $call =~ $replaces_files && $mode eq 'in one transaction';
-	return $slack + $times * 32 if $call =~ $replaces_files;
+	return $slack + $times * (32 + $per_commit) if $call =~ $replaces_files;
 	return $slack + $times * 4;
 }
 
