@@ -20,13 +20,6 @@
 
 #include "load/cast.h"
 
-bool
-type_is_text(Oid type)
-{
-	type = getBaseType(type);
-	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
-}
-
 /* The writer checks no domain, so ask this before making up a null. */
 bool
 column_refuses_null(Form_pg_attribute column)

@@ -7,6 +7,8 @@
 
 #include "nodes/execnodes.h"
 
+#include "rows/key_codec.h"
+
 typedef struct Cast
 {
 	Oid from_type;
@@ -26,7 +28,6 @@ extern Datum cast_apply(Cast *cast, Datum value, bool *isnull);
 extern Datum cast_to_column(Form_pg_attribute column, Oid type, Datum value,
 							bool *isnull);
 extern bool column_refuses_null(Form_pg_attribute column);
-extern bool type_is_text(Oid type);
 extern char *trimmed_text(Datum value);
 
 #endif /* STARLOAD_CAST_H */

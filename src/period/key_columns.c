@@ -58,8 +58,7 @@ is_number_column(Oid relid, AttrNumber column)
 {
 	Oid type = getBaseType(get_atttype(relid, column));
 
-	return type == INT2OID || type == INT4OID || type == INT8OID ||
-		   type == NUMERICOID || type == FLOAT8OID;
+	return type_can_be_surrogate(type) || type == FLOAT8OID;
 }
 
 static bool

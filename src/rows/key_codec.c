@@ -66,6 +66,13 @@ type_is_integer(Oid type)
 }
 
 bool
+type_is_text(Oid type)
+{
+	type = getBaseType(type);
+	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
+}
+
+bool
 type_has_equality(Oid type)
 {
 	return OidIsValid(

@@ -30,6 +30,7 @@ extern KeyCodec *key_codec_create(const RowLayout *layout, const int *columns,
 								  int nparts);
 extern bool type_has_equality(Oid type);
 extern bool type_is_integer(Oid type);
+extern bool type_is_text(Oid type);
 extern void keys_encode(KeyCodec *codec, const RowBatch *batch,
 						const int *columns, Arena *arena, EncodedKey *keys);
 extern bool keys_equal_by_type(const KeyCodec *codec, const uint64 *a,

@@ -18,9 +18,7 @@
 #include "access/genam.h"
 #include "access/tableam.h"
 #include "catalog/pg_am.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/varlena.h"
@@ -29,6 +27,7 @@
 #include "base/compat.h"
 #include "base/settings.h"
 #include "rows/byte_order.h"
+#include "rows/key_codec.h"
 #include "rows/presort.h"
 
 #define MIN_ROWS 10000
@@ -244,9 +243,8 @@ is_collated_text_index(Relation table, Relation index)
 		index->rd_index->indnatts != 1 || column <= 0 ||
 		index->rd_indoption[0] != 0)
 		return false;
-	type = getBaseType(
-		TupleDescAttr(RelationGetDescr(table), column - 1)->atttypid);
-	return (type == TEXTOID || type == VARCHAROID || type == BPCHAROID) &&
+	type = TupleDescAttr(RelationGetDescr(table), column - 1)->atttypid;
+	return type_is_text(type) &&
 		   !compat_collation_is_c(index->rd_indcollation[0]);
 }
 
