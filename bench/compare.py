@@ -1,17 +1,20 @@
 """Run a benchmark and hold its figures against its target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median, median_low
 from typing import Iterator
 
 from bench.measure import Sample, measure, peak_private_bytes
 from bench.report import Result
-from bench.row import SMALL_SLACK_SECONDS, Benchmark, Growth, Memory, Rival, Row
+from bench.row import SMALL_SLACK_SECONDS, SMALL_TARGET, Benchmark, Growth, Memory, Rival, Row
 from bench.server import BenchError, Stage, psql
 
 GROWTH_LIMIT = 12
 MEMORY_LIMIT_BYTES = (64 + 64) * 2**20
-SMALL_RUNS = 15
+SMALL_RUNS = 9
+
+# Up to this scale, no shape has over a few hundred rows.
+SMALL_SCALE = 0.001
 
 
 @dataclass(frozen=True)
@@ -93,4 +96,6 @@ def compare(benchmark: Benchmark, options: Options) -> list[Result]:
         return [compare_growth(benchmark, options)]
     if isinstance(benchmark, Memory):
         return [compare_memory(benchmark, options)]
+    if options.scale <= SMALL_SCALE and benchmark.target == 1:
+        benchmark = replace(benchmark, small=True, target=SMALL_TARGET)
     return list(compare_speed(benchmark, options))

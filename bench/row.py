@@ -82,6 +82,9 @@ Benchmark = Row | Growth | Memory
 SMALL_TARGET = 1 / 1.5
 SMALL_SLACK_SECONDS = 0.002
 
+# Statistics of an empty target lead to a nested loop that runs for hours.
+NO_NESTED_LOOP = "SET LOCAL enable_nestloop = off;"
+
 
 def digest(query: str) -> str:
     """A check that sums up a query's rows, whatever their order."""

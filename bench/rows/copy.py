@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 from bench.row import DATABASE, OTHER_DATABASE, Benchmark, Growth, Memory, Rival, Row, Shell, Sql
+from bench.shape import SHAPES, Shape, names, stage
 
 STAR = ["star", "customers", "sales"]
 DIMENSIONS = {"customer": "customer_id", "item": "item_id", "store": "store_id", "day": "day"}
 ONE_PERCENT = "ticket % 100 = 0"
+FIRST_QUARTER = "day_sk <= 500"
 
 
 def summary(schema: str) -> str:
@@ -48,9 +50,9 @@ def copy_tables(arguments: str) -> str:
     return f"SELECT * FROM starload.copy_tables({arguments})"
 
 
-def semi_joins() -> str:
+def semi_joins(condition: str) -> str:
     """CREATE TABLE AS can scan in parallel, which INSERT cannot."""
-    statements = ["CREATE SCHEMA mart", f"CREATE TABLE mart.sales AS SELECT * FROM dw.sales WHERE {ONE_PERCENT}",
+    statements = ["CREATE SCHEMA mart", f"CREATE TABLE mart.sales AS SELECT * FROM dw.sales WHERE {condition}",
                   "ANALYZE mart.sales", "ALTER TABLE mart.sales ADD PRIMARY KEY (sale_sk)"]
     for table, key in DIMENSIONS.items():
         statements += [
@@ -76,39 +78,89 @@ COPY = Row(
 )
 
 
-def shape(name: str, work: str, tables: str) -> Row:
-    """A copy of the schema that some PL/pgSQL statements fill."""
+def copy_of(name: str, work: str, *setup: str) -> Row:
+    """A copy of the schema "shape", which the steps fill."""
     return replace(
-        COPY, name=name, work=work, data=[], target=1,
-        setup=[f"CREATE SCHEMA shape; DO $$ BEGIN {tables} END $$; VACUUM ANALYZE"],
-        ours=copy_tables("'shape.*', 'mart'"), rivals=dump_rivals("shape"))
+        COPY, name=f"copy-{name}", work=work, data=[], target=1,
+        setup=["CREATE SCHEMA shape", *setup, "VACUUM ANALYZE"],
+        ours=copy_tables("'shape.*', 'mart'"), rivals=dump_rivals("shape")[:2])
 
+
+def copy_shape(shape: Shape) -> Row:
+    """Beside the dump, what one would write for a single table."""
+    key = f"PRIMARY KEY ({names(shape.key)})"
+    row = copy_of(shape.name, f"copy a table with {shape.about}", stage("staged", shape.columns, shape.rows),
+                  shape.create("shape.t", constraints=key), "INSERT INTO shape.t TABLE staged")
+    by_hand = f"""CREATE SCHEMA mart; {replace(shape, extra="").create("mart.t")} INSERT INTO mart.t TABLE shape.t;
+                  ALTER TABLE mart.t ADD {key}; {shape.extra.format(table="mart.t")} ANALYZE mart.t"""
+    return replace(row, rivals=[row.rivals[0], Rival("INSERT, then indexes", by_hand)])
+
+
+def many_tables(count: str) -> str:
+    return f"""DO $$ BEGIN FOR n IN 0 .. {count} - 1 LOOP
+        EXECUTE format('CREATE TABLE shape.t%1$s (id int PRIMARY KEY, name text, up int REFERENCES shape.t%2$s);
+            INSERT INTO shape.t%1$s SELECT g, md5(g::text), g FROM generate_series(1, 100) g', n, n / 2);
+        COMMIT;
+    END LOOP; END $$"""
+
+
+ORDERS = """
+    CREATE TABLE shape.customer (id int PRIMARY KEY, email text);
+    CREATE TABLE shape.sale (id int PRIMARY KEY, customer_id int, amount numeric);
+    INSERT INTO shape.customer SELECT n, n || '@example.com' FROM generate_series(1, :customers / 10) AS n;
+    INSERT INTO shape.sale
+    SELECT n, 1 + abs(hashint4(n)::bigint) % (:customers / 10), n / 100.0 FROM generate_series(1, :sales / 4) AS n;
+    ALTER TABLE shape.sale ADD FOREIGN KEY (customer_id) REFERENCES shape.customer"""
+ORDER_KEYS = """
+    ALTER TABLE mart.customer ADD PRIMARY KEY (id); ALTER TABLE mart.sale ADD PRIMARY KEY (id);
+    ANALYZE mart.customer, mart.sale; ALTER TABLE mart.sale ADD FOREIGN KEY (customer_id) REFERENCES mart.customer"""
+
+
+def option(name: str, work: str, arguments: str, customers: str, sales: str) -> Row:
+    return replace(
+        copy_of(name, work, ORDERS), other_database=False, ours=copy_tables(arguments),
+        rivals=[Rival("CREATE TABLE AS, then keys", f"""CREATE SCHEMA mart; CREATE TABLE mart.customer AS {customers};
+                                                        CREATE TABLE mart.sale AS {sales}; {ORDER_KEYS}""")])
+
+
+RELOAD = replace(
+    copy_of("reload", "reload two tables", ORDERS, copy_tables("'shape.*', 'mart'")), other_database=False, reset=[],
+    ours=copy_tables("'shape.*', 'mart', if_exists => 'reload'"),
+    rivals=[Rival("TRUNCATE, INSERT without the foreign key", """
+        TRUNCATE mart.customer, mart.sale; ALTER TABLE mart.sale DROP CONSTRAINT sale_customer_id_fkey;
+        INSERT INTO mart.customer TABLE shape.customer; INSERT INTO mart.sale TABLE shape.sale;
+        ANALYZE mart.customer, mart.sale;
+        ALTER TABLE mart.sale ADD FOREIGN KEY (customer_id) REFERENCES mart.customer""")])
+
+DRY_RUN = replace(
+    copy_of("dry-run", "count what a subset would hold", ORDERS), other_database=False,
+    ours=copy_tables("'shape.sale', 'mart', filter => 'id % 10 = 0', dry_run => true"),
+    rivals=[Rival("counts", "SELECT count(*), count(DISTINCT customer_id) FROM shape.sale WHERE id % 10 = 0")],
+    check="SELECT to_regnamespace('mart') IS NULL")
+
+SERIAL = replace(COPY, name="copy-serial", work="copy the star, one process", target=1.7,
+                 ours=copy_tables("'dw.sales', 'mart', jobs => 1"))
+REMOTE = replace(COPY, name="copy-remote", work="copy the star from another database", target=2,
+                 ours=Sql(copy_tables(f"'dw.sales', server => 'host=:host dbname={DATABASE}'"), OTHER_DATABASE),
+                 check=Sql(summary("dw"), OTHER_DATABASE))
+SUBSET = replace(COPY, name="subset", work="1% of sales with the rows they need", target=2, other_database=False,
+                 ours=copy_tables(f"'dw.sales', 'mart', filter => '{ONE_PERCENT}'"),
+                 rivals=[Rival("semi-joins", semi_joins(ONE_PERCENT))])
 
 ROWS: list[Benchmark] = [
-    replace(COPY, name="copy-serial", work="copy the star, one process", target=1.7,
-            ours=copy_tables("'dw.sales', 'mart', jobs => 1")),
-    COPY,
-    replace(COPY, name="copy-remote", work="copy the star from another database", target=2,
-            ours=Sql(copy_tables(f"'dw.sales', server => 'host=:host dbname={DATABASE}'"), OTHER_DATABASE),
-            check=Sql(summary("dw"), OTHER_DATABASE)),
-    replace(COPY, name="subset", work="1% of sales with the rows they need", target=2, other_database=False,
-            ours=copy_tables(f"'dw.sales', 'mart', filter => '{ONE_PERCENT}'"),
-            rivals=[Rival("semi-joins", semi_joins())]),
-    shape("copy-small-tables", "copy 300 tables of 100 rows", """
-        FOR n IN 0 .. 299 LOOP
-            EXECUTE format('CREATE TABLE shape.t%1$s (id int PRIMARY KEY, name text, up int REFERENCES shape.t%2$s);
-                INSERT INTO shape.t%1$s SELECT g, md5(g::text), g FROM generate_series(1, 100) g', n, n / 2);
-        END LOOP;"""),
-    shape("copy-partitions", "copy a table of 200 partitions", """
-        CREATE TABLE shape.t (id int, part int, name text, PRIMARY KEY (id, part)) PARTITION BY LIST (part);
-        FOR n IN 0 .. 199 LOOP
-            EXECUTE format('CREATE TABLE shape.t%1$s PARTITION OF shape.t FOR VALUES IN (%1$s)', n);
-        END LOOP;
-        INSERT INTO shape.t SELECT g, g % 200, md5(g::text) FROM generate_series(1, :sales) g;"""),
-    shape("copy-toast", "copy values of 16 kB", """
-        CREATE TABLE shape.t (id int PRIMARY KEY, body text);
-        INSERT INTO shape.t SELECT g, (SELECT string_agg(md5((g + h)::text), '') FROM generate_series(1, 500) h)
-        FROM generate_series(1, :sales / 200) g;"""),
-    Growth(COPY),
-    Memory(COPY, scale=10),
+    SERIAL, COPY, REMOTE, SUBSET,
+    replace(SUBSET, name="subset-quarter", work="a quarter of sales with the rows they need", target=1,
+            ours=copy_tables(f"'dw.sales', 'mart', filter => '{FIRST_QUARTER}'"),
+            rivals=[Rival("semi-joins", semi_joins(FIRST_QUARTER))]),
+    *(copy_shape(shape) for shape in SHAPES if shape.name != "trigger"),
+    copy_of("tables", "copy 300 tables of 100 rows", many_tables("greatest(10, least(600, 300 * :scale))")),
+    option("children", "a tenth of the customers with their sales",
+           "'shape.customer', 'mart', follow => 'children', filter => 'id % 10 = 0'",
+           "SELECT * FROM shape.customer WHERE id % 10 = 0",
+           "SELECT * FROM shape.sale WHERE customer_id IN (SELECT id FROM mart.customer)"),
+    option("mask", "copy two tables, with a mask",
+           """'shape.*', 'mart', mask => '{"shape.customer": {"email": "md5(email)"}}'""",
+           "SELECT id, md5(email) AS email FROM shape.customer", "TABLE shape.sale"),
+    RELOAD, DRY_RUN,
+    Growth(COPY), Growth(SUBSET), Memory(COPY),
 ]

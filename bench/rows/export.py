@@ -9,7 +9,7 @@ CSV = "FORMAT csv, HEADER"
 TWENTY_FILES = ", max_rows => :sales / 20"
 
 # The distinct lines of all files, which hold a repeated header once.
-LINES = Shell("cd :dir && zstd -dcfq $(ls | grep -v manifest) | LC_ALL=C sort -u | cksum")
+LINES = Shell("cd :dir && zstd -dcfq $(ls | grep -vE 'manifest|sha256') | LC_ALL=C sort -u | cksum")
 
 
 def export(source: str, options: str, name: str = "out.csv") -> str:
@@ -62,6 +62,10 @@ def shape(name: str, work: str, ours: str, rival: Rival, *setup: str) -> Row:
 
 def query(name: str, work: str, sql: str, *setup: str) -> Row:
     return shape(name, work, export(sql, ""), copy(f"({sql})"), *setup)
+
+
+def typed(values: str) -> str:
+    return f"CREATE TABLE t (a, b, c) AS SELECT {values} FROM generate_series(1, :sales / 4) AS n"
 
 
 WIDE = ", ".join(f"quantity + {n} AS c{n}" for n in range(100))
@@ -121,6 +125,14 @@ ROWS: list[Benchmark] = [
         *PARTITIONS,
         "INSERT INTO part TABLE dw.sales",
     ),
+    query("floats", "floating-point numbers", "TABLE t", typed("n / 7.0::float8, sqrt(n), (n * 0.01)::real")),
+    query("times", "times with zones, and intervals", "TABLE t",
+          typed("now() + n * interval '1 min', n * interval '1 s', current_date + n % 999")),
+    query("documents", "uuid, jsonb, arrays and bytea", "TABLE t",
+          typed("gen_random_uuid(), jsonb_build_object('n', n, 'tag', 'x'), ARRAY[n, n], sha256(n::text::bytea)")),
+    shape("sha256", "2M facts with SHA-256", export("dw.sales", ", checksum => 'sha256'"),
+          Rival("COPY, sha256sum", f"COPY dw.sales TO PROGRAM 'tee :dir/out | sha256sum > :dir/manifest' ({CSV})")),
+    shape("bytes", "2M facts in files of 10 MB", export("dw.sales", ", max_bytes => 10000000"), copy("dw.sales")),
     replace(
         shape(
             "small",
@@ -132,6 +144,7 @@ ROWS: list[Benchmark] = [
         target=SMALL_TARGET,
     ),
     Growth(SERIAL),
+    Growth(PARALLEL),
     LARGE,
     Memory(LARGE, scale=1),
 ]

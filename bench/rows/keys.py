@@ -2,16 +2,13 @@
 
 from dataclasses import replace
 
-from bench.row import SMALL_TARGET, Benchmark, Growth, Memory, Rival, Row, digest
+from bench.row import NO_NESTED_LOOP, SMALL_TARGET, Benchmark, Growth, Memory, Rival, Row, digest
 
 ATTRIBUTES = ["first_name", "last_name", "email", "birth_year", "country"]
 COLUMNS = ", ".join(["customer_id", *ATTRIBUTES])
 STAGED = ", ".join(f"s.{column}" for column in ["customer_id", *ATTRIBUTES])
 MEASURES = "ticket, quantity, price, paid, sold_at"
 DIMENSIONS = ["customer", "item", "store", "day"]
-
-# Statistics of an empty target lead to a nested loop that runs for hours.
-NO_NESTED_LOOP = "SET LOCAL enable_nestloop = off;"
 
 # The rivals number their rows in other orders, and ON CONFLICT leaves gaps.
 SAME_MEMBERS = digest(f"SELECT {COLUMNS} FROM dw.customer")

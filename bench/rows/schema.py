@@ -40,4 +40,20 @@ DDL = Row(
     target=3,
 )
 
-ROWS: list[Benchmark] = [ORDER, DDL, Growth(ORDER), Growth(DDL)]
+DIAGRAM = Row(
+    name="diagram",
+    work="a diagram of the same tables",
+    data=["graph"],
+    setup=["CREATE UNLOGGED TABLE drawing (dot text)"],
+    reset=["TRUNCATE drawing"],
+    ours="INSERT INTO drawing SELECT starload.diagram('graph.*', format => 'dot')",
+    rivals=[Rival("string_agg over pg_constraint", """
+        INSERT INTO drawing
+        SELECT string_agg(edge, ' ' ORDER BY edge) FROM (
+            SELECT DISTINCT format('"%s" -> "%s";', conrelid::regclass, confrelid::regclass) AS edge
+            FROM pg_constraint WHERE contype = 'f' AND connamespace = 'graph'::regnamespace) AS edges""")],
+    check=digest(r"""SELECT regexp_matches(dot, '\S+ -> \S+', 'g') FROM drawing"""),
+    target=1,
+)
+
+ROWS: list[Benchmark] = [ORDER, DDL, DIAGRAM, Growth(ORDER), Growth(DDL)]
