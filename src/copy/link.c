@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 
 #include "copy/link.h"
+#include "copy/link_join.h"
 #include "schema/catalog.h"
 
 #define MAX_LINKS_IN_QUERY 32
@@ -46,15 +47,17 @@ static const char joins_query[] =
 	" GROUP BY position ORDER BY position";
 
 static Link *
-make_link(const TableConstraint *key, Direction direction, const char *join)
+make_link(const TableConstraint *key, Direction direction, const char *join,
+		  const ForeignKey *joinable)
 {
 	Link *link = palloc(sizeof(Link));
 
 	if (direction == DOWN)
-		*link =
-			(Link){DOWN, key->parent, key->table, key->parent_columns, join};
+		*link = (Link){DOWN, key->parent, key->table, key->parent_columns,
+					   join, joinable};
 	else
-		*link = (Link){UP, key->table, key->parent, key->columns, join};
+		*link =
+			(Link){UP, key->table, key->parent, key->columns, join, joinable};
 	return link;
 }
 
@@ -86,9 +89,13 @@ links_read(const CopyPlan *plan)
 	{
 		const TableConstraint *key = lfirst(cell);
 		char **join = lfirst(row);
+		const ForeignKey *joinable =
+			plan->source->remote == NULL && key->table != key->parent ?
+				link_joinable_key(key) :
+				NULL;
 
-		links = lappend(links, make_link(key, DOWN, join[0]));
-		links = lappend(links, make_link(key, UP, join[1]));
+		links = lappend(links, make_link(key, DOWN, join[0], joinable));
+		links = lappend(links, make_link(key, UP, join[1], joinable));
 	}
 	return links;
 }
@@ -99,7 +106,7 @@ is_chain(const Link *link)
 	return link->from == link->to;
 }
 
-/* Divide links into Lists of those that one query can follow. */
+/* Divide links into Lists of those that can be followed together. */
 List *
 links_group(List *links)
 {
@@ -113,7 +120,8 @@ links_group(List *links)
 		const Link *first = last ? linitial(last) : NULL;
 
 		if (first != NULL && first->from == link->from && !is_chain(first) &&
-			!is_chain(link) && list_length(last) < MAX_LINKS_IN_QUERY)
+			!is_chain(link) && (first->key == NULL) == (link->key == NULL) &&
+			list_length(last) < MAX_LINKS_IN_QUERY)
 			llast(groups) = lappend(last, link);
 		else
 			groups = lappend(groups, list_make1(link));

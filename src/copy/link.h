@@ -6,6 +6,7 @@
 #define STARLOAD_LINK_H
 
 #include "copy/plan.h"
+#include "rows/foreign_key.h"
 
 typedef enum Direction
 {
@@ -25,6 +26,7 @@ typedef struct Link
 	Table *to;
 	List *columns; /* Column: those of "from" that the join uses */
 	const char *join;
+	const ForeignKey *key; /* set if link_join() can follow it */
 } Link;
 
 extern List *links_read(const CopyPlan *plan);

@@ -8,6 +8,8 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "pgtime.h"
 #include "utils/builtins.h"
 
@@ -15,6 +17,9 @@
 #include "copy/confine.h"
 #include "copy/reading.h"
 #include "rows/remote_source.h"
+
+/* A condition with more is worth sharing among parallel workers. */
+#define LIGHT_OPERATORS 4
 
 typedef struct Trial
 {
@@ -173,6 +178,49 @@ reading_run(const CopyPlan *plan, const Transfer *transfer, const char *sql,
 						  statement);
 		(void) statement_run(statement, plan->snapshot, callback, arg);
 	}
+}
+
+/* Is a local query a scan whose condition takes little of its time? */
+static bool
+is_light_scan(const RowSource *source)
+{
+	Plan *plan = source_plan(source)->planTree;
+	QualCost cost;
+
+	while (IsA(plan, Append) && ((Append *) plan)->appendplans != NIL)
+		plan = linitial(((Append *) plan)->appendplans);
+	if (!plan_only_scans_heaps(source_plan(source)))
+		return false;
+	cost_qual_eval(&cost, plan->qual, NULL);
+	return cost.per_tuple <= LIGHT_OPERATORS * cpu_operator_cost;
+}
+
+/* Pass on the tableoid and ctid of each row that meets a condition. */
+void
+reading_addresses(const CopyPlan *plan, const Transfer *transfer,
+				  const char *condition, BatchCallback callback, void *arg)
+{
+	char *sql = psprintf("SELECT tableoid, ctid FROM %s WHERE %s",
+						 reading_from(transfer), condition);
+	RowLayout layout = layout_of_addresses();
+	Batcher *batcher;
+
+	/* One process goes through pages sooner than several go through rows. */
+	if (plan->source->remote == NULL)
+	{
+		RowSource *source = reading_open(plan, transfer, sql);
+		BatchRequest request = {select_first_columns(layout.ncolumns), NULL,
+								callback, arg};
+
+		if (is_light_scan(source) &&
+			source_read_batches(source, plan->snapshot, &request))
+			return;
+	}
+
+	batcher = batcher_create(&layout, callback, arg);
+	reading_run(plan, transfer, sql, batcher_add_slot, batcher);
+	batcher_flush(batcher);
+	MemoryContextDelete(batcher->arena.context);
 }
 
 static void

@@ -3,30 +3,23 @@
  *	  A set of rows, each known by its table and its position there.
  *
  * A source may be read-only, so a subset is remembered here rather than in a
- * temporary table, and goes back to the source as conditions on ctid.  A row
- * that a snapshot sees keeps its position for as long as its table is locked.
+ * temporary table.  A row that a snapshot sees keeps its position for as long
+ * as its table is locked.
  *
  * The set is a bitmap, in chunks of 64 pages that exist only where a row does.
  * It takes at most about one bit for each row of the table.
  */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
-#include "lib/stringinfo.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
+#include "nodes/pg_list.h"
+#include "port/pg_bitutils.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
-#include "base/settings.h"
-#include "copy/plan.h"
 #include "copy/row_set.h"
 
 #define CHUNK_PAGES 64
-
-/* What a row of a condition costs, as text and in the parser and executor. */
-#define CONDITION_BYTES_PER_ROW 128
-#define MAX_CONDITION_ROWS 4000000
 
 typedef struct ChunkKey
 {
@@ -46,21 +39,10 @@ struct RowSet
 	MemoryContext context;
 	HTAB *index;
 	List *chunks;
+	bool sorted; /* are those in the order of their keys? */
 	Chunk *recent;
 	int64 count;
 };
-
-/* A condition that is being written. */
-typedef struct Condition
-{
-	const char *alias;
-	bool partitioned;
-	RowSetVisitor visit;
-	void *arg;
-	StringInfoData tables;
-	StringInfoData positions;
-	int64 rows;
-} Condition;
 
 RowSet *
 row_set_create(MemoryContext parent)
@@ -95,6 +77,7 @@ find_chunk(RowSet *set, Oid table, ItemPointer position)
 		chunk->noffsets = 0;
 		chunk->pages = palloc(0);
 		set->chunks = lappend(set->chunks, chunk);
+		set->sorted = false;
 	}
 	if (chunk->noffsets < needed)
 	{
@@ -135,80 +118,6 @@ row_set_free(RowSet *set)
 	MemoryContextDelete(set->context);
 }
 
-static void
-append_number(StringInfo text, uint32 number, char after)
-{
-	enlargeStringInfo(text, 10);
-	text->len += pg_ultoa_n(number, text->data + text->len);
-	appendStringInfoChar(text, after);
-}
-
-static void
-condition_add(Condition *condition, Oid table, BlockNumber page, int offset)
-{
-	if (condition->partitioned)
-		append_number(&condition->tables, table, ',');
-	appendStringInfoString(&condition->positions, "\"(");
-	append_number(&condition->positions, page, ',');
-	append_number(&condition->positions, offset, ')');
-	appendStringInfoString(&condition->positions, "\",");
-	condition->rows++;
-}
-
-/* Hand the rows so far to the visitor, and start again. */
-static void
-condition_flush(Condition *condition)
-{
-	StringInfo tables = &condition->tables;
-	StringInfo positions = &condition->positions;
-	MemoryContext context;
-	MemoryContext previous;
-	char *sql;
-
-	if (condition->rows == 0)
-		return;
-
-	context = AllocSetContextCreate(
-		CurrentMemoryContext, "pg_starload condition", ALLOCSET_DEFAULT_SIZES);
-	previous = MemoryContextSwitchTo(context);
-
-	/* The arrays are constants, so that the planner knows their length. */
-	if (condition->partitioned)
-		sql = psprintf(
-			"EXISTS (SELECT FROM ROWS FROM ("
-			"pg_catalog.unnest('{%.*s}'::pg_catalog.oid[]), "
-			"pg_catalog.unnest('{%.*s}'::pg_catalog.tid[])) AS starload_row (t, p)"
-			" WHERE starload_row.t OPERATOR(pg_catalog.=) %s.tableoid"
-			" AND starload_row.p OPERATOR(pg_catalog.=) %s.ctid)",
-			tables->len - 1, tables->data, positions->len - 1, positions->data,
-			condition->alias, condition->alias);
-	else
-		sql = psprintf(
-			"%s.ctid OPERATOR(pg_catalog.=) ANY ('{%.*s}'::pg_catalog.tid[])",
-			condition->alias, positions->len - 1, positions->data);
-	condition->visit(sql, condition->arg);
-
-	MemoryContextSwitchTo(previous);
-	MemoryContextDelete(context);
-	resetStringInfo(tables);
-	resetStringInfo(positions);
-	condition->rows = 0;
-}
-
-static void
-condition_add_chunk(Condition *condition, const Chunk *chunk)
-{
-	for (int page = 0; page < CHUNK_PAGES; page++)
-	{
-		for (int offset = 0; offset < chunk->noffsets; offset++)
-		{
-			if (chunk->pages[offset] & (UINT64CONST(1) << page))
-				condition_add(condition, chunk->key.table,
-							  chunk->key.number * CHUNK_PAGES + page, offset);
-		}
-	}
-}
-
 static int
 compare_chunks(const ListCell *a, const ListCell *b)
 {
@@ -220,44 +129,63 @@ compare_chunks(const ListCell *a, const ListCell *b)
 	return left->number < right->number ? -1 : 1;
 }
 
-/*
- * Pass visit a series of conditions that together select the set's rows in
- * a table or its partitions, each row once.  alias is what the query calls the
- * table.  The visitor must not add to the set.
- */
-void
-row_set_visit(const RowSet *set, Table *table, const char *alias,
-			  RowSetVisitor visit, void *arg)
+/* The place in the sorted list where a table's chunks would start. */
+static int
+first_chunk(const RowSet *set, Oid table)
 {
-	int64 limit =
-		Min(memory_budget() / CONDITION_BYTES_PER_ROW, MAX_CONDITION_ROWS);
-	Condition condition = {alias, table->kind == RELKIND_PARTITIONED_TABLE,
-						   visit, arg};
-	List *tree = partition_tree(table);
-	List *tables = NIL;
-	List *chunks = list_copy(set->chunks);
-	ListCell *cell;
+	int low = 0;
+	int high = list_length(set->chunks);
 
-	initStringInfo(&condition.tables);
-	initStringInfo(&condition.positions);
-	foreach(cell, tree)
-		tables = lappend_oid(tables, ((Table *) lfirst(cell))->oid);
-	list_sort(chunks, compare_chunks);
-	foreach(cell, chunks)
+	while (low < high)
 	{
-		const Chunk *chunk = lfirst(cell);
+		int middle = low + (high - low) / 2;
+
+		if (((const ChunkKey *) list_nth(set->chunks, middle))->table < table)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void
+visit_chunk(const Chunk *chunk, PositionVisitor visit, void *arg)
+{
+	uint64 pages = 0;
+
+	for (int offset = 0; offset < chunk->noffsets; offset++)
+		pages |= chunk->pages[offset];
+	for (; pages != 0; pages &= pages - 1)
+	{
+		int page = pg_rightmost_one_pos64(pages);
+		ItemPointerData position;
 
 		CHECK_FOR_INTERRUPTS();
-		if (list_member_oid(tables, chunk->key.table))
-			condition_add_chunk(&condition, chunk);
-		if (condition.rows >= limit)
-			condition_flush(&condition);
+		for (int offset = 0; offset < chunk->noffsets; offset++)
+		{
+			if (!(chunk->pages[offset] >> page & 1))
+				continue;
+			ItemPointerSet(&position, chunk->key.number * CHUNK_PAGES + page,
+						   offset);
+			visit(chunk->key.table, &position, arg);
+		}
 	}
-	condition_flush(&condition);
+}
 
-	list_free(chunks);
-	list_free(tree);
-	list_free(tables);
-	pfree(condition.tables.data);
-	pfree(condition.positions.data);
+/* Pass on the set's rows in one table, in their order.  visit must add none.
+ */
+void
+row_set_visit(RowSet *set, Oid table, PositionVisitor visit, void *arg)
+{
+	ListCell *cell;
+
+	if (!set->sorted)
+		list_sort(set->chunks, compare_chunks);
+	set->sorted = true;
+	for_each_from(cell, set->chunks, first_chunk(set, table))
+	{
+		if (((const ChunkKey *) lfirst(cell))->table != table)
+			break;
+		visit_chunk(lfirst(cell), visit, arg);
+	}
 }

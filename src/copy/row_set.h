@@ -7,8 +7,6 @@
 
 #include "storage/itemptr.h"
 
-#include "schema/table_set.h"
-
 typedef struct RowSet RowSet;
 
 extern RowSet *row_set_create(MemoryContext parent);
@@ -16,10 +14,9 @@ extern bool row_set_add(RowSet *set, Oid table, ItemPointer position);
 extern int64 row_set_count(const RowSet *set);
 extern void row_set_free(RowSet *set);
 
-/* Receives an SQL condition on tableoid and ctid, valid until it returns. */
-typedef void (*RowSetVisitor)(const char *condition, void *arg);
+typedef void (*PositionVisitor)(Oid table, ItemPointer position, void *arg);
 
-extern void row_set_visit(const RowSet *set, Table *table, const char *alias,
-						  RowSetVisitor visit, void *arg);
+extern void row_set_visit(RowSet *set, Oid table, PositionVisitor visit,
+						  void *arg);
 
 #endif /* STARLOAD_ROW_SET_H */

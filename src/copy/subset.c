@@ -9,7 +9,7 @@
  * one set of them at a time along a foreign key with a join on the source.  It
  * ends when there are none, so cycles need no special care.
  *
- * Only the positions of rows travel, never a value.
+ * Only the positions of rows leave a remote source, never a value.
  */
 #include "postgres.h"
 
@@ -19,7 +19,9 @@
 #include "base/progress.h"
 #include "copy/expression.h"
 #include "copy/link.h"
+#include "copy/link_join.h"
 #include "copy/reading.h"
+#include "copy/row_set_read.h"
 #include "copy/subset.h"
 #include "rows/batch.h"
 
@@ -64,19 +66,12 @@ add_pending(Place *place, Direction direction, Oid table, ItemPointer position)
 	(void) row_set_add(place->pending[direction], table, position);
 }
 
-/* Receive a row of the subset, as links_query() gives it. */
 static void
-keep_row(TupleTableSlot *row, void *arg)
+keep_position(int link, Oid table, ItemPointer position, void *arg)
 {
 	Walk *walk = arg;
-	Place *place;
-	Oid table;
-	ItemPointer position;
+	Place *place = list_nth(walk->destinations, link);
 
-	slot_getallattrs(row);
-	table = DatumGetObjectId(row->tts_values[0]);
-	position = (ItemPointer) DatumGetPointer(row->tts_values[1]);
-	place = list_nth(walk->destinations, DatumGetInt32(row->tts_values[2]));
 	if (!row_set_add(place->transfer->subset, table, position))
 		return;
 
@@ -91,28 +86,57 @@ keep_row(TupleTableSlot *row, void *arg)
 		progress_advance(walk->progress, BATCH_ROWS);
 }
 
+/* Receive a row of the subset, as links_query() gives it. */
 static void
-keep_rows(Walk *walk, const Transfer *from, const char *sql)
+keep_row(TupleTableSlot *row, void *walk)
 {
-	walk->progress->label = from->table->qualified;
-	reading_run(walk->plan, from, sql, keep_row, walk);
-	progress_advance(walk->progress, 0);
+	slot_getallattrs(row);
+	keep_position(DatumGetInt32(row->tts_values[2]),
+				  DatumGetObjectId(row->tts_values[0]),
+				  (ItemPointer) DatumGetPointer(row->tts_values[1]), walk);
+}
+
+/* Receive rows that the filter keeps. */
+static void
+keep_batch(RowBatch *batch, void *walk)
+{
+	for (int row = 0; row < batch->nrows; row++)
+		keep_position(
+			0, DatumGetObjectId(batch_values(batch, row)[0]),
+			(ItemPointer) DatumGetPointer(batch_values(batch, row)[1]), walk);
 }
 
 /* Follow walk->group from the rows that meet a condition. */
 static void
-follow_group(const char *condition, void *arg)
+follow_in_sql(const char *condition, void *arg)
 {
 	Walk *walk = arg;
 	const Link *first = linitial(walk->group);
 
-	keep_rows(walk, transfer_of(walk->plan, first->from),
-			  links_query(walk->group, condition));
+	reading_run(walk->plan, transfer_of(walk->plan, first->from),
+				links_query(walk->group, condition), keep_row, walk);
+}
+
+static void
+follow_group(Walk *walk, RowSet *rows)
+{
+	Table *from = ((Link *) linitial(walk->group))->from;
+
+	walk->progress->label = transfer_of(walk->plan, from)->table->qualified;
+	if (!links_join(walk->group, rows, walk->plan->snapshot, keep_position,
+					walk))
+	{
+		if (rows == NULL)
+			follow_in_sql("true", walk);
+		else
+			row_set_as_conditions(rows, from, LINK_FROM, follow_in_sql, walk);
+	}
+	progress_advance(walk->progress, 0);
 }
 
 /* Follow a place's links from some of its rows, or for NULL from all. */
 static void
-follow_links(Walk *walk, const Place *place, const RowSet *rows)
+follow_links(Walk *walk, const Place *place, RowSet *rows)
 {
 	ListCell *group;
 	ListCell *link;
@@ -127,11 +151,7 @@ follow_links(Walk *walk, const Place *place, const RowSet *rows)
 				lappend(walk->destinations,
 						place_of(walk, ((Link *) lfirst(link))->to));
 
-		if (rows == NULL)
-			follow_group("true", walk);
-		else
-			row_set_visit(rows, ((Link *) linitial(walk->group))->from,
-						  LINK_FROM, follow_group, walk);
+		follow_group(walk, rows);
 	}
 }
 
@@ -253,9 +273,9 @@ apply_filter(Walk *walk, Place *place, const char *filter)
 	else if (is_filtered(place))
 	{
 		walk->destinations = list_make1(place);
-		keep_rows(walk, transfer,
-				  psprintf("SELECT tableoid, ctid, 0 FROM %s WHERE %s",
-						   reading_from(transfer), filter));
+		walk->progress->label = transfer->table->qualified;
+		reading_addresses(walk->plan, transfer, filter, keep_batch, walk);
+		progress_advance(walk->progress, 0);
 	}
 }
 

@@ -22,6 +22,7 @@
 #include "base/settings.h"
 #include "copy/mask.h"
 #include "copy/reading.h"
+#include "copy/row_set_read.h"
 #include "copy/transfer.h"
 #include "load/convert.h"
 #include "rows/rights.h"
@@ -190,15 +191,19 @@ read_rows(void *arg)
 {
 	Stream *stream = arg;
 	const Transfer *transfer = stream->transfer;
+	RowSource *source = stream->source;
 
 	switch_role(stream->reader);
-	if (transfer->subset != NULL)
-		row_set_visit(transfer->subset, transfer->table,
-					  quote_identifier(transfer->table->root->name),
-					  read_where, stream);
+	if (transfer->subset == NULL)
+		(void) source->read(source, stream->plan->snapshot, put_row, stream);
+	else if (source->statement != NULL &&
+			 plan_only_scans_heaps(source_plan(source)))
+		row_set_fetch(transfer->subset, source->statement,
+					  stream->plan->snapshot, put_row, stream);
 	else
-		(void) stream->source->read(stream->source, stream->plan->snapshot,
-									put_row, stream);
+		row_set_as_conditions(transfer->subset, transfer->table,
+							  quote_identifier(transfer->table->root->name),
+							  read_where, stream);
 	switch_role(stream->writer_role);
 }
 

@@ -32,7 +32,7 @@
 #define ROW_BYTES 24
 #define COLUMN_BYTES 8
 
-typedef struct Batcher
+typedef struct Dealer
 {
 	const ExportJob *job;
 	List *varlena_columns;
@@ -47,7 +47,7 @@ typedef struct Batcher
 	shm_mq_handle *queue;	/* where it goes; NULL for the caller's own */
 	StringInfoData message; /* its number, and then MinimalTuples */
 	MemoryContext row_context;
-} Batcher;
+} Dealer;
 
 typedef struct Queues
 {
@@ -102,12 +102,12 @@ queue_of(Queues *queues, int worker)
 }
 
 static void
-launch_team(Batcher *batcher, int workers)
+launch_team(Dealer *dealer, int workers)
 {
-	Size size = QUEUE_SIZE(batcher->batch_bytes);
+	Size size = QUEUE_SIZE(dealer->batch_bytes);
 	Team *team =
-		team_create(batcher->job, "starload_export_batches_main", workers,
-					source_plan(batcher->job->source)->planTree->targetlist,
+		team_create(dealer->job, "starload_export_batches_main", workers,
+					source_plan(dealer->job->source)->planTree->targetlist,
 					offsetof(Queues, space) + workers * size);
 	ParallelContext *context = team->context;
 	Queues *queues = team->area;
@@ -117,84 +117,84 @@ launch_team(Batcher *batcher, int workers)
 		shm_mq_set_sender(shm_mq_create(queue_of(queues, i), size), MyProc);
 	LaunchParallelWorkers(context);
 
-	batcher->team = team;
-	batcher->workers = context->nworkers_launched;
-	batcher->queues = palloc(workers * sizeof(shm_mq_handle *));
-	for (int i = 0; i < batcher->workers; i++)
-		batcher->queues[i] = shm_mq_attach(queue_of(queues, i), context->seg,
-										   context->worker[i].bgwhandle);
+	dealer->team = team;
+	dealer->workers = context->nworkers_launched;
+	dealer->queues = palloc(workers * sizeof(shm_mq_handle *));
+	for (int i = 0; i < dealer->workers; i++)
+		dealer->queues[i] = shm_mq_attach(queue_of(queues, i), context->seg,
+										  context->worker[i].bgwhandle);
 
 	/* A batch for a worker that never started would be awaited for ever. */
 	WaitForParallelWorkersToAttach(context);
 }
 
 static void
-consider_team(Batcher *batcher)
+consider_team(Dealer *dealer)
 {
-	const ExportJob *job = batcher->job;
+	const ExportJob *job = dealer->job;
 
-	if (!batcher->wants_team || team_size(job, batcher->batch + 1) == 0)
+	if (!dealer->wants_team || team_size(job, dealer->batch + 1) == 0)
 		return;
-	batcher->wants_team = false;
+	dealer->wants_team = false;
 	if (job->source->allows_parallel_mode && team_can_format(job))
-		launch_team(batcher, team_size(job, PG_INT32_MAX));
+		launch_team(dealer, team_size(job, PG_INT32_MAX));
 }
 
 static void
-finish_team(Batcher *batcher)
+finish_team(Dealer *dealer)
 {
-	for (int i = 0; i < batcher->workers; i++)
-		shm_mq_detach(batcher->queues[i]);
-	team_finish(batcher->team);
+	for (int i = 0; i < dealer->workers; i++)
+		shm_mq_detach(dealer->queues[i]);
+	team_finish(dealer->team);
 }
 
 static void
-begin_batch(Batcher *batcher)
+begin_batch(Dealer *dealer)
 {
 	int place;
 
-	consider_team(batcher);
-	place = batcher->batch % (batcher->workers + 1);
-	batcher->queue = place > 0 ? batcher->queues[place - 1] : NULL;
-	if (batcher->queue == NULL)
-		sink_begin_chunk(batcher->job->sink, batcher->batch);
+	consider_team(dealer);
+	place = dealer->batch % (dealer->workers + 1);
+	dealer->queue = place > 0 ? dealer->queues[place - 1] : NULL;
+	if (dealer->queue == NULL)
+		sink_begin_chunk(dealer->job->sink, dealer->batch);
 	else
 	{
-		resetStringInfo(&batcher->message);
-		appendBinaryStringInfo(&batcher->message, (char *) &batcher->batch,
-							   sizeof(batcher->batch));
+		resetStringInfo(&dealer->message);
+		appendBinaryStringInfo(&dealer->message, (char *) &dealer->batch,
+							   sizeof(dealer->batch));
 	}
 }
 
 static void
-end_batch(Batcher *batcher)
+end_batch(Dealer *dealer)
 {
-	if (batcher->queue == NULL)
-		sink_end_chunk(batcher->job->sink);
-	else if (shm_mq_send(batcher->queue, batcher->message.len,
-						 batcher->message.data, false, true) != SHM_MQ_SUCCESS)
+	if (dealer->queue == NULL)
+		sink_end_chunk(dealer->job->sink);
+	else if (shm_mq_send(dealer->queue, dealer->message.len,
+						 dealer->message.data, false, true) != SHM_MQ_SUCCESS)
 	{
 		/* This reports the worker's own error, if it has sent one. */
-		finish_team(batcher);
+		finish_team(dealer);
 		elog(ERROR, "lost connection to export worker");
 	}
-	batcher->batch++;
-	batcher->bytes = 0;
+	dealer->batch++;
+	dealer->bytes = 0;
 }
 
 /* Values are fetched here, since a worker cannot read a temporary table's. */
 static void
-pack_row(Batcher *batcher, TupleTableSlot *row)
+pack_row(Dealer *dealer, TupleTableSlot *row)
 {
-	MemoryContext previous = MemoryContextSwitchTo(batcher->row_context);
-	TupleDesc desc = batcher->job->source->desc;
-	StringInfo message = &batcher->message;
+	MemoryContext previous = MemoryContextSwitchTo(dealer->row_context);
+	TupleDesc desc = dealer->job->source->desc;
+	StringInfo message = &dealer->message;
 	Datum *values = palloc(desc->natts * sizeof(Datum));
 	MinimalTuple tuple;
 	ListCell *cell;
 
 	memcpy(values, row->tts_values, desc->natts * sizeof(Datum));
-	foreach(cell, batcher->varlena_columns)
+	foreach(cell, dealer->varlena_columns)
 	{
 		int i = lfirst_int(cell);
 
@@ -209,16 +209,16 @@ pack_row(Batcher *batcher, TupleTableSlot *row)
 	memcpy(message->data + message->len, tuple, tuple->t_len);
 	message->len += MAXALIGN(tuple->t_len);
 	MemoryContextSwitchTo(previous);
-	MemoryContextReset(batcher->row_context);
+	MemoryContextReset(dealer->row_context);
 }
 
 static Size
-row_bytes(const Batcher *batcher, TupleTableSlot *row)
+row_bytes(const Dealer *dealer, TupleTableSlot *row)
 {
-	Size bytes = ROW_BYTES + COLUMN_BYTES * batcher->job->source->desc->natts;
+	Size bytes = ROW_BYTES + COLUMN_BYTES * dealer->job->source->desc->natts;
 	ListCell *cell;
 
-	foreach(cell, batcher->varlena_columns)
+	foreach(cell, dealer->varlena_columns)
 		if (!row->tts_isnull[lfirst_int(cell)])
 			bytes += toast_raw_datum_size(row->tts_values[lfirst_int(cell)]);
 	return bytes;
@@ -227,44 +227,44 @@ row_bytes(const Batcher *batcher, TupleTableSlot *row)
 static void
 receive_row(TupleTableSlot *row, void *arg)
 {
-	Batcher *batcher = arg;
+	Dealer *dealer = arg;
 
-	if (batcher->bytes == 0)
-		begin_batch(batcher);
+	if (dealer->bytes == 0)
+		begin_batch(dealer);
 
 	slot_getallattrs(row);
-	batcher->bytes += row_bytes(batcher, row);
-	if (batcher->queue == NULL)
-		sink_add_row(batcher->job->sink, row);
+	dealer->bytes += row_bytes(dealer, row);
+	if (dealer->queue == NULL)
+		sink_add_row(dealer->job->sink, row);
 	else
-		pack_row(batcher, row);
+		pack_row(dealer, row);
 
-	if (batcher->bytes >= batcher->batch_bytes)
-		end_batch(batcher);
+	if (dealer->bytes >= dealer->batch_bytes)
+		end_batch(dealer);
 }
 
 void
 export_batches(const ExportJob *job)
 {
 	RowSource *source = job->source;
-	Batcher batcher = {.job = job, .batch_bytes = sink_chunk_bytes(job->sink)};
+	Dealer dealer = {.job = job, .batch_bytes = sink_chunk_bytes(job->sink)};
 
 	/* Packing a row for a worker costs about as much as formatting it. */
-	batcher.wants_team =
+	dealer.wants_team =
 		!use_parallel_plan(job) &&
 		(job->jobs > 0 || job->options->compression != EXPORT_UNCOMPRESSED);
-	batcher.row_context = AllocSetContextCreate(
+	dealer.row_context = AllocSetContextCreate(
 		CurrentMemoryContext, "starload export row", ALLOCSET_DEFAULT_SIZES);
-	initStringInfo(&batcher.message);
+	initStringInfo(&dealer.message);
 	for (int i = 0; i < source->desc->natts; i++)
 		if (TupleDescAttr(source->desc, i)->attlen == -1)
-			batcher.varlena_columns = lappend_int(batcher.varlena_columns, i);
+			dealer.varlena_columns = lappend_int(dealer.varlena_columns, i);
 
-	source->read(source, job->snapshot, receive_row, &batcher);
-	if (batcher.bytes > 0)
-		end_batch(&batcher);
-	if (batcher.team != NULL)
-		finish_team(&batcher);
+	source->read(source, job->snapshot, receive_row, &dealer);
+	if (dealer.bytes > 0)
+		end_batch(&dealer);
+	if (dealer.team != NULL)
+		finish_team(&dealer);
 }
 
 static void

@@ -379,13 +379,19 @@ append_row(Formatter *formatter, const Datum *values, const bool *nulls,
 	buffer->len = out - buffer->data;
 }
 
-/* Append a line for row, which may have junk columns after the real ones. */
-void
-format_row(Formatter *formatter, TupleTableSlot *row, StringInfo out)
+int
+formatter_width(const Formatter *formatter)
 {
-	slot_getsomeattrs(row, formatter->count);
+	return formatter->count;
+}
+
+/* Append a line for a row. */
+void
+format_row(Formatter *formatter, const Datum *values, const bool *nulls,
+		   StringInfo out)
+{
 	if (formatter->options.format == EXPORT_JSONL)
-		append_row(formatter, row->tts_values, row->tts_isnull, out, true);
+		append_row(formatter, values, nulls, out, true);
 	else
-		append_row(formatter, row->tts_values, row->tts_isnull, out, false);
+		append_row(formatter, values, nulls, out, false);
 }

@@ -5,7 +5,7 @@
 #ifndef STARLOAD_EXPORT_FORMAT_H
 #define STARLOAD_EXPORT_FORMAT_H
 
-#include "executor/tuptable.h"
+#include "access/tupdesc.h"
 #include "lib/stringinfo.h"
 
 #include "export/export.h"
@@ -14,8 +14,9 @@ typedef struct Formatter Formatter;
 
 extern Formatter *formatter_create(const ExportOptions *options,
 								   TupleDesc desc);
+extern int formatter_width(const Formatter *formatter);
 extern void format_header(Formatter *formatter, StringInfo out);
-extern void format_row(Formatter *formatter, TupleTableSlot *row,
-					   StringInfo out);
+extern void format_row(Formatter *formatter, const Datum *values,
+					   const bool *nulls, StringInfo out);
 
 #endif /* STARLOAD_EXPORT_FORMAT_H */

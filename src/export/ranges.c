@@ -20,7 +20,6 @@
 #include "jit/jit.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
-#include "parser/parsetree.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -50,49 +49,10 @@ typedef struct Ranges
 PGDLLEXPORT void starload_export_ranges_main(dsm_segment *segment,
 											 shm_toc *toc);
 
-static bool
-only_scans_heaps(const PlannedStmt *statement, Plan *plan)
-{
-	ListCell *cell;
-
-	if (IsA(plan, SeqScan))
-	{
-		Oid relid =
-			rt_fetch(((Scan *) plan)->scanrelid, statement->rtable)->relid;
-		Relation table = relation_open(relid, NoLock);
-		bool is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
-
-		relation_close(table, NoLock);
-		return is_heap;
-	}
-	if (!IsA(plan, Append))
-		return false;
-	foreach(cell, ((Append *) plan)->appendplans)
-		if (!only_scans_heaps(statement, lfirst(cell)))
-			return false;
-	return true;
-}
-
 bool
 ranges_can_read(const RowSource *source)
 {
-	PlannedStmt *plan = source_plan(source);
-
-	return plan->subplans == NIL && only_scans_heaps(plan, plan->planTree);
-}
-
-/* Add the SeqScanStates that pruning has left, in the order of their rows. */
-static List *
-collect_scans(List *scans, PlanState *node)
-{
-	AppendState *append;
-
-	if (IsA(node, SeqScanState))
-		return lappend(scans, node);
-	append = castNode(AppendState, node);
-	for (int i = 0; i < append->as_nplans; i++)
-		scans = collect_scans(scans, append->appendplans[i]);
-	return scans;
+	return plan_only_scans_heaps(source_plan(source));
 }
 
 static bool
@@ -180,8 +140,17 @@ begin_scan(ScanState *scan)
 }
 
 static void
-export_range(ScanState *scan, const TableRanges *table, uint64 chunk,
-			 Sink *sink)
+export_batch(RowBatch *batch, void *sink)
+{
+	for (int row = 0; row < batch->nrows; row++)
+		sink_add_values(sink, batch_values(batch, row),
+						batch_nulls(batch, row));
+}
+
+/* pages is NULL for a scan that computes its columns. */
+static void
+export_range(ScanState *scan, PageScan *pages, const TableRanges *table,
+			 uint64 chunk, Sink *sink)
 {
 	BlockNumber first = (chunk - table->first_chunk) * table->chunk_blocks;
 
@@ -190,14 +159,12 @@ export_range(ScanState *scan, const TableRanges *table, uint64 chunk,
 					   Min(table->chunk_blocks, table->blocks - first));
 
 	sink_begin_chunk(sink, chunk);
-	for (;;)
-	{
-		TupleTableSlot *row = ExecProcNode(&scan->ps);
-
-		if (TupIsNull(row))
-			break;
-		sink_add_row(sink, row);
-	}
+	if (pages != NULL)
+		page_scan_run(pages, scan);
+	else
+		for (TupleTableSlot *row = ExecProcNode(&scan->ps); !TupIsNull(row);
+			 row = ExecProcNode(&scan->ps))
+			sink_add_row(sink, row);
 	sink_end_chunk(sink);
 }
 
@@ -207,11 +174,15 @@ export_free_ranges(Ranges *ranges, List *scans, Sink *sink)
 {
 	uint64 chunk = pg_atomic_fetch_add_u64(&ranges->next_chunk, 1);
 	const TableRanges *table = ranges->tables;
+	BatchRequest request = {select_first_columns(sink_width(sink)), NULL,
+							export_batch, sink};
+	PageScan *pages = page_scan_create(&request);
 	ListCell *cell;
 
 	foreach(cell, scans)
 	{
 		ScanState *scan = lfirst(cell);
+		bool by_pages = page_scan_supports(scan->ps.plan);
 
 		if (scan->ps.plan->plan_node_id != table->plan_node_id)
 			elog(ERROR, "export worker has other partitions than its leader");
@@ -220,7 +191,7 @@ export_free_ranges(Ranges *ranges, List *scans, Sink *sink)
 
 		for (; chunk < table->end_chunk;
 			 chunk = pg_atomic_fetch_add_u64(&ranges->next_chunk, 1))
-			export_range(scan, table, chunk, sink);
+			export_range(scan, by_pages ? pages : NULL, table, chunk, sink);
 
 		/* Its buffer ring and read-ahead would add up over many partitions. */
 		if (scan->ss_currentScanDesc != NULL)
@@ -246,7 +217,7 @@ export_ranges(const ExportJob *job)
 
 	source_check_snapshot(job->source, job->snapshot);
 	statement_start(statement, plan, job->snapshot, None_Receiver);
-	scans = collect_scans(NIL, statement->running->planstate);
+	scans = scan_nodes(statement->running->planstate);
 	ranges = cut_into_ranges(scans, sink_chunk_bytes(job->sink));
 	workers = team_size(job, ranges->chunks);
 
@@ -275,7 +246,6 @@ starload_export_ranges_main(dsm_segment *segment, shm_toc *toc)
 
 	statement_start(statement, plan, GetActiveSnapshot(), None_Receiver);
 	export_free_ranges(team_area(toc),
-					   collect_scans(NIL, statement->running->planstate),
-					   sink);
+					   scan_nodes(statement->running->planstate), sink);
 	statement_end(statement);
 }

@@ -325,10 +325,17 @@ sink_begin_chunk(Sink *sink, uint64 number)
 	sink->chunk = number;
 }
 
-void
-sink_add_row(Sink *sink, TupleTableSlot *row)
+/* The number of columns. */
+int
+sink_width(const Sink *sink)
 {
-	format_row(sink->formatter, row, &sink->text);
+	return formatter_width(sink->formatter);
+}
+
+void
+sink_add_values(Sink *sink, const Datum *values, const bool *nulls)
+{
+	format_row(sink->formatter, values, nulls, &sink->text);
 
 	if (unlikely(sink->rows == sink->max_rows))
 	{
@@ -346,6 +353,14 @@ sink_add_row(Sink *sink, TupleTableSlot *row)
 	if (unlikely(sink->text.len + sink->rows * sizeof(uint32) >=
 				 sink->part_bytes))
 		write_part(sink, false);
+}
+
+/* The row may have junk columns after the real ones. */
+void
+sink_add_row(Sink *sink, TupleTableSlot *row)
+{
+	slot_getsomeattrs(row, sink_width(sink));
+	sink_add_values(sink, row->tts_values, row->tts_isnull);
 }
 
 void

@@ -20,8 +20,11 @@ extern Sink *sink_create(const ExportOptions *options, TupleDesc desc,
 						 const char *directory, Progress *progress);
 extern List *sink_finish(Sink *sink);
 
+extern int sink_width(const Sink *sink);
 extern Size sink_chunk_bytes(const Sink *sink);
 extern void sink_begin_chunk(Sink *sink, uint64 number);
+extern void sink_add_values(Sink *sink, const Datum *values,
+							const bool *nulls);
 extern void sink_add_row(Sink *sink, TupleTableSlot *row);
 extern void sink_end_chunk(Sink *sink);
 

@@ -214,24 +214,20 @@ converter_only_copies(const Converter *converter)
 }
 
 /*
- * Convert the source's row of this number.  The values are in the current
- * memory context or in row.  Run this under converter_guard().
+ * values has the source's value for each column, and gets the converted one.
+ * Only expressions need the source's row.
  */
-void
-converter_apply(Converter *converter, TupleTableSlot *row, int64 number,
-				Datum *values, bool *nulls)
+static void
+convert_values(Converter *converter, TupleTableSlot *row, int64 number,
+			   Datum *values, bool *nulls)
 {
 	int ncolumns = converter->layout.ncolumns;
 
-	slot_getsomeattrs(row, converter->last_used);
 	converter->current_row = number;
 	for (int i = 0; i < ncolumns; i++)
 	{
 		const Conversion *conversion = &converter->conversions[i];
-		int from = conversion->from - 1;
 
-		values[i] = from < 0 ? (Datum) 0 : row->tts_values[from];
-		nulls[i] = from < 0 || row->tts_isnull[from];
 		if (conversion->cast == NULL && conversion->expression == NULL)
 			continue;
 
@@ -248,6 +244,27 @@ converter_apply(Converter *converter, TupleTableSlot *row, int64 number,
 		}
 		converter->current = NULL;
 	}
+}
+
+/*
+ * Convert the source's row of this number.  The values are in the current
+ * memory context or in row.  Run this under converter_guard().
+ */
+void
+converter_apply(Converter *converter, TupleTableSlot *row, int64 number,
+				Datum *values, bool *nulls)
+{
+	int ncolumns = converter->layout.ncolumns;
+
+	slot_getsomeattrs(row, converter->last_used);
+	for (int i = 0; i < ncolumns; i++)
+	{
+		int from = converter->conversions[i].from - 1;
+
+		values[i] = from < 0 ? (Datum) 0 : row->tts_values[from];
+		nulls[i] = from < 0 || row->tts_isnull[from];
+	}
+	convert_values(converter, row, number, values, nulls);
 }
 
 static void
@@ -309,20 +326,57 @@ static void
 receive_row(TupleTableSlot *row, void *arg)
 {
 	Reading *reading = arg;
-	Converter *converter = reading->converter;
-	MemoryContext previous;
+	MemoryContext previous =
+		MemoryContextSwitchTo(reading->batcher->arena.context);
 
-	reading->rows++;
-	if (converter->absorb != NULL &&
-		converter->absorb(row, converter->absorb_arg))
-		return;
-
-	previous = MemoryContextSwitchTo(reading->batcher->arena.context);
-	converter_apply(converter, row, reading->rows, reading->values,
+	converter_apply(reading->converter, row, ++reading->rows, reading->values,
 					reading->nulls);
 	MemoryContextSwitchTo(previous);
 	batcher_add(reading->batcher, reading->values, reading->nulls,
 				reading->rows);
+}
+
+/* Converted values can be of any size, so the rows are batched anew. */
+static void
+receive_batch(RowBatch *batch, void *arg)
+{
+	Reading *reading = arg;
+
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		Datum *values = batch_values(batch, row);
+		bool *nulls = batch_nulls(batch, row);
+		MemoryContext previous =
+			MemoryContextSwitchTo(reading->batcher->arena.context);
+
+		convert_values(reading->converter, NULL, batch->positions[row], values,
+					   nulls);
+		MemoryContextSwitchTo(previous);
+		batcher_add(reading->batcher, values, nulls, batch->positions[row]);
+	}
+}
+
+static bool
+read_in_batches(Reading *reading)
+{
+	Converter *converter = reading->converter;
+	int count = converter->layout.ncolumns;
+	AttrNumber *inputs = palloc(sizeof(AttrNumber) * count);
+	BatchRequest request = {
+		{count, inputs}, converter->screen, receive_batch, reading};
+
+	for (int i = 0; i < count; i++)
+	{
+		if (converter->conversions[i].expression != NULL)
+			return false;
+		inputs[i] = converter->conversions[i].from;
+	}
+	if (converter_only_copies(converter))
+	{
+		request.callback = reading->batcher->callback;
+		request.arg = reading->batcher->arg;
+	}
+	return source_read_batches(converter->source, reading->snapshot, &request);
 }
 
 static void
@@ -331,12 +385,13 @@ read_source(void *arg)
 	Reading *reading = arg;
 	RowSource *source = reading->converter->source;
 
-	(void) source->read(source, reading->snapshot, receive_row, reading);
+	if (!read_in_batches(reading))
+		(void) source->read(source, reading->snapshot, receive_row, reading);
 	batcher_flush(reading->batcher);
 }
 
-/* Pass on all of the source's rows, converted.  Returns their number. */
-int64
+/* Pass on all of the source's rows, converted. */
+void
 converter_read(Converter *converter, Snapshot snapshot, BatchCallback callback,
 			   void *arg)
 {
@@ -349,5 +404,4 @@ converter_read(Converter *converter, Snapshot snapshot, BatchCallback callback,
 	};
 
 	converter_guard(converter, read_source, &reading);
-	return reading.rows;
 }

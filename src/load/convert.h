@@ -20,10 +20,8 @@ typedef struct Converter
 	RowLayout layout;
 	Bitmapset *used; /* the source's columns that something reads */
 
-	/* If set, converter_read() passes over the rows that this returns true
-	 * for. */
-	bool (*absorb)(TupleTableSlot *row, void *arg);
-	void *absorb_arg;
+	/* Rows that converter_read() may leave out, where that saves it work */
+	const Screen *screen;
 
 	/* Private */
 	Conversion *conversions;
@@ -50,8 +48,8 @@ extern void converter_apply(Converter *converter, TupleTableSlot *row,
 							int64 number, Datum *values, bool *nulls);
 extern void converter_guard(Converter *converter, void (*work)(void *arg),
 							void *arg);
-extern int64 converter_read(Converter *converter, Snapshot snapshot,
-							BatchCallback callback, void *arg);
+extern void converter_read(Converter *converter, Snapshot snapshot,
+						   BatchCallback callback, void *arg);
 
 extern AttrNumber *match_columns(const RowSource *source, Relation table,
 								 const Bitmapset *left_out);

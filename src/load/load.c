@@ -10,7 +10,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
@@ -52,10 +51,8 @@ spool_allowance(void)
 static void
 clear_outcome(Load *load, bool discard_updates)
 {
-	RowLayout identity = {0};
+	RowLayout identity = layout_of_addresses();
 
-	(void) layout_add(&identity, OIDOID, -1, InvalidOid);
-	(void) layout_add(&identity, TIDOID, -1, InvalidOid);
 	load->absent = (RowIds){tuplestore_begin_heap(false, false, work_mem),
 							layout_to_desc(&identity), 0};
 	load->inserts = inserts_create();
@@ -138,7 +135,7 @@ load_stage(const LoadSpec *spec, Snapshot snapshot)
 
 	progress_phase(load->progress, "reading", spec->source->estimated_rows);
 	intake.first = all_stages(load);
-	(void) converter_read(plan->converter, snapshot, take_in, &intake);
+	converter_read(plan->converter, snapshot, take_in, &intake);
 	progress_phase(load->progress, "matching", 0);
 	intake.first->finish(intake.first);
 	refuse_empty_source(load);

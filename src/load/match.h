@@ -62,8 +62,9 @@ typedef struct Match
 	int inferred_at;
 	int identity_at; /* tableoid and ctid */
 
-	/* For absorbing known rows */
-	int source_key[INDEX_MAX_KEYS];
+	/* For leaving known rows out of the source */
+	Screen screen;
+	AttrNumber source_key[INDEX_MAX_KEYS];
 } Match;
 
 /* match.c */

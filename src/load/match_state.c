@@ -12,10 +12,6 @@
 #include "load/match.h"
 #include "load/updates.h"
 
-/* From here on, taking a row apart costs more than a lookup outside a batch.
- */
-#define WIDE_ROW_COLUMNS 24
-
 /* Bits of an entry's mark; its payload is a Winner. */
 enum
 {
@@ -42,17 +38,22 @@ count_if_known(Match *match, KeyEntry *entry)
 	return true;
 }
 
-/* Count a known row of the source without taking it apart. */
-static bool
-absorb_known(TupleTableSlot *row, void *arg)
+/* Count the source's known rows by their keys alone, and keep the others. */
+static void
+screen_known(RowBatch *keys, bool *keep, void *arg)
 {
 	Match *match = arg;
+	KeyEntry **entries =
+		join_find(match->join, keys, match->target->key_columns);
+	int known = 0;
 
-	if (!count_if_known(match, join_find(match->join, row, match->source_key)))
-		return false;
-	if (++match->load->result.staged % BATCH_ROWS == 0)
-		progress_advance(match->load->progress, BATCH_ROWS);
-	return true;
+	for (int row = 0; row < keys->nrows; row++)
+	{
+		keep[row] = !count_if_known(match, entries[row]);
+		known += !keep[row];
+	}
+	match->load->result.staged += known;
+	progress_advance(match->load->progress, known);
 }
 
 static void
@@ -286,16 +287,16 @@ read_target_first(Match *match)
 
 	join_prime(match->join);
 
-	/* No stage may have anything to find wrong with a row that is absorbed. */
-	if (plan->nwritten < WIDE_ROW_COLUMNS ||
-		match->target->table_rows < BATCH_ROWS || plan->lookups != NIL ||
+	/* No stage may have anything to find wrong with a row that is left out. */
+	if (match->target->table_rows < BATCH_ROWS || plan->lookups != NIL ||
 		!converter_only_copies(converter))
 		return;
 	for (int i = 0; i < plan->nkeys; i++)
 		match->source_key[i] =
-			converter_input(converter, plan->key_columns[i]) - 1;
-	converter->absorb = absorb_known;
-	converter->absorb_arg = match;
+			converter_input(converter, plan->key_columns[i]);
+	match->screen =
+		(Screen){{plan->nkeys, match->source_key}, screen_known, match};
+	converter->screen = &match->screen;
 }
 
 Stage *

@@ -10,7 +10,6 @@
 
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -81,10 +80,8 @@ create_set(const Updates *updates)
 	MemoryContext previous = MemoryContextSwitchTo(updates->context);
 	UpdateSet *set = palloc0(sizeof(UpdateSet));
 	TupleDesc target = RelationGetDescr(updates->plan->target);
-	RowLayout layout = {0};
+	RowLayout layout = layout_of_addresses();
 
-	(void) layout_add(&layout, OIDOID, -1, InvalidOid);
-	(void) layout_add(&layout, TIDOID, -1, InvalidOid);
 	for (int i = 2; i < updates->count; i++)
 	{
 		(void) layout_add_attribute(

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/detoast.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
@@ -35,6 +36,17 @@ layout_add_attribute(RowLayout *layout, Form_pg_attribute column)
 {
 	return layout_add(layout, column->atttypid, column->atttypmod,
 					  column->attcollation);
+}
+
+/* A layout that starts with a row's tableoid and ctid. */
+RowLayout
+layout_of_addresses(void)
+{
+	RowLayout layout = {0};
+
+	(void) layout_add(&layout, OIDOID, -1, InvalidOid);
+	(void) layout_add(&layout, TIDOID, -1, InvalidOid);
+	return layout;
 }
 
 /* A descriptor for SQL to read such rows by, with columns c0, c1, ... */
@@ -96,7 +108,7 @@ batch_append(RowBatch *to, const RowBatch *from, int row)
 Batcher *
 batcher_create(const RowLayout *layout, BatchCallback callback, void *arg)
 {
-	Batcher *batcher = palloc(sizeof(Batcher));
+	Batcher *batcher = palloc0(sizeof(Batcher));
 
 	batcher->layout = layout;
 	batcher->batch = batch_create(layout->ncolumns);
@@ -154,6 +166,15 @@ batcher_add(Batcher *batcher, const Datum *values, const bool *nulls,
 
 	if (batch->nrows == BATCH_ROWS || batcher->arena.used > BATCH_BYTES)
 		batcher_flush(batcher);
+}
+
+/* A RowCallback, for rows that have the batcher's layout. */
+void
+batcher_add_slot(TupleTableSlot *row, void *batcher)
+{
+	slot_getallattrs(row);
+	batcher_add(batcher, row->tts_values, row->tts_isnull,
+				++((Batcher *) batcher)->slots);
 }
 
 void

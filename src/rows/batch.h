@@ -5,7 +5,7 @@
 #ifndef STARLOAD_BATCH_H
 #define STARLOAD_BATCH_H
 
-#include "access/tupdesc.h"
+#include "executor/tuptable.h"
 
 #include "base/arena.h"
 
@@ -49,11 +49,13 @@ typedef struct Batcher
 	Arena arena;
 	BatchCallback callback;
 	void *arg;
+	int64 slots; /* the rows that batcher_add_slot() has numbered */
 } Batcher;
 
 extern int layout_add(RowLayout *layout, Oid type, int32 typmod,
 					  Oid collation);
 extern int layout_add_attribute(RowLayout *layout, Form_pg_attribute column);
+extern RowLayout layout_of_addresses(void);
 extern TupleDesc layout_to_desc(const RowLayout *layout);
 
 extern char *values_for_message(const RowLayout *layout, const Datum *values,
@@ -67,6 +69,7 @@ extern Batcher *batcher_create(const RowLayout *layout, BatchCallback callback,
 							   void *arg);
 extern void batcher_add(Batcher *batcher, const Datum *values,
 						const bool *nulls, int64 position);
+extern void batcher_add_slot(TupleTableSlot *row, void *batcher);
 extern void batcher_flush(Batcher *batcher);
 
 static inline Datum *

@@ -148,6 +148,8 @@ join_create(const JoinSpec *spec)
 	join->round_context = AllocSetContextCreate(context, "starload join round",
 												ALLOCSET_DEFAULT_SIZES);
 	arena_init(&join->scratch);
+	if (spec->probe_table != NULL)
+		spec->probe_table->skims = true;
 	MemoryContextSwitchTo(previous);
 
 	begin_round(join, 0, spec->expected_rows);
@@ -243,7 +245,8 @@ handle_batch(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
 		batch = spill_strangers(join, batch, build);
 	arena_reset(&join->scratch);
 
-	side->handle(batch, join->entries, join->spec.arg);
+	if (side->handle != NULL)
+		side->handle(batch, join->entries, join->spec.arg);
 }
 
 /* A BatchCallback for the build side. */
@@ -289,22 +292,19 @@ join_prime(KeyJoin *join)
 	table_read_run(table, prime, join);
 }
 
-/* The entry, if the map has one now, for the key in these columns of a row. */
-KeyEntry *
-join_find(KeyJoin *join, TupleTableSlot *row, const int *columns)
+/* The entries that the map has now for a batch of keys, until the next batch.
+ */
+KeyEntry **
+join_find(KeyJoin *join, const RowBatch *batch, const int *key_columns)
 {
-	RowBatch one = {0, 1, row->tts_values, row->tts_isnull};
 	MemoryContext previous;
 
-	for (int i = 0; i < join->spec.nparts; i++)
-		slot_getsomeattrs(row, columns[i] + 1);
-	keys_encode(join->codec, &one, columns, &join->scratch, join->keys);
-
+	keys_encode(join->codec, batch, key_columns, &join->scratch, join->keys);
 	previous = MemoryContextSwitchTo(join->scratch.context);
-	key_map_find(join->map, join->keys, 1, join->entries);
+	key_map_find(join->map, join->keys, batch->nrows, join->entries);
 	MemoryContextSwitchTo(previous);
 	arena_reset(&join->scratch);
-	return join->entries[0];
+	return join->entries;
 }
 
 static void
@@ -312,7 +312,8 @@ end_round(KeyJoin *join)
 {
 	MemoryContext previous;
 
-	join->spec.end_round(join->map, join->spec.arg);
+	if (join->spec.end_round != NULL)
+		join->spec.end_round(join->map, join->spec.arg);
 	MemoryContextReset(join->round_context);
 	charge(join, 0);
 

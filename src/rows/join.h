@@ -26,7 +26,7 @@ typedef struct JoinSide
 {
 	const RowLayout *layout;
 	const int *key_columns;
-	JoinHandler handle;
+	JoinHandler handle; /* may be NULL */
 } JoinSide;
 
 typedef struct JoinSpec
@@ -45,7 +45,7 @@ typedef struct JoinSpec
 	/* If set, this is told the build side's keys, and is the probe side. */
 	TableRead *probe_table;
 
-	/* Called when all rows with the keys in map have been handled. */
+	/* Called when all rows with the keys in map have been handled; or NULL. */
 	void (*end_round)(KeyMap *map, void *arg);
 	void *arg;
 } JoinSpec;
@@ -55,8 +55,8 @@ typedef struct KeyJoin KeyJoin;
 extern JoinMemory *join_memory_create(Size total);
 extern KeyJoin *join_create(const JoinSpec *spec);
 extern void join_prime(KeyJoin *join);
-extern KeyEntry *join_find(KeyJoin *join, TupleTableSlot *row,
-						   const int *columns);
+extern KeyEntry **join_find(KeyJoin *join, const RowBatch *batch,
+							const int *key_columns);
 extern void join_build(RowBatch *batch, void *join);
 extern void join_probe(RowBatch *batch, void *join);
 extern void join_finish(KeyJoin *join);

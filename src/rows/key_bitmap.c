@@ -9,19 +9,13 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
-#include "access/tableam.h"
-#include "catalog/pg_inherits.h"
-#include "miscadmin.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
-#include "utils/snapmgr.h"
 
 #include "base/settings.h"
-#include "base/statement.h"
 #include "rows/foreign_key.h"
 #include "rows/key_bitmap.h"
 #include "rows/key_codec.h"
+#include "rows/table_read.h"
 
 /* Room below zero, for members such as "unknown". */
 #define NEGATIVE_KEYS 1024
@@ -37,20 +31,13 @@ typedef struct Proof
 	uint64 nwords;
 	uint64 max_words;
 	uint64 parent_rows;
-
-	/* In the table that is being scanned */
-	AttrNumber column;
-	int width;
 } Proof;
 
+/* A smaller integer is sign-extended in its Datum. */
 static inline uint64
-bit_number(const Proof *proof, Datum value)
+bit_number(Datum value)
 {
-	int64 key = proof->width == 8 ? DatumGetInt64(value) :
-				proof->width == 4 ? DatumGetInt32(value) :
-									DatumGetInt16(value);
-
-	return (uint64) key + NEGATIVE_KEYS;
+	return (uint64) DatumGetInt64(value) + NEGATIVE_KEYS;
 }
 
 static void
@@ -86,79 +73,38 @@ require_key(Proof *proof, uint64 bit)
 		proof->failed = true;
 }
 
-/* Find the keys' columns in a partition, and return the last of them. */
-static AttrNumber
-locate_columns(Relation table, Proof *proofs, int count, bool is_parent)
+static void
+add_keys(RowBatch *batch, void *proof)
 {
-	AttrNumber last = 0;
+	for (int row = 0; row < batch->nrows; row++)
+		if (!batch_nulls(batch, row)[0])
+			add_key(proof, bit_number(batch_values(batch, row)[0]));
+}
 
-	for (Proof *proof = proofs; proof < proofs + count; proof++)
+/* The batch has a column for each Proof in the list. */
+static void
+require_keys(RowBatch *batch, void *proofs)
+{
+	for (int i = 0; i < batch->width; i++)
 	{
-		const ForeignKey *key = proof->key;
-		char *name =
-			is_parent ?
-				get_attname(key->parent, key->parent_columns[0], false) :
-				get_attname(key->child, key->child_columns[0], false);
+		Proof *proof = list_nth(proofs, i);
 
-		proof->column = get_attnum(RelationGetRelid(table), name);
-		proof->width =
-			TupleDescAttr(RelationGetDescr(table), proof->column - 1)->attlen;
-		last = Max(last, proof->column);
+		for (int row = 0; row < batch->nrows; row++)
+			if (!batch_nulls(batch, row)[i])
+				require_key(proof, bit_number(batch_values(batch, row)[i]));
 	}
-	return last;
 }
 
 static void
-scan_table(Relation table, Proof *proofs, int count, bool is_parent)
+read_columns(Oid relid, List *columns, BatchCallback callback, void *arg)
 {
-	AttrNumber last = locate_columns(table, proofs, count, is_parent);
-	Snapshot snapshot = snapshot_take_latest();
-	TupleTableSlot *row = table_slot_create(table, NULL);
-	TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
-	bool worthwhile = true;
+	TableReadSpec spec = {.relid = relid,
+						  .columns = columns,
+						  .only = true,
+						  .all_rows = true,
+						  .as_owner = true};
 
-	while (worthwhile &&
-		   table_scan_getnextslot(scan, ForwardScanDirection, row))
-	{
-		CHECK_FOR_INTERRUPTS();
-		slot_getsomeattrs(row, last);
-		worthwhile = false;
-		for (Proof *proof = proofs; proof < proofs + count; proof++)
-		{
-			uint64 bit = bit_number(proof, row->tts_values[proof->column - 1]);
-
-			if (proof->failed)
-				continue;
-			worthwhile = true;
-			if (row->tts_isnull[proof->column - 1])
-				continue;
-			if (is_parent)
-				add_key(proof, bit);
-			else
-				require_key(proof, bit);
-		}
-	}
-	table_endscan(scan);
-	ExecDropSingleTupleTableSlot(row);
-	UnregisterSnapshot(snapshot);
-}
-
-/* Scan a table or its partitions, but not its inheritance children. */
-static void
-scan_tree(Oid relid, Proof *proofs, int count, bool is_parent)
-{
-	ListCell *cell;
-
-	foreach(cell, get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ?
-					  find_all_inheritors(relid, AccessShareLock, NULL) :
-					  list_make1_oid(relid))
-	{
-		Relation table = table_open(lfirst_oid(cell), AccessShareLock);
-
-		if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
-			scan_table(table, proofs, count, is_parent);
-		table_close(table, NoLock);
-	}
+	table_read_run(table_read_create(&spec), callback, arg);
 }
 
 static bool
@@ -172,35 +118,45 @@ suits_bitmap(const ForeignKey *key)
 List *
 keys_not_proven_by_bitmap(List *keys)
 {
-	Proof *proofs = palloc0(list_length(keys) * sizeof(Proof));
-	List *rest = NIL;
-	int count = 0;
+	List *unproven = list_copy(keys);
+	List *proofs = NIL;
+	List *columns = NIL;
 	ListCell *cell;
 
 	foreach(cell, keys)
 	{
-		Proof *proof = &proofs[count];
+		const ForeignKey *key = lfirst(cell);
+		Proof *proof;
 
-		if (!suits_bitmap(lfirst(cell)))
-		{
-			rest = lappend(rest, lfirst(cell));
+		if (!suits_bitmap(key))
 			continue;
+		proof = palloc(sizeof(Proof));
+		*proof = (Proof){.key = key,
+						 .words = palloc(0),
+						 .max_words = memory_budget() / list_length(keys) /
+									  sizeof(uint64)};
+		read_columns(key->parent, list_make1_int(key->parent_columns[0]),
+					 add_keys, proof);
+		if (proof->failed)
+			pfree(proof->words);
+		else
+		{
+			proofs = lappend(proofs, proof);
+			columns = lappend_int(columns, key->child_columns[0]);
 		}
-		proof->key = lfirst(cell);
-		proof->words = palloc(0);
-		proof->max_words =
-			memory_budget() / list_length(keys) / sizeof(uint64);
-		scan_tree(proof->key->parent, proof, 1, true);
-		count++;
 	}
-	if (count > 0)
-		scan_tree(proofs->key->child, proofs, count, false);
+	if (proofs != NIL)
+		read_columns(((ForeignKey *) linitial(keys))->child, columns,
+					 require_keys, proofs);
 
-	for (int i = 0; i < count; i++)
+	foreach(cell, proofs)
 	{
-		if (proofs[i].failed)
-			rest = lappend(rest, unconstify(ForeignKey *, proofs[i].key));
-		pfree(proofs[i].words);
+		Proof *proof = lfirst(cell);
+
+		if (!proof->failed)
+			unproven = list_delete_ptr(unproven,
+									   unconstify(ForeignKey *, proof->key));
+		pfree(proof->words);
 	}
-	return rest;
+	return unproven;
 }

@@ -15,6 +15,7 @@
 #include "catalog/pg_type.h"
 #include "lib/rbtree.h"
 #include "lib/stringinfo.h"
+#include "port/pg_bswap.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
@@ -250,23 +251,48 @@ mix(uint64 hash, uint64 word)
 	return (hash ^ hash >> 32) * UINT64CONST(0xd6e8feb86659fd93);
 }
 
-/* Copy bytes into words, and return the hash with them mixed in. */
+/* The bytes after the last whole word, then zeros. */
 static inline uint64
+last_word(const Bytes *bytes)
+{
+	uint32 count = (uint32) bytes->length % 8;
+	uint64 word = 0;
+
+	if (bytes->length < 8)
+	{
+		copy_bytes((char *) &word, bytes->data, count);
+		return word;
+	}
+	memcpy(&word, bytes->data + bytes->length - 8, 8);
+	return pg_ntoh64(pg_hton64(word) << (64 - 8 * count));
+}
+
+/* Copy bytes into words, and return the hash with them mixed in. */
+static pg_attribute_always_inline uint64
 store_part(KeyPart *part, const Bytes *bytes, uint64 *words, uint64 hash)
 {
-	Size nwords = KEY_WORDS(bytes->length);
+	int nwhole = bytes->length / 8;
+	uint64 of_bytes = hash + bytes->length + 1;
 
-	if (nwords > 0)
-		words[nwords - 1] = 0;
-	copy_bytes((char *) words, bytes->data, (uint32) bytes->length);
+	for (int i = 0; i < nwhole; i++)
+	{
+		uint64 word;
 
-	if (part->kind == PART_OPAQUE)
-		return mix(hash, DatumGetUInt32(FunctionCall1Coll(
-							 &part->type->hash_proc_finfo,
-							 part->column.collation, bytes->value)));
-	for (Size i = 0; i < nwords; i++)
-		hash = mix(hash, words[i]);
-	return mix(hash, bytes->length);
+		memcpy(&word, bytes->data + i * sizeof(word), sizeof(word));
+		words[i] = word;
+		of_bytes = mix(of_bytes, word);
+	}
+	if (bytes->length % 8 != 0)
+	{
+		words[nwhole] = last_word(bytes);
+		of_bytes = mix(of_bytes, words[nwhole]);
+	}
+
+	if (part->kind != PART_OPAQUE)
+		return mix(of_bytes, 0);
+	return mix(hash, DatumGetUInt32(FunctionCall1Coll(
+						 &part->type->hash_proc_finfo, part->column.collation,
+						 bytes->value)));
 }
 
 static inline bool

@@ -16,12 +16,17 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
+#include "base/settings.h"
 #include "rows/key_map.h"
 
 /* A reference is a chunk's number and an offset in words. */
 #define OFFSET_BITS 13
 #define CHUNK_SIZE (sizeof(uint64) << OFFSET_BITS)
 #define INITIAL_SLOTS 2048
+#define MAX_SPARSE_SLOTS ((Size) 128 * 1024)
+
+/* So few stay in the CPU's cache anyway. */
+#define CACHED_ENTRIES 8192
 
 typedef struct Slot
 {
@@ -43,6 +48,7 @@ struct KeyMap
 	Size key_offset; /* within an entry */
 	Slot *slots;
 	uint32 mask; /* the number of slots, less one */
+	Size sparse_slots;
 	uint32 nentries;
 	Chunk *chunks;
 	uint32 last_chunk;
@@ -60,6 +66,8 @@ key_map_create(const KeyCodec *codec, Size payload_size, Arena *arena)
 	map->key_offset = sizeof(KeyEntry) + TYPEALIGN(8, payload_size);
 	map->slots = palloc0(sizeof(Slot) * INITIAL_SLOTS);
 	map->mask = INITIAL_SLOTS - 1;
+	map->sparse_slots =
+		Min(memory_budget() / 64 / sizeof(Slot), MAX_SPARSE_SLOTS);
 	map->max_chunks = 16;
 	map->chunks = palloc0(sizeof(Chunk) * map->max_chunks);
 	map->chunks[0].used = CHUNK_SIZE;
@@ -104,11 +112,11 @@ entry_has_key(const KeyMap *map, const KeyEntry *entry, const EncodedKey *key)
 		   keys_equal_by_type(map->codec, words, key->words);
 }
 
-/* The slot that holds key, or the free one where it belongs. */
+/* From slot i on, the one that holds key, or the free one where it belongs. */
 static inline Slot *
-find_slot(const KeyMap *map, const EncodedKey *key)
+find_slot(const KeyMap *map, const EncodedKey *key, uint32 i)
 {
-	for (uint32 i = key->hash & map->mask;; i = (i + 1) & map->mask)
+	for (;; i = (i + 1) & map->mask)
 	{
 		Slot *slot = &map->slots[i];
 
@@ -119,23 +127,26 @@ find_slot(const KeyMap *map, const EncodedKey *key)
 	}
 }
 
+/* Note where each key's search can start, and fetch what it will look at. */
 static void
-prefetch(const KeyMap *map, const EncodedKey *keys, int nkeys)
+approach(const KeyMap *map, const EncodedKey *keys, int nkeys, uint32 *starts)
 {
-	/* A small map is in the cache anyway. */
-	if (map->nentries < 8192)
+	for (int k = 0; k < nkeys; k++)
+	{
+		starts[k] = keys[k].hash & map->mask;
+		__builtin_prefetch(&map->slots[starts[k]]);
+	}
+	if (map->nentries < CACHED_ENTRIES)
 		return;
 
 	for (int k = 0; k < nkeys; k++)
-		__builtin_prefetch(&map->slots[keys[k].hash & map->mask]);
-
-	for (int k = 0; k < nkeys; k++)
 	{
-		uint32 i = keys[k].hash & map->mask;
+		uint32 i = starts[k];
 
 		while (map->slots[i].reference != 0 &&
 			   map->slots[i].hash != keys[k].hash)
 			i = (i + 1) & map->mask;
+		starts[k] = i;
 		if (map->slots[i].reference != 0)
 		{
 			KeyEntry *entry = entry_at(map, map->slots[i].reference);
@@ -151,25 +162,32 @@ void
 key_map_find(KeyMap *map, const EncodedKey *keys, int nkeys,
 			 KeyEntry **entries)
 {
-	prefetch(map, keys, nkeys);
+	uint32 starts[BATCH_ROWS];
+
+	approach(map, keys, nkeys, starts);
 	for (int k = 0; k < nkeys; k++)
 	{
 		uint32 reference =
-			keys[k].words ? find_slot(map, &keys[k])->reference : 0;
+			keys[k].words ? find_slot(map, &keys[k], starts[k])->reference : 0;
 
 		entries[k] = reference ? entry_at(map, reference) : NULL;
 	}
 }
 
-/* The bytes that the slots will grow by if another batch is inserted. */
+/*
+ * The bytes that the slots will grow by if another batch is inserted.  While
+ * they are few they are kept sparse, so that most searches end at the first.
+ */
 Size
 key_map_growth(const KeyMap *map)
 {
 	Size nslots = (Size) map->mask + 1;
+	Size eighths = nslots < map->sparse_slots ? 1 : 5;
 
-	return (Size) map->nentries + BATCH_ROWS > nslots / 8 * 5 ?
-			   nslots * sizeof(Slot) :
-			   0;
+	if ((Size) map->nentries + BATCH_ROWS <= nslots / 8 * 5 &&
+		map->nentries <= nslots / 8 * eighths)
+		return 0;
+	return nslots * sizeof(Slot);
 }
 
 static void
@@ -248,13 +266,16 @@ void
 key_map_insert(KeyMap *map, const EncodedKey *keys, int nkeys,
 			   KeyEntry **entries, bool *is_new)
 {
+	uint32 starts[BATCH_ROWS];
+
 	if (key_map_growth(map) > 0)
 		grow_slots(map, 2 * ((Size) map->mask + 1));
 
-	prefetch(map, keys, nkeys);
+	approach(map, keys, nkeys, starts);
 	for (int k = 0; k < nkeys; k++)
 	{
-		Slot *slot = keys[k].words ? find_slot(map, &keys[k]) : NULL;
+		Slot *slot =
+			keys[k].words ? find_slot(map, &keys[k], starts[k]) : NULL;
 
 		is_new[k] = slot != NULL && slot->reference == 0;
 		if (is_new[k])

@@ -129,6 +129,18 @@ source_open(const char *text)
 	return source;
 }
 
+/* The quick way to read a source.  False, with nothing read, if it has none.
+ */
+bool
+source_read_batches(RowSource *source, Snapshot snapshot,
+					const BatchRequest *request)
+{
+	if (source->statement == NULL)
+		return false;
+	source_check_snapshot(source, snapshot);
+	return page_scan_statement(source->statement, snapshot, request);
+}
+
 PlannedStmt *
 source_plan(const RowSource *source)
 {

@@ -7,7 +7,7 @@
 
 #include "nodes/parsenodes.h"
 
-#include "base/statement.h"
+#include "rows/page_scan.h"
 
 typedef struct RowSource RowSource;
 
@@ -30,6 +30,8 @@ struct RowSource
 
 extern RawStmt *source_parse(const char *sql);
 extern RowSource *source_open(const char *text);
+extern bool source_read_batches(RowSource *source, Snapshot snapshot,
+								const BatchRequest *request);
 extern PlannedStmt *source_plan(const RowSource *source);
 extern void source_check_snapshot(const RowSource *source, Snapshot snapshot);
 extern void require_not_rewritten(Oid relid, Snapshot snapshot);

@@ -8,8 +8,8 @@
  * many, the whole table is read instead.  The reader may so get more rows than
  * it asked for, but never fewer, and none twice.
  *
- * Rows are read under the latest snapshot: the transaction's own may miss a
- * committed row, and a key would then be given twice.
+ * Unless the reader has a snapshot, rows are read under the latest: the
+ * transaction's own may miss a committed row, and a key would be given twice.
  */
 #include "postgres.h"
 
@@ -29,11 +29,12 @@
 
 #include "base/names.h"
 #include "rows/key_codec.h"
+#include "rows/query.h"
 #include "rows/rights.h"
 #include "rows/table_read.h"
 
 /* About how many rows a scan reads in the time of one index probe. */
-#define ROWS_PER_PROBE 32
+#define ROWS_PER_PROBE 64
 
 /* A table this small is read sooner than a join is planned. */
 #define SMALL_TABLE_ROWS 1000
@@ -50,10 +51,11 @@ typedef struct Versions
 
 typedef struct Receiver
 {
-	Batcher *batcher; /* NULL to digest only */
+	const RowLayout *layout;
+	BatchCallback callback; /* NULL to digest only */
+	void *arg;
 	bool digest;
 	Versions versions;
-	int64 position;
 } Receiver;
 
 /* A column of the table "t", in SQL. */
@@ -79,9 +81,10 @@ stop_reading(const TableRead *read, Caller caller)
 }
 
 static bool
-must_compare_snapshots(void)
+must_compare_snapshots(const TableRead *read)
 {
-	return IsolationUsesXactSnapshot() && !IsInParallelMode();
+	return read->spec.snapshot == NULL && IsolationUsesXactSnapshot() &&
+		   !IsInParallelMode();
 }
 
 static Statement *
@@ -280,23 +283,22 @@ select_wanted(const TableRead *read, uint32 null_pattern)
 }
 
 static uint64
-hash_row(const TupleTableSlot *row)
+hash_row(const RowLayout *layout, const Datum *values, const bool *nulls)
 {
 	uint64 hash = 0;
 
-	for (int i = 0; i < row->tts_nvalid; i++)
+	for (int i = 0; i < layout->ncolumns; i++)
 	{
-		Form_pg_attribute column = TupleDescAttr(row->tts_tupleDescriptor, i);
-		Datum value = row->tts_values[i];
-		const void *data = &value;
+		const RowColumn *column = &layout->columns[i];
+		const void *data = &values[i];
 		Size size = sizeof(Datum);
 
-		if (row->tts_isnull[i])
+		if (nulls[i])
 			size = 0;
-		else if (!column->attbyval)
+		else if (!column->by_value)
 		{
-			data = DatumGetPointer(value);
-			size = datumGetSize(value, false, column->attlen);
+			data = DatumGetPointer(values[i]);
+			size = datumGetSize(values[i], false, column->length);
 		}
 		hash = hash_bytes_extended(data, (int) size, hash + 1);
 	}
@@ -304,19 +306,19 @@ hash_row(const TupleTableSlot *row)
 }
 
 static void
-receive_row(TupleTableSlot *row, void *arg)
+receive_rows(RowBatch *batch, void *arg)
 {
 	Receiver *receiver = arg;
 
-	slot_getallattrs(row);
-	if (receiver->digest)
+	for (int row = 0; receiver->digest && row < batch->nrows; row++)
 	{
 		receiver->versions.count++;
-		receiver->versions.sum += hash_row(row);
+		receiver->versions.sum +=
+			hash_row(receiver->layout, batch_values(batch, row),
+					 batch_nulls(batch, row));
 	}
-	if (receiver->batcher != NULL)
-		batcher_add(receiver->batcher, row->tts_values, row->tts_isnull,
-					++receiver->position);
+	if (receiver->callback != NULL)
+		receiver->callback(batch, receiver->arg);
 }
 
 /*
@@ -326,10 +328,10 @@ receive_row(TupleTableSlot *row, void *arg)
 static void
 compare_snapshots(const TableRead *read, Statement *statement, Versions latest)
 {
-	Receiver receiver = {.digest = true};
+	Receiver receiver = {.layout = &read->layout, .digest = true};
 	Snapshot snapshot = snapshot_take();
 
-	(void) statement_run(statement, snapshot, receive_row, &receiver);
+	query_batches(statement, snapshot, &read->layout, receive_rows, &receiver);
 	UnregisterSnapshot(snapshot);
 
 	if (receiver.versions.count != latest.count ||
@@ -343,35 +345,60 @@ compare_snapshots(const TableRead *read, Statement *statement, Versions latest)
 }
 
 static void
-run_statement(const TableRead *read, Statement *statement, Batcher *batcher)
+run_statement(const TableRead *read, Statement *statement,
+			  BatchCallback callback, void *arg)
 {
-	Receiver receiver = {batcher, must_compare_snapshots()};
-	Snapshot snapshot = snapshot_take_latest();
+	Receiver receiver = {&read->layout, callback, arg,
+						 must_compare_snapshots(read)};
+	Snapshot snapshot = read->spec.snapshot ?
+							RegisterSnapshot(read->spec.snapshot) :
+							snapshot_take_latest();
 
-	(void) statement_run(statement, snapshot, receive_row, &receiver);
-	batcher_flush(batcher);
+	query_batches(statement, snapshot, &read->layout, receive_rows, &receiver);
 	UnregisterSnapshot(snapshot);
 
 	if (receiver.digest)
 		compare_snapshots(read, statement, receiver.versions);
 }
 
+static Cost
+cost_of(const Statement *statement)
+{
+	return linitial_node(PlannedStmt, statement->plans)->planTree->total_cost;
+}
+
+/* Without a suitable index, a join would only be a slower way to read all. */
+static List *
+choose_statements(const TableRead *read)
+{
+	List *statements = NIL;
+	Cost cost = 0;
+	ListCell *cell;
+
+	if (!read->selective)
+		return list_make1(read->whole);
+	foreach(cell, read->null_patterns)
+	{
+		statements =
+			lappend(statements, select_wanted(read, lfirst_int(cell)));
+		statement_plan(llast(statements));
+		cost += cost_of(llast(statements));
+	}
+	if (read->skims && cost > cost_of(read->whole) && !read->spec.lock_rows &&
+		read->spec.order_by == NULL)
+		return list_make1(read->whole);
+	return statements;
+}
+
 /* Pass the rows to callback, in read->layout.  This can be done once. */
 void
 table_read_run(TableRead *read, BatchCallback callback, void *arg)
 {
-	Batcher *batcher = batcher_create(&read->layout, callback, arg);
 	Caller caller = become_reader(read);
 	ListCell *cell;
 
-	if (!read->selective)
-		run_statement(read, read->whole, batcher);
-	else
-		foreach(cell, read->null_patterns)
-			run_statement(read, select_wanted(read, lfirst_int(cell)),
-						  batcher);
-
+	foreach(cell, choose_statements(read))
+		run_statement(read, lfirst(cell), callback, arg);
 	stop_reading(read, caller);
 	table_read_want_all(read);
-	MemoryContextDelete(batcher->arena.context);
 }

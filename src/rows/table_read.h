@@ -19,6 +19,7 @@ typedef struct TableReadSpec
 	bool all_rows;		   /* read rows whose key nobody wants, too */
 	bool as_owner;		   /* as a foreign key trigger reads */
 	bool lock_rows;		   /* FOR KEY SHARE */
+	Snapshot snapshot;	   /* NULL for the latest */
 } TableReadSpec;
 
 typedef struct TableRead
@@ -30,6 +31,9 @@ typedef struct TableRead
 
 	/* Are the wanted keys so few that it pays to ask for just those? */
 	bool selective;
+
+	/* Does the reader pass over an unwanted row at little cost? */
+	bool skims;
 
 	/* Private */
 	MemoryContext context;

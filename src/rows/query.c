@@ -1,0 +1,28 @@
+/*
+ * query.c
+ *	  The rows of a query, in batches.
+ */
+#include "postgres.h"
+
+#include "rows/page_scan.h"
+#include "rows/query.h"
+
+/* Run a query whose columns are those of layout. */
+void
+query_batches(Statement *query, Snapshot snapshot, const RowLayout *layout,
+			  BatchCallback callback, void *arg)
+{
+	BatchRequest request = {select_first_columns(layout->ncolumns), NULL,
+							callback, arg};
+	Batcher *batcher;
+
+	if (query->plans == NIL)
+		statement_plan(query);
+	if (page_scan_statement(query, snapshot, &request))
+		return;
+
+	batcher = batcher_create(layout, callback, arg);
+	(void) statement_run(query, snapshot, batcher_add_slot, batcher);
+	batcher_flush(batcher);
+	MemoryContextDelete(batcher->arena.context);
+}
