@@ -18,10 +18,8 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/tableam.h"
-#include "access/transam.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
-#include "catalog/pg_proc.h"
 #include "catalog/storage.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
@@ -36,6 +34,7 @@
 #include "rows/batch.h"
 #include "rows/presort.h"
 #include "rows/rights.h"
+#include "rows/worker_safety.h"
 
 typedef struct Build
 {
@@ -67,28 +66,6 @@ set_live(const HiddenIndex *index, bool live)
 	table_close(catalog, RowExclusiveLock);
 }
 
-/* Can a parallel worker build this index? */
-static bool
-is_fillable(Relation index)
-{
-	int nsupport = IndexRelationGetNumberOfKeyAttributes(index) *
-				   index->rd_indam->amsupport;
-
-	/* Others may start workers of their own, or need a second pass. */
-	if (index->rd_rel->relam >= FirstNormalObjectId ||
-		index->rd_index->indisexclusion)
-		return false;
-
-	for (int i = 0; i < nsupport; i++)
-	{
-		if (OidIsValid(index->rd_support[i]) &&
-			func_parallel(index->rd_support[i]) != PROPARALLEL_SAFE)
-			return false;
-	}
-	return safe_in_worker((Node *) RelationGetIndexExpressions(index)) &&
-		   safe_in_worker((Node *) RelationGetIndexPredicate(index));
-}
-
 /* Comparing text and the like takes several times longer than integers. */
 static int
 row_cost(Relation index)
@@ -109,7 +86,7 @@ hide_index(Oid table, Oid oid)
 
 	index->oid = oid;
 	index->table = table;
-	index->fillable = is_fillable(relation);
+	index->fillable = index_suits_worker(relation);
 	index->cost = row_cost(relation);
 	act_as_caller(caller);
 

@@ -14,7 +14,6 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
-#include "nodes/makefuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
@@ -24,6 +23,7 @@
 #include "base/settings.h"
 #include "copy/safety.h"
 #include "rows/rights.h"
+#include "rows/worker_safety.h"
 
 /* A table and, if it is partitioned, all that is below it. */
 List *
@@ -47,23 +47,6 @@ tables_that_store(Oid relid)
 			tables = foreach_delete_current(tables, cell);
 	}
 	return tables;
-}
-
-/* The most restrictive PROPARALLEL_ label in an expression or a list. */
-static char
-parallel_hazard(Node *expression)
-{
-	Query *query = makeNode(Query);
-
-	query->commandType = CMD_SELECT;
-	query->jointree = makeFromExpr(NIL, expression);
-	return max_parallel_hazard(query);
-}
-
-bool
-safe_in_worker(Node *expression)
-{
-	return parallel_hazard(expression) == PROPARALLEL_SAFE;
 }
 
 /* Workers have no access to temporary tables, and know only the heap. */

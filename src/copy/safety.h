@@ -9,7 +9,6 @@
 
 extern List *with_partitions(Oid relid);
 extern List *tables_that_store(Oid relid);
-extern bool safe_in_worker(Node *expression);
 extern bool workers_can_read(Oid relid);
 extern bool workers_can_check(const ForeignKey *key);
 extern bool can_load_beside_workers(Oid relid, bool parses_values);

@@ -15,16 +15,14 @@
 #include "access/heapam.h"
 #include "access/relation.h"
 #include "access/tableam.h"
-#include "catalog/pg_proc.h"
 #include "executor/executor.h"
 #include "jit/jit.h"
-#include "nodes/makefuncs.h"
-#include "optimizer/clauses.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "export/ranges.h"
+#include "rows/worker_safety.h"
 
 /* What TOAST compression is taken to save, when sizing chunks. */
 #define TOAST_EXPANSION 4
@@ -63,13 +61,10 @@ workers_can_scan(List *scans)
 	foreach(cell, scans)
 	{
 		ScanState *scan = lfirst(cell);
-		Query *expressions = makeNode(Query);
+		Plan *plan = scan->ps.plan;
 
-		expressions->targetList = scan->ps.plan->targetlist;
-		expressions->jointree =
-			makeFromExpr(NIL, (Node *) scan->ps.plan->qual);
 		if (RelationUsesLocalBuffers(scan->ss_currentRelation) ||
-			max_parallel_hazard(expressions) != PROPARALLEL_SAFE)
+			!safe_in_worker((Node *) list_make2(plan->targetlist, plan->qual)))
 			return false;
 	}
 	return true;

@@ -2,133 +2,310 @@
  * index_insert.c
  *	  Entering many new rows in a table's indexes.
  *
- * An insertion into a large B-tree spends most of its time waiting for memory
- * or disk.  So we fill one index at a time, in roughly its own order, and each
- * insertion finds the pages that the last one used.  The order comes from the
- * raw bytes of the first two columns.  It need not agree with the index's,
- * which decides where a row goes as always.
+ * We fill one index at a time, in the order that index_order.c chooses.  That
+ * is most of the work of adding rows to a table that has some, so a parallel
+ * worker shares it.  Such a worker may not insert rows, but it belongs to the
+ * transaction, and to a B-tree it is one more process that adds entries.
+ *
+ * The work is a list of slices.  The caller takes them from its front and the
+ * worker from its back, so they seldom want the same page.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
+#include "access/parallel.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
 #include "catalog/pg_am.h"
 #include "miscadmin.h"
+#include "storage/spin.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/compat.h"
-#include "rows/byte_order.h"
 #include "rows/index_insert.h"
+#include "rows/worker_safety.h"
 
-#define ORDER_COLUMNS 2
+/* Fewer entries than this are made before a worker has started. */
+#define MIN_SHARED_ENTRIES 20000
 
-typedef struct Turn
+enum
 {
-	uint64 words[ORDER_COLUMNS];
-	int row;
-} Turn;
+	QUEUE_KEY = 1,
+	ROWS_KEY,
+	TURNS_KEY
+};
 
-static inline int
-compare_turns(const Turn *a, const Turn *b)
+/* Some turns at one index. */
+typedef struct Slice
 {
-	for (int i = 0; i < ORDER_COLUMNS; i++)
-		if (a->words[i] != b->words[i])
-			return a->words[i] < b->words[i] ? -1 : 1;
+	Oid index;
+	Size first;
+	Size end;
+} Slice;
 
-	/* Of two duplicates, it is the later that fails. */
-	return a->row - b->row;
-}
-
-#define ST_SORT sort_turns
-#define ST_ELEMENT_TYPE Turn
-#define ST_COMPARE(a, b) compare_turns(a, b)
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
-/* The bytes of a value passed by reference; none if they are not at hand. */
-static int
-value_bytes(HeapTuple tuple, AttrNumber column, TupleDesc desc,
-			const char **bytes)
+typedef struct SharedRow
 {
-	int length = TupleDescAttr(desc, column - 1)->attlen;
-	bool isnull;
-	const char *value =
-		DatumGetPointer(heap_getattr(tuple, column, desc, &isnull));
+	ItemPointerData address;
+	int64 source_row;
+} SharedRow;
 
-	*bytes = value;
-	if (isnull)
-		return 0;
-	if (length > 0)
-		return length;
-	if (VARATT_IS_EXTERNAL(value) || VARATT_IS_COMPRESSED(value))
-		return 0;
-	*bytes = VARDATA_ANY(value);
-	return (int) VARSIZE_ANY_EXHDR(value);
-}
-
-static int
-common_prefix(const HeldRow *rows, int nrows, AttrNumber column,
-			  TupleDesc desc)
+typedef struct Queue
 {
-	const char *first = NULL;
-	int prefix = INT_MAX;
+	Oid table;
+	int64 workers_row; /* the source row that it is at */
+	slock_t mutex;	   /* guards the next two fields */
+	int front;
+	int back;
+	Slice slices[FLEXIBLE_ARRAY_MEMBER];
+} Queue;
 
-	for (int i = 0; i < nrows && prefix > 0; i++)
+/* The caller's side of the work. */
+typedef struct Entering
+{
+	ResultRelInfo *table;
+	TupleTableSlot *slot;
+	EState *estate;
+	const HeldRow *rows;
+	int nrows;
+	int64 *current_row;
+
+	/* For the indexes that a worker could fill */
+	List *indexes;
+	List *orders; /* IndexOrder */
+	int nslices;
+	Queue *queue;
+	bool own_error;
+} Entering;
+
+PGDLLEXPORT void starload_index_worker(dsm_segment *segment, shm_toc *toc);
+
+/* The table as the executor would see it with just this index. */
+static ResultRelInfo
+with_one_index(const ResultRelInfo *table, Oid index)
+{
+	ResultRelInfo one = *table;
+
+	for (int i = 0; i < table->ri_NumIndices; i++)
 	{
-		const char *bytes;
-		int length = value_bytes(rows[i].tuple, column, desc, &bytes);
-
-		if (length == 0)
+		if (RelationGetRelid(table->ri_IndexRelationDescs[i]) != index)
 			continue;
-		if (first == NULL)
-			first = bytes;
-		prefix = common_prefix_length(first, bytes, Min(prefix, length));
+		one.ri_NumIndices = 1;
+		one.ri_IndexRelationDescs += i;
+		one.ri_IndexRelationInfo += i;
+		return one;
 	}
-	return first ? prefix : 0;
+	elog(ERROR, "index %u is not open", index);
 }
 
 static void
-fill_words(Turn *turns, int word, const HeldRow *rows, int nrows,
-		   AttrNumber column, TupleDesc desc)
+enter_row(ResultRelInfo *one, TupleTableSlot *row, EState *estate)
 {
-	bool by_value = TupleDescAttr(desc, column - 1)->attbyval;
-	int prefix = by_value ? 0 : common_prefix(rows, nrows, column, desc);
+	MemoryContext previous =
+		MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 
-	for (int i = 0; i < nrows; i++)
+	CHECK_FOR_INTERRUPTS();
+	compat_insert_index_tuples(one, row, estate);
+	MemoryContextSwitchTo(previous);
+	ResetPerTupleExprContext(estate);
+}
+
+static void
+enter_held_rows(const Entering *work, Oid index, const int *turns, int count)
+{
+	ResultRelInfo one = with_one_index(work->table, index);
+
+	for (int i = 0; i < count; i++)
 	{
-		uint64 *result = &turns[i].words[word];
-		const char *bytes;
-		bool isnull;
-		int length;
+		const HeldRow *row = &work->rows[turns[i]];
 
-		if (by_value)
+		__builtin_prefetch(&work->rows[turns[Min(i + 4, count - 1)]]);
+		__builtin_prefetch(work->rows[turns[Min(i + 2, count - 1)]].tuple);
+		*work->current_row = row->source_row;
+		enter_row(&one, ExecStoreHeapTuple(row->tuple, work->slot, false),
+				  work->estate);
+	}
+	*work->current_row = 0;
+}
+
+/* NULL when all are taken. */
+static const Slice *
+take_slice(Queue *queue)
+{
+	const Slice *slice = NULL;
+
+	SpinLockAcquire(&queue->mutex);
+	if (queue->front < queue->back)
+		slice =
+			&queue
+				 ->slices[IsParallelWorker() ? --queue->back : queue->front++];
+	SpinLockRelease(&queue->mutex);
+	return slice;
+}
+
+/* The worker reads the rows from the table, where they are already. */
+void
+starload_index_worker(dsm_segment *segment, shm_toc *toc)
+{
+	Queue *queue = shm_toc_lookup(toc, QUEUE_KEY, false);
+	SharedRow *rows = shm_toc_lookup(toc, ROWS_KEY, false);
+	const int *turns = shm_toc_lookup(toc, TURNS_KEY, false);
+	Relation table = table_open(queue->table, RowExclusiveLock);
+	TupleTableSlot *slot = table_slot_create(table, NULL);
+	ResultRelInfo *info = makeNode(ResultRelInfo);
+	EState *estate = CreateExecutorState();
+	const Slice *slice;
+
+	InitResultRelInfo(info, table, 0, NULL, 0);
+	ExecOpenIndices(info, false);
+	while ((slice = take_slice(queue)) != NULL)
+	{
+		ResultRelInfo one = with_one_index(info, slice->index);
+
+		for (Size i = slice->first; i < slice->end; i++)
 		{
-			*result = heap_getattr(rows[i].tuple, column, desc, &isnull);
-			continue;
+			SharedRow *row = &rows[turns[i]];
+
+			__builtin_prefetch(&rows[turns[Min(i + 4, slice->end - 1)]]);
+			queue->workers_row = row->source_row;
+			if (!table_tuple_fetch_row_version(table, &row->address,
+											   SnapshotAny, slot))
+				elog(ERROR, "could not fetch a row that was just stored");
+			enter_row(&one, slot, estate);
 		}
-		length = value_bytes(rows[i].tuple, column, desc, &bytes);
-		*result = ordering_word(bytes, prefix, length);
+	}
+	ExecDropSingleTupleTableSlot(slot);
+	ExecCloseIndices(info);
+	FreeExecutorState(estate);
+	table_close(table, RowExclusiveLock);
+}
+
+static void
+fill_queue(const Entering *work, Queue *queue, int *turns)
+{
+	Size offset = 0;
+	ListCell *index;
+	ListCell *cell;
+	ListCell *end;
+
+	*queue = (Queue){.table = RelationGetRelid(work->table->ri_RelationDesc)};
+	SpinLockInit(&queue->mutex);
+	forboth(index, work->indexes, cell, work->orders)
+	{
+		const IndexOrder *order = lfirst(cell);
+		Size first = offset;
+
+		memcpy(turns + offset, order->rows, sizeof(int) * work->nrows);
+		foreach(end, order->slice_ends)
+		{
+			queue->slices[queue->back++] =
+				(Slice){lfirst_oid(index), first, offset + lfirst_int(end)};
+			first = offset + lfirst_int(end);
+		}
+		offset += work->nrows;
 	}
 }
 
 static void
-choose_turns(Relation index, TupleDesc desc, const HeldRow *rows, int nrows,
-			 Turn *turns)
+share_work(Entering *work, ParallelContext *parallel)
 {
-	int ncolumns =
-		Min(IndexRelationGetNumberOfKeyAttributes(index), ORDER_COLUMNS);
+	Size sizes[] = {
+		[QUEUE_KEY] = offsetof(Queue, slices) + sizeof(Slice) * work->nslices,
+		[ROWS_KEY] = sizeof(SharedRow) * work->nrows,
+		[TURNS_KEY] = sizeof(int) * work->nrows * list_length(work->indexes),
+	};
+	SharedRow *rows;
 
-	for (int i = 0; i < nrows; i++)
-		turns[i] = (Turn){.row = i};
-	if (index->rd_rel->relam != BTREE_AM_OID)
-		return;
+	for (int key = QUEUE_KEY; key <= TURNS_KEY; key++)
+	{
+		shm_toc_estimate_chunk(&parallel->estimator, sizes[key]);
+		shm_toc_estimate_keys(&parallel->estimator, 1);
+	}
+	InitializeParallelDSM(parallel);
+	for (int key = QUEUE_KEY; key <= TURNS_KEY; key++)
+		shm_toc_insert(parallel->toc, key,
+					   shm_toc_allocate(parallel->toc, sizes[key]));
 
-	/* An expression has column number 0. */
-	for (int i = 0; i < ncolumns && index->rd_index->indkey.values[i] > 0; i++)
-		fill_words(turns, i, rows, nrows, index->rd_index->indkey.values[i],
-				   desc);
-	sort_turns(turns, nrows);
+	rows = shm_toc_lookup(parallel->toc, ROWS_KEY, false);
+	for (int i = 0; i < work->nrows; i++)
+		rows[i] =
+			(SharedRow){work->rows[i].tuple->t_self, work->rows[i].source_row};
+	work->queue = shm_toc_lookup(parallel->toc, QUEUE_KEY, false);
+	fill_queue(work, work->queue,
+			   shm_toc_lookup(parallel->toc, TURNS_KEY, false));
+}
+
+/*
+ * A worker's error is raised again under the callbacks that were there when
+ * its context was made.  So one callback from before that and one from after
+ * tell whose row an error is about.
+ */
+static void
+note_own_error(void *work)
+{
+	((Entering *) work)->own_error = true;
+}
+
+static void
+note_any_error(void *arg)
+{
+	Entering *work = arg;
+
+	if (!work->own_error && work->queue != NULL)
+		*work->current_row = work->queue->workers_row;
+	work->own_error = false;
+}
+
+static void
+enter_with_worker(Entering *work)
+{
+	ErrorContextCallback any = {error_context_stack, note_any_error, work};
+	ErrorContextCallback own = {&any, note_own_error, work};
+	ParallelContext *parallel;
+	const Slice *slice;
+	const int *turns;
+
+	EnterParallelMode();
+	error_context_stack = &any;
+	parallel = CreateParallelContext("$libdir/pg_starload",
+									 "starload_index_worker", 1);
+	error_context_stack = &own;
+	share_work(work, parallel);
+	LaunchParallelWorkers(parallel);
+	ereport(DEBUG1,
+			errmsg_internal(
+				"entering %d rows in indexes, with %d parallel workers",
+				work->nrows, parallel->nworkers_launched));
+
+	turns = shm_toc_lookup(parallel->toc, TURNS_KEY, false);
+	while ((slice = take_slice(work->queue)) != NULL)
+		enter_held_rows(work, slice->index, turns + slice->first,
+						(int) (slice->end - slice->first));
+
+	WaitForParallelWorkersToFinish(parallel);
+	error_context_stack = any.previous;
+	*work->current_row = 0;
+	DestroyParallelContext(parallel);
+	ExitParallelMode();
+}
+
+/* Under SERIALIZABLE, only the caller may record that it has written. */
+static bool
+may_use_worker(const Entering *work)
+{
+	return (int64) work->nrows * work->table->ri_NumIndices >=
+			   MIN_SHARED_ENTRIES &&
+		   max_parallel_maintenance_workers > 0 && IsUnderPostmaster &&
+		   !IsInParallelMode() && !IsolationIsSerializable() &&
+		   !RelationUsesLocalBuffers(work->table->ri_RelationDesc);
+}
+
+static void
+enter_alone(const Entering *work, Oid index, const IndexOrder *order)
+{
+	enter_held_rows(work, index, order->rows, work->nrows);
+	pfree(order->rows);
 }
 
 /*
@@ -139,36 +316,36 @@ void
 index_insert_rows(ResultRelInfo *table, TupleTableSlot *slot, EState *estate,
 				  const HeldRow *rows, int nrows, int64 *current_row)
 {
-	Turn *turns = palloc(sizeof(Turn) * nrows);
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "starload index entries",
+							  ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(context);
+	Entering work = {table, slot, estate, rows, nrows, current_row};
+	bool shares = may_use_worker(&work);
 
-	for (int index = 0; index < table->ri_NumIndices; index++)
+	for (int i = 0; i < table->ri_NumIndices; i++)
 	{
-		ResultRelInfo one = *table;
-		MemoryContext previous;
+		Relation index = table->ri_IndexRelationDescs[i];
+		IndexOrder *order = palloc(sizeof(IndexOrder));
 
-		/* The executor sees a table with just this index. */
-		one.ri_NumIndices = 1;
-		one.ri_IndexRelationDescs += index;
-		one.ri_IndexRelationInfo += index;
-		choose_turns(*one.ri_IndexRelationDescs, slot->tts_tupleDescriptor,
-					 rows, nrows, turns);
-
-		previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
-		for (int i = 0; i < nrows; i++)
+		*order =
+			index_order_choose(index, slot->tts_tupleDescriptor, rows, nrows);
+		if (shares && index->rd_rel->relam == BTREE_AM_OID &&
+			index_suits_worker(index))
 		{
-			const HeldRow *row = &rows[turns[i].row];
-
-			CHECK_FOR_INTERRUPTS();
-			__builtin_prefetch(&rows[turns[Min(i + 4, nrows - 1)].row]);
-			__builtin_prefetch(rows[turns[Min(i + 2, nrows - 1)].row].tuple);
-			*current_row = row->source_row;
-			compat_insert_index_tuples(
-				&one, ExecStoreHeapTuple(row->tuple, slot, false), estate);
-			ResetPerTupleExprContext(estate);
+			work.indexes = lappend_oid(work.indexes, RelationGetRelid(index));
+			work.orders = lappend(work.orders, order);
+			work.nslices += list_length(order->slice_ends);
 		}
-		MemoryContextSwitchTo(previous);
+		else
+			enter_alone(&work, RelationGetRelid(index), order);
 	}
-	*current_row = 0;
+
+	if (work.nslices > 1)
+		enter_with_worker(&work);
+	else if (work.nslices == 1)
+		enter_alone(&work, linitial_oid(work.indexes), linitial(work.orders));
 	ExecClearTuple(slot);
-	pfree(turns);
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(context);
 }

@@ -7,11 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-typedef struct HeldRow
-{
-	HeapTuple tuple; /* t_self is set once it is stored */
-	int64 source_row;
-} HeldRow;
+#include "rows/index_order.h"
 
 extern void index_insert_rows(ResultRelInfo *table, TupleTableSlot *slot,
 							  EState *estate, const HeldRow *rows, int nrows,
