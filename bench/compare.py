@@ -38,8 +38,7 @@ def race(row: Row, rivals: list[Rival], scale: float, options: Options) -> list[
     expected = None
     for _ in range(max(options.runs, SMALL_RUNS) if row.small else options.runs):
         for contender, taken in zip(contenders, samples):
-            interface = options.interface if contender is contenders[0] else "psql"
-            taken.append(measure(stage, contender.job, interface))
+            taken.append(measure(stage, contender.job, options.interface))
             found = stage.run(contender.check or row.check)
             if not found:
                 raise BenchError(f"the check of {contender.name} printed nothing")

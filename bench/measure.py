@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Callable
 
 from bench.row import Shell, Sql, Step
-from bench.server import BenchError, Stage, psql
+from bench.server import BenchError, Stage, psql, restart
 
 CRON_SETTINGS = {"shared_preload_libraries": "pg_cron", "cron.use_background_workers": "on"}
 
@@ -39,15 +39,14 @@ def time_in_procedure(job: Sql, warm_up: str) -> float:
 
 
 def time_in_cron(job: Sql, warm_up: str) -> float:
-    """By pg_cron's own log. Each run has a new session, so none is warm."""
+    """By pg_cron's own log. A job for the server's start spares the wait for the next minute."""
     psql("SET client_min_messages = warning; CREATE EXTENSION IF NOT EXISTS pg_cron")
-    number = psql(f"""
-        SELECT cron.schedule_in_database('bench', to_char(clock_timestamp() + interval '62 s', 'FMMI FMHH24 "* * *"'),
-                                         $job${job.text}$job$, '{job.database}')""")
+    number = psql(f"SELECT cron.schedule_in_database('bench', '@reboot', $job${job.text}$job$, '{job.database}')")
+    restart()
     while not (outcome := psql(f"""
             SELECT status, extract(epoch FROM end_time - start_time), return_message
             FROM cron.job_run_details WHERE jobid = {number} AND end_time IS NOT NULL""")):
-        time.sleep(1)
+        time.sleep(0.2)
     psql(f"SELECT cron.unschedule({number})")
     status, seconds, message = outcome.split("|", 2)
     if status != "succeeded":
@@ -58,7 +57,7 @@ def time_in_cron(job: Sql, warm_up: str) -> float:
 INTERFACES = {"psql": time_in_psql, "procedure": time_in_procedure, "pg_cron": time_in_cron}
 
 
-def measure(stage: Stage, step: Step, interface: str = "psql") -> Sample:
+def measure(stage: Stage, step: Step, interface: str) -> Sample:
     """Reset the stage and run one job on it."""
     job = stage.resolve(step)
     stage.reset()

@@ -38,12 +38,16 @@ def psql(script: str, database: str = "postgres") -> str:
     return execute(["psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-d", database], script)
 
 
+def restart() -> None:
+    execute(["pg_ctl", "restart", "--log", f"{os.environ['STARLOAD_OUTPUT']}/server.log"])
+
+
 def configure(settings: dict[str, str]) -> None:
     """Restart the server, durable, with these settings."""
     with open(Path(os.environ["PGDATA"], "postgresql.conf"), "a") as conf:
         for name, value in {"fsync": "on", **settings}.items():
             conf.write(f"{name} = '{value}'\n")
-    execute(["pg_ctl", "restart", "--log", f"{os.environ['STARLOAD_OUTPUT']}/server.log"])
+    restart()
 
 
 def recreate_database(name: str, template: str = "template0") -> None:

@@ -59,11 +59,11 @@ def snapshot(shape: Shape, name: str = "", work: str = "", period: int = 2) -> R
 
 REFRESH = refresh(TEXT)
 
-# The rival's rollback is a savepoint's, since its run is timed up to a commit.
 DRY_RUN = replace(
     REFRESH, name="refresh-dry-run", work="replace one of two periods, dry_run",
     ours="""SELECT * FROM starload.refresh_period('{"periodic": "staged"}', 'period', 2, dry_run => true)""",
-    rivals=[Rival("the same, rolled back", f"SAVEPOINT dry; {REFRESH.rivals[0].job}; ROLLBACK TO dry")])
+    rivals=[Rival("the same, rolled back", f"""
+        DO $$ BEGIN EXECUTE $dry${REFRESH.rivals[0].job}$dry$; RAISE 'dry'; EXCEPTION WHEN raise_exception THEN END $$""")])
 
 CLEAR = replace(
     REFRESH, name="clear-period", work="delete one of two periods",
