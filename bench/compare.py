@@ -11,7 +11,7 @@ from bench.server import BenchError, Stage, psql
 
 GROWTH_LIMIT = 12
 MEMORY_LIMIT_BYTES = (64 + 64) * 2**20
-SMALL_RUNS = 9
+SMALL_RUNS = 7
 
 # Up to this scale, no shape has over a few hundred rows.
 SMALL_SCALE = 0.001

@@ -13,7 +13,7 @@ LINES = Shell("cd :dir && zstd -dcfq $(ls | grep -vE 'manifest|sha256') | LC_ALL
 
 
 def export(source: str, options: str, name: str = "out.csv") -> str:
-    return f"SELECT sum(rows) FROM starload.export($${source}$$, ':dir/{name}'{options})"
+    return f"SELECT sum(rows) FROM starload.export($${source}$$, ':dir/{name}'{options}, if_exists => 'replace')"
 
 
 def copy(query: str, options: str = CSV) -> Rival:
@@ -137,7 +137,7 @@ ROWS: list[Benchmark] = [
         shape(
             "small",
             "100 rows",
-            export("TABLE dw.sales LIMIT 100", ", if_exists => 'replace'"),
+            export("TABLE dw.sales LIMIT 100", ""),
             copy("(TABLE dw.sales LIMIT 100)"),
         ),
         small=True,

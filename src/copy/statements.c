@@ -169,6 +169,17 @@ is_needed(const CopyPlan *plan, const DdlStatement *statement)
 	return statement->kind != DDL_SETTING;
 }
 
+/* Most databases have none, and this query is planned much sooner. */
+static bool
+any_table_calls_a_function(const CopyPlan *plan)
+{
+	return catalog_query(
+			   plan->source,
+			   "SELECT FROM pg_depend WHERE refclassid = 'pg_proc'::regclass"
+			   " AND classid = ANY ('{pg_class, pg_attrdef, pg_constraint}'::regclass[]) LIMIT 1") !=
+		   NIL;
+}
+
 /*
  * Does a table, or any domain, call a function whose body is a string that is
  * resolved under the search_path of whoever runs it?
@@ -178,7 +189,7 @@ uses_callers_path(const CopyPlan *plan)
 {
 	int level = connection_begin_catalog();
 	/* clang-format off */
-	List *found = catalog_query(plan->source,
+	bool found = any_table_calls_a_function(plan) && catalog_query(plan->source,
 		"WITH tables AS (SELECT unnest(%s) AS oid)"
 		" SELECT FROM pg_depend JOIN pg_proc p ON p.oid = refobjid"
 		" WHERE refclassid = 'pg_proc'::regclass AND prosqlbody IS NULL"
@@ -192,11 +203,11 @@ uses_callers_path(const CopyPlan *plan)
 		"  WHEN 'pg_constraint'::regclass THEN"
 		"   (SELECT contypid <> 0 OR conrelid IN (TABLE tables)"
 		"    FROM pg_constraint WHERE oid = objid) END LIMIT 1",
-		tableset_oid_array(plan->set), INTERNALlanguageId, ClanguageId);
+		tableset_oid_array(plan->set), INTERNALlanguageId, ClanguageId) != NIL;
 	/* clang-format on */
 
 	connection_end_catalog(level);
-	return found != NIL;
+	return found;
 }
 
 /*

@@ -19,6 +19,7 @@
 #include "period/commands.h"
 #include "period/plan.h"
 #include "rows/key_codec.h"
+#include "rows/query.h"
 #include "rows/rights.h"
 #include "rows/surrogate.h"
 
@@ -188,6 +189,38 @@ plan_lock(PeriodPlan *plan)
 	}
 }
 
+static void
+note_newest(RowBatch *batch, void *newest)
+{
+	/* A smaller integer is sign-extended in its Datum. */
+	for (int row = 0; row < batch->nrows; row++)
+		*(int64 *) newest =
+			Max(*(int64 *) newest, DatumGetInt64(batch_values(batch, row)[0]));
+}
+
+/* The table's newest period, or the call's if that is no older. */
+static int64
+newest_period(const PeriodTable *table)
+{
+	int64 newest = table->plan->period;
+	Snapshot snapshot = snapshot_take_latest();
+	Statement *later = statement_create(psprintf(
+		"SELECT %1$s FROM %2$s WHERE %1$s OPERATOR(pg_catalog.>) (%3$d)",
+		table->column_name, table->name, table->plan->period));
+	RowLayout layout = {0};
+
+	/* Whatever the statistics say, we expect no row; any index shows that. */
+	int level = settings_override("enable_seqscan", "off");
+
+	statement_plan(later);
+	settings_restore(level);
+	(void) layout_add(&layout, get_atttype(table->relid, table->column), -1,
+					  InvalidOid);
+	query_batches(later, snapshot, &layout, note_newest, &newest);
+	UnregisterSnapshot(snapshot);
+	return newest;
+}
+
 /* A period closes when a table holds a later one. */
 void
 plan_check_period_is_open(const PeriodPlan *plan)
@@ -199,14 +232,9 @@ plan_check_period_is_open(const PeriodPlan *plan)
 	foreach(cell, plan->tables)
 	{
 		const PeriodTable *table = lfirst(cell);
-		int64 newest;
+		int64 newest = newest_period(table);
 
-		if (query_integer(
-				psprintf("SELECT pg_catalog.max(%s)::pg_catalog.int8 FROM %s"
-						 " WHERE %s OPERATOR(pg_catalog.>) (%d)",
-						 table->column_name, table->name, table->column_name,
-						 plan->period),
-				&newest))
+		if (newest > plan->period)
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("period %d is closed in %s", plan->period, table->name),

@@ -58,7 +58,7 @@ read_sources(Connection *connection, const char *tables)
 	require_lock_table_room("snapshot", list_length(set->roots),
 							(int64) list_length(set->roots) *
 								LOCKS_PER_SOURCE);
-	model_read(set);
+	model_read_outline(set);
 	return set;
 }
 

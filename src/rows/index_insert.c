@@ -327,11 +327,12 @@ index_insert_rows(ResultRelInfo *table, TupleTableSlot *slot, EState *estate,
 	{
 		Relation index = table->ri_IndexRelationDescs[i];
 		IndexOrder *order = palloc(sizeof(IndexOrder));
+		bool shared = shares && index->rd_rel->relam == BTREE_AM_OID &&
+					  index_suits_worker(index);
 
-		*order =
-			index_order_choose(index, slot->tts_tupleDescriptor, rows, nrows);
-		if (shares && index->rd_rel->relam == BTREE_AM_OID &&
-			index_suits_worker(index))
+		*order = index_order_choose(table->ri_RelationDesc, index, rows, nrows,
+									shared);
+		if (shared)
 		{
 			work.indexes = lappend_oid(work.indexes, RelationGetRelid(index));
 			work.orders = lappend(work.orders, order);

@@ -10,10 +10,13 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/htup_details.h"
 #include "catalog/pg_am.h"
 #include "miscadmin.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/compat.h"
 #include "rows/byte_order.h"
@@ -113,18 +116,32 @@ fill_words(Turn *turns, int word, const HeldRow *rows, int nrows,
 	}
 }
 
-/*
- * Keys that mostly rise are likely to be added at the index's end.  One run of
- * those leaves full pages behind it, and two would leave them half empty.
- */
+/* Does the index have an entry after this row's, going by the first column? */
 static bool
-mostly_rise(const Turn *turns, int nrows)
+has_later_entry(Relation table, Relation index, HeapTuple tuple)
 {
-	int falls = 0;
+	AttrNumber column = index->rd_index->indkey.values[0];
+	Oid type = index->rd_opcintype[0];
+	Oid greater = get_opfamily_member(index->rd_opfamily[0], type, type,
+									  BTGreaterStrategyNumber);
+	ScanKeyData key;
+	IndexScanDesc scan;
+	bool isnull = true;
+	Datum value = column > 0 ? heap_getattr(tuple, column,
+											RelationGetDescr(table), &isnull) :
+							   (Datum) 0;
+	bool found;
 
-	for (int i = 1; i < nrows; i++)
-		falls += compare_turns(&turns[i - 1], &turns[i]) > 0;
-	return falls < nrows / 4;
+	if (isnull || !OidIsValid(greater))
+		return false;
+	ScanKeyEntryInitialize(&key, 0, 1, BTGreaterStrategyNumber, InvalidOid,
+						   index->rd_indcollation[0], get_opcode(greater),
+						   value);
+	scan = compat_index_beginscan(table, index, SnapshotAny, 1);
+	index_rescan(scan, &key, 1, NULL, 0);
+	found = index_getnext_tid(scan, ForwardScanDirection) != NULL;
+	index_endscan(scan);
+	return found;
 }
 
 /* Rows that may be duplicates stay in one slice. */
@@ -144,9 +161,10 @@ cut_into_slices(const Turn *turns, int nrows)
 	return ends;
 }
 
+/* Only a B-tree can be sliced. */
 IndexOrder
-index_order_choose(Relation index, TupleDesc desc, const HeldRow *rows,
-				   int nrows)
+index_order_choose(Relation table, Relation index, const HeldRow *rows,
+				   int nrows, bool sliced)
 {
 	int ncolumns =
 		index->rd_rel->relam == BTREE_AM_OID ?
@@ -154,7 +172,6 @@ index_order_choose(Relation index, TupleDesc desc, const HeldRow *rows,
 			0;
 	Turn *turns = palloc(sizeof(Turn) * nrows);
 	IndexOrder order = {palloc(sizeof(int) * nrows), NIL};
-	bool rising;
 
 	for (int i = 0; i < nrows; i++)
 		turns[i] = (Turn){.row = i};
@@ -162,14 +179,17 @@ index_order_choose(Relation index, TupleDesc desc, const HeldRow *rows,
 	/* An expression has column number 0. */
 	for (int i = 0; i < ncolumns && index->rd_index->indkey.values[i] > 0; i++)
 		fill_words(turns, i, rows, nrows, index->rd_index->indkey.values[i],
-				   desc);
-	rising = mostly_rise(turns, nrows);
+				   RelationGetDescr(table));
 	sort_turns(turns, nrows);
-
 	for (int i = 0; i < nrows; i++)
 		order.rows[i] = turns[i].row;
-	order.slice_ends =
-		lappend_int(rising ? NIL : cut_into_slices(turns, nrows), nrows);
+
+	/* At an index's end, one run fills its pages and two leave them half
+	 * empty. */
+	if (sliced &&
+		has_later_entry(table, index, rows[order.rows[nrows / 2]].tuple))
+		order.slice_ends = cut_into_slices(turns, nrows);
+	order.slice_ends = lappend_int(order.slice_ends, nrows);
 	pfree(turns);
 	return order;
 }

@@ -22,7 +22,8 @@ typedef struct IndexOrder
 	List *slice_ends;
 } IndexOrder;
 
-extern IndexOrder index_order_choose(Relation index, TupleDesc desc,
-									 const HeldRow *rows, int nrows);
+extern IndexOrder index_order_choose(Relation table, Relation index,
+									 const HeldRow *rows, int nrows,
+									 bool sliced);
 
 #endif /* STARLOAD_INDEX_ORDER_H */

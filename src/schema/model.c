@@ -248,3 +248,16 @@ model_read(TableSet *set)
 	model_read_keys(set, tables);
 	connection_end_catalog(level);
 }
+
+/* Likewise, but only the columns and the constraints, without defaults. */
+void
+model_read_outline(TableSet *set)
+{
+	int level = connection_begin_catalog();
+	char *tables = tableset_oid_array(set);
+
+	read_tables(set, tables);
+	read_columns(set, tables);
+	(void) model_read_constraints(set, tables);
+	connection_end_catalog(level);
+}

@@ -150,6 +150,7 @@ typedef struct TableDefinition
 } TableDefinition;
 
 extern void model_read(TableSet *set);
+extern void model_read_outline(TableSet *set);
 extern Column *model_column(const Table *table, const char *name);
 
 #endif /* STARLOAD_MODEL_H */

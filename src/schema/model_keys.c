@@ -96,8 +96,8 @@ attach_constraint(TableConstraint *constraint)
 /*
  * Returns a map from the OID of an index to the constraint that it enforces.
  */
-static HTAB *
-read_constraints(TableSet *set, const char *tables)
+HTAB *
+model_read_constraints(TableSet *set, const char *tables)
 {
 	Connection *connection = set->connection;
 	/* clang-format off */
@@ -331,7 +331,7 @@ model_read_keys(TableSet *set, const char *tables)
 {
 	ListCell *cell;
 
-	read_indexes(set, tables, read_constraints(set, tables));
+	read_indexes(set, tables, model_read_constraints(set, tables));
 	read_statistics(set, tables);
 	foreach(cell, set->tables)
 	{

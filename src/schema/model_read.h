@@ -19,6 +19,7 @@ extern char *model_deparsed(char *text);
 extern void model_read_sequences(TableSet *set, const char *tables);
 
 /* model_keys.c */
+extern HTAB *model_read_constraints(TableSet *set, const char *tables);
 extern void model_read_keys(TableSet *set, const char *tables);
 
 #endif /* STARLOAD_MODEL_READ_H */

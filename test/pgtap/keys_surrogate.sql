@@ -106,6 +106,16 @@ SELECT fails($$reserve_keys('fact', 1, 'n')$$, '55000 k.fact has no surrogate ke
 SELECT fails($$reserve_keys('line_pkey', 1)$$, '42809 %', 'an index');
 SELECT fails($$reserve_keys(0, 1)$$, '42P01 %', 'no table');
 
+-- The maximum is found wherever it lies in an index that has the surrogate second.
+SELECT is(keys_in('sk int, id text, g text', format($$
+              INSERT INTO t SELECT n, NULL, n %% %s FROM generate_series(1, 9000) n;
+              INSERT INTO t VALUES (20000, NULL, %2$L), (NULL, NULL, %2$L), (30000, NULL, '3');
+              CREATE INDEX ON t (%s); DELETE FROM t WHERE sk = 30000$$, groups, holder, index), 'sk'),
+          '20001..20002', format('%s groups, the maximum in %L, by %s', groups, holder, index))
+FROM unnest('{5, 4000}'::int[]) AS groups, unnest(ARRAY['0', '3', 'z', NULL]) AS holder,
+     unnest(ARRAY['g, sk', 'g DESC, sk', 'g, sk DESC', 'g text_pattern_ops, sk']) AS index;
+SELECT is(keys_in('sk numeric, id text', 'INSERT INTO t VALUES (41)', 'sk'), '42..43', 'a small numeric column');
+
 SET LOCAL transaction_read_only = on;
 SELECT fails($$reserve_keys('line', 1)$$, '25006 %', 'a read-only transaction reserves nothing');
 SELECT fails($$load_fact('line', 'two')$$, '25006 %', 'and loads nothing');
