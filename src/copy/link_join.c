@@ -16,7 +16,7 @@
 #include "copy/row_set_read.h"
 #include "rows/join.h"
 #include "rows/key_check.h"
-#include "rows/page_scan.h"
+#include "rows/scan_plan.h"
 #include "rows/query.h"
 
 typedef struct Fan Fan;

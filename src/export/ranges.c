@@ -135,11 +135,14 @@ begin_scan(ScanState *scan)
 }
 
 static void
-export_batch(RowBatch *batch, void *sink)
+export_pages(ScanState *scan, PageScan *pages, Sink *sink)
 {
-	for (int row = 0; row < batch->nrows; row++)
-		sink_add_values(sink, batch_values(batch, row),
-						batch_nulls(batch, row));
+	RowBatch *batch;
+
+	while ((batch = page_scan_next(pages, scan)) != NULL)
+		for (int row = 0; row < batch->nrows; row++)
+			sink_add_values(sink, batch_values(batch, row),
+							batch_nulls(batch, row));
 }
 
 /* pages is NULL for a scan that computes its columns. */
@@ -155,7 +158,7 @@ export_range(ScanState *scan, PageScan *pages, const TableRanges *table,
 
 	sink_begin_chunk(sink, chunk);
 	if (pages != NULL)
-		page_scan_run(pages, scan);
+		export_pages(scan, pages, sink);
 	else
 		for (TupleTableSlot *row = ExecProcNode(&scan->ps); !TupIsNull(row);
 			 row = ExecProcNode(&scan->ps))
@@ -169,9 +172,8 @@ export_free_ranges(Ranges *ranges, List *scans, Sink *sink)
 {
 	uint64 chunk = pg_atomic_fetch_add_u64(&ranges->next_chunk, 1);
 	const TableRanges *table = ranges->tables;
-	BatchRequest request = {select_first_columns(sink_width(sink)), NULL,
-							export_batch, sink};
-	PageScan *pages = page_scan_create(&request);
+	PageScan *pages =
+		page_scan_create(select_first_columns(sink_width(sink)), NULL);
 	ListCell *cell;
 
 	foreach(cell, scans)

@@ -22,6 +22,7 @@
 #include "period/clear.h"
 #include "period/commands.h"
 #include "period/references.h"
+#include "rows/scan_plan.h"
 
 #define ROWS_PER_REPORT 1024
 
@@ -31,16 +32,45 @@ typedef struct RowCounter
 	ResultState node;
 	Progress *progress;
 	int64 rows;
+
+	/* If the rows are found by the page */
+	PagedPlan *pages;
+	RowBatch *batch;
+	int next;
+	TupleTableSlot *slot;
 } RowCounter;
+
+static TupleTableSlot *
+next_of_pages(RowCounter *counter)
+{
+	TupleTableSlot *slot = ExecClearTuple(counter->slot);
+
+	if (counter->batch == NULL || counter->next == counter->batch->nrows)
+	{
+		counter->batch = paged_plan_next(counter->pages);
+		counter->next = 0;
+	}
+	if (counter->batch == NULL)
+		return NULL;
+	for (int i = 0; i < counter->batch->width; i++)
+	{
+		slot->tts_values[i] = batch_values(counter->batch, counter->next)[i];
+		slot->tts_isnull[i] = batch_nulls(counter->batch, counter->next)[i];
+	}
+	counter->next++;
+	return ExecStoreVirtualTuple(slot);
+}
 
 static TupleTableSlot *
 count_row(PlanState *node)
 {
 	RowCounter *counter = (RowCounter *) node;
 
+	CHECK_FOR_INTERRUPTS();
 	if (++counter->rows % ROWS_PER_REPORT == 0)
 		progress_advance(counter->progress, ROWS_PER_REPORT);
-	return ExecProcNode(outerPlanState(node));
+	return counter->pages ? next_of_pages(counter) :
+							ExecProcNode(outerPlanState(node));
 }
 
 static void
@@ -61,6 +91,16 @@ run_with_progress(QueryDesc *delete, Progress *progress)
 								  .state = delete->estate,
 								  .ExecProcNode = count_row,
 								  .lefttree = scan};
+	if (IsA(delete->planstate, ModifyTableState) &&
+		plan_suits_pages(delete->plannedstmt, scan->plan))
+	{
+		TupleDesc desc = ExecGetResultType(scan);
+
+		counter.pages =
+			paged_plan_start(scan, select_first_columns(desc->natts), NULL);
+		counter.slot =
+			ExecInitExtraTupleSlot(delete->estate, desc, &TTSOpsVirtual);
+	}
 	outerPlanState(delete->planstate) = &counter.node.ps;
 	with_wal_writer(run_executor, delete);
 	outerPlanState(delete->planstate) = scan;

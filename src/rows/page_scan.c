@@ -13,14 +13,11 @@
 #include "postgres.h"
 
 #include "access/heapam.h"
-#include "access/relation.h"
 #include "access/sysattr.h"
 #include "access/tableam.h"
 #include "executor/executor.h"
-#include "jit/jit.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
-#include "parser/parsetree.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
@@ -40,7 +37,8 @@ typedef struct Picker
 
 struct PageScan
 {
-	BatchRequest request;
+	Selection selection;
+	const Screen *screen;
 	Picker result;
 	Picker screened;
 	int64 position; /* of the last row that met the condition */
@@ -57,6 +55,7 @@ struct PageScan
 	bool keep[BATCH_ROWS];
 	Buffer pages[MAX_PAGES];
 	int npages;
+	bool exhausted; /* are they the table's last? */
 };
 
 Selection
@@ -67,61 +66,6 @@ select_first_columns(int count)
 	for (int i = 0; i < count; i++)
 		columns[i] = (AttrNumber) (i + 1);
 	return (Selection){count, columns};
-}
-
-static bool
-is_heap_scan(const PlannedStmt *statement, const Plan *plan)
-{
-	Relation table;
-	bool is_heap;
-
-	if (!IsA(plan, SeqScan))
-		return false;
-	table = relation_open(
-		rt_fetch(((const Scan *) plan)->scanrelid, statement->rtable)->relid,
-		NoLock);
-	is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
-	relation_close(table, NoLock);
-	return is_heap;
-}
-
-static bool
-all_leaves_scan_heaps(const PlannedStmt *statement, const Plan *plan,
-					  bool by_pages)
-{
-	ListCell *cell;
-
-	if (!IsA(plan, Append))
-		return is_heap_scan(statement, plan) &&
-			   (!by_pages || page_scan_supports(plan));
-	foreach(cell, ((const Append *) plan)->appendplans)
-		if (!all_leaves_scan_heaps(statement, lfirst(cell), by_pages))
-			return false;
-	return true;
-}
-
-/* Are the plan's rows just those of its sequential scans, one after another?
- */
-bool
-plan_only_scans_heaps(const PlannedStmt *statement)
-{
-	return statement->subplans == NIL &&
-		   all_leaves_scan_heaps(statement, statement->planTree, false);
-}
-
-/* The SeqScanStates of such a plan that pruning has left, in their order. */
-List *
-scan_nodes(PlanState *node)
-{
-	AppendState *append;
-	List *scans = NIL;
-
-	if (IsA(node, SeqScanState))
-		return list_make1(node);
-	append = castNode(AppendState, node);
-	for (int i = 0; i < append->as_nplans; i++)
-		scans = list_concat(scans, scan_nodes(append->appendplans[i]));
-	return scans;
 }
 
 /* The attribute that an expression only reads, or InvalidAttrNumber. */
@@ -170,16 +114,17 @@ page_scan_supports(const Plan *scan)
 	return true;
 }
 
-/* It is freed with the current memory context. */
+/* screen may be NULL.  The scan is freed with the current memory context. */
 PageScan *
-page_scan_create(const BatchRequest *request)
+page_scan_create(Selection selection, const Screen *screen)
 {
 	PageScan *scan = palloc0(sizeof(PageScan));
 
-	scan->request = *request;
-	scan->result.batch = batch_create(request->selection.count);
-	if (request->screen != NULL)
-		scan->screened.batch = batch_create(request->screen->selection.count);
+	scan->selection = selection;
+	scan->screen = screen;
+	scan->result.batch = batch_create(selection.count);
+	if (screen != NULL)
+		scan->screened.batch = batch_create(screen->selection.count);
 	scan->node_context = AllocSetContextCreate(
 		CurrentMemoryContext, "starload page scan", ALLOCSET_DEFAULT_SIZES);
 	return scan;
@@ -227,10 +172,9 @@ prepare_node(PageScan *scan, ScanState *node)
 
 	MemoryContextReset(scan->node_context);
 	scan->node = node;
-	scan->result.deformer = deformer_for(node, scan->request.selection);
-	if (scan->request.screen != NULL)
-		scan->screened.deformer =
-			deformer_for(node, scan->request.screen->selection);
+	scan->result.deformer = deformer_for(node, scan->selection);
+	if (scan->screen != NULL)
+		scan->screened.deformer = deformer_for(node, scan->screen->selection);
 	if (node->ps.qual != NULL)
 		prepare_condition(scan);
 	MemoryContextSwitchTo(previous);
@@ -326,86 +270,47 @@ apply_condition(PageScan *scan)
 	drop_unkept(scan);
 }
 
+/* Leave the tuples that meet the condition and pass the screen. */
 static void
-pass_on_tuples(PageScan *scan)
+choose_tuples(PageScan *scan)
 {
-	const BatchRequest *request = &scan->request;
+	const Screen *screen = scan->screen;
 
 	if (scan->node->ps.qual != NULL)
 		apply_condition(scan);
 	for (int row = 0; row < scan->run.count; row++)
 		scan->result.batch->positions[row] = ++scan->position;
 
-	if (request->screen != NULL && scan->run.count > 0)
+	if (screen != NULL && scan->run.count > 0)
 	{
 		deform_run(scan->screened.deformer, &scan->run, scan->screened.batch);
-		request->screen->choose(scan->screened.batch, scan->keep,
-								request->screen->arg);
+		screen->choose(scan->screened.batch, scan->keep, screen->arg);
 		drop_unkept(scan);
-	}
-	if (scan->run.count > 0)
-	{
-		deform_run(scan->result.deformer, &scan->run, scan->result.batch);
-		request->callback(scan->result.batch, request->arg);
-	}
-}
-
-/* Pass on the rows of a supported node, whose table scan has begun. */
-void
-page_scan_run(PageScan *scan, ScanState *node)
-{
-	bool more = true;
-
-	if (node != scan->node)
-		prepare_node(scan, node);
-	while (more)
-	{
-		more = take_pages(scan);
-		pass_on_tuples(scan);
-		while (scan->npages > 0)
-			ReleaseBuffer(scan->pages[--scan->npages]);
 	}
 }
 
 /*
- * Run a planned query, and pass on its rows in the table's order.  Returns
- * false, having done nothing, if the plan needs the executor.
+ * The next rows of a supported node whose table scan has begun, which are
+ * valid until the next call.  Call it until it gives NULL.
  */
-bool
-page_scan_statement(Statement *statement, Snapshot snapshot,
-					const BatchRequest *request)
+RowBatch *
+page_scan_next(PageScan *scan, ScanState *node)
 {
-	PlannedStmt *plan = linitial_node(PlannedStmt, statement->plans);
-	MemoryContext previous;
-	EState *estate;
-	PageScan *scan;
-	ListCell *cell;
-
-	if (plan->subplans != NIL ||
-		!all_leaves_scan_heaps(plan, plan->planTree, true))
-		return false;
-
-	/* Compiled code would take the tuples apart by itself. */
-	plan->jitFlags = PGJIT_NONE;
-	statement_start(statement, plan, snapshot, None_Receiver);
-	estate = statement->running->estate;
-	previous = MemoryContextSwitchTo(estate->es_query_cxt);
-	scan = page_scan_create(request);
-	MemoryContextSwitchTo(previous);
-
-	foreach(cell, scan_nodes(statement->running->planstate))
+	if (node != scan->node)
+		prepare_node(scan, node);
+	do
 	{
-		ScanState *node = lfirst(cell);
+		while (scan->npages > 0)
+			ReleaseBuffer(scan->pages[--scan->npages]);
+		if (scan->exhausted)
+		{
+			scan->exhausted = false;
+			return NULL;
+		}
+		scan->exhausted = !take_pages(scan);
+		choose_tuples(scan);
+	} while (scan->run.count == 0);
 
-		/* A synchronized scan could start in the middle of the table. */
-		node->ss_currentScanDesc =
-			table_beginscan_strat(node->ss_currentRelation,
-								  estate->es_snapshot, 0, NULL, true, false);
-		page_scan_run(scan, node);
-		table_endscan(node->ss_currentScanDesc);
-		node->ss_currentScanDesc = NULL;
-	}
-	estate->es_processed = scan->position;
-	(void) statement_end(statement);
-	return true;
+	deform_run(scan->result.deformer, &scan->run, scan->result.batch);
+	return scan->result.batch;
 }

@@ -7,7 +7,6 @@
 
 #include "nodes/execnodes.h"
 
-#include "base/statement.h"
 #include "rows/batch.h"
 
 /* Some columns of a query's result, numbered from 1; 0 stands for a null. */
@@ -25,27 +24,11 @@ typedef struct Screen
 	void *arg;
 } Screen;
 
-typedef struct BatchRequest
-{
-	Selection selection;
-	const Screen *screen; /* may be NULL */
-	BatchCallback callback;
-	void *arg;
-} BatchRequest;
-
 typedef struct PageScan PageScan;
 
 extern Selection select_first_columns(int count);
-
-/* For a whole query */
-extern bool page_scan_statement(Statement *statement, Snapshot snapshot,
-								const BatchRequest *request);
-
-/* For a caller that starts the executor and the table scans itself */
-extern bool plan_only_scans_heaps(const PlannedStmt *statement);
-extern List *scan_nodes(PlanState *node);
 extern bool page_scan_supports(const Plan *scan);
-extern PageScan *page_scan_create(const BatchRequest *request);
-extern void page_scan_run(PageScan *scan, ScanState *node);
+extern PageScan *page_scan_create(Selection selection, const Screen *screen);
+extern RowBatch *page_scan_next(PageScan *scan, ScanState *node);
 
 #endif /* STARLOAD_PAGE_SCAN_H */

@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "rows/page_scan.h"
+#include "rows/scan_plan.h"
 #include "rows/query.h"
 
 /* Run a query whose columns are those of layout. */
@@ -18,7 +18,7 @@ query_batches(Statement *query, Snapshot snapshot, const RowLayout *layout,
 
 	if (query->plans == NIL)
 		statement_plan(query);
-	if (page_scan_statement(query, snapshot, &request))
+	if (query_by_pages(query, snapshot, &request))
 		return;
 
 	batcher = batcher_create(layout, callback, arg);

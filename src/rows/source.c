@@ -138,7 +138,7 @@ source_read_batches(RowSource *source, Snapshot snapshot,
 	if (source->statement == NULL)
 		return false;
 	source_check_snapshot(source, snapshot);
-	return page_scan_statement(source->statement, snapshot, request);
+	return query_by_pages(source->statement, snapshot, request);
 }
 
 PlannedStmt *

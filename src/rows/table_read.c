@@ -88,7 +88,7 @@ must_compare_snapshots(const TableRead *read)
 }
 
 static Statement *
-make_statement(const TableRead *read, const char *restriction)
+make_statement(const TableRead *read, const char *join)
 {
 	const TableReadSpec *spec = &read->spec;
 	bool only = spec->only &&
@@ -104,9 +104,9 @@ make_statement(const TableRead *read, const char *restriction)
 			&sql, "%s%s", foreach_current_index(cell) > 0 ? ", " : "",
 			column_reference(spec->relid, (AttrNumber) lfirst_int(cell)));
 
-	appendStringInfo(&sql, " FROM %s%s t WHERE %s AND %s", only ? "ONLY " : "",
-					 relation_name(spec->relid),
-					 spec->condition ? spec->condition : "true", restriction);
+	appendStringInfo(&sql, " FROM %s%s t%s WHERE %s", only ? "ONLY " : "",
+					 relation_name(spec->relid), join,
+					 spec->condition ? spec->condition : "true");
 	if (spec->order_by != NULL)
 		appendStringInfo(&sql, " ORDER BY %s", spec->order_by);
 	if (spec->lock_rows)
@@ -165,7 +165,7 @@ table_read_create(const TableReadSpec *spec)
 		read->key_columns[i] = i;
 
 	caller = become_reader(read);
-	read->whole = make_statement(read, "true");
+	read->whole = make_statement(read, "");
 	statement_plan(read->whole);
 	stop_reading(read, caller);
 	read->table_rows = (int64) linitial_node(PlannedStmt, read->whole->plans)
@@ -245,40 +245,61 @@ append_equality(StringInfo sql, const char *left, const char *right, Oid type)
 			right, base);
 }
 
+/* Does a column's collation only order its values, and equate none? */
+static bool
+is_equal_by_bytes(const RowColumn *column)
+{
+	return type_is_text(column->type) &&
+		   get_collation_isdeterministic(column->collation);
+}
+
 /* IS NOT DISTINCT FROM uses no index, so nulls are asked for by pattern. */
+static void
+append_match(StringInfo sql, const TableRead *read, int part, bool is_null)
+{
+	const RowColumn *type = &read->layout.columns[part];
+	char *column = column_reference(
+		read->spec.relid, (AttrNumber) list_nth_int(read->spec.columns, part));
+	char *wanted = psprintf("w.c%d", part);
+
+	if (is_null)
+	{
+		appendStringInfo(
+			sql,
+			"%s IS NOT DISTINCT FROM NULL AND %s IS NOT DISTINCT FROM NULL",
+			column, wanted);
+		return;
+	}
+	append_equality(sql, column, wanted, type->type);
+}
+
+/*
+ * Each probe of a large index waits for memory unless the last one was near
+ * it, so the keys are sorted; by their bytes, which is quick and near enough.
+ */
 static Statement *
 select_wanted(const TableRead *read, uint32 null_pattern)
 {
-	StringInfoData outer;
-	StringInfoData inner;
+	StringInfo keys = makeStringInfo();
+	StringInfo matches = makeStringInfo();
 	Statement *statement;
 
-	initStringInfo(&outer);
-	initStringInfo(&inner);
 	for (int i = 0; i < read->spec.nkeys; i++)
 	{
-		char *column =
-			column_reference(read->spec.relid,
-							 (AttrNumber) list_nth_int(read->spec.columns, i));
-		char *wanted = psprintf("w.c%d", i);
-
-		appendStringInfoString(&inner, i > 0 ? " AND " : "");
-		if (null_pattern >> i & 1)
-		{
-			appendStringInfo(&outer, "%s IS NOT DISTINCT FROM NULL AND ",
-							 column);
-			appendStringInfo(&inner, "%s IS NOT DISTINCT FROM NULL", wanted);
-		}
-		else
-			append_equality(&inner, column, wanted,
-							read->layout.columns[i].type);
+		appendStringInfo(keys, "%sc%d%s", i > 0 ? ", " : "", i,
+						 is_equal_by_bytes(&read->layout.columns[i]) ?
+							 " COLLATE pg_catalog.\"C\"" :
+							 "");
+		appendStringInfoString(matches, i > 0 ? " AND " : "");
+		append_match(matches, read, i, null_pattern >> i & 1);
 	}
 
 	statement = make_statement(
-		read, psprintf("%sEXISTS (SELECT FROM wanted w WHERE %s)", outer.data,
-					   inner.data));
+		read, psprintf(" JOIN (SELECT DISTINCT ON (%s) * FROM wanted) w ON %s",
+					   keys->data, matches->data));
 	statement_attach(statement, "wanted", read->wanted, read->wanted_desc,
 					 read->nwanted);
+	statement_plan(statement);
 	return statement;
 }
 
@@ -381,7 +402,6 @@ choose_statements(const TableRead *read)
 	{
 		statements =
 			lappend(statements, select_wanted(read, lfirst_int(cell)));
-		statement_plan(llast(statements));
 		cost += cost_of(llast(statements));
 	}
 	if (read->skims && cost > cost_of(read->whole) && !read->spec.lock_rows &&

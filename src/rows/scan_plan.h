@@ -1,0 +1,31 @@
+/*
+ * scan_plan.h
+ *	  Plans that only scan tables, and running them by the page.
+ */
+#ifndef STARLOAD_SCAN_PLAN_H
+#define STARLOAD_SCAN_PLAN_H
+
+#include "base/statement.h"
+#include "rows/page_scan.h"
+
+typedef struct BatchRequest
+{
+	Selection selection;
+	const Screen *screen; /* may be NULL */
+	BatchCallback callback;
+	void *arg;
+} BatchRequest;
+
+typedef struct PagedPlan PagedPlan;
+
+extern bool plan_only_scans_heaps(const PlannedStmt *statement);
+extern List *scan_nodes(PlanState *node);
+
+extern bool plan_suits_pages(const PlannedStmt *statement, const Plan *plan);
+extern PagedPlan *paged_plan_start(PlanState *node, Selection selection,
+								   const Screen *screen);
+extern RowBatch *paged_plan_next(PagedPlan *plan);
+extern bool query_by_pages(Statement *query, Snapshot snapshot,
+						   const BatchRequest *request);
+
+#endif /* STARLOAD_SCAN_PLAN_H */
