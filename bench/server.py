@@ -65,8 +65,8 @@ def empty_folder(path: str) -> None:
 class Stage:
     """One row's databases and folders, at one scale."""
 
-    # What bench_template holds. Neighbouring rows mostly share their data.
-    template: tuple[tuple[str, ...], float] | None = None
+    # The template database of each list of workloads at each scale, once it is made
+    templates: dict[tuple[tuple[str, ...], float], str] = {}
 
     def __init__(self, row: Row, scale: float) -> None:
         self.row = row
@@ -97,15 +97,19 @@ class Stage:
             return execute(["env", f"PGDATABASE={DATABASE}", "bash", "-eo", "pipefail", "-c", resolved.command])
         return psql(resolved.text, resolved.database)
 
+    def template(self, data: tuple[str, ...]) -> str:
+        if not data:
+            return "template0"
+        if (data, self.scale) not in Stage.templates:
+            base = self.template(data[:-1])
+            name = f"bench_template_{len(Stage.templates)}"
+            recreate_database(name, base)
+            self.run(Sql((WORKLOADS / f"{data[-1]}.sql").read_text(), name))
+            Stage.templates[data, self.scale] = name
+        return Stage.templates[data, self.scale]
+
     def set_up(self) -> None:
-        wanted = (tuple(self.row.data), self.scale)
-        if Stage.template != wanted:
-            Stage.template = None
-            recreate_database("bench_template")
-            for name in self.row.data:
-                self.run(Sql((WORKLOADS / f"{name}.sql").read_text(), "bench_template"))
-            Stage.template = wanted
-        recreate_database(DATABASE, "bench_template")
+        recreate_database(DATABASE, self.template(tuple(self.row.data)))
         empty_folder(self.variables["keep"])
         for step in self.row.setup:
             self.run(step)

@@ -138,6 +138,21 @@ DRY_RUN = replace(
     rivals=[Rival("counts", "SELECT count(*), count(DISTINCT customer_id) FROM shape.sale WHERE id % 10 = 0")],
     check="SELECT to_regnamespace('mart') IS NULL")
 
+TREE = replace(
+    copy_of("tree", "a hundredth of a tree, with its ancestors", """
+        CREATE TABLE shape.node (id int PRIMARY KEY, up int, name text);
+        INSERT INTO shape.node SELECT n, nullif(n / 3, 0), md5(n::text) FROM generate_series(1, :sales / 4) AS n;
+        ALTER TABLE shape.node ADD FOREIGN KEY (up) REFERENCES shape.node"""),
+    other_database=False,
+    ours=copy_tables("'shape.node', 'mart', filter => 'id % 100 = 0'"),
+    rivals=[Rival("recursive CTE, then keys", """
+        CREATE SCHEMA mart;
+        CREATE TABLE mart.node AS WITH RECURSIVE kept AS (
+            SELECT * FROM shape.node WHERE id % 100 = 0
+            UNION SELECT node.* FROM kept JOIN shape.node ON node.id = kept.up) TABLE kept;
+        ALTER TABLE mart.node ADD PRIMARY KEY (id); ANALYZE mart.node;
+        ALTER TABLE mart.node ADD FOREIGN KEY (up) REFERENCES mart.node""")])
+
 SERIAL = replace(COPY, name="copy-serial", work="copy the star, one process", target=1.7,
                  ours=copy_tables("'dw.sales', 'mart', jobs => 1"))
 REMOTE = replace(COPY, name="copy-remote", work="copy the star from another database", target=2,
@@ -161,6 +176,6 @@ ROWS: list[Benchmark] = [
     option("mask", "copy two tables, with a mask",
            """'shape.*', 'mart', mask => '{"shape.customer": {"email": "md5(email)"}}'""",
            "SELECT id, md5(email) AS email FROM shape.customer", "TABLE shape.sale"),
-    RELOAD, DRY_RUN,
+    TREE, RELOAD, DRY_RUN,
     Growth(COPY), Growth(SUBSET), Memory(COPY),
 ]

@@ -159,6 +159,14 @@ CHANGE_LOG = Row(
     target=1,
 )
 
+FEW_CHANGES = replace(
+    CHANGE_LOG, name="history-log-few", work="a change to one member in twenty, with changed_at",
+    setup=[*CHANGE_LOG.setup, f"""DELETE FROM staged WHERE substr(name, 6)::int > {ROWS_STAGED} / 20;
+                                  VACUUM FULL ANALYZE staged"""],
+    reset=[f"""TRUNCATE dim RESTART IDENTITY; INSERT INTO dim (id, name, valid_from)
+               SELECT md5(n::text), 'First', '2020-01-01' FROM generate_series(0, {ROWS_STAGED}) AS n;
+               VACUUM ANALYZE dim"""])
+
 RESERVE = Row(
     name="reserve-keys",
     work="a block of 100 keys",
@@ -174,5 +182,5 @@ RESERVE = Row(
 
 ROWS: list[Benchmark] = [
     *(make(shape) for make in (first, half_new, overwrite, history) for shape in SHAPES),
-    CLOSE_ABSENT, CHANGE_LOG, *OPTIONS, RESERVE,
+    CLOSE_ABSENT, CHANGE_LOG, FEW_CHANGES, *OPTIONS, RESERVE,
 ]

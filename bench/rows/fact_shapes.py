@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bench.row import Benchmark, Rival, Row, digest
-from bench.shape import KEY_SHAPES, ROW_SHAPES, TEXT, Column, Shape, definitions, names, stage, values
+from bench.shape import KEY_SHAPES, ROW_SHAPES, ROW_TRIGGER, TEXT, Column, Shape, definitions, names, stage, values
 
 MEMBERS = ":customers / 10"
 TICKET = Column("ticket", "bigint", "n")
@@ -81,9 +81,11 @@ ROWS: list[Benchmark] = [
     *(fact(shape.name, f"facts looked up by {shape.about}", shape) for shape in KEY_SHAPES),
     *(fact(shape.name, f"facts with {shape.about}", shape) for shape in ROW_SHAPES),
     option(fact("no-foreign-key", "facts with no foreign key declared", foreign_key=""), UNDECLARED, insert()),
-    option(fact("large-dimension", "facts with no foreign key, and 100 members for each",
-                replace(TEXT, rows=":customers / 50"), "2 * :customers", "2 * :customers", foreign_key=""),
-           UNDECLARED, insert()),
+    *(option(fact(f"members-{times}", f"facts with no foreign key, and {times} members for each",
+                  replace(TEXT, rows=f"2 * :customers / {times}"), "2 * :customers", "2 * :customers", foreign_key=""),
+             UNDECLARED, insert()) for times in (10, 100)),
+    fact("after-trigger", "facts with an AFTER trigger", replace(TEXT, extra=ROW_TRIGGER.replace("BEFORE", "AFTER"))),
+    fact("deferred", "facts with a deferred foreign key", foreign_key="REFERENCES dim INITIALLY DEFERRED"),
     on_missing("null", insert(join="LEFT JOIN")),
     on_missing("unknown", insert(join="LEFT JOIN", sk="coalesce(dim.sk, -1)")),
     on_missing("reject", f"{insert()} INSERT INTO rejects SELECT *, 'no member' {ABSENT}", ", rejects => 'rejects'"),

@@ -71,6 +71,26 @@ CLEAR = replace(
     rivals=[Rival("DELETE, setval", clear("periodic", "period", "sk"))],
     check=digest("SELECT sk, id FROM periodic") + "SELECT nextval('periodic_sk_seq')")
 
+FILL_BOTH = """
+    INSERT INTO periodic (period, id, name) SELECT {period}, * FROM staged;
+    INSERT INTO child (period, parent_sk, amount)
+    SELECT period, sk, amount FROM lines JOIN periodic USING (id) WHERE period = {period};"""
+
+LOOKUPS = replace(
+    REFRESH, name="refresh-lookups", work="replace a period of a table and of one that references it",
+    setup=[*REFRESH.setup, f"""
+        ALTER TABLE periodic ADD UNIQUE (period, id);
+        CREATE TABLE lines AS SELECT id, length(name) AS amount FROM staged; VACUUM ANALYZE lines;
+        CREATE TABLE child ({SURROGATE}, period int, parent_sk bigint REFERENCES periodic, amount int);
+        CREATE INDEX ON child (parent_sk)"""],
+    reset=[f"""TRUNCATE periodic, child RESTART IDENTITY; SET session_replication_role = replica;
+               SET enable_nestloop = off;
+               {FILL_BOTH.format(period=1)} {FILL_BOTH.format(period=2)} VACUUM ANALYZE periodic, child"""],
+    ours="""SELECT * FROM starload.refresh_period('{"periodic": "staged", "child": "lines"}', 'period', 2)""",
+    rivals=[Rival("DELETE, setval, INSERT",
+                  clear("child", "period", "sk") + clear("periodic", "period", "sk") + FILL_BOTH.format(period=2))],
+    check=digest("SELECT child.period, id, amount FROM child JOIN periodic ON periodic.sk = parent_sk"))
+
 TABLES = "greatest(10, least(2000, :customers / 2000))"
 
 RESEED = Row(
@@ -112,7 +132,7 @@ PERIOD_KEY = Row(
 )
 
 ROWS: list[Benchmark] = [
-    *(refresh(shape) for shape in SHAPES if shape.key == TEXT.key), DRY_RUN, CLEAR,
+    *(refresh(shape) for shape in SHAPES if shape.key == TEXT.key), LOOKUPS, DRY_RUN, CLEAR,
     *(snapshot(shape) for shape in SHAPES if not shape.extra),
     snapshot(TEXT, "new-period", "the first day of a period", period=3),
     RESEED, PERIOD_KEY,

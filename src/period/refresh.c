@@ -205,7 +205,10 @@ static void
 reload(PeriodTable *table, Snapshot snapshot)
 {
 	if (!table_is_keyed(table))
+	{
 		reseed_for_load(table->counters, true);
+		table->load->period->was_cleared = table->deleted > 0;
+	}
 
 	if (table->postponed != NIL)
 		cycle_first_pass(table, snapshot);

@@ -18,16 +18,15 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/names.h"
-#include "base/statement.h"
 #include "period/commands.h"
 #include "period/reseed.h"
 #include "rows/maximum.h"
 #include "rows/rights.h"
+#include "rows/sequence_block.h"
 
 static FormData_pg_sequence
 read_options(Oid sequence)
@@ -81,43 +80,12 @@ step_past(const FormData_pg_sequence *options, int64 origin, int64 key)
 	return next;
 }
 
-typedef struct SequenceState
-{
-	int64 last_value;
-	bool is_called;
-} SequenceState;
-
-static void
-receive_state(TupleTableSlot *row, void *arg)
-{
-	SequenceState *state = arg;
-
-	slot_getallattrs(row);
-	state->last_value = DatumGetInt64(row->tts_values[0]);
-	state->is_called = DatumGetBool(row->tts_values[1]);
-}
-
-/* A role that may draw from a sequence need not be able to select from it. */
-static SequenceState
-read_state(Oid sequence)
-{
-	Statement *query = statement_create(psprintf(
-		"SELECT last_value, is_called FROM %s", relation_name(sequence)));
-	Caller caller = act_as_owner(sequence);
-	SequenceState state = {0};
-
-	query->any_schema = true;
-	statement_run(query, GetActiveSnapshot(), receive_state, &state);
-	act_as_caller(caller);
-	return state;
-}
-
 /* reseed_add_locks() has checked the caller's rights. */
 NextKey
 sequence_next_key(Oid sequence)
 {
 	FormData_pg_sequence options = read_options(sequence);
-	SequenceState state = read_state(sequence);
+	SequenceState state = sequence_peek(sequence);
 	NextKey next;
 
 	if (!state.is_called)

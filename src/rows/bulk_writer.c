@@ -281,7 +281,8 @@ flush_leaf(BulkWriter *writer, Leaf *leaf)
 		store_rows(writer, leaf);
 	if (needs_indexing(leaf))
 		index_insert_rows(leaf->info, leaf->slot, writer->estate, leaf->rows,
-						  leaf->nrows, writer->current_row);
+						  leaf->nrows, writer->spec->keys_recur,
+						  writer->current_row);
 
 	for (int i = 0; i < leaf->nrows; i++)
 	{

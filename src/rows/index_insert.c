@@ -314,7 +314,8 @@ enter_alone(const Entering *work, Oid index, const IndexOrder *order)
  */
 void
 index_insert_rows(ResultRelInfo *table, TupleTableSlot *slot, EState *estate,
-				  const HeldRow *rows, int nrows, int64 *current_row)
+				  const HeldRow *rows, int nrows, bool keys_recur,
+				  int64 *current_row)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "starload index entries",
@@ -327,12 +328,11 @@ index_insert_rows(ResultRelInfo *table, TupleTableSlot *slot, EState *estate,
 	{
 		Relation index = table->ri_IndexRelationDescs[i];
 		IndexOrder *order = palloc(sizeof(IndexOrder));
-		bool shared = shares && index->rd_rel->relam == BTREE_AM_OID &&
-					  index_suits_worker(index);
 
-		*order = index_order_choose(table->ri_RelationDesc, index, rows, nrows,
-									shared);
-		if (shared)
+		*order = index_order_choose(index, slot->tts_tupleDescriptor, rows,
+									nrows, keys_recur);
+		if (shares && index->rd_rel->relam == BTREE_AM_OID &&
+			index_suits_worker(index))
 		{
 			work.indexes = lappend_oid(work.indexes, RelationGetRelid(index));
 			work.orders = lappend(work.orders, order);

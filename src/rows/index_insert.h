@@ -11,6 +11,6 @@
 
 extern void index_insert_rows(ResultRelInfo *table, TupleTableSlot *slot,
 							  EState *estate, const HeldRow *rows, int nrows,
-							  int64 *current_row);
+							  bool keys_recur, int64 *current_row);
 
 #endif /* STARLOAD_INDEX_INSERT_H */

@@ -10,13 +10,10 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "catalog/pg_am.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/snapmgr.h"
 
 #include "base/compat.h"
 #include "rows/byte_order.h"
@@ -116,32 +113,15 @@ fill_words(Turn *turns, int word, const HeldRow *rows, int nrows,
 	}
 }
 
-/* Does the index have an entry after this row's, going by the first column? */
+/* Keys that mostly rise are likely to be added at the index's end. */
 static bool
-has_later_entry(Relation table, Relation index, HeapTuple tuple)
+mostly_rise(const Turn *turns, int nrows)
 {
-	AttrNumber column = index->rd_index->indkey.values[0];
-	Oid type = index->rd_opcintype[0];
-	Oid greater = get_opfamily_member(index->rd_opfamily[0], type, type,
-									  BTGreaterStrategyNumber);
-	ScanKeyData key;
-	IndexScanDesc scan;
-	bool isnull = true;
-	Datum value = column > 0 ? heap_getattr(tuple, column,
-											RelationGetDescr(table), &isnull) :
-							   (Datum) 0;
-	bool found;
+	int falls = 0;
 
-	if (isnull || !OidIsValid(greater))
-		return false;
-	ScanKeyEntryInitialize(&key, 0, 1, BTGreaterStrategyNumber, InvalidOid,
-						   index->rd_indcollation[0], get_opcode(greater),
-						   value);
-	scan = compat_index_beginscan(table, index, SnapshotAny, 1);
-	index_rescan(scan, &key, 1, NULL, 0);
-	found = index_getnext_tid(scan, ForwardScanDirection) != NULL;
-	index_endscan(scan);
-	return found;
+	for (int i = 1; i < nrows; i++)
+		falls += compare_turns(&turns[i - 1], &turns[i]) > 0;
+	return falls < nrows / 4;
 }
 
 /* Rows that may be duplicates stay in one slice. */
@@ -161,10 +141,10 @@ cut_into_slices(const Turn *turns, int nrows)
 	return ends;
 }
 
-/* Only a B-tree can be sliced. */
+/* With keys_recur, the index has dead entries for much the same keys. */
 IndexOrder
-index_order_choose(Relation table, Relation index, const HeldRow *rows,
-				   int nrows, bool sliced)
+index_order_choose(Relation index, TupleDesc desc, const HeldRow *rows,
+				   int nrows, bool keys_recur)
 {
 	int ncolumns =
 		index->rd_rel->relam == BTREE_AM_OID ?
@@ -172,6 +152,7 @@ index_order_choose(Relation table, Relation index, const HeldRow *rows,
 			0;
 	Turn *turns = palloc(sizeof(Turn) * nrows);
 	IndexOrder order = {palloc(sizeof(int) * nrows), NIL};
+	bool at_end;
 
 	for (int i = 0; i < nrows; i++)
 		turns[i] = (Turn){.row = i};
@@ -179,15 +160,14 @@ index_order_choose(Relation table, Relation index, const HeldRow *rows,
 	/* An expression has column number 0. */
 	for (int i = 0; i < ncolumns && index->rd_index->indkey.values[i] > 0; i++)
 		fill_words(turns, i, rows, nrows, index->rd_index->indkey.values[i],
-				   RelationGetDescr(table));
+				   desc);
+	at_end = !keys_recur && mostly_rise(turns, nrows);
 	sort_turns(turns, nrows);
 	for (int i = 0; i < nrows; i++)
 		order.rows[i] = turns[i].row;
 
-	/* At an index's end, one run fills its pages and two leave them half
-	 * empty. */
-	if (sliced &&
-		has_later_entry(table, index, rows[order.rows[nrows / 2]].tuple))
+	/* At the end, one run fills its pages and two leave them half empty. */
+	if (!at_end)
 		order.slice_ends = cut_into_slices(turns, nrows);
 	order.slice_ends = lappend_int(order.slice_ends, nrows);
 	pfree(turns);

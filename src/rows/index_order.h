@@ -22,8 +22,8 @@ typedef struct IndexOrder
 	List *slice_ends;
 } IndexOrder;
 
-extern IndexOrder index_order_choose(Relation table, Relation index,
+extern IndexOrder index_order_choose(Relation index, TupleDesc desc,
 									 const HeldRow *rows, int nrows,
-									 bool sliced);
+									 bool keys_recur);
 
 #endif /* STARLOAD_INDEX_ORDER_H */

@@ -3,9 +3,9 @@
  *	  The greatest value in a column of whole numbers.
  *
  * SELECT max() takes milliseconds to plan for 200 partitions, which is many
- * times all the rest of a small load.  It also reads the whole of a table
- *whose index has the column second, as the key of a partitioned one often
- *does.  So we first look for a short way through each table ourselves.
+ * times all the rest of a small load.  It also reads all of a table whose
+ * index has the column second, as the key of a partitioned one often does.
+ * So we first look for a short way through each table ourselves.
  */
 #include "postgres.h"
 
@@ -34,6 +34,9 @@
 
 /* About how many pages a scan reads in the time of one index probe. */
 #define PAGES_PER_PROBE 2
+
+/* Over fifty years of days; more groups are likely to be very many more. */
+#define MAX_GROUPS 20000
 
 typedef struct Maximum
 {
@@ -128,7 +131,8 @@ consider_groups(Maximum *maximum, IndexScanDesc scan, TupleTableSlot *row)
 		get_opfamily_member(index->rd_opfamily[0], index->rd_opcintype[0],
 							index->rd_opcintype[0], BTLessStrategyNumber);
 	int64 probes =
-		RelationGetNumberOfBlocks(scan->heapRelation) / PAGES_PER_PROBE;
+		Min(RelationGetNumberOfBlocks(scan->heapRelation) / PAGES_PER_PROBE,
+			MAX_GROUPS);
 	ScanKeyData keys[2];
 
 	if (!OidIsValid(less))
@@ -143,6 +147,8 @@ consider_groups(Maximum *maximum, IndexScanDesc scan, TupleTableSlot *row)
 	{
 		bool isnull;
 
+		if (!group->attbyval && keys[0].sk_argument != (Datum) 0)
+			pfree(DatumGetPointer(keys[0].sk_argument));
 		if (probes-- == 0)
 			return false;
 		consider(maximum, row, columns[1]);

@@ -130,6 +130,13 @@ page_scan_create(Selection selection, const Screen *screen)
 	return scan;
 }
 
+/* The slot has it pinned, while the relation's own can be replaced. */
+static TupleDesc
+table_desc(const ScanState *node)
+{
+	return node->ss_ScanTupleSlot->tts_tupleDescriptor;
+}
+
 static Deformer *
 deformer_for(const ScanState *node, Selection selection)
 {
@@ -141,14 +148,13 @@ deformer_for(const ScanState *node, Selection selection)
 				list_nth_node(TargetEntry, node->ps.plan->targetlist,
 							  selection.columns[i] - 1)
 					->expr);
-	return deformer_create(RelationGetDescr(node->ss_currentRelation),
-						   attributes, selection.count);
+	return deformer_create(table_desc(node), attributes, selection.count);
 }
 
 static void
 prepare_condition(PageScan *scan)
 {
-	TupleDesc desc = RelationGetDescr(scan->node->ss_currentRelation);
+	TupleDesc desc = table_desc(scan->node);
 	List *attributes = tested_attributes(scan->node->ps.plan);
 	int count = list_length(attributes);
 

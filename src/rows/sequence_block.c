@@ -8,7 +8,7 @@
  * row under its buffer lock, and log the new row.  That takes the same
  * relation lock as nextval(), and does not roll back either.
  *
- * These work on ascending sequences, and callers check the rights.
+ * Blocks come from ascending sequences, and callers check the rights.
  */
 #include "postgres.h"
 
@@ -123,6 +123,20 @@ unlock_sequence(LockedSequence *sequence)
 {
 	UnlockReleaseBuffer(sequence->buffer);
 	relation_close(sequence->relation, NoLock);
+}
+
+/* Where a sequence stands, whichever way it counts. */
+SequenceState
+sequence_peek(Oid relid)
+{
+	LockedSequence sequence;
+	SequenceState state;
+
+	lock_sequence(relid, true, &sequence);
+	state =
+		(SequenceState){sequence.state->last_value, sequence.state->is_called};
+	unlock_sequence(&sequence);
+	return state;
 }
 
 /* Set *first, and take the block unless it would pass the limit. */

@@ -13,6 +13,13 @@ typedef struct BlockRequest
 	bool peek;	 /* leave the sequence as it is */
 } BlockRequest;
 
+typedef struct SequenceState
+{
+	int64 last_value;
+	bool is_called;
+} SequenceState;
+
+extern SequenceState sequence_peek(Oid relid);
 extern bool sequence_take_block(Oid relid, const BlockRequest *request,
 								int64 *first);
 extern void sequence_advance_to(Oid relid, int64 value);

@@ -33,9 +33,6 @@
 #include "rows/rights.h"
 #include "rows/table_read.h"
 
-/* About how many rows a scan reads in the time of one index probe. */
-#define ROWS_PER_PROBE 64
-
 /* A table this small is read sooner than a join is planned. */
 #define SMALL_TABLE_ROWS 1000
 
@@ -191,6 +188,16 @@ table_read_want_all(TableRead *read)
 	read->selective = false;
 }
 
+/* About how many rows a read of the whole table takes in the time of a probe.
+ */
+static int
+rows_per_probe(const TableRead *read)
+{
+	if (read->spec.order_by != NULL)
+		return 4;
+	return read->skims ? 48 : 16;
+}
+
 /* Ask for the rows with the key that a row has in key_columns. */
 void
 table_read_want(TableRead *read, const Datum *values, const bool *nulls,
@@ -220,7 +227,7 @@ table_read_want(TableRead *read, const Datum *values, const bool *nulls,
 	MemoryContextSwitchTo(previous);
 
 	if (!read->spec.lock_rows &&
-		(read->nwanted > read->table_rows / ROWS_PER_PROBE ||
+		(read->nwanted > read->table_rows / rows_per_probe(read) ||
 		 list_length(read->null_patterns) > MAX_NULL_PATTERNS))
 		table_read_want_all(read);
 }

@@ -18,6 +18,7 @@ typedef struct WriterSpec
 	List *proven_keys;		  /* OIDs of foreign keys that the rows meet */
 	Progress *progress;		  /* counts the rows; the caller names the phase */
 	bool prefer_bulk;		  /* even for a handful of rows */
+	bool keys_recur;	 /* do they take the place of rows just deleted? */
 	int open_references; /* how often the caller has the table open, unread */
 } WriterSpec;
 

@@ -4,8 +4,8 @@
  *
  * The queries run between connection_begin_catalog() and its end, so they
  * need not qualify names.  Each reads a catalog by a list of OIDs, and the
- *rows are joined in C: that leaves the planner little room to go wrong on the
- * stale statistics that catalogs have after a burst of DDL.
+ * rows are joined in C: that leaves the planner little room to go wrong on
+ * the stale statistics that catalogs have after a burst of DDL.
  */
 #include "postgres.h"
 

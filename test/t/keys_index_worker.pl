@@ -23,6 +23,9 @@ INSERT INTO fact (n, code) VALUES (0, 'ffffffff');
 CREATE FUNCTION staged(low int, high int) RETURNS TABLE (n int, code text, tags int[]) LANGUAGE sql
 AS $$ SELECT n, md5(n::text), ARRAY[n % 10] FROM generate_series(low, high) n $$;
 SQL
+
+# A failed build leaves an index without a single page.
+$node->psql('postgres', 'CREATE INDEX CONCURRENTLY unready ON fact ((1 / n))');
 $node->backup('base');
 my $replica = PostgreSQL::Test::Cluster->new('replica');
 $replica->init_from_backup($node, 'base', has_streaming => 1);
@@ -50,7 +53,7 @@ sub check_indexes
 
 	is($server->safe_psql('postgres', <<'SQL'), "4\n$rows\n" . ($rows - 1) / 10, $name);
 SELECT count(bt_index_check(indexrelid, true)) FROM pg_index JOIN pg_class c ON c.oid = indexrelid
-WHERE indrelid = 'fact'::regclass AND relam = 403;
+WHERE indrelid = 'fact'::regclass AND relam = 403 AND indisvalid;
 SET enable_seqscan = off;
 SELECT count(*) FROM fact WHERE code > '';
 SELECT count(*) FROM fact WHERE tags @> '{7}';
@@ -77,6 +80,18 @@ like(
 	qr/unique constraint "by_code".*\(0\) already exists\.\nThis is row 30003 of/s,
 	'and so does one that the caller is likely to meet');
 check_indexes($node, 'failed loads leave nothing');
+
+$node->safe_psql('postgres', <<'SQL');
+CREATE TABLE periodic (sk serial PRIMARY KEY, period int, n int);
+INSERT INTO periodic (period) SELECT 1 FROM generate_series(1, 30000);
+SQL
+my (undef, $result, $messages) = $node->psql('postgres', <<'SQL');
+SET client_min_messages = debug1;
+SELECT next_key FROM starload.refresh_period('{"periodic": "SELECT generate_series(1, 40000) AS n"}', 'period', 1);
+SELECT bt_index_check('periodic_pkey', true);
+SQL
+like($messages, qr/with 1 parallel workers/, 'a refresh shares the one index whose keys it uses again');
+is($result, "40001\n", 'and leaves it sound');
 
 $node->wait_for_catchup($replica);
 check_indexes($replica, 'a replica has every entry');
