@@ -20,8 +20,10 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
+#include "catalog/pg_am.h"
 #include "catalog/storage.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "storage/bufmgr.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -176,6 +178,12 @@ call_ambuild(void *arg)
 {
 	Build *build = arg;
 	IndexInfo *info = BuildIndexInfo(build->index);
+
+	/* When no other task runs beside it, a build may have workers of its own.
+	 */
+	if (!IsInParallelMode() && build->index->rd_rel->relam == BTREE_AM_OID)
+		info->ii_ParallelWorkers = plan_create_index_workers(
+			RelationGetRelid(build->table), RelationGetRelid(build->index));
 
 	build->table_routines = build->table->rd_tableam;
 	build->routines = *build->table_routines;

@@ -82,6 +82,20 @@ SELECT starload.copy_tables('dw.heavy', 'noisy');
 SQL
 like($notices, qr/noisy[.]heavy:[ ]building[ ]indexes,[ ][123]\d{3}[ ]rows/x, 'also in the middle of an index build');
 
+$node->safe_psql('postgres', <<'SQL');
+CREATE TABLE dw.lone (id uuid PRIMARY KEY);
+INSERT INTO dw.lone SELECT md5(n::text)::uuid FROM generate_series(1, 20000) n;
+SQL
+my $logged = -s $node->logfile;
+(undef, my $checked, $notices) = $node->psql('postgres', <<'SQL');
+SET min_parallel_table_scan_size = 0;
+SET maintenance_work_mem = '128MB';
+SELECT FROM starload.copy_tables('dw.lone', 'a');
+SELECT count(*) FROM bt_index_check('a.lone_pkey', true);
+SQL
+is("$checked$notices", 1, 'a lone index is sound');
+like(slurp_file($node->logfile, $logged), qr/starting[ ]background[ ]worker.*parallel[ ]worker/x, 'and has workers');
+
 copy_into('b', 'SET default_transaction_isolation = serializable');
 crash();
 check_indexes($node, 'b', 'after a crash');
