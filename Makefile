@@ -5,7 +5,7 @@ PG_CONFIG ?= pg_config
 
 # These goals install what they need, PostgreSQL included, so they cannot rely
 # on PGXS being there.  CONTRIBUTING.md describes them.
-PROJECT_GOALS = demo test test-sanitize test-cassert test-packages bench lint dist deb
+PROJECT_GOALS = demo test test-sanitize test-cassert test-packages bench bench-matrix lint dist deb
 
 ifneq ($(filter $(PROJECT_GOALS),$(MAKECMDGOALS)),)
 include scripts/project.mk

@@ -17,7 +17,8 @@ from bench.server import SETTINGS, BenchError, configure, psql
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench")
-    parser.add_argument("rows", nargs="*", help="names or patterns of rows (default: all)")
+    parser.add_argument("rows", nargs="*", help='names or patterns of rows, "targets" or "shapes" (default: all)')
+    parser.add_argument("--except", dest="left_out", action="append", default=[], metavar="PATTERN")
     parser.add_argument("--list", action="store_true", help="name the rows, and run none")
     parser.add_argument("--scale", type=float, default=1, help="1 is 1M customers and 2M sales")
     parser.add_argument("--runs", type=int, default=3, help="runs of each contender (default: 3)")
@@ -35,9 +36,12 @@ def choose(patterns: list[str]) -> list[Benchmark]:
     rows = all_rows()
     if not patterns:
         return sorted(rows.values(), key=lambda row: not isinstance(row, Row))
+    timed = {name: row.target for name, row in rows.items() if isinstance(row, Row)}
+    groups = {"shapes": [name for name in timed if timed[name] == 1],
+              "targets": [name for name in timed if timed[name] != 1]}
     chosen: dict[str, Benchmark] = {}
     for pattern in patterns:
-        names = fnmatch.filter(rows, pattern)
+        names = groups.get(pattern) or fnmatch.filter(rows, pattern)
         if not names:
             sys.exit(f'no row is called "{pattern}"; the rows are: {" ".join(rows)}')
         chosen |= {name: rows[name] for name in names}
@@ -57,7 +61,8 @@ def describe_conditions(arguments: argparse.Namespace) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
-    benchmarks = choose(arguments.rows)
+    benchmarks = [benchmark for benchmark in choose(arguments.rows)
+                  if not any(fnmatch.fnmatch(benchmark.name, pattern) for pattern in arguments.left_out)]
     if arguments.list:
         print(*(benchmark.name for benchmark in benchmarks), sep="\n")
         return

@@ -95,6 +95,6 @@ def compare(benchmark: Benchmark, options: Options) -> list[Result]:
         return [compare_growth(benchmark, options)]
     if isinstance(benchmark, Memory):
         return [compare_memory(benchmark, options)]
-    if options.scale <= SMALL_SCALE and benchmark.target == 1:
+    if options.scale <= SMALL_SCALE:
         benchmark = replace(benchmark, small=True, target=SMALL_TARGET)
     return list(compare_speed(benchmark, options))

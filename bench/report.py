@@ -92,13 +92,17 @@ def write(folder: Path, conditions: str, results: list[Result]) -> None:
     (folder / "performance.svg").write_text(chart(results))
 
 
+def read(file: Path) -> tuple[str, list[Result]]:
+    record = json.loads(file.read_text())
+    return record["conditions"], [Result(**fields) for fields in record["results"]]
+
+
 def join(folder: str, *files: str) -> None:
-    records = [json.loads(Path(file).read_text()) for file in files]
+    records = [read(Path(file)) for file in files]
     by_name: dict[str, list[Result]] = {}
-    for record in records:
-        results = [Result(**fields) for fields in record["results"]]
+    for _, results in records:
         by_name |= {one.name: [other for other in results if other.name == one.name] for one in results}
-    conditions = "\n".join(dict.fromkeys(record["conditions"] for record in records))
+    conditions = "\n".join(dict.fromkeys(conditions for conditions, _ in records))
     write(Path(folder), conditions, [result for results in by_name.values() for result in results])
 
 

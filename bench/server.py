@@ -19,6 +19,7 @@ SETTINGS: dict[str, dict[str, str]] = {
         "maintenance_work_mem": "1GB",
         "max_wal_size": "16GB",
         "checkpoint_timeout": "1h",
+        "max_locks_per_transaction": "512",
     },
 }
 

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Sequence
 
+# For the jobs that go by the number of tables
+TABLES = "greatest(10, least(5000, :customers / 2000))"
+
 ROW_TRIGGER = """
     CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
     CREATE TRIGGER pass BEFORE INSERT ON {table} FOR EACH ROW EXECUTE FUNCTION pass();"""

@@ -24,6 +24,9 @@ test-sanitize:
 	@scripts/install-packages server test
 	@STARLOAD_SANITIZE=1 scripts/sandbox scripts/run-tests $(TESTS)
 
+bench-matrix:
+	@python3 -m bench.matrix $(PASSES)
+
 bench:
 	@scripts/install-packages server bench
 	@STARLOAD_TOOLS=$$(scripts/conda-install duckdb-cli) STARLOAD_KEEP=$${STARLOAD_KEEP:-build/bench} \

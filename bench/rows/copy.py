@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bench.row import DATABASE, OTHER_DATABASE, Benchmark, Growth, Memory, Rival, Row, Shell, Sql
-from bench.shape import SHAPES, Shape, names, stage
+from bench.shape import SHAPES, TABLES, Shape, names, stage
 
 STAR = ["star", "customers", "sales"]
 DIMENSIONS = {"customer": "customer_id", "item": "item_id", "store": "store_id", "day": "day"}
@@ -96,13 +96,11 @@ def copy_shape(shape: Shape) -> Row:
     return replace(row, rivals=[row.rivals[0], Rival("INSERT, then indexes", by_hand)])
 
 
-def many_tables(count: str) -> str:
-    return f"""DO $$ BEGIN FOR n IN 0 .. {count} - 1 LOOP
-        EXECUTE format('CREATE TABLE shape.t%1$s (id int PRIMARY KEY, name text, up int REFERENCES shape.t%2$s);
-            INSERT INTO shape.t%1$s SELECT g, md5(g::text), g FROM generate_series(1, 100) g', n, n / 2);
-        COMMIT;
-    END LOOP; END $$"""
-
+MANY_TABLES = f"""DO $$ BEGIN FOR n IN 0 .. {TABLES} - 1 LOOP
+    EXECUTE format('CREATE TABLE shape.t%1$s (id int PRIMARY KEY, name text, up int REFERENCES shape.t%2$s);
+        INSERT INTO shape.t%1$s SELECT g, md5(g::text), g FROM generate_series(1, 100) g', n, n / 2);
+    COMMIT;
+END LOOP; END $$"""
 
 ORDERS = """
     CREATE TABLE shape.customer (id int PRIMARY KEY, email text);
@@ -168,7 +166,7 @@ ROWS: list[Benchmark] = [
             ours=copy_tables(f"'dw.sales', 'mart', filter => '{FIRST_QUARTER}'"),
             rivals=[Rival("semi-joins", semi_joins(FIRST_QUARTER))]),
     *(copy_shape(shape) for shape in SHAPES if shape.name != "trigger"),
-    copy_of("tables", "copy 300 tables of 100 rows", many_tables("greatest(10, least(600, 300 * :scale))")),
+    copy_of("tables", "copy many tables of 100 rows", MANY_TABLES),
     option("children", "a tenth of the customers with their sales",
            "'shape.customer', 'mart', follow => 'children', filter => 'id % 10 = 0'",
            "SELECT * FROM shape.customer WHERE id % 10 = 0",

@@ -181,6 +181,6 @@ RESERVE = Row(
 )
 
 ROWS: list[Benchmark] = [
-    *(make(shape) for make in (first, half_new, overwrite, history) for shape in SHAPES),
+    *map(first, SHAPES), *map(half_new, SHAPES), *map(overwrite, SHAPES), *map(history, SHAPES),
     CLOSE_ABSENT, CHANGE_LOG, FEW_CHANGES, *OPTIONS, RESERVE,
 ]

@@ -201,5 +201,6 @@ SMALL_FACT = Row(
 
 ROWS: list[Benchmark] = [
     DIM_FIRST, DIM_DAILY, DIM_FROM_FACT, HISTORY, FACT, FACT_EXPERT, SMALL_DIMENSION, SMALL_FACT,
-    Growth(DIM_FIRST), Memory(DIM_FIRST), Memory(HISTORY), Growth(FACT), Memory(FACT),
+    Growth(DIM_FIRST), Growth(DIM_DAILY), Growth(HISTORY), Memory(DIM_FIRST), Memory(HISTORY),
+    Growth(FACT), Memory(FACT),
 ]

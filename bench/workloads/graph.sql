@@ -8,7 +8,7 @@ DECLARE
     parents int[];
 BEGIN
     SET synchronous_commit = off;
-    FOR n IN 1 .. ceil(5000 * :scale) LOOP
+    FOR n IN 1 .. greatest(10, ceil(5000 * :scale)) LOOP
         parents := ARRAY(SELECT 1 + floor(random() * (n - 1)) FROM generate_series(1, 3));
         EXECUTE format(
             'CREATE TABLE graph.t%s (id int PRIMARY KEY, name varchar(40) NOT NULL,
