@@ -20,10 +20,15 @@
 
 #include "export/file.h"
 
-/* The most that is read, written or synced between checks for a cancel. */
+/* The most that is read or synced between checks for a cancel. */
 #define READ_STEP (256 * 1024)
-#define WRITE_STEP (4 * 1024 * 1024)
 #define SYNC_STEP (16 * 1024 * 1024)
+
+/*
+ * Linux caches a larger write in one piece of memory.  A virtual machine gives
+ * its large free pieces back to the host, and they are slow to get again.
+ */
+#define WRITE_STEP (128 * 1024)
 
 /* Whole blocks of this size go to the disk while the export still runs. */
 #define WRITEBACK_STEP (2 * 1024 * 1024)
