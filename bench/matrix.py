@@ -19,6 +19,7 @@ FOLDER = Path("build/matrix")
 
 SHAPE_JOBS = ["first", "add", "overwrite", "history", "fact", "refresh", "snapshot", "copy"]
 EVERY_SHAPE = "shapes order ddl --except export-25m"
+GRID = " ".join(f"*-{shape.name}" for shape in SHAPES) + " --except export-*"
 EVERY_FUNCTION = """order diagram copy-text add-text history-text fact-text reserve-keys period-key reseed
                     clear-period refresh-text snapshot-text export-text"""
 LARGE_SHAPES = """*-uuid *-partitions add-* history-text history-log history-close dim-order dim-known dim-large-target
@@ -42,7 +43,7 @@ TARGETS = [
 SIZES = [
     Pass("100", "100", EVERY_SHAPE, "--scale 0.0005 --settings default"),
     Pass("100k", "100k", EVERY_SHAPE, "--scale 0.5 --settings default"),
-    Pass("100k-18", "100k, 18", EVERY_SHAPE, "--scale 0.5", 18),
+    Pass("100k-18", "100k, 18", f"{GRID} --except copy-* --except refresh-*", "--scale 0.5", 18),
     Pass("2m", "2M", LARGE_SHAPES, "--scale 10 --runs 1"),
     Pass("20m", "20M", "first-int add-int", "--scale 100 --runs 1"),
 ]
@@ -105,7 +106,7 @@ def tables() -> dict[str, str]:
     return {
         **{one.name: report.table(results_of(one)) for one in TARGETS + GROWTH},
         **{one.name: grid(one) for one in SIZES},
-        "options": side_by_side(SIZES[:-1], others),
+        "options": side_by_side([SIZES[0], SIZES[1], SIZES[3]], others),
         "interfaces": side_by_side([SIZES[1], *INTERFACES], EVERY_FUNCTION.split()),
     }
 
