@@ -49,7 +49,7 @@ SIZES = [
 ]
 INTERFACES = [
     Pass(interface, interface, EVERY_FUNCTION, f"--scale 0.5 --settings default --interface {interface}")
-    for interface in ("procedure", "pg_cron")
+    for interface in ("psql", "procedure", "pg_cron")
 ]
 GROWTH = [
     Pass("growth", "To the usual size", "growth-*", "--scale 0.1"),
@@ -107,7 +107,7 @@ def tables() -> dict[str, str]:
         **{one.name: report.table(results_of(one)) for one in TARGETS + GROWTH},
         **{one.name: grid(one) for one in SIZES},
         "options": side_by_side([SIZES[0], SIZES[1], SIZES[3]], others),
-        "interfaces": side_by_side([SIZES[1], *INTERFACES], EVERY_FUNCTION.split()),
+        "interfaces": side_by_side(INTERFACES, EVERY_FUNCTION.split()),
     }
 
 

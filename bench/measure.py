@@ -41,7 +41,9 @@ def time_in_procedure(job: Sql, warm_up: str) -> float:
 def time_in_cron(job: Sql, warm_up: str) -> float:
     """By pg_cron's own log. A job for the server's start spares the wait for the next minute."""
     psql("SET client_min_messages = warning; CREATE EXTENSION IF NOT EXISTS pg_cron")
-    number = psql(f"SELECT cron.schedule_in_database('bench', '@reboot', $job${job.text}$job$, '{job.database}')")
+    # In pg_cron's workers, a job's statement would not see what the one before it did.
+    block = f"DO $body$ BEGIN EXECUTE $job${job.text}$job$; END $body$"
+    number = psql(f"SELECT cron.schedule_in_database('bench', '@reboot', $cron${block}$cron$, '{job.database}')")
     restart()
     while not (outcome := psql(f"""
             SELECT status, extract(epoch FROM end_time - start_time), return_message

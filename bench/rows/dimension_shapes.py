@@ -59,7 +59,7 @@ def overwrite(shape: Shape, name: str = "", share: int = 20) -> Row:
                 THEN UPDATE SET ({names(shape.attributes)}) = ROW ({names(shape.attributes, 's.')})
                 WHEN NOT MATCHED THEN INSERT ({names(shape.columns)}) VALUES ({names(shape.columns, 's.')})"""
     return replace(
-        dimension(f"overwrite-{name or shape.name}", f"5% new and one in {share} changed, with {shape.about}",
+        dimension(f"overwrite-{name or shape.name}", f"5% new and {1 / share:.0%} changed, with {shape.about}",
                   shape, f"{shape.rows} * 19 / 20", one_in(share)),
         ours=load(", overwrite => '*'"), rivals=[Rival("MERGE", merge)])
 
