@@ -26,7 +26,7 @@ typedef struct Link
 	Table *to;
 	List *columns; /* Column: those of "from" that the join uses */
 	const char *join;
-	const ForeignKey *key; /* set if link_join() can follow it */
+	const ForeignKey *key; /* set if links_join() can follow it */
 } Link;
 
 extern List *links_read(const CopyPlan *plan);

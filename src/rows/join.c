@@ -219,25 +219,33 @@ check_memory(KeyJoin *join)
 	}
 }
 
+/* Set keys and entries for a batch.  The keys last until scratch is reset. */
 static void
-handle_batch(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
+look_up(KeyJoin *join, const RowBatch *batch, const int *key_columns,
+		bool add_keys)
 {
-	const JoinSide *side = build ? &join->spec.build : &join->spec.probe;
 	MemoryContext previous;
 
-	if (join->spec.progress != NULL)
-		progress_advance(join->spec.progress,
-						 join->finishing ? batch->nrows : 0);
-	keys_encode(join->codec, batch, side->key_columns, &join->scratch,
-				join->keys);
-
+	keys_encode(join->codec, batch, key_columns, &join->scratch, join->keys);
 	previous = MemoryContextSwitchTo(join->scratch.context);
-	if (add_keys && join->partitions == NULL)
+	if (add_keys)
 		key_map_insert(join->map, join->keys, batch->nrows, join->entries,
 					   join->is_new);
 	else
 		key_map_find(join->map, join->keys, batch->nrows, join->entries);
 	MemoryContextSwitchTo(previous);
+}
+
+static void
+handle_batch(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
+{
+	const JoinSide *side = build ? &join->spec.build : &join->spec.probe;
+
+	if (join->spec.progress != NULL)
+		progress_advance(join->spec.progress,
+						 join->finishing ? batch->nrows : 0);
+	look_up(join, batch, side->key_columns,
+			add_keys && join->partitions == NULL);
 
 	if (build)
 		announce_new_keys(join, batch);
@@ -297,12 +305,7 @@ join_prime(KeyJoin *join)
 KeyEntry **
 join_find(KeyJoin *join, const RowBatch *batch, const int *key_columns)
 {
-	MemoryContext previous;
-
-	keys_encode(join->codec, batch, key_columns, &join->scratch, join->keys);
-	previous = MemoryContextSwitchTo(join->scratch.context);
-	key_map_find(join->map, join->keys, batch->nrows, join->entries);
-	MemoryContextSwitchTo(previous);
+	look_up(join, batch, key_columns, false);
 	arena_reset(&join->scratch);
 	return join->entries;
 }

@@ -95,18 +95,6 @@ require_keys(RowBatch *batch, void *proofs)
 	}
 }
 
-static void
-read_columns(Oid relid, List *columns, BatchCallback callback, void *arg)
-{
-	TableReadSpec spec = {.relid = relid,
-						  .columns = columns,
-						  .only = true,
-						  .all_rows = true,
-						  .as_owner = true};
-
-	table_read_run(table_read_create(&spec), callback, arg);
-}
-
 static bool
 suits_bitmap(const ForeignKey *key)
 {
@@ -135,8 +123,9 @@ keys_not_proven_by_bitmap(List *keys)
 						 .words = palloc(0),
 						 .max_words = memory_budget() / list_length(keys) /
 									  sizeof(uint64)};
-		read_columns(key->parent, list_make1_int(key->parent_columns[0]),
-					 add_keys, proof);
+		table_read_as_owner(key->parent,
+							list_make1_int(key->parent_columns[0]), add_keys,
+							proof);
 		if (proof->failed)
 			pfree(proof->words);
 		else
@@ -146,8 +135,8 @@ keys_not_proven_by_bitmap(List *keys)
 		}
 	}
 	if (proofs != NIL)
-		read_columns(((ForeignKey *) linitial(keys))->child, columns,
-					 require_keys, proofs);
+		table_read_as_owner(((ForeignKey *) linitial(keys))->child, columns,
+							require_keys, proofs);
 
 	foreach(cell, proofs)
 	{

@@ -338,14 +338,12 @@ void
 key_check_table(List *keys)
 {
 	KeyCheck *check;
-	TableReadSpec child = {.only = true, .all_rows = true, .as_owner = true};
 
 	keys = keys_not_proven_by_bitmap(keys);
 	if (keys == NIL)
 		return;
 	check = begin_checks(keys, NULL, true);
-	child.relid = ((ForeignKey *) linitial(keys))->child;
-	child.columns = check->attributes;
-	table_read_run(table_read_create(&child), check_batch, check);
+	table_read_as_owner(((ForeignKey *) linitial(keys))->child,
+						check->attributes, check_batch, check);
 	key_check_end(check);
 }

@@ -429,3 +429,17 @@ table_read_run(TableRead *read, BatchCallback callback, void *arg)
 	stop_reading(read, caller);
 	table_read_want_all(read);
 }
+
+/* Pass on these columns of all the rows that a foreign key covers. */
+void
+table_read_as_owner(Oid relid, List *columns, BatchCallback callback,
+					void *arg)
+{
+	TableReadSpec spec = {.relid = relid,
+						  .columns = columns,
+						  .only = true,
+						  .all_rows = true,
+						  .as_owner = true};
+
+	table_read_run(table_read_create(&spec), callback, arg);
+}

@@ -50,6 +50,8 @@ extern void table_read_want(TableRead *read, const Datum *values,
 extern void table_read_want_all(TableRead *read);
 extern int64 table_read_expected_rows(const TableRead *read);
 extern void table_read_run(TableRead *read, BatchCallback callback, void *arg);
+extern void table_read_as_owner(Oid relid, List *columns,
+								BatchCallback callback, void *arg);
 extern char *column_reference(Oid relid, AttrNumber column);
 
 #endif /* STARLOAD_TABLE_READ_H */
