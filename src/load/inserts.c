@@ -108,7 +108,7 @@ append_rows(RowBatch *batch, void *arg)
 }
 
 static void
-finish_appending(Stage *stage)
+end_appended_run(Stage *stage)
 {
 	inserts_end_run(((AppendStage *) stage)->load);
 }
@@ -119,7 +119,8 @@ append_stage(Load *load)
 {
 	AppendStage *stage = palloc(sizeof(AppendStage));
 
-	*stage = (AppendStage){{append_rows, finish_appending, NULL}, load};
+	*stage = (AppendStage){
+		{append_rows, end_appended_run, NULL, end_appended_run}, load};
 	return &stage->base;
 }
 

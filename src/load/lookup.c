@@ -5,7 +5,8 @@
  * The dimension is the build side of a join, and the staged rows probe it.
  * While those are few they are held back, so that only their members are
  * read.  If the dimension does not fit in memory, the rows come out a round
- * at a time, and are merged back into their order at the end.
+ * at a time, and are merged back into their order at the end, unless the next
+ * stage keeps them in runs anyway.
  */
 #include "postgres.h"
 
@@ -236,7 +237,7 @@ fill_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 	}
 	MemoryContextSwitchTo(previous);
 
-	if (!join_has_spilled(stage->join))
+	if (!join_has_spilled(stage->join) || stage->base.next->end_run != NULL)
 		stage_put(stage->base.next, batch);
 	else
 	{
@@ -256,6 +257,8 @@ end_run(KeyMap *map, void *arg)
 {
 	LookupStage *stage = arg;
 
+	if (stage->base.next->end_run != NULL)
+		stage->base.next->end_run(stage->base.next);
 	if (stage->run != NULL)
 		spool_seal(stage->run);
 	stage->run = NULL;
@@ -275,6 +278,7 @@ read_dimension(LookupStage *stage)
 		.memory = stage->load->memory,
 		.progress = stage->load->progress,
 		.expected_rows = table_read_expected_rows(dimension),
+		.distinct_keys = true,
 		.bytes_per_row =
 			stage->lookup->validity ? timeline_bytes_per_version : 0,
 		.end_round = end_run,
@@ -328,6 +332,25 @@ open_dimension(LookupStage *stage)
 	stage->held = spool_create(&plan->converter->layout, BATCH_BYTES);
 }
 
+static bool
+is_input(const LookupStage *stage, int column)
+{
+	for (int i = 0; i < stage->nkeys; i++)
+		if (stage->lookup->key_columns[i] == column)
+			return true;
+	return column == stage->lookup->time_column;
+}
+
+/* What only the earlier lookups needed is not worth writing to a file. */
+static void
+drop_spent_columns(const LookupStage *stage, RowBatch *batch)
+{
+	for (int i = stage->load->plan->kept.ncolumns; i < batch->width; i++)
+		if (!is_input(stage, i))
+			for (int row = 0; row < batch->nrows; row++)
+				batch_nulls(batch, row)[i] = true;
+}
+
 static void
 put_rows(RowBatch *batch, void *arg)
 {
@@ -347,6 +370,8 @@ put_rows(RowBatch *batch, void *arg)
 
 	if (stage->join == NULL)
 		read_dimension(stage);
+	if (join_has_spilled(stage->join) && stage->base.next->end_run != NULL)
+		drop_spent_columns(stage, batch);
 	join_probe(batch, stage->join);
 }
 

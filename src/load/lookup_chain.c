@@ -10,10 +10,12 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/settings.h"
 #include "load/inserts.h"
 #include "load/lookup.h"
 #include "load/misses.h"
@@ -197,10 +199,40 @@ self_lookup_stages(Load *load, Stage *next)
 	return &holding->base;
 }
 
+/*
+ * The last lookup is the one that outgrows memory at the least cost.  A
+ * rejected row's reason lists its misses in order, so there it is fixed.
+ */
+static List *
+largest_dimension_last(const LoadPlan *plan)
+{
+	Lookup *largest = NULL;
+	int32 most = (int32) (memory_budget() / BLCKSZ / 4);
+	ListCell *cell;
+
+	foreach(cell, plan->reason_column == NO_COLUMN ? plan->lookups : NIL)
+	{
+		Lookup *lookup = lfirst(cell);
+		Relation table = table_open(lookup->request->dimension, NoLock);
+
+		if (table->rd_rel->relpages > most)
+		{
+			largest = lookup;
+			most = table->rd_rel->relpages;
+		}
+		table_close(table, NoLock);
+	}
+	if (largest == NULL)
+		return plan->lookups;
+	return lappend(list_delete_ptr(list_copy(plan->lookups), largest),
+				   largest);
+}
+
 static Stage *
 other_lookup_stages(Load *load, bool inferring, Stage *next)
 {
-	List *lookups = load->plan->lookups;
+	List *lookups =
+		inferring ? load->plan->lookups : largest_dimension_last(load->plan);
 	Stage *last = next;
 
 	for (int i = list_length(lookups) - 1; i >= 0; i--)

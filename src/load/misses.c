@@ -214,6 +214,12 @@ finish(Stage *base)
 	stage_finish_next(base);
 }
 
+static void
+end_run(Stage *stage)
+{
+	stage->next->end_run(stage->next);
+}
+
 /* The stage, after some lookups, that acts on what they missed. */
 Stage *
 misses_stage(Load *load, Stage *next)
@@ -221,6 +227,10 @@ misses_stage(Load *load, Stage *next)
 	MissesStage *stage = palloc(sizeof(MissesStage));
 
 	*stage = (MissesStage){{put_rows, finish, next}, load};
+
+	/* Rejected rows are written in the order in which they come. */
+	if (next->end_run != NULL && load->plan->reason_column == NO_COLUMN)
+		stage->base.end_run = end_run;
 	return &stage->base;
 }
 

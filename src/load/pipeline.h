@@ -18,6 +18,12 @@ struct Stage
 	BatchCallback put; /* its argument is the stage */
 	void (*finish)(Stage *stage);
 	Stage *next;
+
+	/*
+	 * Set if the stage needs only the kept columns, and takes its rows in
+	 * several runs, each in order of position.  Says that one has ended.
+	 */
+	void (*end_run)(Stage *stage);
 };
 
 typedef struct Inserts Inserts;

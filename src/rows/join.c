@@ -26,6 +26,14 @@
 /* Past this depth, a partition that is too large has one very frequent key. */
 #define MAX_EAGER_DEPTH 3
 
+/*
+ * With keys for so many maps, the few rows that the first would settle do not
+ * pay for looking there for all.  Maps that stay in the CPU's cache do better.
+ */
+#define HOPELESS_MAPS 3
+#define MIN_BYTES_PER_KEY 32
+#define CACHED_KEYS 250000
+
 typedef struct Partition
 {
 	Spool *build;
@@ -131,6 +139,10 @@ begin_round(KeyJoin *join, int depth, int64 expected_rows)
 	/* Closing the map to new keys would not stop such rows from piling up. */
 	if (maps > 1 && depth < MAX_EAGER_DEPTH)
 		start_spilling(join, maps);
+	else if (depth == 0 && join->spec.distinct_keys &&
+			 expected_rows * MIN_BYTES_PER_KEY >
+				 HOPELESS_MAPS * memory_allowed(join))
+		start_spilling(join, (double) expected_rows / CACHED_KEYS);
 }
 
 KeyJoin *

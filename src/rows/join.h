@@ -38,6 +38,7 @@ typedef struct JoinSpec
 	JoinMemory *memory;
 	Progress *progress;	 /* counts the rows of join_finish(); may be NULL */
 	int64 expected_rows; /* on the build side; 0 when unknown */
+	bool distinct_keys;	 /* have nearly all of those a key of their own? */
 
 	/* What build.handle allocates for every row, if not just for new keys. */
 	Size bytes_per_row;

@@ -15,12 +15,6 @@
 
 StaticAssertDecl(sizeof(Datum) == sizeof(int64), "needs a 64-bit platform");
 
-static inline Size
-first_value_offset(const RowLayout *layout)
-{
-	return offsetof(PackedRow, data) + (layout->ncolumns + 7) / 8;
-}
-
 static inline bool
 needs_alignment(const RowColumn *column, const char *data)
 {

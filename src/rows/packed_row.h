@@ -25,6 +25,13 @@ extern void unpack_row(const RowLayout *layout, const PackedRow *row,
 extern void batch_append_packed(RowBatch *batch, const RowLayout *layout,
 								const PackedRow *row);
 
+/* Where a row's values begin. */
+static inline Size
+first_value_offset(const RowLayout *layout)
+{
+	return offsetof(PackedRow, data) + (layout->ncolumns + 7) / 8;
+}
+
 /* memcpy() without the call, for the short strings that most values are. */
 static inline void
 copy_bytes(char *to, const char *from, Size size)

@@ -18,186 +18,67 @@
 #include "access/genam.h"
 #include "access/tableam.h"
 #include "catalog/pg_am.h"
-#include "miscadmin.h"
+#include "fmgr.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/varlena.h"
 
-#include "base/arena.h"
 #include "base/compat.h"
 #include "base/settings.h"
-#include "rows/byte_order.h"
 #include "rows/key_codec.h"
+#include "rows/key_sort.h"
 #include "rows/presort.h"
 
 #define MIN_ROWS 10000
 #define SAMPLE_ROWS 500
-#define MIN_RADIX_ENTRIES 48
+#define SAMPLE_MEMORY ((Size) SAMPLE_ROWS * 256)
 
-/* What the build's own sort keeps, in kB, if we need nearly all. */
-#define MIN_SORT_MEMORY 1024
+/* The least that maintenance_work_mem, and so the build, can be left with. */
+#define MIN_SORT_MEMORY ((Size) 1024 * 1024)
 
-typedef struct HeldKey
-{
-	ItemPointerData tid;
-	char key[FLEXIBLE_ARRAY_MEMBER]; /* a varlena with a one-byte header */
-} HeldKey;
-
-typedef struct Entry
-{
-	uint64 word; /* the first bytes in which keys differ */
-	const HeldKey *item;
-} Entry;
+/* Each run takes a buffer of 64 kB when they are merged. */
+#define MAX_RUNS 256
 
 typedef struct Presort
 {
-	Arena arena;
-	Entry *entries;
-	int64 count;
-	int64 capacity;
-	Size memory; /* for items */
-	IndexBuildCallback callback;
+	TableAmRoutine routines; /* first, so that the table leads back here */
+	Size memory;
+	Size bytes_per_key;
+	KeySort *sort;
+	Relation index;
+	IndexBuildCallback callback; /* the build's own */
 	void *callback_state;
 } Presort;
 
-/* The routines, and after them what our scan needs. */
-typedef struct PresortingHeap
+/* The keys of a sample, as they come out in byte order. */
+typedef struct Trial
 {
-	TableAmRoutine routines;
-	Presort presort;
-} PresortingHeap;
-
-#define KEY_DATA(item) VARDATA_1B((item)->key)
-#define KEY_LENGTH(item) ((int) (VARSIZE_1B((item)->key) - VARHDRSZ_SHORT))
-
-static inline int
-compare_entries(const Entry *a, const Entry *b)
-{
-	int order;
-
-	if (a->word != b->word)
-		return a->word < b->word ? -1 : 1;
-	order = memcmp(KEY_DATA(a->item), KEY_DATA(b->item),
-				   Min(KEY_LENGTH(a->item), KEY_LENGTH(b->item)));
-	if (order == 0)
-		order = KEY_LENGTH(a->item) - KEY_LENGTH(b->item);
-	if (order == 0)
-		order =
-			ItemPointerCompare(unconstify(ItemPointerData *, &a->item->tid),
-							   unconstify(ItemPointerData *, &b->item->tid));
-	return order;
-}
-
-#define ST_SORT sort_entries
-#define ST_ELEMENT_TYPE Entry
-#define ST_COMPARE(a, b) compare_entries(a, b)
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
-/* Sort by the byte of each word at shift, in place, and then by the next. */
-static void
-radix_sort(Entry *entries, int64 count, int shift)
-{
-	int64 next[256] = {0};
-	int64 ends[256] = {0};
-	int64 start = 0;
-
-	if (count < MIN_RADIX_ENTRIES || shift < 0)
-	{
-		sort_entries(entries, count);
-		return;
-	}
-
-	CHECK_FOR_INTERRUPTS();
-	for (int64 i = 0; i < count; i++)
-		ends[(uint8) (entries[i].word >> shift)]++;
-	for (int byte = 1; byte < 256; byte++)
-	{
-		next[byte] = ends[byte - 1];
-		ends[byte] += next[byte];
-	}
-
-	for (int byte = 0; byte < 256; start = ends[byte++])
-	{
-		/* Each swap puts one entry where it belongs, and none waits for the
-		 * last. */
-		while (next[byte] < ends[byte])
-			for (int64 i = next[byte]; i < ends[byte]; i++)
-			{
-				Entry entry = entries[i];
-				int64 to = next[(uint8) (entry.word >> shift)]++;
-
-				entries[i] = entries[to];
-				entries[to] = entry;
-			}
-		if (ends[byte] - start > 1)
-			radix_sort(entries + start, ends[byte] - start, shift - 8);
-	}
-}
+	Oid collation;
+	text *last;
+	bool in_order;
+} Trial;
 
 static void
-presort_init(Presort *presort, int64 capacity, Size memory)
-{
-	*presort = (Presort){.capacity = capacity, .memory = memory};
-	arena_init(&presort->arena);
-	presort->entries =
-		MemoryContextAllocHuge(CurrentMemoryContext, sizeof(Entry) * capacity);
-}
-
-static void
-presort_free(Presort *presort)
-{
-	MemoryContextDelete(presort->arena.context);
-	pfree(presort->entries);
-}
-
-/* Hold a key, if it is short and there is room. */
-static bool
-presort_add(Presort *presort, ItemPointer tid, Datum key, bool isnull)
-{
-	const char *data = DatumGetPointer(key);
-	HeldKey *item;
-
-	if (isnull || !VARATT_IS_1B(data) || VARATT_IS_EXTERNAL(data) ||
-		presort->count == presort->capacity ||
-		presort->arena.used > presort->memory)
-		return false;
-
-	item = arena_alloc(&presort->arena,
-					   offsetof(HeldKey, key) + VARSIZE_1B(data));
-	item->tid = *tid;
-	memcpy(item->key, data, VARSIZE_1B(data));
-	presort->entries[presort->count++].item = item;
-	return true;
-}
-
-static void
-presort_sort(Presort *presort)
-{
-	Entry *entries = presort->entries;
-	int prefix = INT_MAX;
-
-	for (int64 i = 0; i < presort->count && prefix > 0; i++)
-		prefix = common_prefix_length(
-			KEY_DATA(entries[0].item), KEY_DATA(entries[i].item),
-			Min(prefix, KEY_LENGTH(entries[i].item)));
-	for (int64 i = 0; i < presort->count; i++)
-		entries[i].word = ordering_word(KEY_DATA(entries[i].item), prefix,
-										KEY_LENGTH(entries[i].item));
-	radix_sort(entries, presort->count, 56);
-}
-
-static void
-hold_row(Relation index, ItemPointer tid, Datum *values, bool *isnull,
+hold_row(Relation index, ItemPointer address, Datum *values, bool *isnull,
 		 bool alive, void *arg)
 {
 	Presort *presort = arg;
 
-	if (!alive || !presort_add(presort, tid, values[0], isnull[0]))
-		presort->callback(index, tid, values, isnull, alive,
+	if (alive && !isnull[0] && key_sort_bytes(values[0]) > 0)
+		key_sort_add(presort->sort, values[0], address);
+	else
+		presort->callback(index, address, values, isnull, alive,
 						  presort->callback_state);
+}
+
+static void
+release_row(Datum key, ItemPointer address, void *arg)
+{
+	const Presort *presort = arg;
+	bool isnull = false;
+
+	presort->callback(presort->index, address, &key, &isnull, true,
+					  presort->callback_state);
 }
 
 static double
@@ -206,29 +87,18 @@ scan_presorted(Relation table, Relation index, IndexInfo *info,
 			   BlockNumber start, BlockNumber count,
 			   IndexBuildCallback callback, void *state, TableScanDesc scan)
 {
-	Presort *presort = &((PresortingHeap *) table->rd_tableam)->presort;
+	Presort *presort = (Presort *) table->rd_tableam;
 	double rows;
 
+	presort->sort = key_sort_begin(presort->memory, presort->bytes_per_key);
+	presort->index = index;
 	presort->callback = callback;
 	presort->callback_state = state;
 	table->rd_tableam = GetHeapamTableAmRoutine();
 	rows = table->rd_tableam->index_build_range_scan(
 		table, index, info, allow_sync, any_visible, progress, start, count,
 		hold_row, presort, scan);
-
-	presort_sort(presort);
-	for (int64 i = 0; i < presort->count; i++)
-	{
-		const HeldKey *item = presort->entries[i].item;
-		ItemPointerData tid = item->tid;
-		Datum key = PointerGetDatum(item->key);
-		bool isnull = false;
-
-		CHECK_FOR_INTERRUPTS();
-		__builtin_prefetch(
-			presort->entries[Min(i + 8, presort->count - 1)].item);
-		callback(index, &tid, &key, &isnull, true, state);
-	}
+	key_sort_end(presort->sort, release_row, presort);
 	return rows;
 }
 
@@ -248,96 +118,102 @@ is_collated_text_index(Relation table, Relation index)
 		   !compat_collation_is_c(index->rd_indcollation[0]);
 }
 
+static void
+try_key(Datum key, ItemPointer address, void *arg)
+{
+	Trial *trial = arg;
+	text *last = trial->last;
+
+	trial->last = DatumGetTextPCopy(key);
+	if (last == NULL)
+		return;
+	if (varstr_cmp(VARDATA(last), (int) VARSIZE_ANY_EXHDR(last),
+				   VARDATA(trial->last), (int) VARSIZE_ANY_EXHDR(trial->last),
+				   trial->collation) > 0)
+		trial->in_order = false;
+	pfree(last);
+}
+
 /*
- * The bytes that an item takes on average, going by the table's first rows; or
- * 0 unless all of those can be held and collate in byte order.
+ * The bytes that a key takes on average, going by the table's first rows; or
+ * 0 unless all of those are short and collate in byte order.
  */
 static Size
-sample_item_size(Relation table, AttrNumber column, Oid collation)
+sample_key_size(Relation table, AttrNumber column, Oid collation)
 {
 	TableScanDesc scan =
 		table_beginscan_strat(table, SnapshotAny, 0, NULL, true, false);
 	TupleTableSlot *row = table_slot_create(table, NULL);
-	Presort sample;
-	bool usable = true;
-	Size size;
+	KeySort *sample =
+		key_sort_begin(SAMPLE_MEMORY, SAMPLE_MEMORY / SAMPLE_ROWS);
+	Trial trial = {collation, NULL, true};
+	Size bytes = 0;
+	int count = 0;
 
-	presort_init(&sample, SAMPLE_ROWS, MaxAllocSize);
-	while (usable && sample.count < SAMPLE_ROWS &&
+	while (count < SAMPLE_ROWS &&
 		   table_scan_getnextslot(scan, ForwardScanDirection, row))
 	{
 		bool isnull;
 		Datum key = slot_getattr(row, column, &isnull);
 
-		usable = presort_add(&sample, &row->tts_tid, key, isnull);
+		if (isnull || key_sort_bytes(key) == 0)
+			break;
+		key_sort_add(sample, key, &row->tts_tid);
+		bytes += key_sort_bytes(key);
+		count++;
 	}
 	ExecDropSingleTupleTableSlot(row);
 	table_endscan(scan);
 
-	presort_sort(&sample);
-	for (int64 i = 1; usable && i < sample.count; i++)
-	{
-		const HeldKey *a = sample.entries[i - 1].item;
-		const HeldKey *b = sample.entries[i].item;
-
-		usable = varstr_cmp(KEY_DATA(a), KEY_LENGTH(a), KEY_DATA(b),
-							KEY_LENGTH(b), collation) <= 0;
-	}
-	size =
-		usable && sample.count > 0 ? sample.arena.used / sample.count + 1 : 0;
-	presort_free(&sample);
-	return size;
+	key_sort_end(sample, try_key, &trial);
+	return count == SAMPLE_ROWS && trial.in_order ? bytes / count : 0;
 }
 
-/* The memory that presorting would take; 0 if it would not pay or fit. */
-static Size
-memory_needed(Relation table, Oid index_oid, int64 rows)
+/* Settle the memory for presorting, or return false if it would not pay. */
+static bool
+plan_presort(Presort *presort, Relation table, Oid index_oid, int64 rows)
 {
 	Relation index = index_open(index_oid, AccessShareLock);
-	Size item_size = 0;
-	Size needed;
+	Size size = 0;
 
 	if (rows >= MIN_ROWS && table->rd_tableam == GetHeapamTableAmRoutine() &&
 		is_collated_text_index(table, index))
-		item_size = sample_item_size(table, index->rd_index->indkey.values[0],
-									 index->rd_indcollation[0]);
+		size = sample_key_size(table, index->rd_index->indkey.values[0],
+							   index->rd_indcollation[0]);
 	index_close(index, NoLock);
 
 	/* Later keys may be a little longer than the first. */
-	needed = (item_size + item_size / 4 + sizeof(Entry)) * rows;
-	return item_size > 0 &&
-				   needed + (Size) MIN_SORT_MEMORY * 1024 <= memory_budget() ?
-			   needed :
-			   0;
+	presort->bytes_per_key = size + size / 8;
+	presort->memory =
+		Min(presort->bytes_per_key * rows, memory_budget() / 4 * 3);
+	return size > 0 &&
+		   presort->bytes_per_key * rows / MAX_RUNS <= presort->memory &&
+		   memory_budget() - presort->memory >= MIN_SORT_MEMORY;
 }
 
 void
 build_presorted(Relation table, Oid index, int64 rows,
 				void (*build)(void *arg), void *arg)
 {
-	Size memory = memory_needed(table, index, rows);
-	PresortingHeap heap;
+	Presort presort = {*GetHeapamTableAmRoutine()};
 	int level;
 
-	if (memory == 0)
+	if (!plan_presort(&presort, table, index, rows))
 	{
 		build(arg);
 		return;
 	}
-
-	heap.routines = *GetHeapamTableAmRoutine();
-	heap.routines.index_build_range_scan = scan_presorted;
-	presort_init(&heap.presort, rows, memory - sizeof(Entry) * rows);
+	presort.routines.index_build_range_scan = scan_presorted;
 
 	/* Parallel workers would scan the table without us. */
 	level = settings_override("max_parallel_maintenance_workers", "0");
 	(void) settings_override(
 		"maintenance_work_mem",
-		psprintf("%zu", (memory_budget() - memory) / 1024));
+		psprintf("%zu", (memory_budget() - presort.memory) / 1024));
 
 	PG_TRY();
 	{
-		table->rd_tableam = &heap.routines;
+		table->rd_tableam = &presort.routines;
 		build(arg);
 	}
 	PG_FINALLY();
@@ -347,5 +223,4 @@ build_presorted(Relation table, Oid index, int64 rows,
 	PG_END_TRY();
 
 	settings_restore(level);
-	presort_free(&heap.presort);
 }

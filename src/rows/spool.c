@@ -10,7 +10,6 @@
 #include "postgres.h"
 
 #include "commands/tablespace.h"
-#include "lib/binaryheap.h"
 #include "miscadmin.h"
 #include "storage/fd.h"
 #include "utils/wait_event.h"
@@ -19,6 +18,9 @@
 
 /* Every block has this size, or else holds one row that is larger. */
 #define BLOCK_SIZE ((Size) 64 * 1024)
+
+/* The CPU does not foresee the next row of each of dozens of spools. */
+#define LOOKAHEAD 256
 
 typedef struct Block
 {
@@ -48,6 +50,29 @@ typedef struct Reader
 	Block *block;
 	uint32 at; /* offset of the current row in block */
 } Reader;
+
+/* A reader in a merge, with the position of its current row. */
+typedef struct Player
+{
+	int64 position;
+	int64 reader;
+} Player;
+
+/*
+ * A merge is a knock-out tournament: node n holds the earlier of nodes 2n and
+ * 2n + 1, and the readers are the last nodes.  That takes half the comparisons
+ * of a binaryheap, and no branch that is hard to predict.
+ */
+typedef struct Tournament
+{
+	RowOrder order;
+	int count;
+	Reader *readers;
+	Player *nodes;
+} Tournament;
+
+/* The position of a reader that has no more rows. */
+#define FINISHED PG_INT64_MAX
 
 /* The first memory bytes of rows are not written to a file. */
 Spool *
@@ -135,6 +160,8 @@ make_room(Spool *spool, Size size)
 		start_block(spool, size);
 
 	row = (PackedRow *) ((char *) spool->filling + spool->filling->used);
+	__builtin_prefetch((char *) row + LOOKAHEAD, 1);
+	__builtin_prefetch((char *) row + LOOKAHEAD + 64, 1);
 	spool->filling->used += size;
 	spool->rows++;
 	spool->bytes += (int64) size;
@@ -243,78 +270,112 @@ current_row(const Reader *reader)
 	return (const PackedRow *) ((char *) reader->block + reader->at);
 }
 
-static int
-compare_readers(Datum a, Datum b, void *arg)
+static inline Player
+player_for(const Tournament *merge, int64 reader, bool has_row)
 {
-	int64 left = current_row((Reader *) DatumGetPointer(a))->position;
-	int64 right = current_row((Reader *) DatumGetPointer(b))->position;
-
-	/* The heap has the greatest on top. */
-	return (left < right) - (left > right);
+	return (Player){has_row ? current_row(&merge->readers[reader])->position :
+							  FINISHED,
+					reader};
 }
 
-static void
-pass_on(RowBatch *batch, BatchCallback callback, void *arg)
+static inline Player
+earlier(const Tournament *merge, Player a, Player b)
 {
-	callback(batch, arg);
-	batch->nrows = 0;
+	int64 take_b = -(int64) (b.position < a.position);
+
+	if (merge->order != NULL && a.position != FINISHED &&
+		b.position != FINISHED)
+		take_b = -(
+			int64) (merge->order(current_row(&merge->readers[b.reader]),
+								 current_row(&merge->readers[a.reader])) < 0);
+	a.position ^= (a.position ^ b.position) & take_b;
+	a.reader ^= (a.reader ^ b.reader) & take_b;
+	return a;
+}
+
+static Tournament
+start_tournament(List *spools, RowOrder order)
+{
+	int count = list_length(spools);
+	Tournament merge = {order, count, palloc0(sizeof(Reader) * count),
+						palloc(sizeof(Player) * 2 * count)};
+
+	for (int i = 0; i < count; i++)
+	{
+		merge.readers[i].spool = list_nth(spools, i);
+		spool_seal(merge.readers[i].spool);
+		merge.nodes[count + i] =
+			player_for(&merge, i, next_block(&merge.readers[i]));
+	}
+	for (Size n = count - 1; n > 0; n--)
+		merge.nodes[n] =
+			earlier(&merge, merge.nodes[2 * n], merge.nodes[2 * n + 1]);
+	return merge;
+}
+
+/* The winner has moved on, and plays its way up again. */
+static inline void
+replay_winner(const Tournament *merge, bool has_row)
+{
+	Player player = player_for(merge, merge->nodes[1].reader, has_row);
+
+	for (Size place = merge->count + player.reader; place > 1; place /= 2)
+	{
+		merge->nodes[place] = player;
+		player = earlier(merge, player, merge->nodes[place ^ 1]);
+	}
+	merge->nodes[1] = player;
 }
 
 /*
- * Pass on the rows of spools of one layout, by position.  Each spool must be
- * in that order already, unless it is the only one.
+ * Pass on the rows of spools of one layout in an order, or for NULL by
+ * position.  Each spool must be in that order, unless it is the only one.
  */
 void
-spools_merge(List *spools, BatchCallback callback, void *arg)
+spools_merge_by(List *spools, RowOrder order, BatchCallback callback,
+				void *arg)
 {
 	const RowLayout *layout;
 	RowBatch *batch;
-	Reader *readers;
-	binaryheap *heap;
-	ListCell *cell;
+	Tournament merge;
 
 	if (spools == NIL)
 		return;
 	layout = &((Spool *) linitial(spools))->layout;
 	batch = batch_create(layout->ncolumns);
-	readers = palloc0(sizeof(Reader) * list_length(spools));
-	heap = binaryheap_allocate(list_length(spools), compare_readers, NULL);
+	merge = start_tournament(spools, order);
 
-	foreach(cell, spools)
+	while (merge.nodes[1].position != FINISHED)
 	{
-		Reader *reader = &readers[foreach_current_index(cell)];
-
-		reader->spool = lfirst(cell);
-		spool_seal(reader->spool);
-		if (next_block(reader))
-			binaryheap_add(heap, PointerGetDatum(reader));
-	}
-
-	while (!binaryheap_empty(heap))
-	{
-		Reader *reader = (Reader *) DatumGetPointer(heap->bh_nodes[0]);
+		Reader *reader = &merge.readers[merge.nodes[1].reader];
 		const PackedRow *row = current_row(reader);
 		bool block_ends;
 
 		batch_append_packed(batch, layout, row);
 		reader->at += row->size;
+		__builtin_prefetch((const char *) row + LOOKAHEAD);
 
 		/* The batch points into the block, so it goes before the block. */
 		block_ends = reader->at == reader->block->used;
 		if (block_ends || batch->nrows == BATCH_ROWS)
-			pass_on(batch, callback, arg);
-
-		if (block_ends && !next_block(reader))
-			(void) binaryheap_remove_first(heap);
-		else if (heap->bh_size > 1)
-			binaryheap_replace_first(heap, PointerGetDatum(reader));
+		{
+			callback(batch, arg);
+			batch->nrows = 0;
+		}
+		replay_winner(&merge, !block_ends || next_block(reader));
 	}
 
 	pfree(batch->values);
 	pfree(batch->nulls);
 	pfree(batch->positions);
-	pfree(readers);
-	binaryheap_free(heap);
+	pfree(merge.readers);
+	pfree(merge.nodes);
+}
+
+void
+spools_merge(List *spools, BatchCallback callback, void *arg)
+{
+	spools_merge_by(spools, NULL, callback, arg);
 }
 
 /* Pass on the rows in the order in which they came. */

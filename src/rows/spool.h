@@ -11,6 +11,9 @@
 
 typedef struct Spool Spool;
 
+/* Compares two rows, as for qsort(). */
+typedef int (*RowOrder)(const PackedRow *a, const PackedRow *b);
+
 extern Spool *spool_create(const RowLayout *layout, Size memory);
 extern void spool_put(Spool *spool, const Datum *values, const bool *nulls,
 					  int64 position);
@@ -22,6 +25,8 @@ extern int64 spool_rows(const Spool *spool);
 extern int64 spool_bytes(const Spool *spool);
 extern void spool_replay(Spool *spool, BatchCallback callback, void *arg);
 extern void spools_merge(List *spools, BatchCallback callback, void *arg);
+extern void spools_merge_by(List *spools, RowOrder order,
+							BatchCallback callback, void *arg);
 extern void spool_free(Spool *spool);
 extern void spools_free(List *spools);
 
