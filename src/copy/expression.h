@@ -5,7 +5,7 @@
 #ifndef STARLOAD_EXPRESSION_H
 #define STARLOAD_EXPRESSION_H
 
-#include "base/connection.h"
+#include "connect/connection.h"
 
 extern char *expression_enclose(const Connection *source, const char *text,
 								const char *argument);

@@ -33,10 +33,10 @@
 #include "base/compat.h"
 #include "copy/hidden_index.h"
 #include "copy/safety.h"
-#include "rows/batch.h"
 #include "rows/presort.h"
 #include "rows/rights.h"
 #include "rows/worker_safety.h"
+#include "scan/batch.h"
 
 typedef struct Build
 {

@@ -16,8 +16,8 @@
 #include "copy/row_set_read.h"
 #include "rows/join.h"
 #include "rows/key_check.h"
-#include "rows/scan_plan.h"
-#include "rows/query.h"
+#include "scan/query.h"
+#include "scan/scan_plan.h"
 
 typedef struct Fan Fan;
 

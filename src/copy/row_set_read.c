@@ -18,7 +18,7 @@
 #include "base/settings.h"
 #include "copy/plan.h"
 #include "copy/row_set_read.h"
-#include "rows/scan_plan.h"
+#include "scan/scan_plan.h"
 
 /* What a row of a condition costs, as text and in the parser and executor. */
 #define CONDITION_BYTES_PER_ROW 128

@@ -23,7 +23,7 @@
 #include "copy/reading.h"
 #include "copy/row_set_read.h"
 #include "copy/subset.h"
-#include "rows/batch.h"
+#include "scan/batch.h"
 
 /* A transfer, as the walks see it. */
 typedef struct Place

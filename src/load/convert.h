@@ -8,8 +8,8 @@
 #include "utils/relcache.h"
 
 #include "load/cast.h"
-#include "rows/batch.h"
 #include "rows/source.h"
+#include "scan/batch.h"
 
 typedef struct Conversion Conversion;
 

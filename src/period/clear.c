@@ -22,7 +22,7 @@
 #include "period/clear.h"
 #include "period/commands.h"
 #include "period/references.h"
-#include "rows/scan_plan.h"
+#include "scan/scan_plan.h"
 
 #define ROWS_PER_REPORT 1024
 

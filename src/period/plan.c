@@ -19,9 +19,9 @@
 #include "period/commands.h"
 #include "period/plan.h"
 #include "rows/key_codec.h"
-#include "rows/query.h"
 #include "rows/rights.h"
 #include "rows/surrogate.h"
+#include "scan/query.h"
 
 /* column is the argument as it was typed. */
 PeriodPlan *

@@ -23,7 +23,7 @@
 
 #include "base/errors.h"
 #include "rows/key_codec.h"
-#include "rows/packed_row.h"
+#include "scan/packed_row.h"
 
 typedef enum PartKind
 {

@@ -5,7 +5,7 @@
 #ifndef STARLOAD_KEY_CODEC_H
 #define STARLOAD_KEY_CODEC_H
 
-#include "rows/batch.h"
+#include "scan/batch.h"
 
 typedef struct KeyPart KeyPart;
 

@@ -10,7 +10,7 @@
 #ifndef STARLOAD_REMOTE_SOURCE_H
 #define STARLOAD_REMOTE_SOURCE_H
 
-#include "base/connection.h"
+#include "connect/connection.h"
 #include "rows/source.h"
 
 /* A name or one read-only query, as the user wrote it. */

@@ -7,7 +7,7 @@
 
 #include "nodes/parsenodes.h"
 
-#include "rows/scan_plan.h"
+#include "scan/scan_plan.h"
 
 typedef struct RowSource RowSource;
 

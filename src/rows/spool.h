@@ -7,7 +7,7 @@
 
 #include "nodes/pg_list.h"
 
-#include "rows/packed_row.h"
+#include "scan/packed_row.h"
 
 typedef struct Spool Spool;
 

@@ -29,9 +29,9 @@
 
 #include "base/names.h"
 #include "rows/key_codec.h"
-#include "rows/query.h"
 #include "rows/rights.h"
 #include "rows/table_read.h"
+#include "scan/query.h"
 
 /* A table this small is read sooner than a join is planned. */
 #define SMALL_TABLE_ROWS 1000

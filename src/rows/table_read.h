@@ -6,7 +6,7 @@
 #define STARLOAD_TABLE_READ_H
 
 #include "base/statement.h"
-#include "rows/batch.h"
+#include "scan/batch.h"
 
 typedef struct TableReadSpec
 {

@@ -18,8 +18,8 @@
 
 #include "base/errors.h"
 #include "base/names.h"
-#include "rows/batch.h"
 #include "rows/bulk_writer.h"
+#include "scan/batch.h"
 
 struct Writer
 {

@@ -7,7 +7,7 @@
 
 #include "utils/hsearch.h"
 
-#include "base/connection.h"
+#include "connect/connection.h"
 
 /* Beyond this many tables, a scan of a catalog beats probing its index. */
 #define MANY_TABLES 500

@@ -5,7 +5,7 @@
 #ifndef STARLOAD_TABLE_LIST_H
 #define STARLOAD_TABLE_LIST_H
 
-#include "base/connection.h"
+#include "connect/connection.h"
 
 extern List *table_list_resolve(Connection *connection, const char *text,
 								const char *argument);

@@ -7,7 +7,7 @@
 #ifndef STARLOAD_TABLE_SET_H
 #define STARLOAD_TABLE_SET_H
 
-#include "base/connection.h"
+#include "connect/connection.h"
 
 typedef enum Follow
 {

@@ -11,8 +11,8 @@
 
 #include "base/compat.h"
 #include "base/errors.h"
-#include "rows/batch.h"
-#include "rows/packed_row.h"
+#include "scan/batch.h"
+#include "scan/packed_row.h"
 
 /* Add a column, and return its index. */
 int

@@ -6,7 +6,7 @@
 #define STARLOAD_PACKED_ROW_H
 
 #include "base/compat.h"
-#include "rows/batch.h"
+#include "scan/batch.h"
 
 typedef struct PackedRow
 {

@@ -14,9 +14,9 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "base/connection_link.h"
 #include "base/settings.h"
 #include "base/statement.h"
+#include "connect/connection_link.h"
 
 const PinnedSetting pinned_settings[] = {
 	{"search_path", PINNED_SEARCH_PATH},

@@ -7,7 +7,7 @@
 
 #include "libpq-fe.h"
 
-#include "base/connection.h"
+#include "connect/connection.h"
 
 /* Holds all that libpq allocates, so that one callback can release it. */
 typedef struct RemoteLink

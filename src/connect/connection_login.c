@@ -24,8 +24,8 @@
 #include "utils/wait_event.h"
 
 #include "base/compat.h"
-#include "base/connection_link.h"
 #include "base/names.h"
+#include "connect/connection_link.h"
 
 /* libpq's options, as two parallel lists; a later one overrides an earlier. */
 typedef struct Login

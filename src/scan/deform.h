@@ -7,7 +7,7 @@
 
 #include "access/htup.h"
 
-#include "rows/batch.h"
+#include "scan/batch.h"
 
 /* Tuples of one table, which stay where they are while values are in use. */
 typedef struct TupleRun

@@ -14,7 +14,7 @@
 #include "catalog/pg_type.h"
 
 #include "base/compat.h"
-#include "rows/deform.h"
+#include "scan/deform.h"
 
 #define NOT_WANTED (-1)
 

@@ -6,7 +6,7 @@
 #define STARLOAD_SCAN_PLAN_H
 
 #include "base/statement.h"
-#include "rows/page_scan.h"
+#include "scan/page_scan.h"
 
 typedef struct BatchRequest
 {

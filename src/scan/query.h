@@ -6,7 +6,7 @@
 #define STARLOAD_QUERY_H
 
 #include "base/statement.h"
-#include "rows/batch.h"
+#include "scan/batch.h"
 
 extern void query_batches(Statement *query, Snapshot snapshot,
 						  const RowLayout *layout, BatchCallback callback,

@@ -12,7 +12,7 @@
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
-#include "rows/scan_plan.h"
+#include "scan/scan_plan.h"
 
 struct PagedPlan
 {

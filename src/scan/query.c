@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "rows/scan_plan.h"
-#include "rows/query.h"
+#include "scan/query.h"
+#include "scan/scan_plan.h"
 
 /* Run a query whose columns are those of layout. */
 void

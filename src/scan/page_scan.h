@@ -7,7 +7,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "rows/batch.h"
+#include "scan/batch.h"
 
 /* Some columns of a query's result, numbered from 1; 0 stands for a null. */
 typedef struct Selection

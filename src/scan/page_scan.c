@@ -22,8 +22,8 @@
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
-#include "rows/deform.h"
-#include "rows/page_scan.h"
+#include "scan/deform.h"
+#include "scan/page_scan.h"
 
 /* A backend keeps track of more than eight pins less quickly. */
 #define MAX_PAGES 7

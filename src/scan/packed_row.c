@@ -11,7 +11,7 @@
  */
 #include "postgres.h"
 
-#include "rows/packed_row.h"
+#include "scan/packed_row.h"
 
 StaticAssertDecl(sizeof(Datum) == sizeof(int64), "needs a 64-bit platform");
 

@@ -15,7 +15,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
-#include "base/connection_link.h"
+#include "connect/connection_link.h"
 
 #define OLDEST_SOURCE_VERSION 140000
 #define BEGIN_SNAPSHOT "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
