@@ -67,10 +67,24 @@ statement_attach(Statement *statement, const char *name, Tuplestorestate *rows,
 	register_ENR(statement->environment, table);
 }
 
+Oid *
+statement_parameter_types(const Statement *statement, int *count)
+{
+	Oid *types;
+
+	*count = statement->parameters ? statement->parameters->numParams : 0;
+	types = palloc(sizeof(Oid) * *count);
+	for (int i = 0; i < *count; i++)
+		types[i] = statement->parameters->params[i].ptype;
+	return types;
+}
+
 static Query *
 analyze(const Statement *statement)
 {
 	RawStmt *parsed = linitial_node(RawStmt, pg_parse_query(statement->sql));
+	int count;
+	Oid *types = statement_parameter_types(statement, &count);
 	Oid user;
 	int context;
 	Query *query;
@@ -80,7 +94,7 @@ analyze(const Statement *statement)
 	if (statement->any_schema)
 		SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID,
 							   context | SECURITY_LOCAL_USERID_CHANGE);
-	query = parse_analyze_fixedparams(parsed, statement->sql, NULL, 0,
+	query = parse_analyze_fixedparams(parsed, statement->sql, types, count,
 									  statement->environment);
 	SetUserIdAndSecContext(user, context);
 	return query;
@@ -93,9 +107,10 @@ statement_plan(Statement *statement)
 	List *queries = pg_rewrite_query(analyze(statement));
 	ListCell *cell;
 
-	statement->plans = pg_plan_queries(
-		queries, statement->sql,
-		statement->parallel ? CURSOR_OPT_PARALLEL_OK : 0, NULL);
+	statement->plans =
+		pg_plan_queries(queries, statement->sql,
+						statement->parallel ? CURSOR_OPT_PARALLEL_OK : 0,
+						statement->generic ? NULL : statement->parameters);
 
 	foreach(cell, statement->plans)
 	{
@@ -114,7 +129,7 @@ statement_start(Statement *statement, PlannedStmt *plan, Snapshot snapshot,
 	PushCopiedSnapshot(snapshot);
 	statement->running = CreateQueryDesc(
 		plan, statement->sql, GetActiveSnapshot(), InvalidSnapshot, receiver,
-		NULL, statement->environment, 0);
+		statement->parameters, statement->environment, 0);
 	/*
 	 * The executor refuses to run a write in parallel mode.  The leader may
 	 * still insert rows by hand, with the state that this sets up.

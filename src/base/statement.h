@@ -16,16 +16,19 @@ typedef struct Statement
 {
 	const char *sql;
 	QueryEnvironment *environment; /* rows that sql reads by name */
-	bool parallel;				   /* may the plan use workers? */
-	bool any_schema;			   /* resolve names without checking USAGE */
-	List *plans;				   /* PlannedStmt; rules can add some */
-	QueryDesc *running;			   /* while it runs, and after an error */
+	ParamListInfo parameters;	   /* for $1 and so on, or NULL */
+	bool generic;		/* must the plan suit any values of those? */
+	bool parallel;		/* may the plan use workers? */
+	bool any_schema;	/* resolve names without checking USAGE */
+	List *plans;		/* PlannedStmt; rules can add some */
+	QueryDesc *running; /* while it runs, and after an error */
 } Statement;
 
 extern Statement *statement_create(const char *sql);
 extern void statement_attach(Statement *statement, const char *name,
 							 Tuplestorestate *rows, TupleDesc desc,
 							 int64 count);
+extern Oid *statement_parameter_types(const Statement *statement, int *count);
 extern void statement_plan(Statement *statement);
 extern uint64 statement_run(Statement *statement, Snapshot snapshot,
 							RowCallback callback, void *arg);

@@ -9,7 +9,6 @@
 
 #include "catalog/namespace.h"
 #include "commands/dbcommands.h"
-#include "executor/tuptable.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -32,12 +31,6 @@ const PinnedSetting pinned_settings[] = {
 	{"default_tablespace", ""},
 	{"default_table_access_method", "heap"},
 	{NULL, NULL}};
-
-typedef struct TextRows
-{
-	List *rows;
-	FmgrInfo *output; /* by column */
-} TextRows;
 
 /* Open a postgres_fdw server or connection string; NULL is this database. */
 Connection *
@@ -74,63 +67,21 @@ connection_close(Connection *connection)
 		link_close(connection->remote);
 }
 
-static FmgrInfo *
-output_functions(TupleDesc desc)
-{
-	FmgrInfo *output = palloc(desc->natts * sizeof(FmgrInfo));
-
-	for (int i = 0; i < desc->natts; i++)
-	{
-		Oid function;
-		bool is_varlena;
-
-		getTypeOutputInfo(TupleDescAttr(desc, i)->atttypid, &function,
-						  &is_varlena);
-		fmgr_info(function, &output[i]);
-	}
-	return output;
-}
-
-static void
-collect_row(TupleTableSlot *slot, void *arg)
-{
-	TextRows *result = arg;
-	int count = slot->tts_tupleDescriptor->natts;
-	char **row = palloc0(count * sizeof(char *));
-
-	if (result->output == NULL)
-		result->output = output_functions(slot->tts_tupleDescriptor);
-	slot_getallattrs(slot);
-	for (int i = 0; i < count; i++)
-		if (!slot->tts_isnull[i])
-			row[i] =
-				OutputFunctionCall(&result->output[i], slot->tts_values[i]);
-	result->rows = lappend(result->rows, row);
-}
-
 /*
  * Run one statement.  A local one must be a query; it has the active snapshot.
  */
 List *
-connection_query(Connection *connection, const char *sql)
+connection_run(Connection *connection, const TextQuery *query)
 {
-	TextRows result = {NIL, NULL};
-
-	if (connection->remote != NULL)
-		return remote_query(connection, sql);
-	statement_run(statement_create(sql), GetActiveSnapshot(), collect_row,
-				  &result);
-	return result.rows;
+	return connection->remote ? remote_query(connection, query) :
+								local_query(query);
 }
 
-static void
-collect_oids(TupleTableSlot *slot, void *arg)
+/* Likewise for one without arguments. */
+List *
+connection_query(Connection *connection, const char *sql)
 {
-	List **oids = arg;
-
-	slot_getallattrs(slot);
-	for (int i = 0; i < slot->tts_nvalid; i++)
-		*oids = lappend_oid(*oids, DatumGetObjectId(slot->tts_values[i]));
+	return connection_run(connection, &(TextQuery){sql});
 }
 
 /*
@@ -138,19 +89,16 @@ collect_oids(TupleTableSlot *slot, void *arg)
  * after row in one list.  Locally that saves going through text.
  */
 List *
-connection_query_oids(Connection *connection, const char *sql, int width)
+connection_run_oids(Connection *connection, const TextQuery *query, int width)
 {
 	List *oids = NIL;
 	ListCell *cell;
 
 	if (connection->remote == NULL)
-		statement_run(statement_create(sql), GetActiveSnapshot(), collect_oids,
-					  &oids);
-	else
-		foreach(cell, remote_query(connection, sql))
-			for (int i = 0; i < width; i++)
-				oids =
-					lappend_oid(oids, value_oid(((char **) lfirst(cell))[i]));
+		return local_query_oids(query);
+	foreach(cell, remote_query(connection, query))
+		for (int i = 0; i < width; i++)
+			oids = lappend_oid(oids, value_oid(((char **) lfirst(cell))[i]));
 	return oids;
 }
 

@@ -32,12 +32,25 @@ typedef struct ResultColumn
 	char *type_name; /* qualified, with the typmod */
 } ResultColumn;
 
+#define MAX_QUERY_ARGUMENTS 3
+
+/* A query with the values of its $1 and so on, as text. */
+typedef struct TextQuery
+{
+	const char *sql;
+	int count;
+	Oid types[MAX_QUERY_ARGUMENTS]; /* built-in ones */
+	const char *values[MAX_QUERY_ARGUMENTS];
+	bool keep_plan; /* see kept_plan.h; only a local plan is kept */
+} TextQuery;
+
 /* connection.c: local or remote */
 extern Connection *connection_open(const char *server);
 extern void connection_close(Connection *connection);
 extern List *connection_query(Connection *connection, const char *sql);
-extern List *connection_query_oids(Connection *connection, const char *sql,
-								   int width);
+extern List *connection_run(Connection *connection, const TextQuery *query);
+extern List *connection_run_oids(Connection *connection,
+								 const TextQuery *query, int width);
 extern int connection_pin_settings(void);
 extern int connection_begin_catalog(void);
 extern void connection_end_catalog(int level);

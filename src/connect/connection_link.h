@@ -41,6 +41,10 @@ extern char *link_error_text(const RemoteLink *link);
 
 /* connection_remote.c */
 extern void remote_start(Connection *connection);
-extern List *remote_query(Connection *connection, const char *sql);
+extern List *remote_query(Connection *connection, const TextQuery *query);
+
+/* connection_local.c */
+extern List *local_query(const TextQuery *query);
+extern List *local_query_oids(const TextQuery *query);
 
 #endif /* STARLOAD_CONNECTION_LINK_H */

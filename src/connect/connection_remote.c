@@ -138,10 +138,11 @@ await_success(Connection *connection)
 }
 
 static PGresult *
-run_statement(Connection *connection, const char *sql)
+run_statement(Connection *connection, const TextQuery *query)
 {
-	flush(connection, PQsendQueryParams(connection->remote->conn, sql, 0, NULL,
-										NULL, NULL, NULL, 0));
+	flush(connection,
+		  PQsendQueryParams(connection->remote->conn, query->sql, query->count,
+							query->types, query->values, NULL, NULL, 0));
 	return await_success(connection);
 }
 
@@ -154,9 +155,9 @@ run_script(Connection *connection, const char *sql)
 }
 
 List *
-remote_query(Connection *connection, const char *sql)
+remote_query(Connection *connection, const TextQuery *query)
 {
-	const PGresult *result = run_statement(connection, sql);
+	const PGresult *result = run_statement(connection, query);
 	List *rows = NIL;
 
 	for (int i = 0; i < PQntuples(result); i++)
@@ -229,7 +230,7 @@ ask_to_watch_for_hangup(Connection *connection)
 static void
 identify_database(Connection *connection)
 {
-	char **row = linitial(remote_query(
+	char **row = linitial(connection_query(
 		connection,
 		psprintf("SELECT current_database(), pg_backend_pid(),"
 				 " pg_postmaster_start_time() = %s",
@@ -256,8 +257,8 @@ remote_start(Connection *connection)
 						OLDEST_SOURCE_VERSION / 10000));
 
 	foreach(cell,
-			remote_query(connection, "SELECT pg_catalog.unnest("
-									 "pg_catalog.current_schemas(true))"))
+			connection_query(connection, "SELECT pg_catalog.unnest("
+										 "pg_catalog.current_schemas(true))"))
 		connection->search_path =
 			lappend(connection->search_path, ((char **) lfirst(cell))[0]);
 
@@ -306,7 +307,7 @@ name_types(Connection *connection, List *columns)
 	/* The user's search_path would leave schemas out. */
 	run_script(connection, "SAVEPOINT naming;"
 						   "SET LOCAL search_path = " PINNED_SEARCH_PATH);
-	names = linitial(remote_query(connection, sql.data));
+	names = linitial(connection_query(connection, sql.data));
 	run_script(connection, "ROLLBACK TO naming; RELEASE naming");
 
 	foreach(cell, columns)
@@ -345,7 +346,7 @@ connection_describe(Connection *connection, const char *sql)
 void
 connection_copy_begin(Connection *connection, const char *sql)
 {
-	(void) run_statement(connection, sql);
+	(void) run_statement(connection, &(TextQuery){sql});
 }
 
 /* Append the next message, which is one row; false when there are no more. */

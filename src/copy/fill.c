@@ -45,15 +45,14 @@ static void
 measure_sources(const CopyPlan *plan)
 {
 	int level = connection_begin_catalog();
-	List *oids = NIL;
 	ListCell *cell;
 
-	foreach(cell, plan->set->tables)
-		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
-	foreach(cell, catalog_query(plan->source,
-								"SELECT oid, pg_relation_size(oid) / %d"
-								" FROM unnest(%s) AS oid",
-								BLCKSZ, oid_array(oids)))
+	foreach(
+		cell,
+		catalog_query_of(
+			plan->source, tableset_oids(plan->set),
+			"SELECT oid, pg_relation_size(oid) / %d FROM unnest($1) AS oid",
+			BLCKSZ))
 	{
 		char **row = lfirst(cell);
 

@@ -23,7 +23,7 @@
 static const char joins_query[] =
 	"SELECT string_agg('known.' || parent || ' found.' || child, ' AND '),"
 	"       string_agg('found.' || parent || ' known.' || child, ' AND ')"
-	" FROM unnest(%s) WITH ORDINALITY AS wanted (oid, position)"
+	" FROM unnest($1) WITH ORDINALITY AS wanted (oid, position)"
 	" JOIN pg_constraint k ON k.oid = wanted.oid"
 	" CROSS JOIN unnest(k.conkey, k.confkey, k.conpfeqop) AS part (c, p, op)"
 	" JOIN pg_attribute c ON c.attrelid = k.conrelid AND c.attnum = part.c"
@@ -36,68 +36,78 @@ static const char joins_query[] =
 	" CROSS JOIN LATERAL (SELECT"
 	"   concat(quote_ident(p.attname),"
 	"     CASE WHEN l.oid <> p.atttypid THEN"
-	"       format('::%%s.%%I', l.typnamespace::regnamespace, l.typname) END,"
-	"     format(' OPERATOR(%%s.%%s)', o.oprnamespace::regnamespace, o.oprname))"
+	"       format('::%s.%I', l.typnamespace::regnamespace, l.typname) END,"
+	"     format(' OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname))"
 	"     AS parent,"
 	"   concat(quote_ident(c.attname),"
 	"     CASE WHEN r.oid <> c.atttypid THEN"
-	"       format('::%%s.%%I', r.typnamespace::regnamespace, r.typname) END,"
+	"       format('::%s.%I', r.typnamespace::regnamespace, r.typname) END,"
 	"     ' COLLATE ' || co.collnamespace::regnamespace || '.' ||"
 	"       quote_ident(co.collname)) AS child) AS sides"
 	" GROUP BY position ORDER BY position";
 
 static Link *
-make_link(const TableConstraint *key, Direction direction, const char *join,
+make_link(const TableConstraint *key, Direction direction,
 		  const ForeignKey *joinable)
 {
 	Link *link = palloc(sizeof(Link));
 
 	if (direction == DOWN)
-		*link = (Link){DOWN, key->parent, key->table, key->parent_columns,
-					   join, joinable};
+		*link = (Link){DOWN,	 key->parent, key->table, key->parent_columns,
+					   key->oid, joinable};
 	else
-		*link =
-			(Link){UP, key->table, key->parent, key->columns, join, joinable};
+		*link = (Link){UP,			 key->table, key->parent,
+					   key->columns, key->oid,	 joinable};
 	return link;
 }
 
 /* Both links of every foreign key in the set, as a List of Link. */
 List *
-links_read(const CopyPlan *plan)
+links_make(const CopyPlan *plan)
 {
 	List *keys = NIL;
-	List *oids = NIL;
 	List *links = NIL;
-	List *joins;
 	ListCell *cell;
-	ListCell *row;
-	int level;
 
 	foreach(cell, plan->transfers)
 		keys = list_concat(keys, transfer_foreign_keys(lfirst(cell)));
 	foreach(cell, keys)
-		oids = lappend_oid(oids, ((TableConstraint *) lfirst(cell))->oid);
-
-	level = connection_begin_catalog();
-	joins =
-		connection_query(plan->source, psprintf(joins_query, oid_array(oids)));
-	connection_end_catalog(level);
-	if (list_length(joins) != list_length(keys))
-		report_catalog_changed();
-
-	forboth(cell, keys, row, joins)
 	{
 		const TableConstraint *key = lfirst(cell);
-		char **join = lfirst(row);
 		const ForeignKey *joinable =
 			plan->source->remote == NULL && key->table != key->parent ?
 				link_joinable_key(key) :
 				NULL;
 
-		links = lappend(links, make_link(key, DOWN, join[0], joinable));
-		links = lappend(links, make_link(key, UP, join[1], joinable));
+		links = lappend(links, make_link(key, DOWN, joinable));
+		links = lappend(links, make_link(key, UP, joinable));
 	}
 	return links;
+}
+
+/* Give links the SQL of their joins, which most local copies never need. */
+void
+links_read_joins(const CopyPlan *plan, List *links)
+{
+	int level = connection_begin_catalog();
+	List *oids = NIL;
+	List *joins;
+	ListCell *cell;
+	ListCell *row;
+
+	foreach(cell, links)
+		oids = lappend_oid(oids, ((Link *) lfirst(cell))->constraint);
+	joins = connection_run(plan->source, query_of_oids(joins_query, oids));
+	connection_end_catalog(level);
+	if (list_length(joins) != list_length(links))
+		report_catalog_changed();
+
+	forboth(cell, links, row, joins)
+	{
+		Link *link = lfirst(cell);
+
+		link->join = ((char **) lfirst(row))[link->direction == DOWN ? 0 : 1];
+	}
 }
 
 static bool

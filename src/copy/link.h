@@ -25,11 +25,13 @@ typedef struct Link
 	Table *from;
 	Table *to;
 	List *columns; /* Column: those of "from" that the join uses */
-	const char *join;
+	Oid constraint;
 	const ForeignKey *key; /* set if links_join() can follow it */
+	const char *join;	   /* NULL until links_read_joins() */
 } Link;
 
-extern List *links_read(const CopyPlan *plan);
+extern List *links_make(const CopyPlan *plan);
+extern void links_read_joins(const CopyPlan *plan, List *links);
 extern List *links_group(List *links);
 extern char *links_query(List *group, const char *condition);
 

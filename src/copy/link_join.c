@@ -178,18 +178,18 @@ add_known(RowBatch *batch, void *arg)
 }
 
 static void
-read_known(Fan *fan, Statement *query, RowSet *known, Snapshot snapshot)
+read_known(Fan *fan, Statement *query, RowSet *known, const CopyPlan *plan)
 {
 	Batcher *batcher;
 
 	fan->whole_keys = batch_create(fan->layout.ncolumns);
 	if (known == NULL)
 	{
-		query_batches(query, snapshot, &fan->layout, add_known, fan);
+		query_batches(query, plan->snapshot, &fan->layout, add_known, fan);
 		return;
 	}
 	batcher = batcher_create(&fan->layout, add_known, fan);
-	row_set_fetch(known, query, snapshot, batcher_add_slot, batcher);
+	row_set_fetch(plan, known, query, batcher_add_slot, batcher);
 	batcher_flush(batcher);
 }
 
@@ -198,8 +198,8 @@ read_known(Fan *fan, Statement *query, RowSet *known, Snapshot snapshot)
  * NULL from all.  Returns false, having reported none, if that takes SQL.
  */
 bool
-links_join(List *group, RowSet *known, Snapshot snapshot, ReachedRow reached,
-		   void *arg)
+links_join(const CopyPlan *plan, List *group, RowSet *known,
+		   ReachedRow reached, void *arg)
 {
 	MemoryContext context;
 	MemoryContext previous;
@@ -221,9 +221,9 @@ links_join(List *group, RowSet *known, Snapshot snapshot, ReachedRow reached,
 		JoinMemory *memory = join_memory_create(memory_budget());
 
 		for (int i = 0; i < fan.nrays; i++)
-			start_join(&fan.rays[i], list_nth(group, i), snapshot, memory,
-					   known ? row_set_count(known) : 0);
-		read_known(&fan, query, known, snapshot);
+			start_join(&fan.rays[i], list_nth(group, i), plan->snapshot,
+					   memory, known ? row_set_count(known) : 0);
+		read_known(&fan, query, known, plan);
 		for (int i = 0; i < fan.nrays; i++)
 			join_finish(fan.rays[i].join);
 	}

@@ -12,7 +12,7 @@ typedef void (*ReachedRow)(int link, Oid table, ItemPointer position,
 						   void *arg);
 
 extern const ForeignKey *link_joinable_key(const TableConstraint *constraint);
-extern bool links_join(List *group, RowSet *known, Snapshot snapshot,
+extern bool links_join(const CopyPlan *plan, List *group, RowSet *known,
 					   ReachedRow reached, void *arg);
 
 #endif /* STARLOAD_LINK_JOIN_H */

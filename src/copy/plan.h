@@ -9,6 +9,7 @@
 #include "utils/snapshot.h"
 
 #include "copy/copy.h"
+#include "copy/row_cache.h"
 #include "copy/row_set.h"
 #include "schema/ddl.h"
 
@@ -47,6 +48,7 @@ typedef struct CopyPlan
 	Connection *source;
 	TableSet *set;
 	Snapshot snapshot;		 /* for a local source */
+	RowCache *found_rows;	 /* for a local subset, else NULL */
 	List *transfers;		 /* Transfer, parents first */
 	List **by_step;			 /* those of each root; index by its step */
 	List *statements;		 /* DdlStatement: all that are to run */

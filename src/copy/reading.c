@@ -8,18 +8,14 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "optimizer/cost.h"
-#include "optimizer/optimizer.h"
 #include "pgtime.h"
 #include "utils/builtins.h"
 
 #include "base/settings.h"
 #include "copy/confine.h"
+#include "copy/filter_scan.h"
 #include "copy/reading.h"
 #include "rows/remote_source.h"
-
-/* A condition with more is worth sharing among parallel workers. */
-#define LIGHT_OPERATORS 4
 
 typedef struct Trial
 {
@@ -32,6 +28,12 @@ typedef struct Opening
 	const char *sql;
 	RowSource *source;
 } Opening;
+
+typedef struct Addresses
+{
+	PositionVisitor visit;
+	void *arg;
+} Addresses;
 
 /* A date or time in a filter or mask means there what it does here. */
 void
@@ -180,47 +182,32 @@ reading_run(const CopyPlan *plan, const Transfer *transfer, const char *sql,
 	}
 }
 
-/* Is a local query a scan whose condition takes little of its time? */
-static bool
-is_light_scan(const RowSource *source)
+static void
+pass_address(TupleTableSlot *row, void *arg)
 {
-	Plan *plan = source_plan(source)->planTree;
-	QualCost cost;
+	const Addresses *addresses = arg;
 
-	while (IsA(plan, Append) && ((Append *) plan)->appendplans != NIL)
-		plan = linitial(((Append *) plan)->appendplans);
-	if (!plan_only_scans_heaps(source_plan(source)))
-		return false;
-	cost_qual_eval(&cost, plan->qual, NULL);
-	return cost.per_tuple <= LIGHT_OPERATORS * cpu_operator_cost;
+	slot_getallattrs(row);
+	addresses->visit(DatumGetObjectId(row->tts_values[0]),
+					 (ItemPointer) DatumGetPointer(row->tts_values[1]),
+					 addresses->arg);
 }
 
-/* Pass on the tableoid and ctid of each row that meets a condition. */
+/* Pass on each row that meets a condition.  cache is for those that a scan
+ * finds. */
 void
 reading_addresses(const CopyPlan *plan, const Transfer *transfer,
-				  const char *condition, BatchCallback callback, void *arg)
+				  const char *condition, RowCache *cache,
+				  PositionVisitor visit, void *arg)
 {
 	char *sql = psprintf("SELECT tableoid, ctid FROM %s WHERE %s",
 						 reading_from(transfer), condition);
-	RowLayout layout = layout_of_addresses();
-	Batcher *batcher;
 
-	/* One process goes through pages sooner than several go through rows. */
-	if (plan->source->remote == NULL)
-	{
-		RowSource *source = reading_open(plan, transfer, sql);
-		BatchRequest request = {select_first_columns(layout.ncolumns), NULL,
-								callback, arg};
-
-		if (is_light_scan(source) &&
-			source_read_batches(source, plan->snapshot, &request))
-			return;
-	}
-
-	batcher = batcher_create(&layout, callback, arg);
-	reading_run(plan, transfer, sql, batcher_add_slot, batcher);
-	batcher_flush(batcher);
-	MemoryContextDelete(batcher->arena.context);
+	if (plan->source->remote != NULL ||
+		!filter_scan(reading_open(plan, transfer, sql), plan->snapshot, cache,
+					 visit, arg))
+		reading_run(plan, transfer, sql, pass_address,
+					&(Addresses){visit, arg});
 }
 
 static void

@@ -20,8 +20,8 @@ extern RowSource *reading_open(const CopyPlan *plan, const Transfer *transfer,
 extern void reading_run(const CopyPlan *plan, const Transfer *transfer,
 						const char *sql, RowCallback callback, void *arg);
 extern void reading_addresses(const CopyPlan *plan, const Transfer *transfer,
-							  const char *condition, BatchCallback callback,
-							  void *arg);
+							  const char *condition, RowCache *cache,
+							  PositionVisitor visit, void *arg);
 extern int64 reading_count(const CopyPlan *plan, const Transfer *transfer);
 
 #endif /* STARLOAD_READING_H */

@@ -12,11 +12,11 @@
 #include "catalog/pg_class.h"
 #include "executor/executor.h"
 #include "lib/stringinfo.h"
+#include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
 #include "base/settings.h"
-#include "copy/plan.h"
 #include "copy/row_set_read.h"
 #include "scan/scan_plan.h"
 
@@ -40,6 +40,7 @@ typedef struct Condition
 typedef struct Fetch
 {
 	ScanState *scan;
+	RowCache *cache;
 	RowCallback callback;
 	void *arg;
 } Fetch;
@@ -137,6 +138,44 @@ row_set_as_conditions(RowSet *set, Table *table, const char *alias,
 	pfree(condition.positions.data);
 }
 
+/*
+ * If a slot has the row's page pinned, move it on to that row.  The snapshot
+ * sees all rows of a set, and nothing moves in a page while it is pinned.
+ */
+static bool
+store_neighbour(TupleTableSlot *slot, ItemPointer position)
+{
+	BufferHeapTupleTableSlot *stored = (BufferHeapTupleTableSlot *) slot;
+	HeapTuple tuple = &stored->base.tupdata;
+
+	if (!BufferIsValid(stored->buffer) ||
+		BufferGetBlockNumber(stored->buffer) !=
+			ItemPointerGetBlockNumber(position))
+		return false;
+	*tuple = tuple_in_buffer(stored->buffer, slot->tts_tableOid, position);
+	ExecStoreBufferHeapTuple(tuple, slot, stored->buffer);
+	return true;
+}
+
+static bool
+store_row(const Fetch *fetch, Oid table, ItemPointer position)
+{
+	TupleTableSlot *slot = fetch->scan->ss_ScanTupleSlot;
+	HeapTuple cached;
+
+	if (store_neighbour(slot, position))
+		return true;
+	cached = row_cache_find(fetch->cache, table, position);
+	if (cached == NULL)
+		return table_tuple_fetch_row_version(
+			fetch->scan->ss_currentRelation, position,
+			fetch->scan->ps.state->es_snapshot, slot);
+	ExecForceStoreHeapTuple(cached, slot, false);
+	slot->tts_tableOid = table;
+	slot->tts_tid = *position;
+	return true;
+}
+
 static void
 fetch_row(Oid table, ItemPointer position, void *arg)
 {
@@ -146,9 +185,7 @@ fetch_row(Oid table, ItemPointer position, void *arg)
 
 	ResetExprContext(node->ps_ExprContext);
 	node->ps_ExprContext->ecxt_scantuple = row;
-	if (table_tuple_fetch_row_version(fetch->scan->ss_currentRelation,
-									  position, node->state->es_snapshot,
-									  row) &&
+	if (store_row(fetch, table, position) &&
 		ExecQual(node->qual, node->ps_ExprContext))
 		fetch->callback(node->ps_ProjInfo ? ExecProject(node->ps_ProjInfo) :
 											row,
@@ -158,16 +195,16 @@ fetch_row(Oid table, ItemPointer position, void *arg)
 /* Run a query that plan_only_scans_heaps(), as if it had just the set's rows.
  */
 void
-row_set_fetch(RowSet *set, Statement *query, Snapshot snapshot,
+row_set_fetch(const CopyPlan *plan, RowSet *set, Statement *query,
 			  RowCallback callback, void *arg)
 {
 	ListCell *cell;
 
-	statement_start(query, linitial_node(PlannedStmt, query->plans), snapshot,
-					None_Receiver);
+	statement_start(query, linitial_node(PlannedStmt, query->plans),
+					plan->snapshot, None_Receiver);
 	foreach(cell, scan_nodes(query->running->planstate))
 	{
-		Fetch fetch = {lfirst(cell), callback, arg};
+		Fetch fetch = {lfirst(cell), plan->found_rows, callback, arg};
 
 		row_set_visit(set, RelationGetRelid(fetch.scan->ss_currentRelation),
 					  fetch_row, &fetch);

@@ -6,15 +6,14 @@
 #define STARLOAD_ROW_SET_READ_H
 
 #include "base/statement.h"
-#include "copy/row_set.h"
-#include "schema/table_set.h"
+#include "copy/plan.h"
 
 /* Receives an SQL condition on tableoid and ctid, valid until it returns. */
 typedef void (*ConditionVisitor)(const char *condition, void *arg);
 
 extern void row_set_as_conditions(RowSet *set, Table *table, const char *alias,
 								  ConditionVisitor visit, void *arg);
-extern void row_set_fetch(RowSet *set, Statement *query, Snapshot snapshot,
+extern void row_set_fetch(const CopyPlan *plan, RowSet *set, Statement *query,
 						  RowCallback callback, void *arg);
 
 #endif /* STARLOAD_ROW_SET_READ_H */

@@ -166,11 +166,10 @@ sequences_read(const CopyPlan *plan)
 
 	foreach(cell, plan->set->sequences)
 		oids = lappend_oid(oids, ((Sequence *) lfirst(cell))->oid);
-	rights = catalog_query(plan->source,
-						   "SELECT has_sequence_privilege(oid, 'SELECT'),"
-						   " has_sequence_privilege(oid, 'USAGE')"
-						   " FROM unnest(%s) AS oid",
-						   oid_array(oids));
+	rights = catalog_query_of(plan->source, oids,
+							  "SELECT has_sequence_privilege(oid, 'SELECT'),"
+							  " has_sequence_privilege(oid, 'USAGE')"
+							  " FROM unnest($1) AS oid");
 	forboth(cell, plan->set->sequences, row, rights)
 		positions = lappend(
 			positions, read_position(plan->source, lfirst(cell), lfirst(row)));

@@ -10,6 +10,7 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
@@ -173,9 +174,9 @@ is_needed(const CopyPlan *plan, const DdlStatement *statement)
 static bool
 any_table_calls_a_function(const CopyPlan *plan)
 {
-	return catalog_query(
-			   plan->source,
-			   "SELECT FROM pg_depend WHERE refclassid = 'pg_proc'::regclass"
+	return catalog_query_of(
+			   plan->source, list_make1_oid(ProcedureRelationId),
+			   "SELECT FROM pg_depend WHERE refclassid = $1[1]"
 			   " AND classid = ANY ('{pg_class, pg_attrdef, pg_constraint}'::regclass[]) LIMIT 1") !=
 		   NIL;
 }
@@ -203,7 +204,7 @@ uses_callers_path(const CopyPlan *plan)
 		"  WHEN 'pg_constraint'::regclass THEN"
 		"   (SELECT contypid <> 0 OR conrelid IN (TABLE tables)"
 		"    FROM pg_constraint WHERE oid = objid) END LIMIT 1",
-		tableset_oid_array(plan->set), INTERNALlanguageId, ClanguageId) != NIL;
+		oid_array(tableset_oids(plan->set)), INTERNALlanguageId, ClanguageId) != NIL;
 	/* clang-format on */
 
 	connection_end_catalog(level);

@@ -39,6 +39,7 @@ typedef struct Walk
 {
 	CopyPlan *plan;
 	List *places; /* in the order of plan->transfers */
+	List *links;  /* all that may be followed */
 	Direction direction;
 	Progress *progress;
 
@@ -66,14 +67,22 @@ add_pending(Place *place, Direction direction, Oid table, ItemPointer position)
 	(void) row_set_add(place->pending[direction], table, position);
 }
 
-static void
-keep_position(int link, Oid table, ItemPointer position, void *arg)
+/* Where to keep copies of a place's rows; NULL if they are not read again. */
+static RowCache *
+cache_for(const Walk *walk, const Place *place)
 {
-	Walk *walk = arg;
-	Place *place = list_nth(walk->destinations, link);
+	if (place->whole || (walk->plan->spec->dry_run &&
+						 place->links[UP] == NIL && place->links[DOWN] == NIL))
+		return NULL;
+	return walk->plan->found_rows;
+}
 
+/* Returns whether the row is new to the subset. */
+static bool
+keep_new(Walk *walk, Place *place, Oid table, ItemPointer position)
+{
 	if (!row_set_add(place->transfer->subset, table, position))
-		return;
+		return false;
 
 	if (walk->direction == DOWN)
 		add_pending(place, DOWN, table, position);
@@ -84,6 +93,18 @@ keep_position(int link, Oid table, ItemPointer position, void *arg)
 
 	if (++walk->found % BATCH_ROWS == 0)
 		progress_advance(walk->progress, BATCH_ROWS);
+	return true;
+}
+
+static void
+keep_position(int link, Oid table, ItemPointer position, void *arg)
+{
+	Walk *walk = arg;
+	Place *place = list_nth(walk->destinations, link);
+
+	if (keep_new(walk, place, table, position) &&
+		cache_for(walk, place) != NULL)
+		row_cache_offer(cache_for(walk, place), table, position);
 }
 
 /* Receive a row of the subset, as links_query() gives it. */
@@ -96,14 +117,13 @@ keep_row(TupleTableSlot *row, void *walk)
 				  (ItemPointer) DatumGetPointer(row->tts_values[1]), walk);
 }
 
-/* Receive rows that the filter keeps. */
+/* Receive a row that the filter keeps. */
 static void
-keep_batch(RowBatch *batch, void *walk)
+keep_filtered(Oid table, ItemPointer position, void *arg)
 {
-	for (int row = 0; row < batch->nrows; row++)
-		keep_position(
-			0, DatumGetObjectId(batch_values(batch, row)[0]),
-			(ItemPointer) DatumGetPointer(batch_values(batch, row)[1]), walk);
+	Walk *walk = arg;
+
+	(void) keep_new(walk, linitial(walk->destinations), table, position);
 }
 
 /* Follow walk->group from the rows that meet a condition. */
@@ -120,12 +140,14 @@ follow_in_sql(const char *condition, void *arg)
 static void
 follow_group(Walk *walk, RowSet *rows)
 {
-	Table *from = ((Link *) linitial(walk->group))->from;
+	const Link *first = linitial(walk->group);
+	Table *from = first->from;
 
 	walk->progress->label = transfer_of(walk->plan, from)->table->qualified;
-	if (!links_join(walk->group, rows, walk->plan->snapshot, keep_position,
-					walk))
+	if (!links_join(walk->plan, walk->group, rows, keep_position, walk))
 	{
+		if (first->join == NULL)
+			links_read_joins(walk->plan, walk->links);
 		if (rows == NULL)
 			follow_in_sql("true", walk);
 		else
@@ -235,7 +257,7 @@ add_links(Walk *walk)
 {
 	ListCell *cell;
 
-	foreach(cell, links_read(walk->plan))
+	foreach(cell, links_make(walk->plan))
 	{
 		Link *link = lfirst(cell);
 		Place *from = place_of(walk, link->from);
@@ -247,6 +269,7 @@ add_links(Walk *walk)
 			continue;
 		from->links[link->direction] =
 			lappend(from->links[link->direction], link);
+		walk->links = lappend(walk->links, link);
 		track_rows(to);
 		if (!from->whole)
 			track_rows(from);
@@ -274,7 +297,8 @@ apply_filter(Walk *walk, Place *place, const char *filter)
 	{
 		walk->destinations = list_make1(place);
 		walk->progress->label = transfer->table->qualified;
-		reading_addresses(walk->plan, transfer, filter, keep_batch, walk);
+		reading_addresses(walk->plan, transfer, filter, cache_for(walk, place),
+						  keep_filtered, walk);
 		progress_advance(walk->progress, 0);
 	}
 }
@@ -303,6 +327,8 @@ subset_choose(CopyPlan *plan)
 		expression_enclose(plan->source, plan->spec->filter, "the filter");
 	make_places(&walk, filter);
 	add_links(&walk);
+	if (plan->source->remote == NULL)
+		plan->found_rows = row_cache_create(plan->snapshot);
 
 	walk.progress =
 		progress_begin_phase(InvalidOid, "copy_tables", "choosing rows", 0);
@@ -319,4 +345,6 @@ subset_choose(CopyPlan *plan)
 	}
 	walk_to_the_end(&walk);
 	progress_end(walk.progress);
+	if (plan->found_rows != NULL)
+		row_cache_close(plan->found_rows);
 }

@@ -28,7 +28,7 @@
  */
 static const char dependents_query[] =
 	"WITH RECURSIVE doomed (classid, objid) AS ("
-	"  SELECT 'pg_class'::regclass::oid, unnest(%s)"
+	"  SELECT 'pg_class'::regclass::oid, unnest($1)"
 	"  UNION SELECT d.classid, d.objid FROM doomed JOIN pg_depend d"
 	"   ON (d.refclassid, d.refobjid) = (doomed.classid, doomed.objid)"
 	"   WHERE d.deptype <> 'n')"
@@ -41,9 +41,9 @@ static const char dependents_query[] =
 	"   AND (whole.classid, whole.objid) = (d.classid, d.objid)"
 	"  WHERE d.deptype = 'n' AND NOT EXISTS (SELECT FROM doomed other"
 	"   WHERE (other.classid, other.objid) = (d.classid, d.objid))"
-	" UNION SELECT format('table %%s has the rows of table %%s',"
+	" UNION SELECT format('table %s has the rows of table %s',"
 	"    inhparent::regclass, inhrelid::regclass)"
-	"  FROM pg_inherits WHERE inhrelid = ANY (%s) AND inhparent <> ALL (%s)"
+	"  FROM pg_inherits WHERE inhrelid = ANY ($1) AND inhparent <> ALL ($1)"
 	" ORDER BY 1";
 
 /* The relation that has a table's name in the target schema, if any. */
@@ -79,11 +79,11 @@ static void
 require_no_key_to_source(const CopyPlan *plan, Oid target)
 {
 	int level = connection_begin_catalog();
-	List *parents = connection_query_oids(
+	List *parents = connection_run_oids(
 		connection_open(NULL),
-		psprintf(
-			"SELECT confrelid FROM pg_constraint WHERE conrelid = '%u' AND contype = 'f'",
-			target),
+		query_of_oids(
+			"SELECT confrelid FROM pg_constraint WHERE conrelid = ANY ($1) AND contype = 'f'",
+			list_make1_oid(target)),
 		1);
 	ListCell *cell;
 
@@ -209,7 +209,6 @@ targets_find(CopyPlan *plan)
 static void
 require_no_dependents(List *existing)
 {
-	char *oids = oid_array(existing);
 	StringInfo listing = makeStringInfo();
 	List *rows;
 	int level;
@@ -217,8 +216,8 @@ require_no_dependents(List *existing)
 	if (existing == NIL)
 		return;
 	level = connection_begin_catalog();
-	rows = connection_query(connection_open(NULL),
-							psprintf(dependents_query, oids, oids, oids));
+	rows = connection_run(connection_open(NULL),
+						  query_of_oids(dependents_query, existing));
 	connection_end_catalog(level);
 	if (rows == NIL)
 		return;

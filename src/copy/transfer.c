@@ -198,8 +198,8 @@ read_rows(void *arg)
 		(void) source->read(source, stream->plan->snapshot, put_row, stream);
 	else if (source->statement != NULL &&
 			 plan_only_scans_heaps(source_plan(source)))
-		row_set_fetch(transfer->subset, source->statement,
-					  stream->plan->snapshot, put_row, stream);
+		row_set_fetch(stream->plan, transfer->subset, source->statement,
+					  put_row, stream);
 	else
 		row_set_as_conditions(transfer->subset, transfer->table,
 							  quote_identifier(transfer->table->root->name),

@@ -285,7 +285,7 @@ export_batch(Sink *sink, TupleTableSlot *row, char *message, Size length)
 void
 starload_export_batches_main(dsm_segment *segment, shm_toc *toc)
 {
-	List *target_list = team_node(toc);
+	List *target_list = parallel_job_join(toc);
 	Sink *sink = team_sink(toc, target_list);
 	TupleTableSlot *row = MakeSingleTupleTableSlot(
 		ExecCleanTypeFromTL(target_list), &TTSOpsMinimalTuple);

@@ -8,26 +8,22 @@
  */
 #include "postgres.h"
 
-#include <unistd.h>
-
 #include "access/xact.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "optimizer/cost.h"
 #include "parser/parse_coerce.h"
-#include "pgstat.h"
-#include "tcop/tcopprot.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "export/team.h"
 
-#define KEY_SINK UINT64CONST(1)
-#define KEY_NODE UINT64CONST(2)
-#define KEY_AREA UINT64CONST(3)
-#define KEY_ACTIVITY UINT64CONST(4)
+enum
+{
+	SINK_AREA,
+	OWN_AREA
+};
 
 /* Starting a worker takes about as long as this many plain chunks. */
 #define CHUNKS_PER_WORKER 12
@@ -37,25 +33,13 @@ int
 team_size(const ExportJob *job, uint64 chunks)
 {
 	bool compressed = job->options->compression != EXPORT_UNCOMPRESSED;
-	int64 workers = job->jobs - 1;
 
 	if (!IsUnderPostmaster || IsInParallelMode() || chunks < 2)
 		return 0;
-
 	if (job->jobs == 0)
-	{
-		workers = Min(chunks / (compressed ? 2 : CHUNKS_PER_WORKER),
-					  max_parallel_workers_per_gather);
-
-		/* A process without a processor holds up the turns of the rest. */
-		if (workers > 0)
-		{
-			long processors = sysconf(_SC_NPROCESSORS_ONLN);
-
-			workers = Min(workers, Max(processors, 1) - 1);
-		}
-	}
-	return (int) Min(Min(workers, chunks - 1), max_parallel_workers);
+		return parallel_job_workers((int64) chunks /
+									(compressed ? 2 : CHUNKS_PER_WORKER));
+	return (int) Min(Min(job->jobs - 1, chunks - 1), max_parallel_workers);
 }
 
 static bool prints_safely(Oid type, bool json);
@@ -113,43 +97,21 @@ team_can_format(const ExportJob *job)
 								job->options->format == EXPORT_JSONL);
 }
 
-static void *
-share(ParallelContext *context, uint64 key, Size size)
-{
-	void *place = shm_toc_allocate(context->toc, size);
-
-	shm_toc_insert(context->toc, key, place);
-	return place;
-}
-
-/*
- * Enter parallel mode and prepare workers that run function, with a copy of
- * node and under the active snapshot.  Fill the area, then launch them.
- */
+/* As parallel_job_create(), with the job's sink shared too. */
 Team *
 team_create(const ExportJob *job, const char *function, int workers,
 			void *node, Size area_size)
 {
 	Team *team = palloc(sizeof(Team));
-	const char *serialized = nodeToString(node);
-	const char *activity = debug_query_string ? debug_query_string : "";
-	Size sizes[] = {sink_state_size(job->sink), strlen(serialized) + 1,
-					area_size, strlen(activity) + 1};
-	ParallelContext *context;
+	Size sizes[] = {
+		[SINK_AREA] = sink_state_size(job->sink), [OWN_AREA] = area_size};
 
-	EnterParallelMode();
-	context = CreateParallelContext("$libdir/pg_starload", function, workers);
-	for (int i = 0; i < lengthof(sizes); i++)
-		shm_toc_estimate_chunk(&context->estimator, sizes[i]);
-	shm_toc_estimate_keys(&context->estimator, lengthof(sizes));
-	InitializeParallelDSM(context);
-
-	team->context = context;
+	team->context =
+		parallel_job_create(function, workers, node, sizes, lengthof(sizes));
 	team->sink = job->sink;
-	sink_move_state(job->sink, share(context, KEY_SINK, sizes[0]));
-	memcpy(share(context, KEY_NODE, sizes[1]), serialized, sizes[1]);
-	team->area = share(context, KEY_AREA, sizes[2]);
-	memcpy(share(context, KEY_ACTIVITY, sizes[3]), activity, sizes[3]);
+	team->area = team_area(team->context->toc);
+	sink_move_state(job->sink,
+					parallel_job_area(team->context->toc, SINK_AREA));
 	return team;
 }
 
@@ -159,30 +121,19 @@ team_finish(Team *team)
 {
 	WaitForParallelWorkersToFinish(team->context);
 	sink_move_state(team->sink, palloc(sink_state_size(team->sink)));
-	DestroyParallelContext(team->context);
-	ExitParallelMode();
-}
-
-/* The rest of this file runs in a worker. */
-
-void *
-team_node(shm_toc *toc)
-{
-	return stringToNode(shm_toc_lookup(toc, KEY_NODE, false));
+	parallel_job_end(team->context);
 }
 
 void *
 team_area(shm_toc *toc)
 {
-	return shm_toc_lookup(toc, KEY_AREA, false);
+	return parallel_job_area(toc, OWN_AREA);
 }
 
-/* Start work on rows that have the columns of target_list. */
+/* In a worker, start work on rows that have the columns of target_list. */
 Sink *
 team_sink(shm_toc *toc, List *target_list)
 {
-	debug_query_string = shm_toc_lookup(toc, KEY_ACTIVITY, false);
-	pgstat_report_activity(STATE_RUNNING, debug_query_string);
-	return sink_attach(shm_toc_lookup(toc, KEY_SINK, false),
+	return sink_attach(parallel_job_area(toc, SINK_AREA),
 					   ExecCleanTypeFromTL(target_list));
 }

@@ -5,8 +5,7 @@
 #ifndef STARLOAD_EXPORT_TEAM_H
 #define STARLOAD_EXPORT_TEAM_H
 
-#include "access/parallel.h"
-
+#include "base/parallel_job.h"
 #include "export/sink.h"
 #include "rows/source.h"
 
@@ -33,7 +32,6 @@ extern Team *team_create(const ExportJob *job, const char *function,
 						 int workers, void *node, Size area_size);
 extern void team_finish(Team *team);
 
-extern void *team_node(shm_toc *toc);
 extern void *team_area(shm_toc *toc);
 extern Sink *team_sink(shm_toc *toc, List *target_list);
 

@@ -7,8 +7,9 @@
 #include "access/amapi.h"
 #include "access/transam.h"
 #include "catalog/pg_proc.h"
-#include "optimizer/clauses.h"
+#include "nodes/execnodes.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/clauses.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -29,6 +30,24 @@ bool
 safe_in_worker(Node *expression)
 {
 	return parallel_hazard(expression) == PROPARALLEL_SAFE;
+}
+
+/* Can a parallel worker run these ScanStates? */
+bool
+workers_can_scan(List *scans)
+{
+	ListCell *cell;
+
+	foreach(cell, scans)
+	{
+		ScanState *scan = lfirst(cell);
+		Plan *plan = scan->ps.plan;
+
+		if (RelationUsesLocalBuffers(scan->ss_currentRelation) ||
+			!safe_in_worker((Node *) list_make2(plan->targetlist, plan->qual)))
+			return false;
+	}
+	return true;
 }
 
 /* Can a parallel worker build this index, or add to it? */

@@ -10,6 +10,7 @@
 
 extern char parallel_hazard(Node *expression);
 extern bool safe_in_worker(Node *expression);
+extern bool workers_can_scan(List *scans);
 extern bool index_suits_worker(Relation index);
 
 #endif /* STARLOAD_WORKER_SAFETY_H */

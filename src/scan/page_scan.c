@@ -320,3 +320,29 @@ page_scan_next(PageScan *scan, ScanState *node)
 	deform_run(scan->result.deformer, &scan->run, scan->result.batch);
 	return scan->result.batch;
 }
+
+/* A tuple of a pinned page, which must be one that a snapshot of ours sees. */
+HeapTupleData
+tuple_in_buffer(Buffer buffer, Oid table, ItemPointer position)
+{
+	Page page = BufferGetPage(buffer);
+	ItemId item = PageGetItemId(page, ItemPointerGetOffsetNumber(position));
+
+	Assert(ItemIdIsNormal(item));
+	return (HeapTupleData){ItemIdGetLength(item), *position, table,
+						   (HeapTupleHeader) PageGetItem(page, item)};
+}
+
+/* The tuple of one of the last rows, which is valid for as long as they are.
+ */
+HeapTupleData
+page_scan_tuple(const PageScan *scan, ItemPointer position)
+{
+	int i = 0;
+
+	while (BufferGetBlockNumber(scan->pages[i]) !=
+		   ItemPointerGetBlockNumber(position))
+		i++;
+	Assert(i < scan->npages);
+	return tuple_in_buffer(scan->pages[i], scan->run.table, position);
+}

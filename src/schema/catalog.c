@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "utils/builtins.h"
 
@@ -29,6 +30,75 @@ catalog_query(Connection *connection, const char *format, ...)
 	return connection_query(connection, sql);
 }
 
+static char *
+oid_array_text(List *oids)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	appendStringInfoChar(&text, '{');
+	foreach(cell, oids)
+	{
+		char digits[MAXINT8LEN];
+
+		if (foreach_current_index(cell) > 0)
+			appendStringInfoChar(&text, ',');
+		appendBinaryStringInfo(&text, digits,
+							   pg_ultoa_n(lfirst_oid(cell), digits));
+	}
+	appendStringInfoChar(&text, '}');
+	return text.data;
+}
+
+/* A query whose $1 is an array of OIDs, and whose text has no other value. */
+TextQuery *
+query_of_oids(const char *sql, List *oids)
+{
+	TextQuery *query = palloc(sizeof(TextQuery));
+
+	*query = (TextQuery){sql,
+						 1,
+						 {OIDARRAYOID},
+						 {oid_array_text(oids)},
+						 list_length(oids) <= MANY_TABLES};
+	return query;
+}
+
+/* Run such a query. */
+List *
+catalog_query_of(Connection *connection, List *oids, const char *format, ...)
+{
+	char *sql;
+
+	FORMAT_ARGUMENTS(sql, format);
+	return connection_run(connection, query_of_oids(sql, oids));
+}
+
+/*
+ * End a query with the condition that column is among the OIDs, and run it.
+ * If they are many, one range is much quicker to read, so other rows can come.
+ */
+List *
+catalog_query_covering(Connection *connection, List *oids, const char *column,
+					   const char *start)
+{
+	Oid least = PG_UINT32_MAX;
+	Oid greatest = InvalidOid;
+	ListCell *cell;
+
+	if (list_length(oids) <= MANY_TABLES)
+		return catalog_query_of(connection, oids, "%s %s = ANY ($1)", start,
+								column);
+	foreach(cell, oids)
+	{
+		least = Min(least, lfirst_oid(cell));
+		greatest = Max(greatest, lfirst_oid(cell));
+	}
+	return catalog_query(connection, "%s %s BETWEEN '%u' AND '%u'", start,
+						 column, least, greatest);
+}
+
 /* Choose SQL by the source's version, for a catalog column that is newer. */
 const char *
 catalog_since(const Connection *connection, int major, const char *sql,
@@ -41,22 +111,7 @@ catalog_since(const Connection *connection, int major, const char *sql,
 char *
 oid_array(List *oids)
 {
-	StringInfoData sql;
-	ListCell *cell;
-
-	initStringInfo(&sql);
-	appendStringInfoString(&sql, "'{");
-	foreach(cell, oids)
-	{
-		char digits[MAXINT8LEN];
-
-		if (foreach_current_index(cell) > 0)
-			appendStringInfoChar(&sql, ',');
-		appendBinaryStringInfo(&sql, digits,
-							   pg_ultoa_n(lfirst_oid(cell), digits));
-	}
-	appendStringInfoString(&sql, "}'::oid[]");
-	return sql.data;
+	return psprintf("'%s'::oid[]", oid_array_text(oids));
 }
 
 /* Like quote_qualified_identifier(), which takes a kilobyte for each name. */
@@ -82,12 +137,13 @@ catalog_comments(Connection *connection, const char *catalog, List *rows)
 		return comments;
 	foreach(cell, rows)
 		oids = lappend_oid(oids, value_oid(((char **) lfirst(cell))[0]));
-	foreach(cell,
-			catalog_query(connection,
-						  "SELECT objoid, description FROM pg_description"
-						  " WHERE classoid = '%s'::regclass"
-						  " AND objsubid = 0 AND objoid = ANY (%s)",
-						  catalog, oid_array(oids)))
+	foreach(
+		cell,
+		catalog_query_covering(
+			connection, oids, "objoid",
+			psprintf("SELECT objoid, description FROM pg_description"
+					 " WHERE classoid = '%s'::regclass AND objsubid = 0 AND",
+					 catalog)))
 	{
 		char **row = lfirst(cell);
 

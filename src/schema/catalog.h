@@ -59,6 +59,12 @@
 
 extern List *catalog_query(Connection *connection, const char *format, ...)
 	pg_attribute_printf(2, 3);
+extern TextQuery *query_of_oids(const char *sql, List *oids);
+extern List *catalog_query_of(Connection *connection, List *oids,
+							  const char *format, ...)
+	pg_attribute_printf(3, 4);
+extern List *catalog_query_covering(Connection *connection, List *oids,
+									const char *column, const char *start);
 extern const char *catalog_since(const Connection *connection, int major,
 								 const char *sql, const char *before);
 extern char *oid_array(List *oids);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_type.h"
 #include "commands/tablespace.h"
 #include "miscadmin.h"
 #include "nodes/parsenodes.h"
@@ -96,11 +97,13 @@ script_comment(Script *script, Table *table, const char *comment,
 static char *
 schema_comment(Connection *connection, const char *schema)
 {
-	char **row = linitial(
-		catalog_query(connection,
-					  "SELECT obj_description((SELECT oid FROM pg_namespace"
-					  " WHERE nspname = %s), 'pg_namespace')",
-					  quote_literal_cstr(schema)));
+	TextQuery query = {"SELECT obj_description((SELECT oid FROM pg_namespace"
+					   " WHERE nspname = $1), 'pg_namespace')",
+					   1,
+					   {NAMEOID},
+					   {schema},
+					   true};
+	char **row = linitial(connection_run(connection, &query));
 
 	return row[0];
 }

@@ -92,10 +92,10 @@ define_table(Table *table, char **row)
 }
 
 static void
-read_tables(TableSet *set, const char *tables)
+read_tables(TableSet *set, List *tables)
 {
 	/* clang-format off */
-	List *rows = catalog_query(set->connection,
+	List *rows = catalog_query_of(set->connection, tables,
 		"SELECT c.oid, pg_get_userbyid(relowner), relpersistence,"
 		" relreplident, reltuples, relpages,"
 		" (SELECT amname FROM pg_am WHERE oid = relam AND amname <> 'heap'),"
@@ -105,8 +105,7 @@ read_tables(TableSet *set, const char *tables)
 		TABLESPACE_NAME ", nullif(reloftype, 0)::regtype,"
 		" CASE relkind WHEN 'p' THEN pg_get_partkeydef(c.oid) END,"
 		" pg_get_expr(relpartbound, 0)"
-		" FROM pg_class c WHERE c.oid = ANY (%s)",
-		tables);
+		" FROM pg_class c WHERE c.oid = ANY ($1)");
 	/* clang-format on */
 	HTAB *comments = catalog_comments(set->connection, "pg_class", rows);
 	ListCell *cell;
@@ -152,10 +151,10 @@ compare_columns(const ListCell *a, const ListCell *b)
 }
 
 static void
-read_columns(TableSet *set, const char *tables)
+read_columns(TableSet *set, List *tables)
 {
 	/* clang-format off */
-	List *rows = catalog_query(set->connection,
+	List *rows = catalog_query_of(set->connection, tables,
 		"SELECT attrelid, attname, attnum, atttypid,"
 		" format_type(atttypid, atttypmod), nullif(attcollation, 0),"
 		" CASE WHEN attcollation <> 0 THEN nullif(attcollation,"
@@ -168,8 +167,7 @@ read_columns(TableSet *set, const char *tables)
 		" nullif(attcompression, ''), nullif(attstattarget, -1),"
 		COLUMN_OPTIONS
 		" FROM pg_attribute"
-		" WHERE attrelid = ANY (%s) AND attnum > 0 AND NOT attisdropped",
-		tables);
+		" WHERE attrelid = ANY ($1) AND attnum > 0 AND NOT attisdropped");
 	/* clang-format on */
 	ListCell *cell;
 
@@ -187,16 +185,15 @@ read_columns(TableSet *set, const char *tables)
 }
 
 static void
-read_column_comments(TableSet *set, const char *tables)
+read_column_comments(TableSet *set, List *tables)
 {
 	ListCell *cell;
 
-	foreach(cell, catalog_query(set->connection,
-								"SELECT objoid, objsubid, description"
-								" FROM pg_description"
-								" WHERE classoid = 'pg_class'::regclass"
-								" AND objoid = ANY (%s) AND objsubid > 0",
-								tables))
+	foreach(cell, catalog_query_of(set->connection, tables,
+								   "SELECT objoid, objsubid, description"
+								   " FROM pg_description"
+								   " WHERE classoid = 'pg_class'::regclass"
+								   " AND objoid = ANY ($1) AND objsubid > 0"))
 	{
 		char **row = lfirst(cell);
 
@@ -206,16 +203,15 @@ read_column_comments(TableSet *set, const char *tables)
 }
 
 static void
-read_defaults(TableSet *set, const char *tables)
+read_defaults(TableSet *set, List *tables)
 {
 	/* Only a generated column's expression needs its table. */
 	/* clang-format off */
-	List *rows = catalog_query(set->connection,
+	List *rows = catalog_query_of(set->connection, tables,
 		"SELECT adrelid, adnum, oid, pg_get_expr(adbin,"
 		" (SELECT CASE attgenerated WHEN '' THEN 0 ELSE adrelid END"
 		"  FROM pg_attribute WHERE attrelid = adrelid AND attnum = adnum))"
-		" FROM pg_attrdef WHERE adrelid = ANY (%s)",
-		tables);
+		" FROM pg_attrdef WHERE adrelid = ANY ($1)");
 	/* clang-format on */
 	ListCell *cell;
 
@@ -238,7 +234,7 @@ void
 model_read(TableSet *set)
 {
 	int level = connection_begin_catalog();
-	char *tables = tableset_oid_array(set);
+	List *tables = tableset_oids(set);
 
 	read_tables(set, tables);
 	read_columns(set, tables);
@@ -254,7 +250,7 @@ void
 model_read_outline(TableSet *set)
 {
 	int level = connection_begin_catalog();
-	char *tables = tableset_oid_array(set);
+	List *tables = tableset_oids(set);
 
 	read_tables(set, tables);
 	read_columns(set, tables);

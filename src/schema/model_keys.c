@@ -97,20 +97,20 @@ attach_constraint(TableConstraint *constraint)
  * Returns a map from the OID of an index to the constraint that it enforces.
  */
 HTAB *
-model_read_constraints(TableSet *set, const char *tables)
+model_read_constraints(TableSet *set, List *tables)
 {
 	Connection *connection = set->connection;
 	/* clang-format off */
-	List *rows = catalog_query(connection,
+	List *rows = catalog_query_of(connection, tables,
 		"SELECT oid, conindid, oid, conrelid, conname, contype, conislocal,"
 		" connoinherit, condeferrable, condeferred, convalidated, %s,"
 		" CASE contype WHEN 'c' THEN pg_get_expr(conbin, conrelid)"
 		"  WHEN 'x' THEN pg_get_constraintdef(oid) END,"
 		" conkey, confrelid, confkey, confmatchtype, confupdtype, confdeltype,"
-		" %s FROM pg_constraint WHERE conrelid = ANY (%s)"
+		" %s FROM pg_constraint WHERE conrelid = ANY ($1)"
 		" AND contype <> 't' AND (contype <> 'f' OR conparentid = 0)",
 		catalog_since(connection, 18, "conenforced, conperiod", "true, false"),
-		catalog_since(connection, 15, "confdelsetcols", "NULL"), tables);
+		catalog_since(connection, 15, "confdelsetcols", "NULL"));
 	/* clang-format on */
 	HTAB *comments = catalog_comments(connection, "pg_constraint", rows);
 	HTAB *by_index = oid_map_create(list_length(set->tables));
@@ -137,10 +137,10 @@ read_default_classes(Connection *connection)
 	HTAB *classes = oid_map_create(0);
 	ListCell *cell;
 
-	foreach(cell, catalog_query(connection,
-								"SELECT oid, opcintype FROM pg_opclass"
-								" WHERE opcdefault AND opcmethod = %u",
-								BTREE_AM_OID))
+	foreach(cell,
+			catalog_query_of(connection, list_make1_oid(BTREE_AM_OID),
+							 "SELECT oid, opcintype FROM pg_opclass"
+							 " WHERE opcdefault AND opcmethod = ANY ($1)"))
 	{
 		char **row = lfirst(cell);
 
@@ -202,11 +202,11 @@ make_index(const TableSet *set, char **row)
 #define INDEX_CLASSES 14
 
 static List *
-query_indexes(Connection *connection, const char *tables)
+query_indexes(Connection *connection, List *tables)
 {
 	/* An invalid partitioned index is one that some partition lacks. */
 	/* clang-format off */
-	return catalog_query(connection,
+	return catalog_query_of(connection, tables,
 		"SELECT c.oid, indrelid, relname, indisunique, %s, indisclustered,"
 		" indisreplident, indkey, indnkeyatts,"
 		OPTION_LIST("", "reloptions") ", " TABLESPACE_NAME ","
@@ -217,8 +217,8 @@ query_indexes(Connection *connection, const char *tables)
 		"  (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid) END,"
 		" indpred IS NULL AND 0 = ALL (indoption), indclass, indcollation"
 		" FROM pg_index JOIN pg_class c ON c.oid = indexrelid"
-		" WHERE indrelid = ANY (%s) AND (indisvalid OR relkind = 'I')",
-		catalog_since(connection, 15, "indnullsnotdistinct", "false"), tables);
+		" WHERE indrelid = ANY ($1) AND (indisvalid OR relkind = 'I')",
+		catalog_since(connection, 15, "indnullsnotdistinct", "false"));
 	/* clang-format on */
 }
 
@@ -227,10 +227,9 @@ read_index_definitions(Connection *connection, HTAB *indexes, List *oids)
 {
 	ListCell *cell;
 
-	foreach(cell, catalog_query(connection,
-								"SELECT oid, pg_get_indexdef(oid)"
-								" FROM unnest(%s) AS oid",
-								oid_array(oids)))
+	foreach(cell, catalog_query_of(connection, oids,
+								   "SELECT oid, pg_get_indexdef(oid)"
+								   " FROM unnest($1) AS oid"))
 	{
 		char **row = lfirst(cell);
 		TableIndex *index = oid_map_get(indexes, value_oid(row[0]));
@@ -241,7 +240,7 @@ read_index_definitions(Connection *connection, HTAB *indexes, List *oids)
 }
 
 static void
-read_indexes(TableSet *set, const char *tables, HTAB *constraints)
+read_indexes(TableSet *set, List *tables, HTAB *constraints)
 {
 	List *rows = query_indexes(set->connection, tables);
 	HTAB *comments = catalog_comments(set->connection, "pg_class", rows);
@@ -277,11 +276,11 @@ read_indexes(TableSet *set, const char *tables, HTAB *constraints)
 }
 
 static void
-read_statistics(TableSet *set, const char *tables)
+read_statistics(TableSet *set, List *tables)
 {
 	/* The kind 'e' comes with any expression, and cannot be asked for. */
 	/* clang-format off */
-	List *rows = catalog_query(set->connection,
+	List *rows = catalog_query_of(set->connection, tables,
 		"SELECT oid, stxrelid, " SCHEMA_NAME("stxnamespace") ", stxname,"
 		" coalesce((SELECT '(' || string_agg(CASE kind WHEN 'd' THEN 'ndistinct'"
 		"   WHEN 'f' THEN 'dependencies' WHEN 'm' THEN 'mcv' END, ', ') || ') '"
@@ -289,8 +288,7 @@ read_statistics(TableSet *set, const char *tables)
 		"  || 'ON ' || pg_get_statisticsobjdef_columns(oid),"
 		" pg_get_userbyid(stxowner), nullif(stxstattarget, -1),"
 		" obj_description(oid, 'pg_statistic_ext')"
-		" FROM pg_statistic_ext WHERE stxrelid = ANY (%s) ORDER BY stxname, 3",
-		tables);
+		" FROM pg_statistic_ext WHERE stxrelid = ANY ($1) ORDER BY stxname, 3");
 	/* clang-format on */
 	ListCell *cell;
 
@@ -327,7 +325,7 @@ compare_indexes(const ListCell *a, const ListCell *b)
 }
 
 void
-model_read_keys(TableSet *set, const char *tables)
+model_read_keys(TableSet *set, List *tables)
 {
 	ListCell *cell;
 

@@ -2,7 +2,7 @@
  * model_read.h
  *	  What the files that fill the model share.
  *
- * "tables" is the OIDs of the set's tables, as an SQL array.
+ * "tables" is the OIDs of the set's tables.
  */
 #ifndef STARLOAD_MODEL_READ_H
 #define STARLOAD_MODEL_READ_H
@@ -16,10 +16,10 @@ extern Column *model_column_at(const Table *table, int number);
 extern char *model_deparsed(char *text);
 
 /* model_sequences.c */
-extern void model_read_sequences(TableSet *set, const char *tables);
+extern void model_read_sequences(TableSet *set, List *tables);
 
 /* model_keys.c */
-extern HTAB *model_read_constraints(TableSet *set, const char *tables);
-extern void model_read_keys(TableSet *set, const char *tables);
+extern HTAB *model_read_constraints(TableSet *set, List *tables);
+extern void model_read_keys(TableSet *set, List *tables);
 
 #endif /* STARLOAD_MODEL_READ_H */

@@ -43,20 +43,19 @@ add_use(TableSet *set, HTAB *known, char **row)
 }
 
 static void
-read_uses(TableSet *set, HTAB *known, const char *tables)
+read_uses(TableSet *set, HTAB *known, List *tables)
 {
 	/* clang-format off */
-	List *rows = catalog_query(set->connection,
+	List *rows = catalog_query_of(set->connection, tables,
 		"SELECT objid, refobjid, refobjsubid, deptype FROM pg_depend"
-		" WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (%s)"
+		" WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY ($1)"
 		" AND refobjsubid > 0 AND classid = 'pg_class'::regclass"
 		" AND deptype IN ('a', 'i') AND " IS_SEQUENCE("objid")
 		" UNION ALL"
 		" SELECT refobjid, adrelid, adnum, 'n' FROM pg_attrdef a"
 		" JOIN pg_depend ON classid = a.tableoid AND objid = a.oid"
-		" WHERE adrelid = ANY (%s) AND refclassid = 'pg_class'::regclass"
-		" AND refobjsubid = 0 AND " IS_SEQUENCE("refobjid"),
-		tables, tables);
+		" WHERE adrelid = ANY ($1) AND refclassid = 'pg_class'::regclass"
+		" AND refobjsubid = 0 AND " IS_SEQUENCE("refobjid"));
 	/* clang-format on */
 	ListCell *cell;
 
@@ -74,13 +73,12 @@ query_definitions(TableSet *set)
 		oids = lappend_oid(oids, ((Sequence *) lfirst(cell))->oid);
 
 	/* clang-format off */
-	return catalog_query(set->connection,
+	return catalog_query_of(set->connection, oids,
 		"SELECT c.oid, " SCHEMA_NAME("relnamespace") ", relname,"
 		" seqtypid::regtype, concat(" SEQUENCE_OPTIONS "),"
 		" relpersistence, pg_get_userbyid(relowner)"
 		" FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid"
-		" WHERE seqrelid = ANY (%s)",
-		oid_array(oids));
+		" WHERE seqrelid = ANY ($1)");
 	/* clang-format on */
 }
 
@@ -118,7 +116,7 @@ read_definitions(TableSet *set, HTAB *known)
 }
 
 void
-model_read_sequences(TableSet *set, const char *tables)
+model_read_sequences(TableSet *set, List *tables)
 {
 	HTAB *known = oid_map_create(0);
 

@@ -9,9 +9,12 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/parsenodes.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 
 #include "base/names.h"
 #include "schema/catalog.h"
@@ -22,20 +25,40 @@
 	"CASE " name " WHEN 'pg_temp' THEN nullif(pg_my_temp_schema(), 0) ELSE"   \
 	" (SELECT oid FROM pg_namespace WHERE nspname = " name ") END"
 
+/* clang-format off */
+static const char schema_query[] =
+	"SELECT oid, has_schema_privilege(oid, 'USAGE')"
+	" FROM (SELECT " SCHEMA_OID("$1") ") AS o (oid)";
+
+/* The arguments are the names' schemas, their last parts and the path. */
+static const char names_query[] =
+	"SELECT has_schema_privilege(" SCHEMA_OID("n.schema") ", 'USAGE'),"
+	" c.oid, c.relkind"
+	" FROM unnest($1, $2) WITH ORDINALITY AS n (schema, name, place)"
+	" LEFT JOIN LATERAL (SELECT c.oid, c.relkind"
+	"  FROM unnest(CASE WHEN n.schema IS NULL THEN $3"
+	"   ELSE ARRAY[n.schema] END) WITH ORDINALITY AS s (name, place)"
+	"  JOIN pg_class c ON c.relname = n.name"
+	"   AND c.relnamespace = " SCHEMA_OID("s.name")
+	"  ORDER BY s.place LIMIT 1) AS c ON true"
+	" ORDER BY n.place";
+/* clang-format on */
+
+/* The text of an array of names, any of which may be NULL. */
 static char *
 name_array(List *names)
 {
-	StringInfoData sql;
+	ArrayBuildState *array =
+		initArrayResult(TEXTOID, CurrentMemoryContext, false);
 	ListCell *cell;
 
-	initStringInfo(&sql);
-	appendStringInfoString(&sql, "ARRAY[");
 	foreach(cell, names)
-		appendStringInfo(&sql, "%s%s", foreach_current_index(cell) ? "," : "",
-						 lfirst(cell) ? quote_literal_cstr(lfirst(cell)) :
-										"NULL");
-	appendStringInfoString(&sql, "]::name[]");
-	return sql.data;
+		(void) accumArrayResult(
+			array,
+			lfirst(cell) ? CStringGetTextDatum(lfirst(cell)) : (Datum) 0,
+			lfirst(cell) == NULL, TEXTOID, CurrentMemoryContext);
+	return OidOutputFunctionCall(F_ARRAY_OUT,
+								 makeArrayResult(array, CurrentMemoryContext));
 }
 
 /* The schema that a name gives, or NULL. */
@@ -66,6 +89,7 @@ require_schema_usable(const char *schema, const char *usable)
 				errhint("Ask the schema's owner to grant USAGE on it."));
 }
 
+/* Rows of DESCRIBE_TABLES. */
 static List *
 tables_in_schema(Connection *connection, List *name, const char *argument)
 {
@@ -78,24 +102,18 @@ tables_in_schema(Connection *connection, List *name, const char *argument)
 			errmsg("\"*\" needs a schema in %s", argument),
 			errhint("Write \"public.*\" for every table in schema public."));
 
-	found = linitial(catalog_query(
-		connection,
-		"SELECT oid, has_schema_privilege(oid, 'USAGE')"
-		" FROM (SELECT " SCHEMA_OID("s") " FROM (SELECT %s::name) AS n (s))"
-										 " AS o (oid)",
-		quote_literal_cstr(schema)));
+	found = linitial(connection_run(
+		connection, &(TextQuery){schema_query, 1, {NAMEOID}, {schema}, true}));
 	if (found[0] == NULL || found[1] == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_SCHEMA),
 				errmsg("schema \"%s\" does not exist in %s", schema,
 					   connection->label));
 	require_schema_usable(schema, found[1]);
 
-	return connection_query_oids(
+	return catalog_query(
 		connection,
-		psprintf("SELECT oid FROM pg_class WHERE relnamespace = '%u'"
-				 " AND relkind IN ('r', 'p')",
-				 value_oid(found[0])),
-		1);
+		DESCRIBE_TABLES " WHERE relnamespace = '%u' AND relkind IN ('r', 'p')",
+		value_oid(found[0]));
 }
 
 /* For each name, in order: its schema's USAGE right, its OID and its kind. */
@@ -113,21 +131,13 @@ look_up(Connection *connection, List *names)
 		schemas = lappend(schemas, schema_of(connection, name));
 		tables = lappend(tables, strVal(llast(name)));
 	}
-	return catalog_query(
-		connection,
-		"SELECT has_schema_privilege(" SCHEMA_OID(
-			"n.schema") ", 'USAGE'),"
-						" c.oid, c.relkind"
-						" FROM unnest(%s, %s) WITH ORDINALITY AS n (schema, name, place)"
-						" LEFT JOIN LATERAL (SELECT c.oid, c.relkind"
-						"  FROM unnest(CASE WHEN n.schema IS NULL THEN %s"
-						"   ELSE ARRAY[n.schema] END) WITH ORDINALITY AS s (name, place)"
-						"  JOIN pg_class c ON c.relname = n.name"
-						"   AND c.relnamespace = " SCHEMA_OID(
-							"s.name") "  ORDER BY s.place LIMIT 1) AS c ON true"
-									  " ORDER BY n.place",
-		name_array(schemas), name_array(tables),
-		name_array(connection->search_path));
+	return connection_run(
+		connection, &(TextQuery){names_query,
+								 3,
+								 {NAMEARRAYOID, NAMEARRAYOID, NAMEARRAYOID},
+								 {name_array(schemas), name_array(tables),
+								  name_array(connection->search_path)},
+								 true});
 }
 
 static Oid
@@ -171,11 +181,12 @@ named_tables(Connection *connection, List *names)
 
 /*
  * The OIDs of the tables in a list, which may repeat.  argument is what an
- * error calls it.  Call connection_begin_catalog() first.
+ * error calls it.  The rows of DESCRIBE_TABLES that were read on the way are
+ * added to *described.  Call connection_begin_catalog() first.
  */
 List *
 table_list_resolve(Connection *connection, const char *text,
-				   const char *argument)
+				   const char *argument, List **described)
 {
 	List *names = NIL;
 	List *patterns = NIL;
@@ -199,7 +210,13 @@ table_list_resolve(Connection *connection, const char *text,
 	if (names != NIL)
 		oids = named_tables(connection, names);
 	foreach(cell, patterns)
-		oids = list_concat(
-			oids, tables_in_schema(connection, lfirst(cell), argument));
+	{
+		List *rows = tables_in_schema(connection, lfirst(cell), argument);
+		ListCell *row;
+
+		foreach(row, rows)
+			oids = lappend_oid(oids, value_oid(((char **) lfirst(row))[0]));
+		*described = list_concat(*described, rows);
+	}
 	return oids;
 }

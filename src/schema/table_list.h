@@ -7,7 +7,10 @@
 
 #include "connect/connection.h"
 
+#define DESCRIBE_TABLES                                                       \
+	"SELECT oid, relnamespace, relname, relkind, relispartition FROM pg_class"
+
 extern List *table_list_resolve(Connection *connection, const char *text,
-								const char *argument);
+								const char *argument, List **described);
 
 #endif /* STARLOAD_TABLE_LIST_H */

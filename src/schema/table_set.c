@@ -72,29 +72,6 @@ choose_tables(Walker *walker, List *named, List *extra, Follow follow)
 	return chosen;
 }
 
-/* A condition that the OIDs of the tables pass, and perhaps others too. */
-static char *
-covering_condition(List *tables)
-{
-	List *oids = NIL;
-	Oid least = PG_UINT32_MAX;
-	Oid greatest = InvalidOid;
-	ListCell *cell;
-
-	foreach(cell, tables)
-	{
-		Oid oid = ((Table *) lfirst(cell))->oid;
-
-		oids = lappend_oid(oids, oid);
-		least = Min(least, oid);
-		greatest = Max(greatest, oid);
-	}
-	if (list_length(tables) <= MANY_TABLES)
-		return psprintf("oid = ANY (%s)", oid_array(oids));
-	return psprintf("relkind IN ('r', 'p', 'f') AND oid BETWEEN '%u' AND '%u'",
-					least, greatest);
-}
-
 /* Map the schemas in the second values of rows to their names. */
 static HTAB *
 read_schemas(Connection *connection, List *rows)
@@ -104,13 +81,17 @@ read_schemas(Connection *connection, List *rows)
 	ListCell *cell;
 
 	foreach(cell, rows)
-		oids = lappend_oid(oids, value_oid(((char **) lfirst(cell))[1]));
+	{
+		Oid schema = value_oid(((char **) lfirst(cell))[1]);
+
+		if (oids == NIL || llast_oid(oids) != schema)
+			oids = lappend_oid(oids, schema);
+	}
 	list_sort(oids, list_oid_cmp);
 	list_deduplicate_oid(oids);
-	foreach(cell, catalog_query(connection,
-								"SELECT n.oid, " SCHEMA_NAME(
-									"n.oid") " FROM unnest(%s) AS n (oid)",
-								oid_array(oids)))
+	foreach(cell, catalog_query_of(connection, oids,
+								   "SELECT n.oid, " SCHEMA_NAME(
+									   "n.oid") " FROM unnest($1) AS n (oid)"))
 	{
 		char **row = lfirst(cell);
 
@@ -119,18 +100,16 @@ read_schemas(Connection *connection, List *rows)
 	return names;
 }
 
+/* Name the set's tables among some rows of DESCRIBE_TABLES. */
 static void
-read_names(TableSet *set, List *chosen)
+give_names(TableSet *set, List *rows)
 {
-	List *rows = catalog_query(
-		set->connection,
-		"SELECT oid, relnamespace, relname, relkind, relispartition"
-		" FROM pg_class WHERE %s",
-		covering_condition(chosen));
-	HTAB *schemas = read_schemas(set->connection, rows);
-	int named = 0;
+	HTAB *schemas;
 	ListCell *cell;
 
+	if (rows == NIL)
+		return;
+	schemas = read_schemas(set->connection, rows);
 	foreach(cell, rows)
 	{
 		char **row = lfirst(cell);
@@ -143,9 +122,35 @@ read_names(TableSet *set, List *chosen)
 		table->qualified = quote_name(table->schema, table->name);
 		table->kind = value_char(row[3]);
 		table->is_partition = value_bool(row[4]);
-		named++;
 	}
-	if (named != list_length(chosen))
+}
+
+static List *
+oids_without_name(List *tables)
+{
+	List *oids = NIL;
+	ListCell *cell;
+
+	foreach(cell, tables)
+		if (((Table *) lfirst(cell))->name == NULL)
+			oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
+	return oids;
+}
+
+static void
+read_names(TableSet *set, List *chosen, List *described)
+{
+	List *rest;
+
+	give_names(set, described);
+	rest = oids_without_name(chosen);
+	if (rest == NIL)
+		return;
+	give_names(
+		set, catalog_query_covering(set->connection, rest, "oid",
+									DESCRIBE_TABLES
+									" WHERE relkind IN ('r', 'p', 'f') AND"));
+	if (oids_without_name(chosen) != NIL)
 		report_catalog_changed();
 }
 
@@ -232,7 +237,8 @@ form_edges(List *chosen)
 }
 
 static TableSet *
-build_set(Connection *connection, List *named, List *extra, Follow follow)
+build_set(Connection *connection, List *named, List *extra, Follow follow,
+		  List *described)
 {
 	TableSet *set = palloc0(sizeof(TableSet));
 	Walker *walker = walker_create(connection, follow == FOLLOW_CHILDREN,
@@ -242,7 +248,7 @@ build_set(Connection *connection, List *named, List *extra, Follow follow)
 
 	set->connection = connection;
 	set->by_oid = walker->vertices;
-	read_names(set, chosen);
+	read_names(set, chosen, described);
 	sort_tables_by_name(chosen);
 	form_trees(set, walker, chosen);
 	form_edges(chosen);
@@ -263,10 +269,12 @@ tableset_read(Connection *connection, const char *tables, const char *extra,
 			  Follow follow)
 {
 	int level = connection_begin_catalog();
-	List *named = table_list_resolve(connection, tables, "tables");
+	List *described = NIL;
+	List *named = table_list_resolve(connection, tables, "tables", &described);
 	List *others =
-		extra ? table_list_resolve(connection, extra, "whole") : NIL;
-	TableSet *set = build_set(connection, named, others, follow);
+		extra ? table_list_resolve(connection, extra, "whole", &described) :
+				NIL;
+	TableSet *set = build_set(connection, named, others, follow, described);
 
 	connection_end_catalog(level);
 	return set;
@@ -277,7 +285,7 @@ TableSet *
 tableset_of_oids(Connection *connection, List *oids, Follow follow)
 {
 	int level = connection_begin_catalog();
-	TableSet *set = build_set(connection, oids, NIL, follow);
+	TableSet *set = build_set(connection, oids, NIL, follow, NIL);
 
 	connection_end_catalog(level);
 	return set;
@@ -333,14 +341,14 @@ tableset_find(const TableSet *set, Oid oid)
 	return table && table->reason != REASON_ABSENT ? table : NULL;
 }
 
-/* The OIDs of all the set's tables, as an SQL array. */
-char *
-tableset_oid_array(const TableSet *set)
+/* The OIDs of all the set's tables. */
+List *
+tableset_oids(const TableSet *set)
 {
 	List *oids = NIL;
 	ListCell *cell;
 
 	foreach(cell, set->tables)
 		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
-	return oid_array(oids);
+	return oids;
 }

@@ -15,14 +15,14 @@
 
 #define MAX_INDEXED_ROUNDS 16
 
-#define INHERITANCE_SQL                                                       \
+#define INHERITANCE_SQL(condition)                                            \
 	"SELECT inhrelid, inhparent FROM pg_inherits"                             \
-	" WHERE NOT inhdetachpending AND (%s) ORDER BY inhseqno"
+	" WHERE NOT inhdetachpending AND (" condition ") ORDER BY inhseqno"
 
 /* The copies that partitions have of a key would only repeat its link. */
-#define FOREIGN_KEY_SQL                                                       \
+#define FOREIGN_KEY_SQL(condition)                                            \
 	"SELECT conrelid, confrelid FROM pg_constraint"                           \
-	" WHERE contype = 'f' AND conparentid = 0 AND (%s)"
+	" WHERE contype = 'f' AND conparentid = 0 AND " condition
 
 /*
  * Only a walker that goes downwards can follow LINK_REFERENCED_BY.  No index
@@ -75,9 +75,9 @@ is_loading(const Walker *walker, const Vertex *vertex)
 
 /* Add the links that a query gives, as pairs of OIDs. */
 static void
-add_links(Walker *walker, const char *sql, Link forward, Link backward)
+add_links(Walker *walker, const TextQuery *query, Link forward, Link backward)
 {
-	List *oids = connection_query_oids(walker->connection, sql, 2);
+	List *oids = connection_run_oids(walker->connection, query, 2);
 
 	for (int i = 0; i < list_length(oids); i += 2)
 	{
@@ -94,19 +94,17 @@ add_links(Walker *walker, const char *sql, Link forward, Link backward)
 }
 
 static void
-read_links(Walker *walker, const char *inheritance, const char *foreign_keys)
+read_links(Walker *walker, const TextQuery *inheritance,
+		   const TextQuery *foreign_keys)
 {
-	add_links(walker, psprintf(INHERITANCE_SQL, inheritance), LINK_INHERITS,
-			  LINK_HEIRS);
-	add_links(walker, psprintf(FOREIGN_KEY_SQL, foreign_keys), LINK_REFERENCES,
-			  LINK_REFERENCED_BY);
+	add_links(walker, inheritance, LINK_INHERITS, LINK_HEIRS);
+	add_links(walker, foreign_keys, LINK_REFERENCES, LINK_REFERENCED_BY);
 }
 
 static void
 load_frontier(Walker *walker, List *frontier)
 {
 	List *oids = NIL;
-	char *array;
 	ListCell *cell;
 
 	if (walker->loaded_all)
@@ -116,7 +114,8 @@ load_frontier(Walker *walker, List *frontier)
 		list_length(frontier) > MANY_TABLES || walker->downwards)
 	{
 		walker->loaded_all = true;
-		read_links(walker, "true", "true");
+		read_links(walker, &(TextQuery){INHERITANCE_SQL("true")},
+				   &(TextQuery){FOREIGN_KEY_SQL("true")});
 		return;
 	}
 
@@ -133,11 +132,12 @@ load_frontier(Walker *walker, List *frontier)
 	if (oids == NIL)
 		return;
 	walker->queries++;
-	array = oid_array(oids);
 	read_links(
 		walker,
-		psprintf("inhrelid = ANY (%s) OR inhparent = ANY (%s)", array, array),
-		psprintf("conrelid = ANY (%s)", array));
+		query_of_oids(
+			INHERITANCE_SQL("inhrelid = ANY ($1) OR inhparent = ANY ($1)"),
+			oids),
+		query_of_oids(FOREIGN_KEY_SQL("conrelid = ANY ($1)"), oids));
 }
 
 static List *
