@@ -42,6 +42,19 @@ receive_row(TupleTableSlot *slot, DestReceiver *self)
 	return true;
 }
 
+/* A receiver that passes each row to callback, in the current memory context.
+ */
+DestReceiver *
+receiver_for_callback(RowCallback callback, void *arg)
+{
+	CallbackReceiver *receiver = palloc(sizeof(CallbackReceiver));
+
+	*receiver = (CallbackReceiver){*None_Receiver, callback, arg,
+								   CurrentMemoryContext};
+	receiver->base.receiveSlot = receive_row;
+	return &receiver->base;
+}
+
 Statement *
 statement_create(const char *sql)
 {
@@ -164,15 +177,11 @@ uint64
 statement_run(Statement *statement, Snapshot snapshot, RowCallback callback,
 			  void *arg)
 {
-	CallbackReceiver receiver = {*None_Receiver, callback, arg,
-								 CurrentMemoryContext};
-
-	receiver.base.receiveSlot = receive_row;
 	if (statement->plans == NIL)
 		statement_plan(statement);
 
 	statement_start(statement, linitial_node(PlannedStmt, statement->plans),
-					snapshot, &receiver.base);
+					snapshot, receiver_for_callback(callback, arg));
 	compat_executor_run(statement->running);
 	return statement_end(statement);
 }

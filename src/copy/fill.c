@@ -50,7 +50,7 @@ measure_sources(const CopyPlan *plan)
 	foreach(
 		cell,
 		catalog_query_of(
-			plan->source, tableset_oids(plan->set),
+			plan->source, table_oids(plan->set->tables),
 			"SELECT oid, pg_relation_size(oid) / %d FROM unnest($1) AS oid",
 			BLCKSZ))
 	{

@@ -121,7 +121,6 @@ lock_target_names(const CopyPlan *plan)
 static List *
 local_sources(const CopyPlan *plan)
 {
-	List *oids = NIL;
 	ListCell *cell;
 
 	if (plan->source->remote != NULL)
@@ -129,9 +128,7 @@ local_sources(const CopyPlan *plan)
 	foreach(cell, plan->transfers)
 		require_any_column_right(((Transfer *) lfirst(cell))->table->oid,
 								 ACL_SELECT);
-	foreach(cell, plan->set->tables)
-		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
-	return oids;
+	return table_oids(plan->set->tables);
 }
 
 static void

@@ -204,7 +204,7 @@ uses_callers_path(const CopyPlan *plan)
 		"  WHEN 'pg_constraint'::regclass THEN"
 		"   (SELECT contypid <> 0 OR conrelid IN (TABLE tables)"
 		"    FROM pg_constraint WHERE oid = objid) END LIMIT 1",
-		oid_array(tableset_oids(plan->set)), INTERNALlanguageId, ClanguageId) != NIL;
+		oid_array(table_oids(plan->set->tables)), INTERNALlanguageId, ClanguageId) != NIL;
 	/* clang-format on */
 
 	connection_end_catalog(level);

@@ -21,6 +21,8 @@
 #include "base/names.h"
 #include "base/settings.h"
 #include "load/updates.h"
+#include "rows/bulk_policy.h"
+#include "rows/bulk_update.h"
 
 #define PART_COMBINATIONS (UPDATE_ARRIVED << 1)
 
@@ -253,15 +255,21 @@ check_count(const LoadPlan *plan, int64 expected, int64 updated)
 				(long long) (expected - updated)));
 }
 
+/* Citus and TimescaleDB put a node of their own at the top of the plan. */
 static int64
 run_update(const LoadPlan *plan, UpdateSet *set)
 {
-	const char *returning = returning_strays(plan);
+	bool bulk = bulk_suits_update(plan->target, set->count);
+	const char *returning =
+		bulk ? " RETURNING t.ctid" : returning_strays(plan);
 	Statement *statement = plan_update(plan, set, returning);
 	Snapshot snapshot;
 	uint64 updated;
 
-	if (*returning == '\0')
+	if (bulk && IsA(linitial_node(PlannedStmt, statement->plans)->planTree,
+					ModifyTable))
+		return (int64) bulk_update_run(statement);
+	if (bulk || *returning == '\0')
 		return (int64) statement_write(statement);
 
 	snapshot = snapshot_take();

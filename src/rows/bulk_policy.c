@@ -7,9 +7,11 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
@@ -25,6 +27,9 @@
 
 /* For fewer rows, setting up costs more than it saves. */
 #define MIN_BULK_ROWS 10
+
+/* The same for an UPDATE, whose rows each take longer. */
+#define MIN_BULK_UPDATES 500
 
 /* Rows for each empty table, below which an index build costs more. */
 #define MIN_ROWS_TO_DEFER 2000
@@ -196,4 +201,51 @@ bulk_policy(const WriterSpec *spec, const Statement *insert)
 		!IsInParallelMode())
 		policy->index_later = empty;
 	return policy;
+}
+
+/* Only the executor can put off a check, and tell what a BRIN index needs. */
+static bool
+indexes_are_plain(Relation table)
+{
+	List *indexes = RelationGetIndexList(table);
+	bool plain = indexes != NIL;
+	ListCell *cell;
+
+	foreach(cell, indexes)
+	{
+		Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
+
+		plain = plain && index->rd_rel->relam == BTREE_AM_OID &&
+				index->rd_index->indimmediate &&
+				!index->rd_index->indisexclusion;
+		index_close(index, NoLock);
+	}
+	return plain;
+}
+
+static bool
+has_own_update_trigger(const TriggerDesc *triggers)
+{
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+	{
+		const Trigger *trigger = &triggers->triggers[i];
+
+		if (TRIGGER_FOR_UPDATE(trigger->tgtype) &&
+			trigger->tgenabled != TRIGGER_DISABLED &&
+			RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_NONE)
+			return true;
+	}
+	return false;
+}
+
+/* May so many rows of a table be updated by bulk_update_run()? */
+bool
+bulk_suits_update(Relation table, int64 rows)
+{
+	return starload_bulk && rows >= MIN_BULK_UPDATES &&
+		   table->rd_tableam == GetHeapamTableAmRoutine() &&
+		   !table->rd_rel->relhassubclass && !table->rd_rel->relrowsecurity &&
+		   table->rd_rules == NULL &&
+		   !has_own_update_trigger(table->trigdesc) &&
+		   !checks_could_read_target(table) && indexes_are_plain(table);
 }

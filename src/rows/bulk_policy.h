@@ -17,5 +17,6 @@ typedef struct BulkPolicy
 
 extern BulkPolicy *bulk_policy(const WriterSpec *spec,
 							   const Statement *insert);
+extern bool bulk_suits_update(Relation table, int64 rows);
 
 #endif /* STARLOAD_BULK_POLICY_H */

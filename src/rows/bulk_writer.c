@@ -27,7 +27,6 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
-#include "base/settings.h"
 #include "rows/bulk_writer.h"
 #include "rows/index_insert.h"
 #include "rows/key_check.h"
@@ -35,10 +34,6 @@
 
 /* Rows go to the heap this many at a time. */
 #define STORE_ROWS 1000
-
-/* Holding more rows puts more neighbours in a row in each index. */
-#define MIN_HELD_BYTES ((Size) 1024 * 1024)
-#define MAX_HELD_BYTES ((Size) 256 * 1024 * 1024)
 
 /* Each BulkInsertState keeps a buffer pinned. */
 #define MAX_PINNING_LEAVES 256
@@ -194,8 +189,7 @@ bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
 	writer->policy = policy;
 	writer->insert = insert;
 	writer->current_row = current_row;
-	writer->held_limit =
-		Min(Max(memory_budget() / 2, MIN_HELD_BYTES), MAX_HELD_BYTES);
+	writer->held_limit = held_limit();
 
 	writer->leaf_table = hash_create("starload leaves", 16, &leaves,
 									 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
@@ -221,13 +215,6 @@ bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
 								   &TTSOpsVirtual),
 			NULL, NULL);
 	return writer;
-}
-
-/* With palloc()'s rounding, and the arrays that point to it. */
-static Size
-held_size(HeapTuple tuple)
-{
-	return (HEAPTUPLESIZE + tuple->t_len) * 3 / 2 + 64;
 }
 
 static bool

@@ -24,11 +24,19 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/settings.h"
 #include "rows/index_insert.h"
 #include "rows/worker_safety.h"
 
 /* Fewer entries than this are made before a worker has started. */
 #define MIN_SHARED_ENTRIES 20000
+
+/* The same, if the table is so large that each entry has a page to itself. */
+#define MIN_SHARED_SCATTERED_ENTRIES 4000
+
+/* Holding more rows puts more neighbours in a row in each index. */
+#define MIN_HELD_BYTES ((Size) 1024 * 1024)
+#define MAX_HELD_BYTES ((Size) 256 * 1024 * 1024)
 
 enum
 {
@@ -43,6 +51,7 @@ typedef struct Slice
 	Oid index;
 	Size first;
 	Size end;
+	bool keys_unchanged;
 } Slice;
 
 typedef struct SharedRow
@@ -81,6 +90,13 @@ typedef struct Entering
 
 PGDLLEXPORT void starload_index_worker(dsm_segment *segment, shm_toc *toc);
 
+/* The sum of held_size() at which rows should be entered. */
+Size
+held_limit(void)
+{
+	return Min(Max(memory_budget() / 2, MIN_HELD_BYTES), MAX_HELD_BYTES);
+}
+
 /* The table as the executor would see it with just this index. */
 static ResultRelInfo
 with_one_index(const ResultRelInfo *table, Oid index)
@@ -99,6 +115,16 @@ with_one_index(const ResultRelInfo *table, Oid index)
 	elog(ERROR, "index %u is not open", index);
 }
 
+/* Are the rows new versions from an UPDATE that left this index's key alone?
+ */
+static bool
+keys_are_unchanged(const ResultRelInfo *table, Oid index)
+{
+	return with_one_index(table, index)
+		.ri_IndexRelationInfo[0]
+		->ii_IndexUnchanged;
+}
+
 static void
 enter_row(ResultRelInfo *one, TupleTableSlot *row, EState *estate)
 {
@@ -106,7 +132,8 @@ enter_row(ResultRelInfo *one, TupleTableSlot *row, EState *estate)
 		MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 
 	CHECK_FOR_INTERRUPTS();
-	compat_insert_index_tuples(one, row, estate);
+	compat_insert_index_tuples(
+		one, row, estate, one->ri_IndexRelationInfo[0]->ii_IndexUnchanged);
 	MemoryContextSwitchTo(previous);
 	ResetPerTupleExprContext(estate);
 }
@@ -163,6 +190,9 @@ starload_index_worker(dsm_segment *segment, shm_toc *toc)
 	{
 		ResultRelInfo one = with_one_index(info, slice->index);
 
+		one.ri_IndexRelationInfo[0]->ii_CheckedUnchanged = true;
+		one.ri_IndexRelationInfo[0]->ii_IndexUnchanged = slice->keys_unchanged;
+
 		for (Size i = slice->first; i < slice->end; i++)
 		{
 			SharedRow *row = &rows[turns[i]];
@@ -200,7 +230,8 @@ fill_queue(const Entering *work, Queue *queue, int *turns)
 		foreach(end, order->slice_ends)
 		{
 			queue->slices[queue->back++] =
-				(Slice){lfirst_oid(index), first, offset + lfirst_int(end)};
+				(Slice){lfirst_oid(index), first, offset + lfirst_int(end),
+						keys_are_unchanged(work->table, lfirst_oid(index))};
 			first = offset + lfirst_int(end);
 		}
 		offset += work->nrows;
@@ -294,8 +325,12 @@ enter_with_worker(Entering *work)
 static bool
 may_use_worker(const Entering *work)
 {
+	bool scattered =
+		work->table->ri_RelationDesc->rd_rel->relpages > work->nrows;
+
 	return (int64) work->nrows * work->table->ri_NumIndices >=
-			   MIN_SHARED_ENTRIES &&
+			   (scattered ? MIN_SHARED_SCATTERED_ENTRIES :
+							MIN_SHARED_ENTRIES) &&
 		   max_parallel_maintenance_workers > 0 && IsUnderPostmaster &&
 		   !IsInParallelMode() && !IsolationIsSerializable() &&
 		   !RelationUsesLocalBuffers(work->table->ri_RelationDesc);
@@ -329,8 +364,9 @@ index_insert_rows(ResultRelInfo *table, TupleTableSlot *slot, EState *estate,
 		Relation index = table->ri_IndexRelationDescs[i];
 		IndexOrder *order = palloc(sizeof(IndexOrder));
 
-		*order = index_order_choose(index, slot->tts_tupleDescriptor, rows,
-									nrows, keys_recur);
+		*order = index_order_choose(
+			index, slot->tts_tupleDescriptor, rows, nrows,
+			keys_recur || keys_are_unchanged(table, RelationGetRelid(index)));
 		if (shares && index->rd_rel->relam == BTREE_AM_OID &&
 			index_suits_worker(index))
 		{

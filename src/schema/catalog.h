@@ -44,7 +44,7 @@
 
 /* Set text to what psprintf() would make of the calling function's "...". */
 #define FORMAT_ARGUMENTS(text, format)                                        \
-	for (size_t size_ = 200, needed_ = 0;; size_ = needed_)                   \
+	for (size_t size_ = 128, needed_ = 0;; size_ = needed_)                   \
 	{                                                                         \
 		va_list args_;                                                        \
                                                                               \

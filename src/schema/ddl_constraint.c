@@ -295,6 +295,8 @@ static void
 write_foreign_key(Script *script, TableConstraint *key)
 {
 	const char *period = temporal_word(key, "PERIOD ");
+	char *columns = quoted_columns(key->columns, period, "");
+	char *parent_columns = quoted_columns(key->parent_columns, period, "");
 
 	if (key->enforced && !key->validated &&
 		key->table->definition->partition_key != NULL)
@@ -304,15 +306,15 @@ write_foreign_key(Script *script, TableConstraint *key)
 	script_add(
 		script, DDL_FOREIGN_KEY, key->table,
 		"ALTER TABLE %s ADD CONSTRAINT %s FOREIGN KEY %s REFERENCES %s %s%s%s%s%s%s",
-		key->table->definition->target, quote_identifier(key->name),
-		quoted_columns(key->columns, period, ""),
-		key->parent->definition->target,
-		quoted_columns(key->parent_columns, period, ""),
+		key->table->definition->target, quote_identifier(key->name), columns,
+		key->parent->definition->target, parent_columns,
 		key->match == FKCONSTR_MATCH_FULL ? " MATCH FULL" : "",
 		action_clause("UPDATE", key->on_update, NIL),
 		action_clause("DELETE", key->on_delete, key->on_delete_columns),
 		timing_words(key), validity_words(key))
 		->constraint = key;
+	pfree(columns);
+	pfree(parent_columns);
 }
 
 /*

@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_am.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 
@@ -23,6 +24,11 @@
 	" OR NOT starts_with(attoptions[1], 'pg_attver=') THEN " OPTION_LIST(     \
 		"", "ARRAY(SELECT o FROM unnest(attoptions) AS o"                     \
 			" WHERE NOT starts_with(o, 'pg_attver='))") " END"
+
+/* The commonest columns that could differ from their type are known not to. */
+#define IS_PLAIN_TEXT                                                         \
+	"(atttypid = ANY ('{text, varchar, bpchar}'::regtype[])"                  \
+	" AND attcollation = '\"default\"'::regcollation AND attstorage = 'x')"
 
 Table *
 model_table_at(const TableSet *set, const char *oid)
@@ -98,10 +104,12 @@ read_tables(TableSet *set, List *tables)
 	List *rows = catalog_query_of(set->connection, tables,
 		"SELECT c.oid, pg_get_userbyid(relowner), relpersistence,"
 		" relreplident, reltuples, relpages,"
-		" (SELECT amname FROM pg_am WHERE oid = relam AND amname <> 'heap'),"
+		" CASE WHEN relam <> " CppAsString2(HEAP_TABLE_AM_OID) " THEN"
+		"  (SELECT amname FROM pg_am WHERE oid = relam) END,"
 		" nullif(concat_ws(', ', " OPTION_LIST("", "c.reloptions") ","
-		"  (SELECT " OPTION_LIST("toast.", "t.reloptions")
-		"   FROM pg_class t WHERE t.oid = c.reltoastrelid)), ''),"
+		"  CASE WHEN reltoastrelid <> 0 THEN"
+		"   (SELECT " OPTION_LIST("toast.", "t.reloptions")
+		"    FROM pg_class t WHERE t.oid = c.reltoastrelid) END), ''),"
 		TABLESPACE_NAME ", nullif(reloftype, 0)::regtype,"
 		" CASE relkind WHEN 'p' THEN pg_get_partkeydef(c.oid) END,"
 		" pg_get_expr(relpartbound, 0)"
@@ -110,7 +118,7 @@ read_tables(TableSet *set, List *tables)
 	HTAB *comments = catalog_comments(set->connection, "pg_class", rows);
 	ListCell *cell;
 
-	if (list_length(rows) != list_length(set->tables))
+	if (list_length(rows) != list_length(tables))
 		report_catalog_changed();
 	foreach(cell, rows)
 	{
@@ -157,12 +165,14 @@ read_columns(TableSet *set, List *tables)
 	List *rows = catalog_query_of(set->connection, tables,
 		"SELECT attrelid, attname, attnum, atttypid,"
 		" format_type(atttypid, atttypmod), nullif(attcollation, 0),"
-		" CASE WHEN attcollation <> 0 THEN nullif(attcollation,"
+		" CASE WHEN attcollation <> 0 AND NOT " IS_PLAIN_TEXT
+		" THEN nullif(attcollation,"
 		"  (SELECT typcollation FROM pg_type WHERE oid = atttypid)"
 		" )::regcollation END,"
 		" attnotnull, attislocal, nullif(attidentity, ''),"
 		" nullif(attgenerated, ''),"
-		" CASE WHEN attlen = -1 THEN nullif(attstorage,"
+		" CASE WHEN attlen = -1 AND NOT " IS_PLAIN_TEXT
+		" THEN nullif(attstorage,"
 		"  (SELECT typstorage FROM pg_type WHERE oid = atttypid)) END,"
 		" nullif(attcompression, ''), nullif(attstattarget, -1),"
 		COLUMN_OPTIONS
@@ -179,8 +189,8 @@ read_columns(TableSet *set, List *tables)
 		definition->columns =
 			lappend(definition->columns, make_column(row + 1));
 	}
-	foreach(cell, set->tables)
-		list_sort(((Table *) lfirst(cell))->definition->columns,
+	foreach(cell, tables)
+		list_sort(tableset_find(set, lfirst_oid(cell))->definition->columns,
 				  compare_columns);
 }
 
@@ -234,7 +244,7 @@ void
 model_read(TableSet *set)
 {
 	int level = connection_begin_catalog();
-	List *tables = tableset_oids(set);
+	List *tables = table_oids(set->tables);
 
 	read_tables(set, tables);
 	read_columns(set, tables);
@@ -245,12 +255,12 @@ model_read(TableSet *set)
 	connection_end_catalog(level);
 }
 
-/* Likewise, but only the columns and the constraints, without defaults. */
+/* Likewise, but only the roots' columns and constraints, without defaults. */
 void
 model_read_outline(TableSet *set)
 {
 	int level = connection_begin_catalog();
-	List *tables = tableset_oids(set);
+	List *tables = table_oids(set->roots);
 
 	read_tables(set, tables);
 	read_columns(set, tables);

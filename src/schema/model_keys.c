@@ -31,12 +31,14 @@ parse_numbers(const char *text)
 static List *
 parse_columns(const Table *table, const char *text)
 {
+	List *numbers = parse_numbers(text);
 	List *columns = NIL;
 	ListCell *cell;
 
-	foreach(cell, parse_numbers(text))
+	foreach(cell, numbers)
 		columns =
 			lappend(columns, model_column_at(table, (int) lfirst_oid(cell)));
+	list_free(numbers);
 	return columns;
 }
 
@@ -64,6 +66,8 @@ make_constraint(const TableSet *set, char **row)
 	row += 2;
 
 	constraint->parent = tableset_find(set, value_oid(*row++));
+	if (constraint->parent != NULL && constraint->parent->definition == NULL)
+		constraint->parent = NULL;
 	if (constraint->parent != NULL)
 	{
 		constraint->parent_columns = parse_columns(constraint->parent, *row++);

@@ -341,14 +341,14 @@ tableset_find(const TableSet *set, Oid oid)
 	return table && table->reason != REASON_ABSENT ? table : NULL;
 }
 
-/* The OIDs of all the set's tables. */
+/* The OIDs of a List of Table. */
 List *
-tableset_oids(const TableSet *set)
+table_oids(List *tables)
 {
 	List *oids = NIL;
 	ListCell *cell;
 
-	foreach(cell, set->tables)
+	foreach(cell, tables)
 		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
 	return oids;
 }
