@@ -11,7 +11,7 @@ from bench.server import BenchError, Stage, psql
 
 GROWTH_LIMIT = 12
 MEMORY_LIMIT_BYTES = (64 + 64) * 2**20
-SMALL_RUNS = 7
+BRIEF_RUNS = 9
 
 # Up to this scale, no shape has over a few hundred rows.
 SMALL_SCALE = 0.001
@@ -36,7 +36,7 @@ def race(row: Row, rivals: list[Rival], scale: float, options: Options) -> list[
     contenders = [Rival("pg_starload", row.ours), *rivals]
     samples: list[list[Sample]] = [[] for _ in contenders]
     expected = None
-    for _ in range(max(options.runs, SMALL_RUNS) if row.small else options.runs):
+    for _ in range(max(options.runs, BRIEF_RUNS) if row.small or row.brief else options.runs):
         for contender, taken in zip(contenders, samples):
             taken.append(measure(stage, contender.job, options.interface))
             found = stage.run(contender.check or row.check)

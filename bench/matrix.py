@@ -43,7 +43,7 @@ TARGETS = [
 SIZES = [
     Pass("100", "100", EVERY_SHAPE, "--scale 0.0005 --settings default"),
     Pass("100k", "100k", EVERY_SHAPE, "--scale 0.5 --settings default"),
-    Pass("100k-18", "100k, 18", f"{GRID} --except copy-* --except refresh-*", "--scale 0.5", 18),
+    Pass("100k-18", "100k, 18", GRID, "--scale 0.5", 18),
     Pass("2m", "2M", LARGE_SHAPES, "--scale 10 --runs 1"),
     Pass("20m", "20M", "first-int add-int", "--scale 100 --runs 1"),
 ]

@@ -1,6 +1,6 @@
 """The vocabulary in which the modules of bench/rows declare benchmarks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Sequence
 
 DATABASE = "bench"
@@ -51,6 +51,7 @@ class Row:
     other_database: bool = False
     wal_target: float | None = None
     small: bool = False
+    brief: bool = False  # too short for a few runs to give a steady median
 
 
 @dataclass(frozen=True)
@@ -89,3 +90,12 @@ NO_NESTED_LOOP = "SET LOCAL enable_nestloop = off;"
 def digest(query: str) -> str:
     """A check that sums up a query's rows, whatever their order."""
     return f"SELECT count(*), sum(hashtextextended(q::text, 0)) FROM ({query}) AS q;"
+
+
+def counting(row: Row, ours: str, rival: Rival) -> Row:
+    """A dry run beside a query. Each gives one number; those must agree, and the row's own check too."""
+    keep = "CREATE UNLOGGED TABLE counted AS"  # INSERT would rule out a parallel plan.
+    return replace(
+        row, reset=[*row.reset, "DROP TABLE IF EXISTS counted"],
+        ours=f"{keep} {ours}", rivals=[replace(rival, job=f"{keep} {rival.job}")],
+        check=f"{row.check}; TABLE counted")

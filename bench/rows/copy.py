@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bench.row import DATABASE, OTHER_DATABASE, Benchmark, Growth, Memory, Rival, Row, Shell, Sql
+from bench.row import DATABASE, OTHER_DATABASE, Benchmark, Growth, Memory, Rival, Row, Shell, Sql, counting
 from bench.shape import SHAPES, TABLES, Shape, names, stage
 
 STAR = ["star", "customers", "sales"]
@@ -93,7 +93,7 @@ def copy_shape(shape: Shape) -> Row:
                   shape.create("shape.t", constraints=key), "INSERT INTO shape.t TABLE staged")
     by_hand = f"""CREATE SCHEMA mart; {replace(shape, extra="").create("mart.t")} INSERT INTO mart.t TABLE shape.t;
                   ALTER TABLE mart.t ADD {key}; {shape.extra.format(table="mart.t")} ANALYZE mart.t"""
-    return replace(row, rivals=[row.rivals[0], Rival("INSERT, then indexes", by_hand)])
+    return replace(row, rivals=[*row.rivals, Rival("INSERT, then indexes", by_hand)])
 
 
 MANY_TABLES = f"""DO $$ BEGIN FOR n IN 0 .. {TABLES} - 1 LOOP
@@ -130,11 +130,11 @@ RELOAD = replace(
         ANALYZE mart.customer, mart.sale;
         ALTER TABLE mart.sale ADD FOREIGN KEY (customer_id) REFERENCES mart.customer""")])
 
-DRY_RUN = replace(
-    copy_of("dry-run", "count what a subset would hold", ORDERS), other_database=False,
-    ours=copy_tables("'shape.sale', 'mart', filter => 'id % 10 = 0', dry_run => true"),
-    rivals=[Rival("counts", "SELECT count(*), count(DISTINCT customer_id) FROM shape.sale WHERE id % 10 = 0")],
-    check="SELECT to_regnamespace('mart') IS NULL")
+DRY_RUN = counting(
+    replace(copy_of("dry-run", "count what a subset would hold", ORDERS), other_database=False,
+            check="SELECT to_regnamespace('mart') IS NULL"),
+    "SELECT sum(rows) FROM starload.copy_tables('shape.sale', 'mart', filter => 'id % 10 = 0', dry_run => true)",
+    Rival("counts", "SELECT count(*) + count(DISTINCT customer_id) FROM shape.sale WHERE id % 10 = 0"))
 
 TREE = replace(
     copy_of("tree", "a hundredth of a tree, with its ancestors", """
@@ -158,11 +158,11 @@ REMOTE = replace(COPY, name="copy-remote", work="copy the star from another data
                  check=Sql(summary("dw"), OTHER_DATABASE))
 SUBSET = replace(COPY, name="subset", work="1% of sales with the rows they need", target=2, other_database=False,
                  ours=copy_tables(f"'dw.sales', 'mart', filter => '{ONE_PERCENT}'"),
-                 rivals=[Rival("semi-joins", semi_joins(ONE_PERCENT))])
+                 rivals=[Rival("semi-joins", semi_joins(ONE_PERCENT))], brief=True)
 
 ROWS: list[Benchmark] = [
     SERIAL, COPY, REMOTE, SUBSET,
-    replace(SUBSET, name="subset-quarter", work="a quarter of sales with the rows they need", target=1,
+    replace(SUBSET, name="subset-quarter", work="a quarter of sales with the rows they need", target=1, brief=False,
             ours=copy_tables(f"'dw.sales', 'mart', filter => '{FIRST_QUARTER}'"),
             rivals=[Rival("semi-joins", semi_joins(FIRST_QUARTER))]),
     *(copy_shape(shape) for shape in SHAPES if shape.name != "trigger"),

@@ -32,6 +32,7 @@ SERIAL = Row(
     rivals=[copy("dw.sales")],
     check=LINES,
     target=3,
+    brief=True,
 )
 
 DUCKDB = "duckdb :keep/sales.db"
@@ -57,7 +58,8 @@ PARALLEL = replace(
 
 def shape(name: str, work: str, ours: str, rival: Rival, *setup: str) -> Row:
     """A case that must be at least as fast as plain COPY."""
-    return replace(SERIAL, name=f"export-{name}", work=work, ours=ours, rivals=[rival], setup=setup, target=1)
+    return replace(SERIAL, name=f"export-{name}", work=work, ours=ours, rivals=[rival], setup=setup, target=1,
+                   brief=False)
 
 
 def query(name: str, work: str, sql: str, *setup: str) -> Row:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bench.row import Benchmark, Rival, Row, digest
+from bench.row import Benchmark, Rival, Row, counting, digest
 from bench.shape import KEY_SHAPES, ROW_SHAPES, ROW_TRIGGER, TEXT, Column, Shape, definitions, names, stage, values
 
 MEMBERS = ":customers / 10"
@@ -101,6 +101,7 @@ ROWS: list[Benchmark] = [
            UNIQUE_TICKET, LOADED_BEFORE),
     option(fact("event-time", "facts looked up in a history"), ", event_time => 'day'",
            insert().replace(";", " WHERE day >= valid_from AND (day < valid_to OR valid_to IS NULL)"), TWO_VERSIONS),
-    replace(fact("dry-run", "facts, dry_run"), ours=load(", dry_run => true"),
-            rivals=[Rival("count of the join", "SELECT count(*), count(sk) FROM staged LEFT JOIN dim USING (id)")]),
+    counting(fact("dry-run", "facts, dry_run"),
+             "SELECT staged + inserted FROM starload.load_fact('fact', 'staged', dry_run => true)",
+             Rival("count of the join", "SELECT count(*) + count(sk) FROM staged LEFT JOIN dim USING (id)")),
 ]

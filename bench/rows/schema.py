@@ -26,6 +26,7 @@ ORDER = Row(
     rivals=[Rival("recursive CTE", f"INSERT INTO levels {LEVELS_BY_RECURSION}")],
     check=digest("TABLE levels"),
     target=20,
+    brief=True,
 )
 
 DDL = Row(
@@ -38,6 +39,7 @@ DDL = Row(
     # The two lay their statements out differently, so compare what they name.
     check=Shell(r"grep -oE 'CREATE TABLE \S+|ADD CONSTRAINT \S+|REFERENCES [a-z0-9.]+' :dir/graph.sql | sort | cksum"),
     target=3,
+    brief=True,
 )
 
 DIAGRAM = Row(

@@ -14,19 +14,10 @@
 #include "storage/fd.h"
 #include "utils/wait_event.h"
 
-#include "rows/spool.h"
+#include "rows/spool_reader.h"
 
 /* Every block has this size, or else holds one row that is larger. */
 #define BLOCK_SIZE ((Size) 64 * 1024)
-
-/* The CPU does not foresee the next row of each of dozens of spools. */
-#define LOOKAHEAD 256
-
-typedef struct Block
-{
-	uint32 size;
-	uint32 used; /* bytes, including this header; rows follow it */
-} Block;
 
 struct Spool
 {
@@ -34,45 +25,12 @@ struct Spool
 	RowLayout layout;
 	int64 memory; /* bytes of full blocks that may still be kept */
 	List *kept;
-	Block *filling;
+	SpoolBlock *filling;
 	File file; /* 0 until it is needed */
 	off_t file_size;
 	int64 rows;
 	int64 bytes;
 };
-
-typedef struct Reader
-{
-	Spool *spool;
-	int next_kept;
-	off_t next_offset;
-	Block *buffer; /* for blocks from the file */
-	Block *block;
-	uint32 at; /* offset of the current row in block */
-} Reader;
-
-/* A reader in a merge, with the position of its current row. */
-typedef struct Player
-{
-	int64 position;
-	int64 reader;
-} Player;
-
-/*
- * A merge is a knock-out tournament: node n holds the earlier of nodes 2n and
- * 2n + 1, and the readers are the last nodes.  That takes half the comparisons
- * of a binaryheap, and no branch that is hard to predict.
- */
-typedef struct Tournament
-{
-	RowOrder order;
-	int count;
-	Reader *readers;
-	Player *nodes;
-} Tournament;
-
-/* The position of a reader that has no more rows. */
-#define FINISHED PG_INT64_MAX
 
 /* The first memory bytes of rows are not written to a file. */
 Spool *
@@ -89,7 +47,7 @@ spool_create(const RowLayout *layout, Size memory)
 }
 
 static void
-write_block(Spool *spool, Block *block)
+write_block(Spool *spool, SpoolBlock *block)
 {
 	if (spool->file == 0)
 	{
@@ -117,7 +75,7 @@ write_block(Spool *spool, Block *block)
 static void
 retire_block(Spool *spool, Size next_size)
 {
-	Block *block = spool->filling;
+	SpoolBlock *block = spool->filling;
 
 	if (spool->file == 0 && block->size <= spool->memory)
 	{
@@ -140,14 +98,14 @@ retire_block(Spool *spool, Size next_size)
 static void
 start_block(Spool *spool, Size row_size)
 {
-	Size size = Max(BLOCK_SIZE, sizeof(Block) + row_size);
+	Size size = Max(BLOCK_SIZE, sizeof(SpoolBlock) + row_size);
 
 	if (spool->filling != NULL)
 		retire_block(spool, size);
 	if (spool->filling == NULL)
 		spool->filling = MemoryContextAllocHuge(spool->context, size);
 	spool->filling->size = (uint32) size;
-	spool->filling->used = sizeof(Block);
+	spool->filling->used = sizeof(SpoolBlock);
 }
 
 static inline PackedRow *
@@ -203,6 +161,12 @@ spool_seal(Spool *spool)
 		retire_block(spool, 0);
 }
 
+const RowLayout *
+spool_layout(const Spool *spool)
+{
+	return &spool->layout;
+}
+
 int64
 spool_rows(const Spool *spool)
 {
@@ -216,7 +180,7 @@ spool_bytes(const Spool *spool)
 }
 
 static void
-read_file(Reader *reader, Size from, Size to)
+read_file(SpoolReader *reader, Size from, Size to)
 {
 	File file = reader->spool->file;
 	int length = (int) (to - from);
@@ -230,13 +194,13 @@ read_file(Reader *reader, Size from, Size to)
 }
 
 /* Move to the first row of the next block; false at the end. */
-static bool
-next_block(Reader *reader)
+bool
+spool_next_block(SpoolReader *reader)
 {
 	Spool *spool = reader->spool;
 
 	CHECK_FOR_INTERRUPTS();
-	reader->at = sizeof(Block);
+	reader->at = sizeof(SpoolBlock);
 	if (reader->next_kept < list_length(spool->kept))
 	{
 		reader->block = list_nth(spool->kept, reader->next_kept++);
@@ -262,127 +226,6 @@ next_block(Reader *reader)
 	}
 	reader->block = reader->buffer;
 	return true;
-}
-
-static inline const PackedRow *
-current_row(const Reader *reader)
-{
-	return (const PackedRow *) ((char *) reader->block + reader->at);
-}
-
-static inline Player
-player_for(const Tournament *merge, int64 reader, bool has_row)
-{
-	return (Player){has_row ? current_row(&merge->readers[reader])->position :
-							  FINISHED,
-					reader};
-}
-
-static inline Player
-earlier(const Tournament *merge, Player a, Player b)
-{
-	int64 take_b = -(int64) (b.position < a.position);
-
-	if (merge->order != NULL && a.position != FINISHED &&
-		b.position != FINISHED)
-		take_b = -(
-			int64) (merge->order(current_row(&merge->readers[b.reader]),
-								 current_row(&merge->readers[a.reader])) < 0);
-	a.position ^= (a.position ^ b.position) & take_b;
-	a.reader ^= (a.reader ^ b.reader) & take_b;
-	return a;
-}
-
-static Tournament
-start_tournament(List *spools, RowOrder order)
-{
-	int count = list_length(spools);
-	Tournament merge = {order, count, palloc0(sizeof(Reader) * count),
-						palloc(sizeof(Player) * 2 * count)};
-
-	for (int i = 0; i < count; i++)
-	{
-		merge.readers[i].spool = list_nth(spools, i);
-		spool_seal(merge.readers[i].spool);
-		merge.nodes[count + i] =
-			player_for(&merge, i, next_block(&merge.readers[i]));
-	}
-	for (Size n = count - 1; n > 0; n--)
-		merge.nodes[n] =
-			earlier(&merge, merge.nodes[2 * n], merge.nodes[2 * n + 1]);
-	return merge;
-}
-
-/* The winner has moved on, and plays its way up again. */
-static inline void
-replay_winner(const Tournament *merge, bool has_row)
-{
-	Player player = player_for(merge, merge->nodes[1].reader, has_row);
-
-	for (Size place = merge->count + player.reader; place > 1; place /= 2)
-	{
-		merge->nodes[place] = player;
-		player = earlier(merge, player, merge->nodes[place ^ 1]);
-	}
-	merge->nodes[1] = player;
-}
-
-/*
- * Pass on the rows of spools of one layout in an order, or for NULL by
- * position.  Each spool must be in that order, unless it is the only one.
- */
-void
-spools_merge_by(List *spools, RowOrder order, BatchCallback callback,
-				void *arg)
-{
-	const RowLayout *layout;
-	RowBatch *batch;
-	Tournament merge;
-
-	if (spools == NIL)
-		return;
-	layout = &((Spool *) linitial(spools))->layout;
-	batch = batch_create(layout->ncolumns);
-	merge = start_tournament(spools, order);
-
-	while (merge.nodes[1].position != FINISHED)
-	{
-		Reader *reader = &merge.readers[merge.nodes[1].reader];
-		const PackedRow *row = current_row(reader);
-		bool block_ends;
-
-		batch_append_packed(batch, layout, row);
-		reader->at += row->size;
-		__builtin_prefetch((const char *) row + LOOKAHEAD);
-
-		/* The batch points into the block, so it goes before the block. */
-		block_ends = reader->at == reader->block->used;
-		if (block_ends || batch->nrows == BATCH_ROWS)
-		{
-			callback(batch, arg);
-			batch->nrows = 0;
-		}
-		replay_winner(&merge, !block_ends || next_block(reader));
-	}
-
-	pfree(batch->values);
-	pfree(batch->nulls);
-	pfree(batch->positions);
-	pfree(merge.readers);
-	pfree(merge.nodes);
-}
-
-void
-spools_merge(List *spools, BatchCallback callback, void *arg)
-{
-	spools_merge_by(spools, NULL, callback, arg);
-}
-
-/* Pass on the rows in the order in which they came. */
-void
-spool_replay(Spool *spool, BatchCallback callback, void *arg)
-{
-	spools_merge(list_make1(spool), callback, arg);
 }
 
 void

@@ -93,6 +93,25 @@ SQL
 like($messages, qr/with 1 parallel workers/, 'a refresh shares the one index whose keys it uses again');
 is($result, "40001\n", 'and leaves it sound');
 
+# New versions of rows leave the keys alone, so their entries should displace dead ones.
+$node->safe_psql('postgres', <<'SQL');
+CREATE TABLE churned (id int PRIMARY KEY, round int) WITH (autovacuum_enabled = off);
+CREATE INDEX ON churned (round);
+INSERT INTO churned SELECT generate_series(1, 20000), 0;
+SQL
+my @sizes;
+for my $round (1 .. 8)
+{
+	(undef, $sizes[$round], $messages) = $node->psql('postgres', <<"SQL");
+SET client_min_messages = debug1;
+SELECT FROM starload.load_dimension('churned', 'SELECT generate_series(1, 20000) AS id, $round AS round',
+    key => 'id', overwrite => '*');
+SELECT pg_relation_size('churned_pkey') FROM bt_index_check('churned_pkey', true);
+SQL
+}
+like($messages, qr/with 1 parallel workers/, 'an update has a worker too');
+cmp_ok($sizes[8], '<=', $sizes[2], 'and does not bloat an index');
+
 $node->wait_for_catchup($replica);
 check_indexes($replica, 'a replica has every entry');
 load('SELECT');
