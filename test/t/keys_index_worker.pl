@@ -102,12 +102,13 @@ SQL
 my @sizes;
 for my $round (1 .. 8)
 {
-	(undef, $sizes[$round], $messages) = $node->psql('postgres', <<"SQL");
+	(undef, undef, $messages) = $node->psql('postgres', <<"SQL");
 SET client_min_messages = debug1;
 SELECT FROM starload.load_dimension('churned', 'SELECT generate_series(1, 20000) AS id, $round AS round',
-    key => 'id', overwrite => '*');
-SELECT pg_relation_size('churned_pkey') FROM bt_index_check('churned_pkey', true);
+    key => 'id', surrogate => '', overwrite => '*');
 SQL
+	$sizes[$round] = $node->safe_psql('postgres',
+		q{SELECT pg_relation_size('churned_pkey') FROM bt_index_check('churned_pkey', true)});
 }
 like($messages, qr/with 1 parallel workers/, 'an update has a worker too');
 cmp_ok($sizes[8], '<=', $sizes[2], 'and does not bloat an index');
