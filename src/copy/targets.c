@@ -209,15 +209,17 @@ targets_find(CopyPlan *plan)
 static void
 require_no_dependents(List *existing)
 {
+	TextQuery *query = query_of_oids(dependents_query, existing);
 	StringInfo listing = makeStringInfo();
 	List *rows;
 	int level;
 
 	if (existing == NIL)
 		return;
+	/* No index serves the join of what is doomed with itself. */
+	query->keep_plan = false;
 	level = connection_begin_catalog();
-	rows = connection_run(connection_open(NULL),
-						  query_of_oids(dependents_query, existing));
+	rows = connection_run(connection_open(NULL), query);
 	connection_end_catalog(level);
 	if (rows == NIL)
 		return;

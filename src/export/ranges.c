@@ -6,6 +6,8 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "utils/snapmgr.h"
@@ -87,7 +89,9 @@ export_ranges(const ExportJob *job)
 	statement_start(statement, plan, job->snapshot, None_Receiver);
 	scans = scan_nodes(statement->running->planstate);
 	ranges = block_ranges_cut(scans, sink_chunk_bytes(job->sink));
-	workers = team_size(job, ranges->chunks);
+	workers =
+		team_size(job, job->jobs > 0 ? ranges->chunks :
+									   (uint64) ceil(ranges->full_chunks));
 
 	if (workers > 0 && workers_can_scan(scans) && team_can_format(job))
 	{

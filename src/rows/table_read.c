@@ -35,6 +35,7 @@
 
 /* A table this small is read sooner than a join is planned. */
 #define SMALL_TABLE_ROWS 1000
+#define SMALL_PARTITION_ROWS 200
 
 /* Each combination of null parts takes a query of its own. */
 #define MAX_NULL_PATTERNS 8
@@ -132,6 +133,17 @@ describe_wanted(const TableRead *read)
 	return layout_to_desc(&layout);
 }
 
+static bool
+is_small(const TableRead *read)
+{
+	int partitions =
+		list_length(linitial_node(PlannedStmt, read->whole->plans)->rtable) -
+		1;
+
+	return read->table_rows <=
+		   SMALL_TABLE_ROWS + (int64) SMALL_PARTITION_ROWS * partitions;
+}
+
 TableRead *
 table_read_create(const TableReadSpec *spec)
 {
@@ -169,8 +181,7 @@ table_read_create(const TableReadSpec *spec)
 						   ->planTree->plan_rows;
 
 	/* Only the rows that are needed may be locked. */
-	read->selective = spec->lock_rows ||
-					  (!spec->all_rows && read->table_rows > SMALL_TABLE_ROWS);
+	read->selective = spec->lock_rows || (!spec->all_rows && !is_small(read));
 	if (read->selective)
 	{
 		read->wanted = tuplestore_begin_heap(false, false, work_mem);

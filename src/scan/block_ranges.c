@@ -71,6 +71,7 @@ block_ranges_cut(List *scans, Size chunk_bytes)
 						  table->chunk_blocks;
 		table->end_chunk = ranges->chunks;
 		ranges->blocks += table->blocks;
+		ranges->full_chunks += (double) table->blocks / table->chunk_blocks;
 	}
 	return ranges;
 }

@@ -23,6 +23,8 @@ typedef struct BlockRanges
 	pg_atomic_uint64 next_chunk;
 	uint64 chunks;
 	int64 blocks;
+	double
+		full_chunks; /* that the blocks would fill; small tables fill none */
 	TableRanges tables[FLEXIBLE_ARRAY_MEMBER];
 } BlockRanges;
 

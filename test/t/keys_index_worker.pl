@@ -93,25 +93,22 @@ SQL
 like($messages, qr/with 1 parallel workers/, 'a refresh shares the one index whose keys it uses again');
 is($result, "40001\n", 'and leaves it sound');
 
-# New versions of rows leave the keys alone, so their entries should displace dead ones.
+# The new versions have the same code, so their entries should displace dead ones.
 $node->safe_psql('postgres', <<'SQL');
-CREATE TABLE churned (id int PRIMARY KEY, round int) WITH (autovacuum_enabled = off);
-CREATE INDEX ON churned (round);
-INSERT INTO churned SELECT generate_series(1, 20000), 0;
+CREATE TABLE churned (sk serial, id int, code int, round int) WITH (autovacuum_enabled = off);
+INSERT INTO churned (id, code) SELECT n, n FROM generate_series(1, 120000) n;
+CREATE INDEX by_round ON churned (round);
+CREATE INDEX unchanged ON churned (code) INCLUDE (id) WITH (fillfactor = 85);
 SQL
-my @sizes;
-for my $round (1 .. 8)
-{
-	(undef, undef, $messages) = $node->psql('postgres', <<"SQL");
+my $size_query = q{SELECT pg_relation_size('unchanged') FROM bt_index_check('unchanged', true)};
+my $size = $node->safe_psql('postgres', $size_query);
+(undef, undef, $messages) = $node->psql('postgres', <<"SQL") for 1 .. 4;
 SET client_min_messages = debug1;
-SELECT FROM starload.load_dimension('churned', 'SELECT generate_series(1, 20000) AS id, $round AS round',
-    key => 'id', surrogate => '', overwrite => '*');
+SELECT FROM starload.load_dimension('churned', 'SELECT generate_series(1, 120000, 10) AS id, $_ AS round',
+    key => 'id', overwrite => 'round');
 SQL
-	$sizes[$round] = $node->safe_psql('postgres',
-		q{SELECT pg_relation_size('churned_pkey') FROM bt_index_check('churned_pkey', true)});
-}
 like($messages, qr/with 1 parallel workers/, 'an update has a worker too');
-cmp_ok($sizes[8], '<=', $sizes[2], 'and does not bloat an index');
+is($node->safe_psql('postgres', $size_query), $size, 'and does not bloat an index');
 
 $node->wait_for_catchup($replica);
 check_indexes($replica, 'a replica has every entry');
