@@ -47,7 +47,8 @@ share(ParallelContext *context, uint64 key, Size size)
 
 /*
  * Enter parallel mode and prepare workers that run function, with a copy of
- * node and under the active snapshot.  Fill the areas, then launch them.
+ * node, which may be NULL, and under the active snapshot.  Fill the areas,
+ * then launch them.
  */
 ParallelContext *
 parallel_job_create(const char *function, int workers, void *node,

@@ -21,8 +21,8 @@ settings_define(void)
 {
 	DefineCustomBoolVariable(
 		"starload.bulk", "Writes rows in bulk where the table allows it.",
-		"When off, every load is an ordinary INSERT.", &starload_bulk, true,
-		PGC_USERSET, 0, NULL, NULL, NULL);
+		"When off, every write is an ordinary INSERT or UPDATE.",
+		&starload_bulk, true, PGC_USERSET, 0, NULL, NULL, NULL);
 
 	DefineCustomIntVariable("starload.progress_interval",
 							"Sets the time between progress notices.",

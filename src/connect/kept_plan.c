@@ -3,8 +3,9 @@
  *	  Plans of catalog queries that last for the session.
  *
  * Reading the definition of a few tables takes a dozen queries, and planning
- * them takes five times as long as running them.  A kept plan only probes
- * indexes, so it stays good however the catalogs grow.
+ * them takes five times as long as running them.  A kept plan has only index
+ * scans and nested loops, so it stays good however the catalogs grow, provided
+ * that an index serves each join of its query.
  *
  * The plan cache would drop these whenever a schema is created, as most copies
  * do.  They name nothing outside pg_catalog, so only a change there matters.

@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "access/parallel.h"
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "storage/condition_variable.h"
@@ -21,6 +20,7 @@
 #include "utils/wait_event.h"
 
 #include "base/names.h"
+#include "base/parallel_job.h"
 #include "base/progress.h"
 #include "copy/hidden_index.h"
 #include "copy/workers.h"
@@ -29,8 +29,11 @@
 /* How often the caller reports on a task that it waits for. */
 #define REPORT_MILLISECONDS 100
 
-#define QUEUE_KEY UINT64CONST(1)
-#define FOREIGN_KEYS_KEY UINT64CONST(2)
+enum
+{
+	QUEUE_AREA,
+	KEYS_AREA
+};
 
 typedef struct SharedKey
 {
@@ -143,8 +146,8 @@ task_run(const Task *task)
 static void
 run_tasks(shm_toc *toc)
 {
-	Queue *queue = shm_toc_lookup(toc, QUEUE_KEY, false);
-	const SharedKey *keys = shm_toc_lookup(toc, FOREIGN_KEYS_KEY, false);
+	Queue *queue = parallel_job_area(toc, QUEUE_AREA);
+	const SharedKey *keys = parallel_job_area(toc, KEYS_AREA);
 	SharedTask *shared;
 
 	while ((shared = take_task(queue)) != NULL)
@@ -175,6 +178,7 @@ run_tasks(shm_toc *toc)
 void
 starload_copy_worker(dsm_segment *segment, shm_toc *toc)
 {
+	(void) parallel_job_join(toc);
 	run_tasks(toc);
 }
 
@@ -219,30 +223,22 @@ fill_queue(Queue *queue, SharedKey *keys, List *tasks)
 	}
 }
 
-static Queue *
-share_tasks(ParallelContext *parallel, List *tasks)
+static void
+share_tasks(Workers *workers, List *tasks, int count)
 {
-	Size queue_size =
-		offsetof(Queue, tasks) + list_length(tasks) * sizeof(SharedTask);
-	Size keys_size = 0;
-	Queue *queue;
-	SharedKey *keys;
+	Size sizes[] = {[QUEUE_AREA] = offsetof(Queue, tasks) +
+								   list_length(tasks) * sizeof(SharedTask),
+					[KEYS_AREA] = 0};
 	ListCell *cell;
 
 	foreach(cell, tasks)
-		keys_size +=
+		sizes[KEYS_AREA] +=
 			list_length(((Task *) lfirst(cell))->keys) * sizeof(SharedKey);
-	shm_toc_estimate_chunk(&parallel->estimator, queue_size);
-	shm_toc_estimate_chunk(&parallel->estimator, keys_size);
-	shm_toc_estimate_keys(&parallel->estimator, 2);
-	InitializeParallelDSM(parallel);
-
-	queue = shm_toc_allocate(parallel->toc, queue_size);
-	keys = shm_toc_allocate(parallel->toc, keys_size);
-	fill_queue(queue, keys, tasks);
-	shm_toc_insert(parallel->toc, QUEUE_KEY, queue);
-	shm_toc_insert(parallel->toc, FOREIGN_KEYS_KEY, keys);
-	return queue;
+	workers->parallel = parallel_job_create("starload_copy_worker", count,
+											NULL, sizes, lengthof(sizes));
+	workers->queue = parallel_job_area(workers->parallel->toc, QUEUE_AREA);
+	fill_queue(workers->queue,
+			   parallel_job_area(workers->parallel->toc, KEYS_AREA), tasks);
 }
 
 /*
@@ -269,11 +265,7 @@ workers_start(List *tasks, int count)
 
 	CommandCounterIncrement();
 	push_snapshot_past_loads();
-	EnterParallelMode();
-	workers->parallel =
-		CreateParallelContext("$libdir/pg_starload", "starload_copy_worker",
-							  Min(count, list_length(tasks)));
-	workers->queue = share_tasks(workers->parallel, tasks);
+	share_tasks(workers, tasks, Min(count, list_length(tasks)));
 	LaunchParallelWorkers(workers->parallel);
 	return workers;
 }
@@ -322,8 +314,7 @@ workers_finish(Workers *workers)
 	for (int i = 0; i < workers->queue->ntasks; i++)
 		await_task(workers->queue, &workers->queue->tasks[i]);
 	WaitForParallelWorkersToFinish(workers->parallel);
-	DestroyParallelContext(workers->parallel);
-	ExitParallelMode();
+	parallel_job_end(workers->parallel);
 	PopActiveSnapshot();
 	CommandCounterIncrement();
 }

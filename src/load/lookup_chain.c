@@ -15,11 +15,13 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "base/settings.h"
 #include "load/inserts.h"
 #include "load/lookup.h"
 #include "load/misses.h"
 #include "rows/rights.h"
+
+/* A smaller one seldom outgrows memory, and keeps its turn. */
+#define LARGE_DIMENSION_PAGES 512
 
 typedef struct HoldingStage
 {
@@ -207,7 +209,7 @@ static List *
 largest_dimension_last(const LoadPlan *plan)
 {
 	Lookup *largest = NULL;
-	int32 most = (int32) (memory_budget() / BLCKSZ / 4);
+	int32 most = LARGE_DIMENSION_PAGES;
 	ListCell *cell;
 
 	foreach(cell, plan->reason_column == NO_COLUMN ? plan->lookups : NIL)

@@ -16,10 +16,14 @@
 
 #define MAX_EXAMPLES 5
 
-/*
- * Looking for distinct examples among more failures costs more than it tells.
- */
-#define MAX_EXAMINED 1000
+/* How far past the first failure to look for others that differ from it. */
+#define MAX_EXAMINED 100000
+
+typedef struct Example
+{
+	int64 position;
+	char *text;
+} Example;
 
 typedef struct Tally
 {
@@ -27,7 +31,7 @@ typedef struct Tally
 	int64 misses;
 	int64 failures;
 	int64 first_row;
-	List *examples; /* String */
+	List *examples; /* Example: the earliest that differ, in order */
 } Tally;
 
 struct Misses
@@ -94,26 +98,60 @@ describe_wanted(const Misses *misses, const Lookup *lookup,
 		values_for_message(layout, values, nulls, &lookup->time_column, 1));
 }
 
+static int
+compare_examples(const ListCell *a, const ListCell *b)
+{
+	return ((Example *) lfirst(a))->position <
+				   ((Example *) lfirst(b))->position ?
+			   -1 :
+			   1;
+}
+
+/* A lookup that has spilled does not come to the rows in their order. */
+static void
+offer_example(Misses *misses, Tally *tally, int64 position, const char *text)
+{
+	MemoryContext previous = MemoryContextSwitchTo(misses->context);
+	Example *example = NULL;
+	ListCell *cell;
+
+	foreach(cell, tally->examples)
+		if (strcmp(((Example *) lfirst(cell))->text, text) == 0)
+			example = lfirst(cell);
+	if (example == NULL)
+	{
+		example = palloc(sizeof(Example));
+		*example = (Example){position, pstrdup(text)};
+		tally->examples = lappend(tally->examples, example);
+	}
+	example->position = Min(example->position, position);
+	list_sort(tally->examples, compare_examples);
+	tally->examples = list_truncate(tally->examples, MAX_EXAMPLES);
+	MemoryContextSwitchTo(previous);
+}
+
+static bool
+is_near_first(const Tally *tally, int64 position)
+{
+	return position - tally->first_row < MAX_EXAMINED;
+}
+
 /* Note a miss that will make the load fail. */
 void
 misses_fail(Misses *misses, const Lookup *lookup, const RowBatch *batch,
 			int row)
 {
 	Tally *tally = tally_of(misses, lookup);
-	MemoryContext previous;
+	int64 position = batch->positions[row];
 
 	misses->failed = true;
-	if (tally->failures++ == 0 || batch->positions[row] < tally->first_row)
-		tally->first_row = batch->positions[row];
-	if (list_length(tally->examples) == MAX_EXAMPLES ||
-		tally->failures > MAX_EXAMINED)
-		return;
-
-	previous = MemoryContextSwitchTo(misses->context);
-	tally->examples = list_append_unique(
-		tally->examples,
-		makeString(describe_wanted(misses, lookup, batch, row)));
-	MemoryContextSwitchTo(previous);
+	if (tally->failures++ == 0 || position < tally->first_row)
+		tally->first_row = position;
+	if (list_length(tally->examples) < MAX_EXAMPLES ?
+			is_near_first(tally, position) :
+			position < ((Example *) llast(tally->examples))->position)
+		offer_example(misses, tally, position,
+					  describe_wanted(misses, lookup, batch, row));
 }
 
 /* Add to the row's reason, in the current memory context. */
@@ -144,9 +182,14 @@ describe_failures(StringInfo detail, const Tally *tally)
 		tally->failures == 1 ? "row has" : "rows have",
 		relation_name(lookup->request->dimension), lookup->match_names);
 	foreach(cell, tally->examples)
-		appendStringInfo(detail, "%s%s",
-						 foreach_current_index(cell) > 0 ? ", " : "",
-						 strVal(lfirst(cell)));
+	{
+		const Example *example = lfirst(cell);
+
+		if (is_near_first(tally, example->position))
+			appendStringInfo(detail, "%s%s",
+							 foreach_current_index(cell) > 0 ? ", " : "",
+							 example->text);
+	}
 	appendStringInfo(detail, "; the first is row %lld.",
 					 (long long) tally->first_row);
 

@@ -3,15 +3,14 @@
  *	  Deciding whether rows may be written in bulk.
  *
  * The bulk writer holds rows back, fires no trigger, and may fill indexes
- * late.  It is allowed only where nothing could tell the difference.
+ * late; a bulk UPDATE only does the last.  Each is allowed only where nothing
+ * could tell the difference.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
-#include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
@@ -203,26 +202,6 @@ bulk_policy(const WriterSpec *spec, const Statement *insert)
 	return policy;
 }
 
-/* Only the executor can put off a check, and tell what a BRIN index needs. */
-static bool
-indexes_are_plain(Relation table)
-{
-	List *indexes = RelationGetIndexList(table);
-	bool plain = indexes != NIL;
-	ListCell *cell;
-
-	foreach(cell, indexes)
-	{
-		Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
-
-		plain = plain && index->rd_rel->relam == BTREE_AM_OID &&
-				index->rd_index->indimmediate &&
-				!index->rd_index->indisexclusion;
-		index_close(index, NoLock);
-	}
-	return plain;
-}
-
 static bool
 has_own_update_trigger(const TriggerDesc *triggers)
 {
@@ -247,5 +226,6 @@ bulk_suits_update(Relation table, int64 rows)
 		   !table->rd_rel->relhassubclass && !table->rd_rel->relrowsecurity &&
 		   table->rd_rules == NULL &&
 		   !has_own_update_trigger(table->trigdesc) &&
-		   !checks_could_read_target(table) && indexes_are_plain(table);
+		   !checks_could_read_target(table) &&
+		   RelationGetIndexList(table) != NIL;
 }

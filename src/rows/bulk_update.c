@@ -4,14 +4,17 @@
  *
  * A new version of a row needs an entry in every index, unless it fits in its
  * old page and no indexed column has changed.  Where pages are full, those
- * entries are most of an UPDATE's work.  So the executor runs the statement
- * with all of its checks, but is told that the table has no indexes.  We hold
- * the versions that need entries, and make those as for new rows.
+ * entries are most of an UPDATE's work.  So the executor runs the statement,
+ * but is not shown the B-trees that could refuse no row.  We hold the versions
+ * that need entries there, and make those as for new rows.
  */
 #include "postgres.h"
 
 #include "access/heapam.h"
+#include "access/sysattr.h"
 #include "access/xact.h"
+#include "catalog/pg_am.h"
+#include "optimizer/optimizer.h"
 #include "storage/bufmgr.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -23,8 +26,7 @@
 typedef struct BulkUpdate
 {
 	EState *estate;
-	ResultRelInfo *table; /* the executor's */
-	int nindexes;		  /* that are hidden from it; 0 until they are */
+	ResultRelInfo late; /* the table, with the indexes that we fill */
 	TupleTableSlot *slot;
 
 	MemoryContext row_context;
@@ -34,15 +36,88 @@ typedef struct BulkUpdate
 	Size held_bytes;
 } BulkUpdate;
 
-static void
-enter_held_rows(BulkUpdate *update)
+/* Sets of columns are offset by FirstLowInvalidHeapAttributeNumber. */
+static bool
+reads_any(List *expressions, const Bitmapset *columns)
 {
-	ResultRelInfo with_indexes = *update->table;
+	Bitmapset *read = NULL;
+
+	pull_varattnos((Node *) expressions, 1, &read);
+	return bms_overlap(read, columns) ||
+		   bms_is_member(
+			   InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, read);
+}
+
+static bool
+key_reads_any(const IndexInfo *index, const Bitmapset *columns)
+{
+	for (int i = 0; i < index->ii_NumIndexKeyAttrs; i++)
+		if (bms_is_member(index->ii_IndexAttrNumbers[i] -
+							  FirstLowInvalidHeapAttributeNumber,
+						  columns))
+			return true;
+	return reads_any(index->ii_Expressions, columns);
+}
+
+/* A late check would let values pass from row to row, if in one batch. */
+static bool
+can_wait(Relation index, const IndexInfo *info, const Bitmapset *updated)
+{
+	if (index->rd_rel->relam != BTREE_AM_OID ||
+		!index->rd_index->indimmediate || index->rd_index->indisexclusion)
+		return false;
+	return !info->ii_Unique || !(key_reads_any(info, updated) ||
+								 reads_any(info->ii_Predicate, updated));
+}
+
+/* Move the indexes that can wait to the end of the table's, and cut them off.
+ */
+static void
+take_late_indexes(BulkUpdate *update, ResultRelInfo *table)
+{
+	const Bitmapset *updated = ExecGetAllUpdatedCols(table, update->estate);
+	int all;
+
+	ExecOpenIndices(table, false);
+	all = table->ri_NumIndices;
+	for (int i = all - 1; i >= 0; i--)
+	{
+		Relation index = table->ri_IndexRelationDescs[i];
+		IndexInfo *info = table->ri_IndexRelationInfo[i];
+		int last = table->ri_NumIndices - 1;
+
+		if (!can_wait(index, info, updated))
+			continue;
+
+		/* This lets a B-tree make room by deleting older versions' entries. */
+		info->ii_CheckedUnchanged = true;
+		info->ii_IndexUnchanged = !key_reads_any(info, updated);
+
+		for (int j = i; j < last; j++)
+		{
+			table->ri_IndexRelationDescs[j] =
+				table->ri_IndexRelationDescs[j + 1];
+			table->ri_IndexRelationInfo[j] =
+				table->ri_IndexRelationInfo[j + 1];
+		}
+		table->ri_IndexRelationDescs[last] = index;
+		table->ri_IndexRelationInfo[last] = info;
+		table->ri_NumIndices--;
+	}
+
+	update->late = *table;
+	update->late.ri_NumIndices = all - table->ri_NumIndices;
+	update->late.ri_IndexRelationDescs += table->ri_NumIndices;
+	update->late.ri_IndexRelationInfo += table->ri_NumIndices;
+}
+
+static void
+enter_versions(BulkUpdate *update)
+{
 	int64 current_row;
 
-	with_indexes.ri_NumIndices = update->nindexes;
 	if (update->nrows > 0)
-		index_insert_rows(&with_indexes, update->slot, update->estate,
+		index_insert_rows(&update->late, update->slot, update->estate,
 						  update->rows, update->nrows, false, &current_row);
 	MemoryContextReset(update->row_context);
 	update->nrows = 0;
@@ -65,17 +140,6 @@ hold_row(BulkUpdate *update, HeapTuple stored)
 	MemoryContextSwitchTo(previous);
 }
 
-/*
- * The executor indexes the first version itself.  In doing so it notes which
- * indexes keep their keys, and so may make room by deleting old entries.
- */
-static void
-hide_indexes(BulkUpdate *update)
-{
-	update->nindexes = update->table->ri_NumIndices;
-	update->table->ri_NumIndices = 0;
-}
-
 static void
 take_version(TupleTableSlot *returned, void *arg)
 {
@@ -85,20 +149,17 @@ take_version(TupleTableSlot *returned, void *arg)
 								slot_getattr(returned, 1, &isnull))};
 	Buffer buffer;
 
-	if (!heap_fetch(update->table->ri_RelationDesc, SnapshotAny, &stored,
+	if (update->late.ri_NumIndices == 0)
+		return;
+	if (!heap_fetch(update->late.ri_RelationDesc, SnapshotAny, &stored,
 					&buffer, false))
 		elog(ERROR, "could not fetch a row that was just updated");
 	if (!HeapTupleIsHeapOnly(&stored))
-	{
-		if (update->nindexes == 0)
-			hide_indexes(update);
-		else
-			hold_row(update, &stored);
-	}
+		hold_row(update, &stored);
 	ReleaseBuffer(buffer);
 
 	if (update->held_bytes > held_limit())
-		enter_held_rows(update);
+		enter_versions(update);
 }
 
 /*
@@ -110,6 +171,7 @@ bulk_update_run(Statement *statement)
 {
 	BulkUpdate update = {.capacity = 1024};
 	Snapshot snapshot = snapshot_take();
+	ResultRelInfo *table;
 	uint64 updated;
 
 	update.rows = palloc(sizeof(HeldRow) * update.capacity);
@@ -119,18 +181,18 @@ bulk_update_run(Statement *statement)
 	statement_start(statement, linitial_node(PlannedStmt, statement->plans),
 					snapshot, receiver_for_callback(take_version, &update));
 	update.estate = statement->running->estate;
-	update.table = castNode(ModifyTableState, statement->running->planstate)
-					   ->resultRelInfo;
+	table = castNode(ModifyTableState, statement->running->planstate)
+				->resultRelInfo;
+	take_late_indexes(&update, table);
 	update.slot = ExecInitExtraTupleSlot(
-		update.estate, RelationGetDescr(update.table->ri_RelationDesc),
+		update.estate, RelationGetDescr(table->ri_RelationDesc),
 		&TTSOpsHeapTuple);
 
 	compat_executor_run(statement->running);
 
 	/* The foreign keys' triggers come next, and may use the indexes. */
-	enter_held_rows(&update);
-	if (update.nindexes > 0)
-		update.table->ri_NumIndices = update.nindexes;
+	enter_versions(&update);
+	table->ri_NumIndices += update.late.ri_NumIndices;
 	MemoryContextDelete(update.row_context);
 	pfree(update.rows);
 

@@ -1,6 +1,6 @@
 /*
  * index_insert.c
- *	  Entering many new rows in a table's indexes.
+ *	  Entering many new rows or versions in a table's indexes.
  *
  * We fill one index at a time, in the order that index_order.c chooses.  That
  * is most of the work of adding rows to a table that has some, so a parallel
@@ -12,7 +12,6 @@
  */
 #include "postgres.h"
 
-#include "access/parallel.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
@@ -24,6 +23,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/parallel_job.h"
 #include "base/settings.h"
 #include "rows/index_insert.h"
 #include "rows/worker_safety.h"
@@ -40,9 +40,9 @@
 
 enum
 {
-	QUEUE_KEY = 1,
-	ROWS_KEY,
-	TURNS_KEY
+	QUEUE_AREA,
+	ROWS_AREA,
+	TURNS_AREA
 };
 
 /* Some turns at one index. */
@@ -175,15 +175,16 @@ take_slice(Queue *queue)
 void
 starload_index_worker(dsm_segment *segment, shm_toc *toc)
 {
-	Queue *queue = shm_toc_lookup(toc, QUEUE_KEY, false);
-	SharedRow *rows = shm_toc_lookup(toc, ROWS_KEY, false);
-	const int *turns = shm_toc_lookup(toc, TURNS_KEY, false);
+	Queue *queue = parallel_job_area(toc, QUEUE_AREA);
+	SharedRow *rows = parallel_job_area(toc, ROWS_AREA);
+	const int *turns = parallel_job_area(toc, TURNS_AREA);
 	Relation table = table_open(queue->table, RowExclusiveLock);
 	TupleTableSlot *slot = table_slot_create(table, NULL);
 	ResultRelInfo *info = makeNode(ResultRelInfo);
 	EState *estate = CreateExecutorState();
 	const Slice *slice;
 
+	(void) parallel_job_join(toc);
 	InitResultRelInfo(info, table, 0, NULL, 0);
 	ExecOpenIndices(info, false);
 	while ((slice = take_slice(queue)) != NULL)
@@ -238,33 +239,25 @@ fill_queue(const Entering *work, Queue *queue, int *turns)
 	}
 }
 
-static void
-share_work(Entering *work, ParallelContext *parallel)
+static ParallelContext *
+share_work(Entering *work)
 {
 	Size sizes[] = {
-		[QUEUE_KEY] = offsetof(Queue, slices) + sizeof(Slice) * work->nslices,
-		[ROWS_KEY] = sizeof(SharedRow) * work->nrows,
-		[TURNS_KEY] = sizeof(int) * work->nrows * list_length(work->indexes),
+		[QUEUE_AREA] = offsetof(Queue, slices) + sizeof(Slice) * work->nslices,
+		[ROWS_AREA] = sizeof(SharedRow) * work->nrows,
+		[TURNS_AREA] = sizeof(int) * work->nrows * list_length(work->indexes),
 	};
-	SharedRow *rows;
+	ParallelContext *parallel = parallel_job_create(
+		"starload_index_worker", 1, NULL, sizes, lengthof(sizes));
+	SharedRow *rows = parallel_job_area(parallel->toc, ROWS_AREA);
 
-	for (int key = QUEUE_KEY; key <= TURNS_KEY; key++)
-	{
-		shm_toc_estimate_chunk(&parallel->estimator, sizes[key]);
-		shm_toc_estimate_keys(&parallel->estimator, 1);
-	}
-	InitializeParallelDSM(parallel);
-	for (int key = QUEUE_KEY; key <= TURNS_KEY; key++)
-		shm_toc_insert(parallel->toc, key,
-					   shm_toc_allocate(parallel->toc, sizes[key]));
-
-	rows = shm_toc_lookup(parallel->toc, ROWS_KEY, false);
 	for (int i = 0; i < work->nrows; i++)
 		rows[i] =
 			(SharedRow){work->rows[i].tuple->t_self, work->rows[i].source_row};
-	work->queue = shm_toc_lookup(parallel->toc, QUEUE_KEY, false);
+	work->queue = parallel_job_area(parallel->toc, QUEUE_AREA);
 	fill_queue(work, work->queue,
-			   shm_toc_lookup(parallel->toc, TURNS_KEY, false));
+			   parallel_job_area(parallel->toc, TURNS_AREA));
+	return parallel;
 }
 
 /*
@@ -297,19 +290,16 @@ enter_with_worker(Entering *work)
 	const Slice *slice;
 	const int *turns;
 
-	EnterParallelMode();
 	error_context_stack = &any;
-	parallel = CreateParallelContext("$libdir/pg_starload",
-									 "starload_index_worker", 1);
+	parallel = share_work(work);
 	error_context_stack = &own;
-	share_work(work, parallel);
 	LaunchParallelWorkers(parallel);
 	ereport(DEBUG1,
 			errmsg_internal(
 				"entering %d rows in indexes, with %d parallel workers",
 				work->nrows, parallel->nworkers_launched));
 
-	turns = shm_toc_lookup(parallel->toc, TURNS_KEY, false);
+	turns = parallel_job_area(parallel->toc, TURNS_AREA);
 	while ((slice = take_slice(work->queue)) != NULL)
 		enter_held_rows(work, slice->index, turns + slice->first,
 						(int) (slice->end - slice->first));
@@ -317,8 +307,7 @@ enter_with_worker(Entering *work)
 	WaitForParallelWorkersToFinish(parallel);
 	error_context_stack = any.previous;
 	*work->current_row = 0;
-	DestroyParallelContext(parallel);
-	ExitParallelMode();
+	parallel_job_end(parallel);
 }
 
 /* Under SERIALIZABLE, only the caller may record that it has written. */

@@ -1,6 +1,6 @@
 /*
  * index_insert.h
- *	  Entering many new rows in a table's indexes.
+ *	  Entering many new rows or versions in a table's indexes.
  */
 #ifndef STARLOAD_INDEX_INSERT_H
 #define STARLOAD_INDEX_INSERT_H

@@ -20,6 +20,7 @@
 #include "utils/rel.h"
 
 #include "scan/block_ranges.h"
+#include "scan/scan_plan.h"
 
 /* What TOAST compression is taken to save, when sizing chunks. */
 #define TOAST_EXPANSION 4
@@ -76,16 +77,10 @@ block_ranges_cut(List *scans, Size chunk_bytes)
 	return ranges;
 }
 
-/*
- * Give a node a scan that is not synchronized, as that could start anywhere.
- * Under SERIALIZABLE this also takes the table's predicate lock.
- */
 static void
 begin_scan(ScanState *scan)
 {
-	scan->ss_currentScanDesc = table_beginscan_strat(
-		scan->ss_currentRelation, scan->ps.state->es_snapshot, 0, NULL, true,
-		false);
+	scan_node_begin(scan);
 
 	/* Or the statistics would count each range as a scan of the table. */
 	scan->ss_currentScanDesc->rs_flags &= ~SO_TYPE_SEQSCAN;

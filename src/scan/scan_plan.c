@@ -76,6 +76,18 @@ scan_nodes(PlanState *node)
 	return scans;
 }
 
+/*
+ * Give a node a scan that is not synchronized, as that could start anywhere.
+ * Under SERIALIZABLE this also takes the table's predicate lock.
+ */
+void
+scan_node_begin(ScanState *node)
+{
+	node->ss_currentScanDesc = table_beginscan_strat(
+		node->ss_currentRelation, node->ps.state->es_snapshot, 0, NULL, true,
+		false);
+}
+
 /* Can this part of a statement be run by the page? */
 bool
 plan_suits_pages(const PlannedStmt *statement, const Plan *plan)
@@ -108,11 +120,8 @@ paged_plan_next(PagedPlan *plan)
 		ScanState *node = list_nth(plan->nodes, plan->current);
 		RowBatch *batch;
 
-		/* A synchronized scan could start in the middle of the table. */
 		if (node->ss_currentScanDesc == NULL)
-			node->ss_currentScanDesc = table_beginscan_strat(
-				node->ss_currentRelation, node->ps.state->es_snapshot, 0, NULL,
-				true, false);
+			scan_node_begin(node);
 		batch = page_scan_next(plan->scan, node);
 		if (batch != NULL)
 			return batch;

@@ -20,6 +20,7 @@ typedef struct PagedPlan PagedPlan;
 
 extern bool plan_only_scans_heaps(const PlannedStmt *statement);
 extern List *scan_nodes(PlanState *node);
+extern void scan_node_begin(ScanState *node);
 
 extern bool plan_suits_pages(const PlannedStmt *statement, const Plan *plan);
 extern PagedPlan *paged_plan_start(PlanState *node, Selection selection,

@@ -292,7 +292,8 @@ read_statistics(TableSet *set, List *tables)
 		"  || 'ON ' || pg_get_statisticsobjdef_columns(oid),"
 		" pg_get_userbyid(stxowner), nullif(stxstattarget, -1),"
 		" obj_description(oid, 'pg_statistic_ext')"
-		" FROM pg_statistic_ext WHERE stxrelid = ANY ($1) ORDER BY stxname, 3");
+		" FROM (SELECT * FROM pg_statistic_ext WHERE stxrelid = ANY ($1) OFFSET 0) AS s"
+		" ORDER BY stxname, 3");
 	/* clang-format on */
 	ListCell *cell;
 

@@ -28,7 +28,10 @@ CREATE VIEW expected AS
 SELECT n AS fact_sk, large_sk, small_sk, n FROM staged LEFT JOIN large USING (code) INNER JOIN small USING (name);
 SELECT count(*) AS missing, min(n) AS first FROM expected WHERE large_sk IS NULL \gset
 
+SET LOCAL maintenance_work_mem = '64MB';
+SELECT error_of($$load_fact('fact', 'staged')$$) AS in_memory \gset
 SET LOCAL maintenance_work_mem = '1MB';
+SELECT is(error_of($$load_fact('fact', 'staged')$$), :'in_memory', 'the examples of misses do not depend on memory');
 SELECT fails($$load_fact('fact', 'staged')$$, format('23503 %%: %s rows have no member %% the first is row %s.%%', :missing, :first),
     'misses are counted over all rounds');
 SELECT gives($$load_fact('fact', 'staged', on_missing => 'null')$$,

@@ -47,10 +47,14 @@ ROLLBACK TO clean;
 UPDATE staged SET note = 'third', boss = CASE score WHEN 9000 THEN 'nobody' ELSE boss END;
 SELECT error_of(:load) AS orphan \gset
 ROLLBACK TO clean;
+UPDATE staged SET note = 'third', email = CASE score WHEN 2 THEN 'New2' WHEN 3 THEN 'New1' ELSE email END;
+SELECT error_of(:load) AS swap \gset
+ROLLBACK TO clean;
 UPDATE staged SET score = 11000 - score;
 SELECT error_of(:load) AS negative \gset
 ROLLBACK TO clean;
 SELECT alike(:'duplicate'::text, '23505 %(email)=(New5)%', 'a duplicate is found');
+SELECT alike(:'swap'::text, '23505 %', 'even one that a later row would clear, as in any UPDATE');
 SELECT alike(:'orphan'::text, '23503 %(boss)=(nobody)%', 'and an orphan');
 SELECT alike(:'negative'::text, '23514 %', 'and a failed check');
 SELECT agrees('failed loads leave nothing');
