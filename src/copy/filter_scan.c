@@ -23,7 +23,7 @@
 #include "rows/worker_safety.h"
 #include "scan/block_ranges.h"
 
-#define CHUNK_BLOCKS 128
+#define CHUNK_BLOCKS 64
 #define QUEUE_SIZE ((Size) 256 * 1024)
 
 enum

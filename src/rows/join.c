@@ -143,6 +143,10 @@ begin_round(KeyJoin *join, int depth, int64 expected_rows)
 			 expected_rows * MIN_BYTES_PER_KEY >
 				 HOPELESS_MAPS * memory_allowed(join))
 		start_spilling(join, (double) expected_rows / CACHED_KEYS);
+	else if (join->spec.distinct_keys || depth > 0)
+		key_map_reserve(join->map, expected_rows,
+						memory_allowed(join) /
+							(join->spec.distinct_keys ? 3 : 8));
 }
 
 KeyJoin *

@@ -25,6 +25,13 @@
 /* What TOAST compression is taken to save, when sizing chunks. */
 #define TOAST_EXPANSION 4
 
+/*
+ * Reading ahead starts anew with each range, so a table of many chunks gets
+ * ones that are up to so many times as large as was asked for.
+ */
+#define MAX_ENLARGEMENT 4
+#define MANY_CHUNKS 32
+
 /* A block counts for more when its rows point to TOASTed values. */
 static BlockNumber
 blocks_per_chunk(Relation table, BlockNumber blocks, Size chunk_bytes)
@@ -67,12 +74,16 @@ block_ranges_cut(List *scans, Size chunk_bytes)
 		table->blocks = RelationGetNumberOfBlocks(scan->ss_currentRelation);
 		table->chunk_blocks = blocks_per_chunk(scan->ss_currentRelation,
 											   table->blocks, chunk_bytes);
+		ranges->blocks += table->blocks;
+		ranges->full_chunks += (double) table->blocks / table->chunk_blocks;
+		table->chunk_blocks *=
+			Max(Min(table->blocks / table->chunk_blocks / MANY_CHUNKS,
+					MAX_ENLARGEMENT),
+				1);
 		table->first_chunk = ranges->chunks;
 		ranges->chunks += ((uint64) table->blocks + table->chunk_blocks - 1) /
 						  table->chunk_blocks;
 		table->end_chunk = ranges->chunks;
-		ranges->blocks += table->blocks;
-		ranges->full_chunks += (double) table->blocks / table->chunk_blocks;
 	}
 	return ranges;
 }

@@ -23,8 +23,7 @@ typedef struct BlockRanges
 	pg_atomic_uint64 next_chunk;
 	uint64 chunks;
 	int64 blocks;
-	double
-		full_chunks; /* that the blocks would fill; small tables fill none */
+	double full_chunks; /* of the size asked for, that the blocks would fill */
 	TableRanges tables[FLEXIBLE_ARRAY_MEMBER];
 } BlockRanges;
 
