@@ -325,6 +325,17 @@ may_use_worker(const Entering *work)
 		   !RelationUsesLocalBuffers(work->table->ri_RelationDesc);
 }
 
+/*
+ * A backend that created an index in this transaction takes it for its own,
+ * and adds pages without the lock that would keep a worker from the same one.
+ */
+static bool
+can_be_shared(Relation index)
+{
+	return index->rd_rel->relam == BTREE_AM_OID && !RELATION_IS_LOCAL(index) &&
+		   index_suits_worker(index);
+}
+
 static void
 enter_alone(const Entering *work, Oid index, const IndexOrder *order)
 {
@@ -356,8 +367,7 @@ index_insert_rows(ResultRelInfo *table, TupleTableSlot *slot, EState *estate,
 		*order = index_order_choose(
 			index, slot->tts_tupleDescriptor, rows, nrows,
 			keys_recur || keys_are_unchanged(table, RelationGetRelid(index)));
-		if (shares && index->rd_rel->relam == BTREE_AM_OID &&
-			index_suits_worker(index))
+		if (shares && can_be_shared(index))
 		{
 			work.indexes = lappend_oid(work.indexes, RelationGetRelid(index));
 			work.orders = lappend(work.orders, order);

@@ -68,6 +68,8 @@ unlike(load($_), qr/parallel workers|ERROR/, "no worker after $_")
   for 'SET max_parallel_maintenance_workers = 0', 'SET TRANSACTION ISOLATION LEVEL SERIALIZABLE';
 unlike(load('CREATE TEMP TABLE own (LIKE fact INCLUDING ALL); INSERT INTO own VALUES (0)', q{}, 'own'),
 	qr/parallel workers|ERROR/, 'no worker for a temporary table');
+unlike(load('CREATE TABLE fresh (LIKE fact INCLUDING ALL); INSERT INTO fresh VALUES (0)', q{}, 'fresh'),
+	qr/parallel workers|ERROR/, 'nor for indexes that the transaction has created');
 check_indexes($node, 'the indexes are sound');
 
 # The worker starts from the end of the last index, and the caller from the start of the first.
