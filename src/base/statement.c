@@ -80,8 +80,8 @@ statement_attach(Statement *statement, const char *name, Tuplestorestate *rows,
 	register_ENR(statement->environment, table);
 }
 
-Oid *
-statement_parameter_types(const Statement *statement, int *count)
+static Oid *
+parameter_types(const Statement *statement, int *count)
 {
 	Oid *types;
 
@@ -97,7 +97,7 @@ analyze(const Statement *statement)
 {
 	RawStmt *parsed = linitial_node(RawStmt, pg_parse_query(statement->sql));
 	int count;
-	Oid *types = statement_parameter_types(statement, &count);
+	Oid *types = parameter_types(statement, &count);
 	Oid user;
 	int context;
 	Query *query;

@@ -29,7 +29,6 @@ extern Statement *statement_create(const char *sql);
 extern void statement_attach(Statement *statement, const char *name,
 							 Tuplestorestate *rows, TupleDesc desc,
 							 int64 count);
-extern Oid *statement_parameter_types(const Statement *statement, int *count);
 extern void statement_plan(Statement *statement);
 extern uint64 statement_run(Statement *statement, Snapshot snapshot,
 							RowCallback callback, void *arg);
