@@ -26,7 +26,7 @@ REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
 ISOLATION := $(sort $(basename $(notdir $(wildcard test/isolation/specs/*.spec))))
 ISOLATION_OPTS = --load-extension=$(EXTENSION) --inputdir=test/isolation
 
-EXTRA_CLEAN = .built-for build
+EXTRA_CLEAN = .built-for build $(OBJS:.o=.d)
 
 # Nothing here gains from being inlined by the JIT compiler.
 override with_llvm = no
@@ -48,7 +48,10 @@ override CFLAGS += -fno-semantic-interposition
 SHLIB_LINK += -Wl,-Bsymbolic
 endif
 
-$(OBJS): $(wildcard src/*/*.h) .built-for
+# The compiler lists each object's headers in a file beside it.
+$(OBJS): override CFLAGS += -MMD -MP
+$(OBJS): .built-for
+-include $(OBJS:.o=.d)
 
 # Changes with PG_CONFIG, so that objects for two servers are never linked.
 .built-for: FORCE

@@ -2,8 +2,8 @@
  * call.h
  *	  Arguments in and rows out, for the SQL entry points.
  */
-#ifndef STARLOAD_CALL_H
-#define STARLOAD_CALL_H
+#ifndef STARLOAD_API_CALL_H
+#define STARLOAD_API_CALL_H
 
 #include "fmgr.h"
 
@@ -18,4 +18,4 @@ extern void result_begin(FunctionCallInfo fcinfo);
 extern void result_add(FunctionCallInfo fcinfo, Datum *values, bool *nulls,
 					   int count);
 
-#endif /* STARLOAD_CALL_H */
+#endif /* STARLOAD_API_CALL_H */

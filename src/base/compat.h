@@ -5,8 +5,8 @@
  * The rest of the code is written against the newest spelling where a macro
  * can supply it, and against a compat_ wrapper where the arguments differ.
  */
-#ifndef STARLOAD_COMPAT_H
-#define STARLOAD_COMPAT_H
+#ifndef STARLOAD_BASE_COMPAT_H
+#define STARLOAD_BASE_COMPAT_H
 
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
 #error "pg_starload needs PostgreSQL 15, 16, 17 or 18"
@@ -228,4 +228,4 @@ compat_database_aclcheck(Oid database, Oid role, AclMode mode)
 #endif
 }
 
-#endif /* STARLOAD_COMPAT_H */
+#endif /* STARLOAD_BASE_COMPAT_H */

@@ -2,8 +2,8 @@
  * errors.h
  *	  Saying in an error which row and value caused it.
  */
-#ifndef STARLOAD_ERRORS_H
-#define STARLOAD_ERRORS_H
+#ifndef STARLOAD_BASE_ERRORS_H
+#define STARLOAD_BASE_ERRORS_H
 
 #include "utils/elog.h"
 
@@ -12,4 +12,4 @@ extern void error_add_detail(ErrorData *error, const char *sentence);
 extern void error_add_row(ErrorData *error, int64 row, const char *source);
 extern char *value_for_message(Oid type, Datum value, bool isnull);
 
-#endif /* STARLOAD_ERRORS_H */
+#endif /* STARLOAD_BASE_ERRORS_H */

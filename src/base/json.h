@@ -2,8 +2,8 @@
  * json.h
  *	  Reading the JSON objects that arguments hold.
  */
-#ifndef STARLOAD_JSON_H
-#define STARLOAD_JSON_H
+#ifndef STARLOAD_BASE_JSON_H
+#define STARLOAD_BASE_JSON_H
 
 #include "nodes/pg_list.h"
 #include "utils/jsonb.h"
@@ -30,4 +30,4 @@ json_string(const JsonbValue *value)
 	return pnstrdup(value->val.string.val, value->val.string.len);
 }
 
-#endif /* STARLOAD_JSON_H */
+#endif /* STARLOAD_BASE_JSON_H */

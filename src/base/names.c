@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/names.h"
+#include "base/sql.h"
 
 static const char *
 skip_spaces(const char *at)
@@ -213,7 +214,7 @@ parse_option(const char *text, const char *argument, const char *const *words)
 
 	initStringInfo(&choices);
 	for (int i = 0; words[i] != NULL; i++)
-		appendStringInfo(&choices, "%s\"%s\"", i > 0 ? ", " : "", words[i]);
+		append_item(&choices, "\"%s\"", words[i]);
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("invalid value for %s: \"%s\"", argument, text),
 			errhint("Valid values are %s.", choices.data));
@@ -317,8 +318,8 @@ require_column(TupleDesc desc, const char *name, const char *owner,
 		Form_pg_attribute other = TupleDescAttr(desc, i);
 
 		if (!other->attisdropped)
-			appendStringInfo(&known, "%s%s", known.len > 0 ? ", " : "",
-							 quote_identifier(NameStr(other->attname)));
+			append_item(&known, "%s",
+						quote_identifier(NameStr(other->attname)));
 	}
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("column \"%s\", named in %s, does not exist in %s", name,

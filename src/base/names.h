@@ -2,8 +2,8 @@
  * names.h
  *	  SQL names and option words, as users type them.
  */
-#ifndef STARLOAD_NAMES_H
-#define STARLOAD_NAMES_H
+#ifndef STARLOAD_BASE_NAMES_H
+#define STARLOAD_BASE_NAMES_H
 
 #include "access/tupdesc.h"
 #include "nodes/pg_list.h"
@@ -24,4 +24,4 @@ extern AttrNumber require_column(TupleDesc desc, const char *name,
 extern bool names_nearly_equal(const char *a, const char *b);
 extern char *relation_name(Oid relid);
 
-#endif /* STARLOAD_NAMES_H */
+#endif /* STARLOAD_BASE_NAMES_H */

@@ -2,8 +2,8 @@
  * progress.h
  *	  Progress of a call, in pg_stat_progress_copy and as notices.
  */
-#ifndef STARLOAD_PROGRESS_H
-#define STARLOAD_PROGRESS_H
+#ifndef STARLOAD_BASE_PROGRESS_H
+#define STARLOAD_BASE_PROGRESS_H
 
 #include "datatype/timestamp.h"
 
@@ -34,4 +34,4 @@ extern Progress *progress_begin_phase(Oid relid, const char *label,
 extern void progress_advance(Progress *progress, int64 rows);
 extern void progress_end(Progress *progress);
 
-#endif /* STARLOAD_PROGRESS_H */
+#endif /* STARLOAD_BASE_PROGRESS_H */

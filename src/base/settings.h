@@ -2,8 +2,8 @@
  * settings.h
  *	  The starload.* configuration parameters.
  */
-#ifndef STARLOAD_SETTINGS_H
-#define STARLOAD_SETTINGS_H
+#ifndef STARLOAD_BASE_SETTINGS_H
+#define STARLOAD_BASE_SETTINGS_H
 
 extern bool starload_bulk;
 extern int starload_progress_interval; /* milliseconds; 0 for no notices */
@@ -14,4 +14,4 @@ extern int settings_override(const char *name, const char *value);
 extern void settings_restore(int level);
 extern Size memory_budget(void);
 
-#endif /* STARLOAD_SETTINGS_H */
+#endif /* STARLOAD_BASE_SETTINGS_H */

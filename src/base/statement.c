@@ -4,7 +4,7 @@
  *
  * SPI can stream rows to a receiver or use a given snapshot, but not both at
  * once, and it hides the executor's state, which the writers need.  This runs
- * SELECT, INSERT, UPDATE and DELETE; utility commands go through SPI.
+ * SELECT, INSERT, UPDATE and DELETE; command.c runs utility commands.
  *
  * Names resolve under the caller's search_path, so that triggers and defaults
  * behave as usual.  Generated text must qualify every name and operator.

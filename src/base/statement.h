@@ -2,8 +2,8 @@
  * statement.h
  *	  Running generated SQL straight through the planner and executor.
  */
-#ifndef STARLOAD_STATEMENT_H
-#define STARLOAD_STATEMENT_H
+#ifndef STARLOAD_BASE_STATEMENT_H
+#define STARLOAD_BASE_STATEMENT_H
 
 #include "executor/execdesc.h"
 #include "utils/queryenvironment.h"
@@ -39,4 +39,4 @@ extern uint64 statement_end(Statement *statement);
 extern Snapshot snapshot_take(void);
 extern Snapshot snapshot_take_latest(void);
 
-#endif /* STARLOAD_STATEMENT_H */
+#endif /* STARLOAD_BASE_STATEMENT_H */

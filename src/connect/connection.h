@@ -7,8 +7,8 @@
  * itself when the memory context that it was opened in goes away, so an error
  * needs no cleanup.  Every wait can be cancelled.
  */
-#ifndef STARLOAD_CONNECTION_H
-#define STARLOAD_CONNECTION_H
+#ifndef STARLOAD_CONNECT_CONNECTION_H
+#define STARLOAD_CONNECT_CONNECTION_H
 
 #include "lib/stringinfo.h"
 #include "nodes/pg_list.h"
@@ -90,4 +90,4 @@ value_bool(const char *value)
 	return value_char(value) == 't';
 }
 
-#endif /* STARLOAD_CONNECTION_H */
+#endif /* STARLOAD_CONNECT_CONNECTION_H */

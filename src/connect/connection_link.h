@@ -2,8 +2,8 @@
  * connection_link.h
  *	  What the connection*.c files share: the libpq end of a connection.
  */
-#ifndef STARLOAD_CONNECTION_LINK_H
-#define STARLOAD_CONNECTION_LINK_H
+#ifndef STARLOAD_CONNECT_CONNECTION_LINK_H
+#define STARLOAD_CONNECT_CONNECTION_LINK_H
 
 #include "libpq-fe.h"
 
@@ -47,4 +47,4 @@ extern List *remote_query(Connection *connection, const TextQuery *query);
 extern List *local_query(const TextQuery *query);
 extern List *local_query_oids(const TextQuery *query);
 
-#endif /* STARLOAD_CONNECTION_LINK_H */
+#endif /* STARLOAD_CONNECT_CONNECTION_LINK_H */

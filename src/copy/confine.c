@@ -26,8 +26,8 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/rights.h"
 #include "copy/confine.h"
-#include "rows/rights.h"
 
 typedef struct Confinement
 {

@@ -2,9 +2,9 @@
  * confine.h
  *	  Keeping a superuser's rights from the functions of another's table.
  */
-#ifndef STARLOAD_CONFINE_H
-#define STARLOAD_CONFINE_H
+#ifndef STARLOAD_COPY_CONFINE_H
+#define STARLOAD_COPY_CONFINE_H
 
 extern void confine_functions(Oid table, void (*work)(void *arg), void *arg);
 
-#endif /* STARLOAD_CONFINE_H */
+#endif /* STARLOAD_COPY_CONFINE_H */

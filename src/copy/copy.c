@@ -15,10 +15,10 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "base/command.h"
 #include "base/compat.h"
 #include "base/progress.h"
 #include "base/settings.h"
-#include "base/wal_writer.h"
 #include "copy/fill.h"
 #include "copy/locking.h"
 #include "copy/mask.h"
@@ -26,9 +26,10 @@
 #include "copy/reload.h"
 #include "copy/sequences.h"
 #include "copy/statements.h"
-#include "copy/subset.h"
 #include "copy/targets.h"
 #include "copy/transfer.h"
+#include "subset/subset.h"
+#include "write/wal_writer.h"
 
 const char *const copy_if_exists_words[] = {"error", "replace", "reload",
 											NULL};
@@ -98,7 +99,7 @@ analyze_targets(const CopyPlan *plan)
 			transfer->target, transfer->target_name, "analyzing", 0);
 
 		if (compat_owns_relation(transfer->target, GetUserId()))
-			run_utility(psprintf("ANALYZE %s", transfer->target_name));
+			run_command(psprintf("ANALYZE %s", transfer->target_name));
 		progress_advance(progress, transfer->rows);
 		progress_end(progress);
 		transfer_charge(transfer, start);

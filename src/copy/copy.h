@@ -2,8 +2,8 @@
  * copy.h
  *	  copy_tables: a set of tables, with their definitions and rows.
  */
-#ifndef STARLOAD_COPY_H
-#define STARLOAD_COPY_H
+#ifndef STARLOAD_COPY_COPY_H
+#define STARLOAD_COPY_COPY_H
 
 #include "utils/jsonb.h"
 
@@ -48,4 +48,4 @@ typedef struct CopyResult
 /* Returns a List of CopyResult, parents first. */
 extern List *copy_tables(const CopySpec *spec);
 
-#endif /* STARLOAD_COPY_H */
+#endif /* STARLOAD_COPY_COPY_H */

@@ -17,13 +17,13 @@
 
 #include "base/settings.h"
 #include "copy/fill.h"
-#include "copy/hidden_index.h"
 #include "copy/safety.h"
 #include "copy/statements.h"
 #include "copy/targets.h"
 #include "copy/transfer.h"
 #include "copy/workers.h"
-#include "rows/key_check.h"
+#include "fkey/key_check.h"
+#include "index/hidden_index.h"
 #include "schema/catalog.h"
 
 /* Of min_parallel_index_scan_size, unless the caller asks for workers. */

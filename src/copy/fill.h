@@ -2,11 +2,11 @@
  * fill.h
  *	  Giving new tables their rows and indexes, and checking their keys.
  */
-#ifndef STARLOAD_FILL_H
-#define STARLOAD_FILL_H
+#ifndef STARLOAD_COPY_FILL_H
+#define STARLOAD_COPY_FILL_H
 
 #include "copy/plan.h"
 
 extern void fill_new_tables(CopyPlan *plan);
 
-#endif /* STARLOAD_FILL_H */
+#endif /* STARLOAD_COPY_FILL_H */

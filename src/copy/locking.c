@@ -16,10 +16,10 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 
+#include "base/locks.h"
+#include "base/rights.h"
 #include "copy/locking.h"
 #include "copy/targets.h"
-#include "rows/locks.h"
-#include "rows/rights.h"
 
 /* SQL's advisory locks have 1 or 2 in this field of their tag. */
 #define NAME_LOCK_KIND 0x534C

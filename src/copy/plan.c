@@ -148,14 +148,6 @@ transfer_expected_pages(const Transfer *transfer)
 								1.0));
 }
 
-/* SQL for a table with its partitions but without inheritance children. */
-char *
-relation_alone(const char *qualified, char kind)
-{
-	return psprintf("%s%s", kind == RELKIND_PARTITIONED_TABLE ? "" : "ONLY ",
-					qualified);
-}
-
 /* Add the time since start to what a transfer has taken. */
 void
 transfer_charge(Transfer *transfer, TimestampTz start)

@@ -9,9 +9,9 @@
 #include "utils/snapshot.h"
 
 #include "copy/copy.h"
-#include "copy/row_cache.h"
-#include "copy/row_set.h"
 #include "schema/ddl.h"
+#include "subset/row_cache.h"
+#include "subset/row_set.h"
 
 /*
  * The rows that one query reads and one writer stores: those of a table
@@ -65,6 +65,5 @@ extern int64 transfer_expected_rows(const Transfer *transfer);
 extern int64 transfer_expected_pages(const Transfer *transfer);
 extern void transfer_charge(Transfer *transfer, TimestampTz start);
 extern List *partition_tree(Table *table);
-extern char *relation_alone(const char *qualified, char kind);
 
 #endif /* STARLOAD_COPY_PLAN_H */

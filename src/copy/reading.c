@@ -12,10 +12,11 @@
 #include "utils/builtins.h"
 
 #include "base/settings.h"
+#include "base/sql.h"
 #include "copy/confine.h"
-#include "copy/filter_scan.h"
 #include "copy/reading.h"
-#include "rows/remote_source.h"
+#include "source/remote_source.h"
+#include "subset/filter_scan.h"
 
 typedef struct Trial
 {

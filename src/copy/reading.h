@@ -2,11 +2,11 @@
  * reading.h
  *	  Queries on the source of a copy, wherever it is.
  */
-#ifndef STARLOAD_READING_H
-#define STARLOAD_READING_H
+#ifndef STARLOAD_COPY_READING_H
+#define STARLOAD_COPY_READING_H
 
 #include "copy/plan.h"
-#include "rows/source.h"
+#include "source/source.h"
 
 extern void reading_share_settings(const CopyPlan *plan);
 extern void reading_favor_positions(const CopyPlan *plan);
@@ -24,4 +24,4 @@ extern void reading_addresses(const CopyPlan *plan, const Transfer *transfer,
 							  PositionVisitor visit, void *arg);
 extern int64 reading_count(const CopyPlan *plan, const Transfer *transfer);
 
-#endif /* STARLOAD_READING_H */
+#endif /* STARLOAD_COPY_READING_H */

@@ -25,16 +25,18 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/command.h"
 #include "base/compat.h"
 #include "base/names.h"
+#include "base/rights.h"
+#include "base/sql.h"
 #include "base/statement.h"
 #include "copy/reload.h"
 #include "copy/safety.h"
 #include "copy/statements.h"
 #include "copy/transfer.h"
 #include "copy/workers.h"
-#include "rows/key_check.h"
-#include "rows/rights.h"
+#include "fkey/key_check.h"
 
 typedef struct Suspended
 {
@@ -222,9 +224,8 @@ truncate_tables(const Reload *reload)
 	ListCell *cell;
 
 	foreach(cell, reload->transfers)
-		appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "",
-						 target_alone(lfirst(cell)));
-	run_utility(psprintf("TRUNCATE %s", names->data));
+		append_item(names, "%s", target_alone(lfirst(cell)));
+	run_command(psprintf("TRUNCATE %s", names->data));
 }
 
 static void

@@ -20,10 +20,10 @@
 #include "utils/partcache.h"
 #include "utils/rel.h"
 
+#include "base/rights.h"
 #include "base/settings.h"
 #include "copy/safety.h"
-#include "rows/rights.h"
-#include "rows/worker_safety.h"
+#include "parallel/worker_safety.h"
 
 /* A table and, if it is partitioned, all that is below it. */
 List *

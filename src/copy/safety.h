@@ -2,10 +2,10 @@
  * safety.h
  *	  What may happen during a parallel operation.
  */
-#ifndef STARLOAD_SAFETY_H
-#define STARLOAD_SAFETY_H
+#ifndef STARLOAD_COPY_SAFETY_H
+#define STARLOAD_COPY_SAFETY_H
 
-#include "rows/foreign_key.h"
+#include "fkey/foreign_key.h"
 
 extern List *with_partitions(Oid relid);
 extern List *tables_that_store(Oid relid);
@@ -13,4 +13,4 @@ extern bool workers_can_read(Oid relid);
 extern bool workers_can_check(const ForeignKey *key);
 extern bool can_load_beside_workers(Oid relid, bool parses_values);
 
-#endif /* STARLOAD_SAFETY_H */
+#endif /* STARLOAD_COPY_SAFETY_H */

@@ -19,17 +19,18 @@
 #include "utils/rel.h"
 #include "utils/resowner.h"
 
+#include "base/command.h"
 #include "base/compat.h"
 #include "base/names.h"
 #include "copy/reading.h"
 #include "copy/safety.h"
 #include "copy/sequences.h"
 #include "copy/statements.h"
-#include "period/key_columns.h"
-#include "rows/maximum.h"
-#include "rows/sequence_block.h"
-#include "rows/surrogate.h"
 #include "schema/catalog.h"
+#include "sequence/key_columns.h"
+#include "sequence/maximum.h"
+#include "sequence/sequence_block.h"
+#include "sequence/surrogate.h"
 
 #define READ_ATTEMPTS 3
 
@@ -262,7 +263,7 @@ move_kept_sequence(const CopyPlan *plan, Relation table, AttrNumber column,
 		!has_other_users(plan, sequence))
 	{
 		/* After RESTART, setval() rolls back with the transaction. */
-		run_utility(
+		run_command(
 			psprintf("ALTER SEQUENCE %s RESTART", relation_name(sequence)));
 		set_position(sequence, position);
 	}

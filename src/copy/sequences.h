@@ -2,12 +2,12 @@
  * sequences.h
  *	  Making the copies' sequences continue where the source's stand.
  */
-#ifndef STARLOAD_SEQUENCES_H
-#define STARLOAD_SEQUENCES_H
+#ifndef STARLOAD_COPY_SEQUENCES_H
+#define STARLOAD_COPY_SEQUENCES_H
 
 #include "copy/plan.h"
 
 extern List *sequences_read(const CopyPlan *plan);
 extern void sequences_set(const CopyPlan *plan, List *positions);
 
-#endif /* STARLOAD_SEQUENCES_H */
+#endif /* STARLOAD_COPY_SEQUENCES_H */

@@ -2,8 +2,7 @@
  * statements.c
  *	  Running the DDL of a copy.
  *
- * These are the statements that ddl() shows.  They take the usual way through
- * ProcessUtility(), so rights are checked and event triggers fire.
+ * These are the statements that ddl() shows.
  */
 #include "postgres.h"
 
@@ -19,6 +18,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "base/command.h"
 #include "base/progress.h"
 #include "base/settings.h"
 #include "base/statement.h"
@@ -42,42 +42,6 @@ skip_validation(Node *statement)
 		AlterTableCmd, castNode(AlterTableStmt, statement)->cmds);
 
 	castNode(Constraint, command->def)->skip_validation = true;
-}
-
-static void
-execute(const char *sql, bool key_is_checked)
-{
-	MemoryContext context = AllocSetContextCreate(
-		CurrentMemoryContext, "pg_starload statement", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext previous = MemoryContextSwitchTo(context);
-	RawStmt *raw = linitial_node(RawStmt, pg_parse_query(sql));
-	PlannedStmt *plan = makeNode(PlannedStmt);
-	Snapshot snapshot = snapshot_take();
-
-	CHECK_FOR_INTERRUPTS();
-	if (key_is_checked)
-		skip_validation(raw->stmt);
-	plan->commandType = CMD_UTILITY;
-	plan->utilityStmt = raw->stmt;
-	plan->stmt_location = raw->stmt_location;
-	plan->stmt_len = raw->stmt_len;
-
-	PushCopiedSnapshot(snapshot);
-	UnregisterSnapshot(snapshot);
-	ProcessUtility(plan, sql, false, PROCESS_UTILITY_QUERY, NULL, NULL,
-				   None_Receiver, NULL);
-	PopActiveSnapshot();
-	CommandCounterIncrement();
-
-	MemoryContextSwitchTo(previous);
-	MemoryContextDelete(context);
-}
-
-/* Run one utility command whose names are all qualified. */
-void
-run_utility(const char *sql)
-{
-	execute(sql, false);
 }
 
 /* Point an error into the statement, and not into the call. */
@@ -105,7 +69,8 @@ execute_quietly(void *arg)
 	if (client_min_messages == NOTICE)
 		(void) settings_override("client_min_messages", "warning");
 	error_context_stack = &context;
-	execute(command->sql, command->key_is_checked);
+	run_amended_command(command->sql,
+						command->key_is_checked ? skip_validation : NULL);
 	error_context_stack = context.previous;
 	settings_restore(level);
 }

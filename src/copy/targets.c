@@ -12,12 +12,14 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/command.h"
 #include "base/compat.h"
 #include "base/names.h"
+#include "base/rights.h"
+#include "base/sql.h"
 #include "copy/safety.h"
 #include "copy/statements.h"
 #include "copy/targets.h"
-#include "rows/rights.h"
 #include "schema/catalog.h"
 
 #define MAX_LISTED_DEPENDENTS 100
@@ -259,10 +261,9 @@ targets_drop(List *existing)
 	ListCell *cell;
 
 	foreach(cell, existing)
-		appendStringInfo(names, "%s%s", names->len > 0 ? ", " : "",
-						 relation_name(lfirst_oid(cell)));
+		append_item(names, "%s", relation_name(lfirst_oid(cell)));
 	if (existing != NIL)
-		run_utility(psprintf("DROP TABLE %s", names->data));
+		run_command(psprintf("DROP TABLE %s", names->data));
 }
 
 /*

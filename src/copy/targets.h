@@ -2,8 +2,8 @@
  * targets.h
  *	  The tables that stand where the copies go.
  */
-#ifndef STARLOAD_TARGETS_H
-#define STARLOAD_TARGETS_H
+#ifndef STARLOAD_COPY_TARGETS_H
+#define STARLOAD_COPY_TARGETS_H
 
 #include "copy/plan.h"
 
@@ -13,4 +13,4 @@ extern void targets_drop(List *existing);
 extern void targets_warn_of_owners(const CopyPlan *plan);
 extern Oid target_of(const CopyPlan *plan, const Table *table);
 
-#endif /* STARLOAD_TARGETS_H */
+#endif /* STARLOAD_COPY_TARGETS_H */

@@ -19,14 +19,15 @@
 #include "utils/timestamp.h"
 
 #include "base/progress.h"
+#include "base/rights.h"
 #include "base/settings.h"
+#include "base/sql.h"
 #include "copy/mask.h"
 #include "copy/reading.h"
-#include "copy/row_set_read.h"
 #include "copy/transfer.h"
-#include "load/convert.h"
-#include "rows/rights.h"
-#include "rows/writer.h"
+#include "source/convert.h"
+#include "subset/row_set_read.h"
+#include "write/writer.h"
 
 typedef struct Stream
 {
@@ -91,8 +92,7 @@ select_columns(const Transfer *transfer)
 		const char *mask = mask_for(transfer, column->name);
 
 		if (is_read(transfer, column))
-			appendStringInfo(list, "%s%s AS %s", list->len > 0 ? ", " : "",
-							 mask ? mask : name, name);
+			append_item(list, "%s AS %s", mask ? mask : name, name);
 	}
 	return psprintf("SELECT %s FROM %s", list->data, reading_from(transfer));
 }

@@ -2,8 +2,8 @@
  * transfer.h
  *	  Moving one table's rows from the source to the target.
  */
-#ifndef STARLOAD_TRANSFER_H
-#define STARLOAD_TRANSFER_H
+#ifndef STARLOAD_COPY_TRANSFER_H
+#define STARLOAD_COPY_TRANSFER_H
 
 #include "copy/plan.h"
 
@@ -12,4 +12,4 @@ extern void transfer_require_rights(const CopyPlan *plan,
 extern void transfer_run(const CopyPlan *plan, Transfer *transfer,
 						 List *proven_keys);
 
-#endif /* STARLOAD_TRANSFER_H */
+#endif /* STARLOAD_COPY_TRANSFER_H */

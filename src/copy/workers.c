@@ -20,11 +20,11 @@
 #include "utils/wait_event.h"
 
 #include "base/names.h"
-#include "base/parallel_job.h"
 #include "base/progress.h"
-#include "copy/hidden_index.h"
 #include "copy/workers.h"
-#include "rows/key_check.h"
+#include "fkey/key_check.h"
+#include "index/hidden_index.h"
+#include "parallel/parallel_job.h"
 
 /* How often the caller reports on a task that it waits for. */
 #define REPORT_MILLISECONDS 100

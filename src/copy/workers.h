@@ -2,8 +2,8 @@
  * workers.h
  *	  Building indexes and checking foreign keys while other tables load.
  */
-#ifndef STARLOAD_WORKERS_H
-#define STARLOAD_WORKERS_H
+#ifndef STARLOAD_COPY_WORKERS_H
+#define STARLOAD_COPY_WORKERS_H
 
 #include "nodes/pg_list.h"
 
@@ -24,4 +24,4 @@ extern Workers *workers_start(List *tasks, int count);
 extern void workers_announce_load(Workers *workers);
 extern void workers_finish(Workers *workers);
 
-#endif /* STARLOAD_WORKERS_H */
+#endif /* STARLOAD_COPY_WORKERS_H */

@@ -2,8 +2,8 @@
  * export.h
  *	  Splitting a table or query into numbered files.
  */
-#ifndef STARLOAD_EXPORT_H
-#define STARLOAD_EXPORT_H
+#ifndef STARLOAD_EXPORT_EXPORT_H
+#define STARLOAD_EXPORT_EXPORT_H
 
 #include "nodes/pg_list.h"
 
@@ -77,4 +77,4 @@ typedef struct ExportedFile
 
 extern List *export_run(ExportRequest *request);
 
-#endif /* STARLOAD_EXPORT_H */
+#endif /* STARLOAD_EXPORT_EXPORT_H */

@@ -9,7 +9,7 @@
 #include "nodes/makefuncs.h"
 
 #include "export/options.h"
-#include "export/path.h"
+#include "format/path.h"
 
 const char *const export_format_names[] = {"csv", "text", "jsonl", "excel",
 										   NULL};

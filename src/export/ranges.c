@@ -13,7 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "export/ranges.h"
-#include "rows/worker_safety.h"
+#include "parallel/worker_safety.h"
 #include "scan/block_ranges.h"
 
 typedef struct Producer

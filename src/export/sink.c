@@ -26,12 +26,12 @@
 #include "utils/memutils.h"
 
 #include "base/settings.h"
-#include "export/compress.h"
 #include "export/file.h"
-#include "export/format.h"
 #include "export/sink.h"
 #include "export/split.h"
 #include "export/stage.h"
+#include "format/compress.h"
+#include "format/format.h"
 
 /* A chunk should stay in the processor's cache, */
 #define CHUNK_BYTES (512 * 1024)

@@ -9,7 +9,7 @@
 #include "utils/resowner.h"
 
 #include "base/progress.h"
-#include "export/path.h"
+#include "format/path.h"
 
 typedef struct Stage
 {

@@ -5,9 +5,9 @@
 #ifndef STARLOAD_EXPORT_TEAM_H
 #define STARLOAD_EXPORT_TEAM_H
 
-#include "base/parallel_job.h"
 #include "export/sink.h"
-#include "rows/source.h"
+#include "parallel/parallel_job.h"
+#include "source/source.h"
 
 /* What a way of reading the source has to go on. */
 typedef struct ExportJob

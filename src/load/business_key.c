@@ -12,9 +12,10 @@
 #include "utils/syscache.h"
 
 #include "base/names.h"
+#include "base/sql.h"
+#include "base/types.h"
 #include "load/business_key.h"
-#include "load/convert.h"
-#include "rows/key_codec.h"
+#include "source/convert.h"
 
 static UniqueKey *
 read_unique_key(Oid index, const Bitmapset *ignored)
@@ -127,12 +128,11 @@ column_list(Relation table, List *columns)
 	{
 		int column = lfirst_int(cell);
 
-		appendStringInfo(
-			&names, "%s%s", names.len > 0 ? ", " : "",
-			column == 0 ?
-				"an expression" :
-				quote_identifier(
-					NameStr(TupleDescAttr(RelationGetDescr(table), column - 1)
+		append_item(&names, "%s",
+					column == 0 ?
+						"an expression" :
+						quote_identifier(NameStr(
+							TupleDescAttr(RelationGetDescr(table), column - 1)
 								->attname)));
 	}
 	return names.data;

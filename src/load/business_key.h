@@ -2,8 +2,8 @@
  * business_key.h
  *	  What a table's unique indexes say about its business key.
  */
-#ifndef STARLOAD_BUSINESS_KEY_H
-#define STARLOAD_BUSINESS_KEY_H
+#ifndef STARLOAD_LOAD_BUSINESS_KEY_H
+#define STARLOAD_LOAD_BUSINESS_KEY_H
 
 #include "nodes/bitmapset.h"
 #include "nodes/pg_list.h"
@@ -23,4 +23,4 @@ extern List *key_from_names(Relation table, const char *names,
 extern void require_key_type(Relation table, AttrNumber column);
 extern char *column_list(Relation table, List *columns);
 
-#endif /* STARLOAD_BUSINESS_KEY_H */
+#endif /* STARLOAD_LOAD_BUSINESS_KEY_H */

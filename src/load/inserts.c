@@ -13,8 +13,9 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/types.h"
 #include "load/inserts.h"
-#include "rows/writer.h"
+#include "write/writer.h"
 
 struct Inserts
 {

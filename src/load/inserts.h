@@ -2,8 +2,8 @@
  * inserts.h
  *	  The rows that a load will add, their keys, and adding them.
  */
-#ifndef STARLOAD_INSERTS_H
-#define STARLOAD_INSERTS_H
+#ifndef STARLOAD_LOAD_INSERTS_H
+#define STARLOAD_LOAD_INSERTS_H
 
 #include "load/pipeline.h"
 
@@ -17,4 +17,4 @@ extern void inserts_preview(Load *load, List *attributes,
 extern void inserts_write(Load *load);
 extern void inserts_free(Load *load);
 
-#endif /* STARLOAD_INSERTS_H */
+#endif /* STARLOAD_LOAD_INSERTS_H */

@@ -11,6 +11,7 @@
 #include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
 
+#include "base/types.h"
 #include "load/pipeline.h"
 
 typedef struct KeyScreen

@@ -14,11 +14,11 @@
 #include "utils/snapmgr.h"
 
 #include "base/settings.h"
-#include "base/wal_writer.h"
 #include "load/inserts.h"
 #include "load/misses.h"
 #include "load/rejects.h"
 #include "load/updates.h"
+#include "write/wal_writer.h"
 
 typedef struct Intake
 {

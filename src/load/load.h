@@ -5,15 +5,16 @@
  * load_dimension, load_fact and refresh_period each fill in a LoadSpec.  Text
  * fields hold the SQL argument of the same name, or NULL.
  */
-#ifndef STARLOAD_LOAD_H
-#define STARLOAD_LOAD_H
+#ifndef STARLOAD_LOAD_LOAD_H
+#define STARLOAD_LOAD_LOAD_H
 
 #include "datatype/timestamp.h"
 #include "utils/jsonb.h"
 
-#include "rows/locks.h"
-#include "rows/source.h"
-#include "rows/surrogate.h"
+#include "base/command.h"
+#include "base/locks.h"
+#include "sequence/surrogate.h"
+#include "source/source.h"
 
 typedef enum LoadKind
 {
@@ -33,14 +34,6 @@ typedef enum OnMissing
 } OnMissing;
 
 extern const char *const on_missing_words[];
-
-/* Rows of one table, each as (tableoid oid, ctid tid). */
-typedef struct RowIds
-{
-	Tuplestorestate *rows;
-	TupleDesc desc;
-	int64 count;
-} RowIds;
 
 /*
  * What a LOAD_PERIOD has besides.  Every row is stamped with the period and
@@ -130,4 +123,4 @@ extern LoadResult load_run(const LoadSpec *spec, Snapshot snapshot);
 /* All of that, for a call that loads one table. */
 extern LoadResult load_table(LoadSpec *spec, const char *source);
 
-#endif /* STARLOAD_LOAD_H */
+#endif /* STARLOAD_LOAD_LOAD_H */

@@ -15,8 +15,8 @@
 #include "utils/rel.h"
 
 #include "base/names.h"
+#include "base/rights.h"
 #include "load/lookup_request.h"
-#include "rows/rights.h"
 
 static void
 require_table(Oid relid)

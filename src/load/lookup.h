@@ -2,12 +2,12 @@
  * lookup.h
  *	  The stage that fills columns from one dimension.
  */
-#ifndef STARLOAD_LOOKUP_H
-#define STARLOAD_LOOKUP_H
+#ifndef STARLOAD_LOAD_LOOKUP_H
+#define STARLOAD_LOAD_LOOKUP_H
 
 #include "load/pipeline.h"
 
 extern Stage *lookup_stage(Load *load, const Lookup *lookup, Stage *next);
 extern void lookup_expect_members(Stage *stage, Load *adding, bool written);
 
-#endif /* STARLOAD_LOOKUP_H */
+#endif /* STARLOAD_LOAD_LOOKUP_H */

@@ -15,10 +15,10 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/rights.h"
 #include "load/inserts.h"
 #include "load/lookup.h"
 #include "load/misses.h"
-#include "rows/rights.h"
 
 /* A smaller one seldom outgrows memory, and keeps its turn. */
 #define LARGE_DIMENSION_PAGES 512

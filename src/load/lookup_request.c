@@ -11,9 +11,9 @@
 
 #include "base/json.h"
 #include "base/names.h"
-#include "load/convert.h"
 #include "load/lookup_request.h"
 #include "load/validity.h"
+#include "source/convert.h"
 
 const char *const on_missing_words[] = {"error",  "null",  "unknown",
 										"reject", "infer", NULL};

@@ -2,11 +2,11 @@
  * lookup_request.h
  *	  The "lookups" argument, parsed.
  */
-#ifndef STARLOAD_LOOKUP_REQUEST_H
-#define STARLOAD_LOOKUP_REQUEST_H
+#ifndef STARLOAD_LOAD_LOOKUP_REQUEST_H
+#define STARLOAD_LOAD_LOOKUP_REQUEST_H
 
+#include "fkey/foreign_key.h"
 #include "load/load.h"
-#include "rows/foreign_key.h"
 
 /* How one column is to be filled.  Text is as the user gave it, or NULL. */
 typedef struct LookupRequest
@@ -33,4 +33,4 @@ extern LookupRequest *lookup_request_default(const LoadSpec *spec,
 extern AttrNumber require_json_column(TupleDesc desc, const char *text,
 									  const char *owner);
 
-#endif /* STARLOAD_LOOKUP_REQUEST_H */
+#endif /* STARLOAD_LOAD_LOOKUP_REQUEST_H */

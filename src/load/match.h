@@ -2,8 +2,8 @@
  * match.h
  *	  What the two ways of matching staged rows with the target's share.
  */
-#ifndef STARLOAD_MATCH_H
-#define STARLOAD_MATCH_H
+#ifndef STARLOAD_LOAD_MATCH_H
+#define STARLOAD_LOAD_MATCH_H
 
 #include "load/pipeline.h"
 
@@ -85,4 +85,4 @@ extern void match_update(Match *match, const TargetRow *target, int parts,
 extern Stage *state_match_stage(Load *load);
 extern Stage *log_match_stage(Load *load);
 
-#endif /* STARLOAD_MATCH_H */
+#endif /* STARLOAD_LOAD_MATCH_H */

@@ -11,8 +11,8 @@
 #include "utils/numeric.h"
 
 #include "base/names.h"
+#include "base/rights.h"
 #include "load/misses.h"
-#include "rows/rights.h"
 
 #define MAX_EXAMPLES 5
 

@@ -2,8 +2,8 @@
  * misses.h
  *	  Rows whose member a lookup did not find.
  */
-#ifndef STARLOAD_MISSES_H
-#define STARLOAD_MISSES_H
+#ifndef STARLOAD_LOAD_MISSES_H
+#define STARLOAD_LOAD_MISSES_H
 
 #include "load/pipeline.h"
 
@@ -17,4 +17,4 @@ extern Stage *misses_stage(Load *load, Stage *next);
 extern Spool *misses_rejected_rows(const Misses *misses);
 extern Jsonb *misses_to_json(const Misses *misses);
 
-#endif /* STARLOAD_MISSES_H */
+#endif /* STARLOAD_LOAD_MISSES_H */

@@ -2,13 +2,13 @@
  * pipeline.h
  *	  The stages of a running load.  Private to this directory.
  */
-#ifndef STARLOAD_PIPELINE_H
-#define STARLOAD_PIPELINE_H
+#ifndef STARLOAD_LOAD_PIPELINE_H
+#define STARLOAD_LOAD_PIPELINE_H
 
 #include "base/progress.h"
+#include "batch/spool.h"
+#include "join/join.h"
 #include "load/plan.h"
-#include "rows/join.h"
-#include "rows/spool.h"
 
 typedef struct Stage Stage;
 
@@ -77,4 +77,4 @@ stage_finish_next(Stage *stage)
 	stage->next->finish(stage->next);
 }
 
-#endif /* STARLOAD_PIPELINE_H */
+#endif /* STARLOAD_LOAD_PIPELINE_H */

@@ -19,10 +19,10 @@
 
 #include "base/errors.h"
 #include "base/names.h"
+#include "base/rights.h"
+#include "join/table_read.h"
 #include "load/business_key.h"
 #include "load/plan.h"
-#include "rows/rights.h"
-#include "rows/table_read.h"
 
 static Form_pg_attribute
 target_attribute(const LoadPlan *plan, AttrNumber column)

@@ -2,13 +2,13 @@
  * plan.h
  *	  What a load will do with each column.
  */
-#ifndef STARLOAD_PLAN_H
-#define STARLOAD_PLAN_H
+#ifndef STARLOAD_LOAD_PLAN_H
+#define STARLOAD_LOAD_PLAN_H
 
-#include "load/convert.h"
 #include "load/lookup_request.h"
 #include "load/validity.h"
-#include "rows/surrogate.h"
+#include "sequence/surrogate.h"
+#include "source/convert.h"
 
 #define NO_COLUMN (-1)
 
@@ -126,4 +126,4 @@ extern void stage_lookup_inputs(LoadPlan *plan);
 /* plan_order.c */
 extern void plan_order(LoadPlan *plan);
 
-#endif /* STARLOAD_PLAN_H */
+#endif /* STARLOAD_LOAD_PLAN_H */

@@ -10,10 +10,11 @@
 #include "utils/rel.h"
 
 #include "base/names.h"
+#include "base/rights.h"
+#include "base/types.h"
+#include "join/key_codec.h"
 #include "load/business_key.h"
 #include "load/plan.h"
-#include "rows/key_codec.h"
-#include "rows/rights.h"
 
 /* The table's first column, if it is an integer and no foreign key. */
 AttrNumber

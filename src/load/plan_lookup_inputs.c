@@ -11,8 +11,9 @@
 #include "utils/timestamp.h"
 
 #include "base/names.h"
+#include "base/rights.h"
+#include "base/types.h"
 #include "load/plan.h"
-#include "rows/rights.h"
 
 /* The source's column that event_time names; none for 'current'. */
 static AttrNumber

@@ -15,10 +15,10 @@
 
 #include "base/errors.h"
 #include "base/names.h"
+#include "base/rights.h"
+#include "base/types.h"
 #include "load/business_key.h"
 #include "load/plan.h"
-#include "rows/key_codec.h"
-#include "rows/rights.h"
 
 /* A lookup while it is worked out. */
 typedef struct Resolution

@@ -11,6 +11,7 @@
 #include "parser/parser.h"
 
 #include "base/names.h"
+#include "base/types.h"
 #include "load/plan.h"
 
 static void

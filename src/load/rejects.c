@@ -13,9 +13,9 @@
 #include "utils/rel.h"
 
 #include "base/names.h"
+#include "base/rights.h"
 #include "load/rejects.h"
-#include "rows/rights.h"
-#include "rows/writer.h"
+#include "write/writer.h"
 
 struct Rejects
 {

@@ -2,10 +2,10 @@
  * timeline.h
  *	  The versions of one member, and which of them holds at a time.
  */
-#ifndef STARLOAD_TIMELINE_H
-#define STARLOAD_TIMELINE_H
+#ifndef STARLOAD_LOAD_TIMELINE_H
+#define STARLOAD_LOAD_TIMELINE_H
 
-#include "base/arena.h"
+#include "batch/arena.h"
 #include "load/validity.h"
 
 typedef struct Version Version;
@@ -31,4 +31,4 @@ extern void timeline_add(Timeline *timeline, Arena *arena, Moment start,
 extern int timeline_find(Timeline *timeline, Arena *arena, Moment time,
 						 Datum *value);
 
-#endif /* STARLOAD_TIMELINE_H */
+#endif /* STARLOAD_LOAD_TIMELINE_H */

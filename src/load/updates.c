@@ -21,8 +21,8 @@
 #include "base/names.h"
 #include "base/settings.h"
 #include "load/updates.h"
-#include "rows/bulk_policy.h"
-#include "rows/bulk_update.h"
+#include "write/bulk_policy.h"
+#include "write/bulk_update.h"
 
 #define PART_COMBINATIONS (UPDATE_ARRIVED << 1)
 

@@ -2,8 +2,8 @@
  * updates.h
  *	  The rows that a load will change, and changing them.
  */
-#ifndef STARLOAD_UPDATES_H
-#define STARLOAD_UPDATES_H
+#ifndef STARLOAD_LOAD_UPDATES_H
+#define STARLOAD_LOAD_UPDATES_H
 
 #include "load/pipeline.h"
 
@@ -19,4 +19,4 @@ extern void updates_add(Updates *updates, int parts, const Datum *identity,
 						Moment end);
 extern void updates_write(Updates *updates, Progress *progress);
 
-#endif /* STARLOAD_UPDATES_H */
+#endif /* STARLOAD_LOAD_UPDATES_H */

@@ -15,10 +15,10 @@
 
 #include "base/errors.h"
 #include "base/names.h"
-#include "load/cast.h"
+#include "base/rights.h"
+#include "base/types.h"
 #include "load/validity.h"
-#include "rows/key_codec.h"
-#include "rows/rights.h"
+#include "source/cast.h"
 
 static Form_pg_attribute
 attribute_of(Relation table, AttrNumber column)

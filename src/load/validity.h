@@ -2,8 +2,8 @@
  * validity.h
  *	  The columns in which a dimension keeps its history.
  */
-#ifndef STARLOAD_VALIDITY_H
-#define STARLOAD_VALIDITY_H
+#ifndef STARLOAD_LOAD_VALIDITY_H
+#define STARLOAD_LOAD_VALIDITY_H
 
 #include "utils/relcache.h"
 
@@ -49,4 +49,4 @@ end_moment(const Validity *validity, Datum value, bool isnull)
 			   DatumGetInt64(value);
 }
 
-#endif /* STARLOAD_VALIDITY_H */
+#endif /* STARLOAD_LOAD_VALIDITY_H */

@@ -16,13 +16,13 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/command.h"
 #include "base/compat.h"
 #include "base/progress.h"
-#include "base/wal_writer.h"
 #include "period/clear.h"
-#include "period/commands.h"
 #include "period/references.h"
 #include "scan/scan_plan.h"
+#include "write/wal_writer.h"
 
 #define ROWS_PER_REPORT 1024
 

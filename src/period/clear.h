@@ -2,8 +2,8 @@
  * clear.h
  *	  Deleting a period's rows.
  */
-#ifndef STARLOAD_CLEAR_H
-#define STARLOAD_CLEAR_H
+#ifndef STARLOAD_PERIOD_CLEAR_H
+#define STARLOAD_PERIOD_CLEAR_H
 
 #include "period/plan.h"
 
@@ -22,4 +22,4 @@ extern List *clear_period(const ClearRequest *request);
 extern void clear_unkeyed_tables(const PeriodPlan *plan);
 extern void clear_absent_rows(PeriodTable *table, const RowIds *absent);
 
-#endif /* STARLOAD_CLEAR_H */
+#endif /* STARLOAD_PERIOD_CLEAR_H */

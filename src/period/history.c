@@ -22,13 +22,14 @@
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
+#include "base/command.h"
 #include "base/compat.h"
 #include "base/names.h"
+#include "base/rights.h"
+#include "base/sql.h"
 #include "base/statement.h"
-#include "period/commands.h"
 #include "period/history.h"
 #include "period/widen.h"
-#include "rows/rights.h"
 
 #define DROPPED_MARK "[dropped from the source]"
 
@@ -254,8 +255,7 @@ alter_table(const char *name, List *alterations)
 
 	initStringInfo(&sql);
 	foreach(cell, alterations)
-		appendStringInfo(&sql, "%s%s", sql.len > 0 ? ", " : "",
-						 (char *) lfirst(cell));
+		append_item(&sql, "%s", (char *) lfirst(cell));
 	if (sql.len > 0)
 		run_command(psprintf("ALTER TABLE %s %s", name, sql.data));
 }
@@ -282,8 +282,8 @@ writable_columns(Oid relid)
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
 
 		if (!column->attisdropped && !column->attgenerated)
-			appendStringInfo(&names, "%s%s", names.len > 0 ? ", " : "",
-							 quote_identifier(NameStr(column->attname)));
+			append_item(&names, "%s",
+						quote_identifier(NameStr(column->attname)));
 	}
 	relation_close(table, NoLock);
 	return names.data;
@@ -325,8 +325,8 @@ append_names(StringInfo list, List *columns)
 	ListCell *cell;
 
 	foreach(cell, columns)
-		appendStringInfo(list, "%s%s", list->len > 0 ? ", " : "",
-						 quote_identifier(((Column *) lfirst(cell))->name));
+		append_item(list, "%s",
+					quote_identifier(((Column *) lfirst(cell))->name));
 }
 
 /* The query for a period's rows, with NULL for each dropped column. */
@@ -339,9 +339,8 @@ history_query(const History *history)
 	initStringInfo(&columns);
 	append_names(&columns, history->source->definition->columns);
 	foreach(cell, history->dropped)
-		appendStringInfo(&columns, "%sNULL::pg_catalog.text AS %s",
-						 columns.len > 0 ? ", " : "",
-						 quote_identifier(lfirst(cell)));
+		append_item(&columns, "NULL::pg_catalog.text AS %s",
+					quote_identifier(lfirst(cell)));
 	return psprintf("SELECT %s FROM %s", columns.data,
 					history->source->qualified);
 }

@@ -2,8 +2,8 @@
  * history.h
  *	  A history table, and keeping its columns in step with its source's.
  */
-#ifndef STARLOAD_HISTORY_H
-#define STARLOAD_HISTORY_H
+#ifndef STARLOAD_PERIOD_HISTORY_H
+#define STARLOAD_PERIOD_HISTORY_H
 
 #include "schema/model.h"
 
@@ -32,4 +32,4 @@ extern void history_alter_stand_in(History *history, int32 period);
 extern char *history_query(const History *history);
 extern char *history_key(const History *history);
 
-#endif /* STARLOAD_HISTORY_H */
+#endif /* STARLOAD_PERIOD_HISTORY_H */

@@ -9,8 +9,8 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/command.h"
 #include "base/compat.h"
-#include "period/commands.h"
 #include "period/history_types.h"
 #include "schema/ddl.h"
 

@@ -20,8 +20,9 @@
 #include "utils/partcache.h"
 #include "utils/rel.h"
 
+#include "base/command.h"
 #include "base/names.h"
-#include "period/commands.h"
+#include "base/rights.h"
 #include "period/partition.h"
 
 static bool

@@ -2,8 +2,8 @@
  * period_key.h
  *	  The number of the period that holds a moment.
  */
-#ifndef STARLOAD_PERIOD_KEY_H
-#define STARLOAD_PERIOD_KEY_H
+#ifndef STARLOAD_PERIOD_PERIOD_KEY_H
+#define STARLOAD_PERIOD_PERIOD_KEY_H
 
 #include "utils/date.h"
 
@@ -22,4 +22,4 @@ extern const char *const grain_words[];
 extern int32 period_of_day(DateADT day, Grain grain, int first_month);
 extern DateADT day_in_zone(TimestampTz at, const char *time_zone);
 
-#endif /* STARLOAD_PERIOD_KEY_H */
+#endif /* STARLOAD_PERIOD_PERIOD_KEY_H */

@@ -14,14 +14,14 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/command.h"
 #include "base/names.h"
+#include "base/rights.h"
 #include "base/settings.h"
-#include "period/commands.h"
+#include "base/types.h"
 #include "period/plan.h"
-#include "rows/key_codec.h"
-#include "rows/rights.h"
-#include "rows/surrogate.h"
 #include "scan/query.h"
+#include "sequence/surrogate.h"
 
 /* column is the argument as it was typed. */
 PeriodPlan *

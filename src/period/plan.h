@@ -2,11 +2,11 @@
  * plan.h
  *	  The tables of a call that clears or refreshes one period.
  */
-#ifndef STARLOAD_PLAN_H
-#define STARLOAD_PLAN_H
+#ifndef STARLOAD_PERIOD_PLAN_H
+#define STARLOAD_PERIOD_PLAN_H
 
 #include "load/load.h"
-#include "period/reseed.h"
+#include "sequence/reseed.h"
 
 typedef struct PeriodPlan
 {
@@ -65,4 +65,4 @@ extern Statement *period_statement(const PeriodTable *table, const char *head,
 extern int64 period_count_rows(const PeriodTable *table, const RowIds *only,
 							   bool latest);
 
-#endif /* STARLOAD_PLAN_H */
+#endif /* STARLOAD_PERIOD_PLAN_H */

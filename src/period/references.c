@@ -25,14 +25,15 @@
 #include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
+#include "base/command.h"
 #include "base/errors.h"
 #include "base/names.h"
+#include "base/rights.h"
 #include "base/settings.h"
-#include "period/commands.h"
+#include "base/sql.h"
+#include "fkey/foreign_key.h"
+#include "join/table_read.h"
 #include "period/references.h"
-#include "rows/foreign_key.h"
-#include "rows/rights.h"
-#include "rows/table_read.h"
 
 /* Rows of a parent: the referenced columns, and perhaps more. */
 typedef struct KeyList
@@ -147,9 +148,8 @@ read_keys(const Reference *reference, const char *more, const RowIds *only)
 
 	initStringInfo(&columns);
 	for (int i = 0; i < key->ncolumns; i++)
-		appendStringInfo(&columns, "%s%s AS k%d", i > 0 ? ", " : "",
-						 column_reference(key->parent, key->parent_columns[i]),
-						 i);
+		append_item(&columns, "%s AS k%d",
+					column_reference(key->parent, key->parent_columns[i]), i);
 	appendStringInfoString(&columns, more);
 
 	keys = collect_keys(
@@ -237,11 +237,10 @@ describe_key(const Reference *reference, TupleTableSlot *row, Oid caller)
 	{
 		Oid type = TupleDescAttr(row->tts_tupleDescriptor, i)->atttypid;
 
-		appendStringInfo(
-			&names, "%s%s", i > 0 ? ", " : "",
-			get_attname(key->parent, key->parent_columns[i], false));
-		appendStringInfo(&values, "%s%s", i > 0 ? ", " : "",
-						 value_for_message(type, row->tts_values[i], false));
+		append_item(&names, "%s",
+					get_attname(key->parent, key->parent_columns[i], false));
+		append_item(&values, "%s",
+					value_for_message(type, row->tts_values[i], false));
 	}
 	return psprintf(" (%s)=(%s)", names.data, values.data);
 }

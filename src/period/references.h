@@ -2,8 +2,8 @@
  * references.h
  *	  Protecting the rows that reference a period from outside it.
  */
-#ifndef STARLOAD_REFERENCES_H
-#define STARLOAD_REFERENCES_H
+#ifndef STARLOAD_PERIOD_REFERENCES_H
+#define STARLOAD_PERIOD_REFERENCES_H
 
 #include "period/plan.h"
 
@@ -13,4 +13,4 @@ extern void references_before_update(PeriodTable *table);
 extern void references_after_update(PeriodTable *table);
 extern void references_finish(PeriodTable *table);
 
-#endif /* STARLOAD_REFERENCES_H */
+#endif /* STARLOAD_PERIOD_REFERENCES_H */

@@ -14,15 +14,15 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "base/command.h"
 #include "period/clear.h"
-#include "period/commands.h"
-#include "period/cycle.h"
-#include "period/loads.h"
 #include "period/partition.h"
 #include "period/references.h"
 #include "period/refresh.h"
-#include "rows/remote_source.h"
 #include "schema/table_set.h"
+#include "source/remote_source.h"
+#include "star/cycle.h"
+#include "star/loads.h"
 
 /* An empty source more often means a failed extract than an empty table. */
 static void

@@ -2,8 +2,8 @@
  * refresh.h
  *	  Replacing one period in a set of tables.
  */
-#ifndef STARLOAD_REFRESH_H
-#define STARLOAD_REFRESH_H
+#ifndef STARLOAD_PERIOD_REFRESH_H
+#define STARLOAD_PERIOD_REFRESH_H
 
 #include "period/plan.h"
 
@@ -28,4 +28,4 @@ extern List *refresh_period(const RefreshRequest *request);
 extern void refresh_prepare(PeriodPlan *plan);
 extern void refresh_run(PeriodPlan *plan);
 
-#endif /* STARLOAD_REFRESH_H */
+#endif /* STARLOAD_PERIOD_REFRESH_H */

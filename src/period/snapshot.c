@@ -15,16 +15,16 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/command.h"
 #include "base/names.h"
+#include "base/rights.h"
 #include "base/settings.h"
-#include "period/commands.h"
 #include "period/history.h"
 #include "period/history_types.h"
-#include "period/loads.h"
 #include "period/refresh.h"
 #include "period/snapshot.h"
-#include "rows/remote_source.h"
-#include "rows/rights.h"
+#include "source/remote_source.h"
+#include "star/loads.h"
 
 /* Sets our lock on a schema's name apart from PostgreSQL's on its OID. */
 #define SCHEMA_NAME_LOCK 1

@@ -2,8 +2,8 @@
  * snapshot.h
  *	  Keeping a history table for each of a set of tables.
  */
-#ifndef STARLOAD_SNAPSHOT_H
-#define STARLOAD_SNAPSHOT_H
+#ifndef STARLOAD_PERIOD_SNAPSHOT_H
+#define STARLOAD_PERIOD_SNAPSHOT_H
 
 #include "nodes/pg_list.h"
 
@@ -20,4 +20,4 @@ typedef struct SnapshotRequest
 /* Returns a List of PeriodTable. */
 extern List *snapshot_tables(const SnapshotRequest *request);
 
-#endif /* STARLOAD_SNAPSHOT_H */
+#endif /* STARLOAD_PERIOD_SNAPSHOT_H */

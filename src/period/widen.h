@@ -2,8 +2,8 @@
  * widen.h
  *	  Which types can hold every value of which others.
  */
-#ifndef STARLOAD_WIDEN_H
-#define STARLOAD_WIDEN_H
+#ifndef STARLOAD_PERIOD_WIDEN_H
+#define STARLOAD_PERIOD_WIDEN_H
 
 typedef struct ColumnType
 {
@@ -14,4 +14,4 @@ typedef struct ColumnType
 extern bool type_holds(ColumnType wide, ColumnType narrow);
 extern Oid type_holding_both(ColumnType old, ColumnType new);
 
-#endif /* STARLOAD_WIDEN_H */
+#endif /* STARLOAD_PERIOD_WIDEN_H */

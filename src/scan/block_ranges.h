@@ -2,8 +2,8 @@
  * block_ranges.h
  *	  Sharing out a plan that only scans tables, in ranges of blocks.
  */
-#ifndef STARLOAD_BLOCK_RANGES_H
-#define STARLOAD_BLOCK_RANGES_H
+#ifndef STARLOAD_SCAN_BLOCK_RANGES_H
+#define STARLOAD_SCAN_BLOCK_RANGES_H
 
 #include "nodes/execnodes.h"
 
@@ -36,4 +36,4 @@ extern BlockRanges *block_ranges_cut(List *scans, Size chunk_bytes);
 extern void block_ranges_read(BlockRanges *ranges, List *scans,
 							  RangeReader read, void *arg);
 
-#endif /* STARLOAD_BLOCK_RANGES_H */
+#endif /* STARLOAD_SCAN_BLOCK_RANGES_H */

@@ -2,12 +2,12 @@
  * deform.h
  *	  Taking many heap tuples apart at once.
  */
-#ifndef STARLOAD_DEFORM_H
-#define STARLOAD_DEFORM_H
+#ifndef STARLOAD_SCAN_DEFORM_H
+#define STARLOAD_SCAN_DEFORM_H
 
 #include "access/htup.h"
 
-#include "scan/batch.h"
+#include "batch/batch.h"
 
 /* Tuples of one table, which stay where they are while values are in use. */
 typedef struct TupleRun
@@ -28,4 +28,4 @@ extern Deformer *deformer_create(TupleDesc desc, const AttrNumber *attributes,
 								 int count);
 extern void deform_run(Deformer *deformer, TupleRun *run, RowBatch *batch);
 
-#endif /* STARLOAD_DEFORM_H */
+#endif /* STARLOAD_SCAN_DEFORM_H */

@@ -2,12 +2,12 @@
  * page_scan.h
  *	  Running a sequential scan some pages at a time, into batches.
  */
-#ifndef STARLOAD_PAGE_SCAN_H
-#define STARLOAD_PAGE_SCAN_H
+#ifndef STARLOAD_SCAN_PAGE_SCAN_H
+#define STARLOAD_SCAN_PAGE_SCAN_H
 
 #include "nodes/execnodes.h"
 
-#include "scan/batch.h"
+#include "batch/batch.h"
 
 /* Some columns of a query's result, numbered from 1; 0 stands for a null. */
 typedef struct Selection
@@ -35,4 +35,4 @@ extern HeapTupleData tuple_in_buffer(Buffer buffer, Oid table,
 extern HeapTupleData page_scan_tuple(const PageScan *scan,
 									 ItemPointer position);
 
-#endif /* STARLOAD_PAGE_SCAN_H */
+#endif /* STARLOAD_SCAN_PAGE_SCAN_H */

@@ -2,8 +2,8 @@
  * scan_plan.h
  *	  Plans that only scan tables, and running them by the page.
  */
-#ifndef STARLOAD_SCAN_PLAN_H
-#define STARLOAD_SCAN_PLAN_H
+#ifndef STARLOAD_SCAN_SCAN_PLAN_H
+#define STARLOAD_SCAN_SCAN_PLAN_H
 
 #include "base/statement.h"
 #include "scan/page_scan.h"
@@ -29,4 +29,4 @@ extern RowBatch *paged_plan_next(PagedPlan *plan);
 extern bool query_by_pages(Statement *query, Snapshot snapshot,
 						   const BatchRequest *request);
 
-#endif /* STARLOAD_SCAN_PLAN_H */
+#endif /* STARLOAD_SCAN_SCAN_PLAN_H */

@@ -2,8 +2,8 @@
  * catalog.h
  *	  Helpers for set-based catalog queries.
  */
-#ifndef STARLOAD_CATALOG_H
-#define STARLOAD_CATALOG_H
+#ifndef STARLOAD_SCHEMA_CATALOG_H
+#define STARLOAD_SCHEMA_CATALOG_H
 
 #include "utils/hsearch.h"
 
@@ -77,4 +77,4 @@ extern HTAB *oid_map_create(int expected);
 extern void oid_map_put(HTAB *map, Oid oid, void *value);
 extern void *oid_map_get(HTAB *map, Oid oid);
 
-#endif /* STARLOAD_CATALOG_H */
+#endif /* STARLOAD_SCHEMA_CATALOG_H */

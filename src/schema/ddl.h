@@ -7,8 +7,8 @@
  * long as a foreign key comes after the indexes of the table it references.
  * No statement moves a sequence: a new one stands at its start value.
  */
-#ifndef STARLOAD_DDL_H
-#define STARLOAD_DDL_H
+#ifndef STARLOAD_SCHEMA_DDL_H
+#define STARLOAD_SCHEMA_DDL_H
 
 #include "schema/model.h"
 
@@ -65,4 +65,4 @@ extern List *ddl_build(TableSet *set, const char *target_schema,
 					   bool with_drop);
 extern List *ddl_prepare_columns(Connection *connection, List *columns);
 
-#endif /* STARLOAD_DDL_H */
+#endif /* STARLOAD_SCHEMA_DDL_H */

@@ -2,8 +2,8 @@
  * ddl_script.h
  *	  What the files that write DDL share: the script under construction.
  */
-#ifndef STARLOAD_DDL_SCRIPT_H
-#define STARLOAD_DDL_SCRIPT_H
+#ifndef STARLOAD_SCHEMA_DDL_SCRIPT_H
+#define STARLOAD_SCHEMA_DDL_SCRIPT_H
 
 #include "schema/ddl.h"
 
@@ -57,4 +57,4 @@ extern char *constraint_clause(const TableConstraint *constraint);
 extern void write_indexes(Script *script);
 extern void write_constraints(Script *script);
 
-#endif /* STARLOAD_DDL_SCRIPT_H */
+#endif /* STARLOAD_SCHEMA_DDL_SCRIPT_H */

@@ -2,8 +2,8 @@
  * diagram.h
  *	  A set of tables as a Mermaid or Graphviz diagram.
  */
-#ifndef STARLOAD_DIAGRAM_H
-#define STARLOAD_DIAGRAM_H
+#ifndef STARLOAD_SCHEMA_DIAGRAM_H
+#define STARLOAD_SCHEMA_DIAGRAM_H
 
 #include "schema/table_set.h"
 
@@ -18,4 +18,4 @@ extern const char *const diagram_format_words[];
 
 extern char *diagram_write(const TableSet *set, DiagramFormat format);
 
-#endif /* STARLOAD_DIAGRAM_H */
+#endif /* STARLOAD_SCHEMA_DIAGRAM_H */

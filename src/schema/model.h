@@ -5,8 +5,8 @@
  * Names are unquoted unless called qualified.  Types and expressions are SQL
  * text that means the same under any search_path.  What is absent is NULL.
  */
-#ifndef STARLOAD_MODEL_H
-#define STARLOAD_MODEL_H
+#ifndef STARLOAD_SCHEMA_MODEL_H
+#define STARLOAD_SCHEMA_MODEL_H
 
 #include "access/attnum.h"
 
@@ -153,4 +153,4 @@ extern void model_read(TableSet *set);
 extern void model_read_outline(TableSet *set);
 extern Column *model_column(const Table *table, const char *name);
 
-#endif /* STARLOAD_MODEL_H */
+#endif /* STARLOAD_SCHEMA_MODEL_H */

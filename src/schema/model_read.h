@@ -4,8 +4,8 @@
  *
  * "tables" is the OIDs of the set's tables.
  */
-#ifndef STARLOAD_MODEL_READ_H
-#define STARLOAD_MODEL_READ_H
+#ifndef STARLOAD_SCHEMA_MODEL_READ_H
+#define STARLOAD_SCHEMA_MODEL_READ_H
 
 #include "schema/catalog.h"
 #include "schema/model.h"
@@ -22,4 +22,4 @@ extern void model_read_sequences(TableSet *set, List *tables);
 extern HTAB *model_read_constraints(TableSet *set, List *tables);
 extern void model_read_keys(TableSet *set, List *tables);
 
-#endif /* STARLOAD_MODEL_READ_H */
+#endif /* STARLOAD_SCHEMA_MODEL_READ_H */

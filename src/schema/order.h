@@ -2,12 +2,12 @@
  * order.h
  *	  Putting tables in foreign key order.
  */
-#ifndef STARLOAD_ORDER_H
-#define STARLOAD_ORDER_H
+#ifndef STARLOAD_SCHEMA_ORDER_H
+#define STARLOAD_SCHEMA_ORDER_H
 
 #include "schema/table_set.h"
 
 extern void sort_tables_by_name(List *tables);
 extern void order_parents_first(List *roots);
 
-#endif /* STARLOAD_ORDER_H */
+#endif /* STARLOAD_SCHEMA_ORDER_H */

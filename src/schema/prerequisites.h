@@ -2,8 +2,8 @@
  * prerequisites.h
  *	  What tables need before they can exist in another database.
  */
-#ifndef STARLOAD_PREREQUISITES_H
-#define STARLOAD_PREREQUISITES_H
+#ifndef STARLOAD_SCHEMA_PREREQUISITES_H
+#define STARLOAD_SCHEMA_PREREQUISITES_H
 
 #include "schema/ddl_script.h"
 
@@ -30,4 +30,4 @@ extern void prerequisites_prepare_columns(Script *script, List *columns);
 extern void prerequisites_write_for(Script *script, const Table *table);
 extern void prerequisites_write_rest(Script *script);
 
-#endif /* STARLOAD_PREREQUISITES_H */
+#endif /* STARLOAD_SCHEMA_PREREQUISITES_H */

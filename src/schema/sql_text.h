@@ -2,8 +2,8 @@
  * sql_text.h
  *	  Small operations on SQL that PostgreSQL itself has written.
  */
-#ifndef STARLOAD_SQL_TEXT_H
-#define STARLOAD_SQL_TEXT_H
+#ifndef STARLOAD_SCHEMA_SQL_TEXT_H
+#define STARLOAD_SCHEMA_SQL_TEXT_H
 
 #include "nodes/pg_list.h"
 
@@ -11,4 +11,4 @@ extern char *sql_from_keyword(char *sql, const char *keyword);
 extern char *sql_for_copy(const char *sql, List *sequences);
 extern char *sql_dollar_quote(const char *text);
 
-#endif /* STARLOAD_SQL_TEXT_H */
+#endif /* STARLOAD_SCHEMA_SQL_TEXT_H */

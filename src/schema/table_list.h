@@ -2,8 +2,8 @@
  * table_list.h
  *	  From the text of a table list to the tables that it names.
  */
-#ifndef STARLOAD_TABLE_LIST_H
-#define STARLOAD_TABLE_LIST_H
+#ifndef STARLOAD_SCHEMA_TABLE_LIST_H
+#define STARLOAD_SCHEMA_TABLE_LIST_H
 
 #include "connect/connection.h"
 
@@ -13,4 +13,4 @@
 extern List *table_list_resolve(Connection *connection, const char *text,
 								const char *argument, List **described);
 
-#endif /* STARLOAD_TABLE_LIST_H */
+#endif /* STARLOAD_SCHEMA_TABLE_LIST_H */

@@ -4,8 +4,8 @@
  *
  * OIDs are the source database's.  Reading a set takes no lock on a table.
  */
-#ifndef STARLOAD_TABLE_SET_H
-#define STARLOAD_TABLE_SET_H
+#ifndef STARLOAD_SCHEMA_TABLE_SET_H
+#define STARLOAD_SCHEMA_TABLE_SET_H
 
 #include "connect/connection.h"
 
@@ -73,4 +73,4 @@ extern TableSet *tableset_of_oids(Connection *connection, List *oids,
 extern List *table_oids(List *tables);
 extern Table *tableset_find(const TableSet *set, Oid oid);
 
-#endif /* STARLOAD_TABLE_SET_H */
+#endif /* STARLOAD_SCHEMA_TABLE_SET_H */

@@ -2,8 +2,8 @@
  * walk.h
  *	  Following inheritance and foreign keys through the catalogs.
  */
-#ifndef STARLOAD_WALK_H
-#define STARLOAD_WALK_H
+#ifndef STARLOAD_SCHEMA_WALK_H
+#define STARLOAD_SCHEMA_WALK_H
 
 #include "schema/table_set.h"
 
@@ -44,4 +44,4 @@ extern Walker *walker_create(Connection *connection, bool downwards,
 extern List *walker_vertices(Walker *walker, List *oids);
 extern List *walk_links(Walker *walker, List *from, int along);
 
-#endif /* STARLOAD_WALK_H */
+#endif /* STARLOAD_SCHEMA_WALK_H */

@@ -1,0 +1,26 @@
+/*
+ * command.h
+ *	  Utility commands, small queries, and dry runs.
+ */
+#ifndef STARLOAD_BASE_COMMAND_H
+#define STARLOAD_BASE_COMMAND_H
+
+#include "base/statement.h"
+
+/* Rows of one table, each as (tableoid oid, ctid tid). */
+typedef struct RowIds
+{
+	Tuplestorestate *rows;
+	TupleDesc desc;
+	int64 count;
+} RowIds;
+
+extern void run_amended_command(const char *sql, void (*amend)(Node *command));
+extern void run_command(const char *sql);
+extern bool query_integer(const char *sql, int64 *value);
+extern bool query_finds_row(const char *sql);
+extern RowIds collect_rows(Statement *query);
+extern List *run_or_rehearse(List *(*job)(const void *arg), const void *arg,
+							 bool dry_run);
+
+#endif /* STARLOAD_BASE_COMMAND_H */

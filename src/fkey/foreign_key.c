@@ -1,0 +1,109 @@
+/*
+ * foreign_key.c
+ *	  A local foreign key, as pg_constraint describes it.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_constraint.h"
+#include "nodes/parsenodes.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "fkey/foreign_key.h"
+
+static HeapTuple
+fetch_constraint(Oid constraint)
+{
+	HeapTuple tuple = SearchSysCache1(CONSTROID, ObjectIdGetDatum(constraint));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for constraint %u", constraint);
+	return tuple;
+}
+
+ForeignKey *
+foreign_key_read(Oid constraint)
+{
+	HeapTuple tuple = fetch_constraint(constraint);
+	Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
+	ForeignKey *key = palloc0(sizeof(ForeignKey));
+
+	key->oid = constraint;
+	key->derived_from = form->conparentid;
+	key->name = pstrdup(NameStr(form->conname));
+	key->child = form->conrelid;
+	key->parent = form->confrelid;
+	key->index = form->conindid;
+	key->match_full = form->confmatchtype == FKCONSTR_MATCH_FULL;
+	key->deferrable = form->condeferrable;
+	key->validated = form->convalidated;
+	key->enforced = compat_constraint_is_enforced(form);
+	key->temporal = compat_constraint_is_temporal(form);
+	key->on_delete = form->confdeltype;
+	key->on_update = form->confupdtype;
+	DeconstructFkConstraintRow(tuple, &key->ncolumns, key->child_columns,
+							   key->parent_columns, key->operators, NULL, NULL,
+							   NULL, NULL);
+	ReleaseSysCache(tuple);
+	return key;
+}
+
+static int
+compare_by_column(const ListCell *a, const ListCell *b)
+{
+	const ForeignKey *left = lfirst(a);
+	const ForeignKey *right = lfirst(b);
+
+	if (left->child_columns[0] != right->child_columns[0])
+		return left->child_columns[0] - right->child_columns[0];
+	return strcmp(left->name, right->name);
+}
+
+/*
+ * The foreign keys of a table, in the order of their first columns.  A key to
+ * a partitioned table counts once, not again for each partition.
+ */
+List *
+foreign_keys_of(Oid relid)
+{
+	Relation table = table_open(relid, AccessShareLock);
+	List *declared = copyObject(RelationGetFKeyList(table));
+	List *keys = NIL;
+	ListCell *cell;
+
+	table_close(table, AccessShareLock);
+	foreach(cell, declared)
+	{
+		ForeignKey *key =
+			foreign_key_read(lfirst_node(ForeignKeyCacheInfo, cell)->conoid);
+
+		if (!OidIsValid(key->derived_from) ||
+			foreign_key_read(key->derived_from)->child != relid)
+			keys = lappend(keys, key);
+	}
+	list_sort(keys, compare_by_column);
+	return keys;
+}
+
+bool
+foreign_key_has_column(const ForeignKey *key, AttrNumber column)
+{
+	for (int i = 0; i < key->ncolumns; i++)
+		if (key->child_columns[i] == column)
+			return true;
+	return false;
+}
+
+bool
+column_is_in_foreign_key(Oid relid, AttrNumber column)
+{
+	ListCell *cell;
+
+	foreach(cell, foreign_keys_of(relid))
+		if (foreign_key_has_column(lfirst(cell), column))
+			return true;
+	return false;
+}

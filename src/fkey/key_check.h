@@ -1,0 +1,33 @@
+/*
+ * key_check.h
+ *	  Checking foreign keys as a set, in place of a trigger for each row.
+ */
+#ifndef STARLOAD_FKEY_KEY_CHECK_H
+#define STARLOAD_FKEY_KEY_CHECK_H
+
+#include "executor/tuptable.h"
+
+#include "fkey/foreign_key.h"
+
+typedef struct KeyCheck KeyCheck;
+
+/* Can this key be checked here?  If not, leave it to PostgreSQL. */
+extern bool key_check_supports(const ForeignKey *key);
+
+/*
+ * Check rows on their way into a table against keys, a List of ForeignKey
+ * with one child.  A row has that table's layout.  key_check_end() reads the
+ * parents and raises foreign_key_violation for a missing one.
+ */
+extern KeyCheck *key_check_begin(List *keys, const char *source_label);
+extern void key_check_row(KeyCheck *check, TupleTableSlot *row,
+						  int64 source_row);
+extern void key_check_end(KeyCheck *check);
+
+/*
+ * Check all rows of the keys' child in one scan.  The transaction must hold
+ * locks that keep writers out of the parents.  Workers may call this.
+ */
+extern void key_check_table(List *keys);
+
+#endif /* STARLOAD_FKEY_KEY_CHECK_H */

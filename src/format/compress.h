@@ -1,0 +1,28 @@
+/*
+ * compress.h
+ *	  Compressing the pieces of a file independently of each other.
+ */
+#ifndef STARLOAD_FORMAT_COMPRESS_H
+#define STARLOAD_FORMAT_COMPRESS_H
+
+#include "lib/stringinfo.h"
+
+#include "export/export.h"
+
+typedef struct Compressor Compressor;
+
+/* What a gzip file's trailer says about its contents. */
+typedef struct ContentSum
+{
+	uint32 crc;
+	uint32 length; /* modulo 2^32 */
+} ContentSum;
+
+extern Compressor *compressor_create(ExportCompression method);
+extern ContentSum compress_piece(Compressor *compressor, const char *data,
+								 int length, bool begins_file, StringInfo out);
+extern void content_sum_add(ContentSum *sum, ContentSum piece);
+extern void compress_trailer(Compressor *compressor, ContentSum sum,
+							 StringInfo out);
+
+#endif /* STARLOAD_FORMAT_COMPRESS_H */

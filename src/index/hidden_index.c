@@ -1,0 +1,231 @@
+/*
+ * hidden_index.c
+ *	  Indexes that are declared before their table's rows, and filled after.
+ *
+ * Nothing may change the catalogs while parallel workers run, so a worker
+ * cannot run CREATE INDEX.  It can call the access method's build function,
+ * which only writes the index's file.  So the caller creates the index on the
+ * empty table, empties its file and marks it as not live, which keeps the
+ * planner and the executor away from it until it is filled.
+ *
+ * The table is new in this transaction, so no other session sees any of this,
+ * and it has no dead rows or broken HOT chains.
+ */
+#include "postgres.h"
+
+#include "access/amapi.h"
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_am.h"
+#include "catalog/storage.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "storage/bufmgr.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "base/rights.h"
+#include "batch/batch.h"
+#include "copy/safety.h"
+#include "index/hidden_index.h"
+#include "index/presort.h"
+#include "parallel/worker_safety.h"
+
+typedef struct Build
+{
+	TableAmRoutine routines; /* first, so that the table leads back here */
+	const TableAmRoutine *table_routines;
+	Relation table;
+	Relation index;
+	IndexBuildCallback callback; /* the index's own */
+	void *callback_state;
+	RowCounter counter;
+	void *counter_arg;
+	int uncounted;
+} Build;
+
+static void
+set_live(const HiddenIndex *index, bool live)
+{
+	Relation catalog = table_open(IndexRelationId, RowExclusiveLock);
+	HeapTuple row =
+		SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index->oid));
+	Form_pg_index form;
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for index %u", index->oid);
+	form = (Form_pg_index) GETSTRUCT(row);
+	form->indislive = form->indisready = form->indisvalid = live;
+	CatalogTupleUpdate(catalog, &row->t_self, row);
+	CacheInvalidateRelcacheByRelid(index->table);
+	table_close(catalog, RowExclusiveLock);
+}
+
+/* Comparing text and the like takes several times longer than integers. */
+static int
+row_cost(Relation index)
+{
+	int cost = 0;
+
+	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
+		cost += TupleDescAttr(RelationGetDescr(index), i)->attbyval ? 1 : 4;
+	return cost;
+}
+
+static HiddenIndex *
+hide_index(Oid table, Oid oid)
+{
+	Relation relation = index_open(oid, AccessExclusiveLock);
+	HiddenIndex *index = palloc(sizeof(HiddenIndex));
+	Caller caller = act_as_owner_on_path(table);
+
+	index->oid = oid;
+	index->table = table;
+	index->fillable = index_suits_worker(relation);
+	index->cost = row_cost(relation);
+	act_as_caller(caller);
+
+	if (index->fillable)
+		RelationTruncate(relation, 0);
+	index_close(relation, NoLock);
+	set_live(index, false);
+	return index;
+}
+
+/*
+ * Hide the indexes of an empty table that this transaction created, or those
+ * of its partitions.  Returns a List of HiddenIndex.
+ */
+List *
+hide_indexes(Oid relid)
+{
+	List *hidden = NIL;
+	ListCell *leaf;
+	ListCell *index;
+
+	foreach(leaf, tables_that_store(relid))
+	{
+		Relation table = table_open(lfirst_oid(leaf), NoLock);
+		List *indexes = RelationGetIndexList(table);
+
+		table_close(table, NoLock);
+		foreach(index, indexes)
+			hidden = lappend(hidden,
+							 hide_index(lfirst_oid(leaf), lfirst_oid(index)));
+	}
+	CommandCounterIncrement();
+	return hidden;
+}
+
+/* A table that was only loaded is as full as its first page throughout. */
+static int64
+estimate_rows(Relation table)
+{
+	int64 pages = RelationGetNumberOfBlocks(table);
+	Buffer buffer;
+	int64 rows;
+
+	if (pages == 0)
+		return 0;
+	buffer = ReadBuffer(table, 0);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	rows = pages * PageGetMaxOffsetNumber(BufferGetPage(buffer));
+	UnlockReleaseBuffer(buffer);
+	return rows;
+}
+
+static void
+count_row(Relation index, ItemPointer position, Datum *values, bool *nulls,
+		  bool alive, void *arg)
+{
+	Build *build = arg;
+
+	build->callback(index, position, values, nulls, alive,
+					build->callback_state);
+	if (++build->uncounted == BATCH_ROWS)
+	{
+		build->counter(BATCH_ROWS, build->counter_arg);
+		build->uncounted = 0;
+	}
+}
+
+static double
+scan_counting(Relation table, Relation index, IndexInfo *info, bool allow_sync,
+			  bool any_visible, bool progress, BlockNumber start,
+			  BlockNumber count, IndexBuildCallback callback, void *state,
+			  TableScanDesc scan)
+{
+	Build *build = (Build *) table->rd_tableam;
+
+	build->callback = callback;
+	build->callback_state = state;
+	table->rd_tableam = build->table_routines;
+	return table->rd_tableam->index_build_range_scan(
+		table, index, info, allow_sync, any_visible, progress, start, count,
+		count_row, build, scan);
+}
+
+/* The scan of the table is the only place where a build can be heard from. */
+static void
+call_ambuild(void *arg)
+{
+	Build *build = arg;
+	IndexInfo *info = BuildIndexInfo(build->index);
+
+	/* When no other task runs beside it, a build may have workers of its own.
+	 */
+	if (!IsInParallelMode() && build->index->rd_rel->relam == BTREE_AM_OID)
+		info->ii_ParallelWorkers = plan_create_index_workers(
+			RelationGetRelid(build->table), RelationGetRelid(build->index));
+
+	build->table_routines = build->table->rd_tableam;
+	build->routines = *build->table_routines;
+	build->routines.index_build_range_scan = scan_counting;
+	PG_TRY();
+	{
+		build->table->rd_tableam = &build->routines;
+		(void) build->index->rd_indam->ambuild(build->table, build->index,
+											   info);
+	}
+	PG_FINALLY();
+	{
+		build->table->rd_tableam = build->table_routines;
+	}
+	PG_END_TRY();
+	build->counter(build->uncounted, build->counter_arg);
+}
+
+/* Build a fillable index, checking its uniqueness.  Workers may call this. */
+void
+hidden_index_fill(Oid table, Oid index, RowCounter counter, void *arg)
+{
+	Build build = {.counter = counter, .counter_arg = arg};
+	Caller caller;
+
+	build.table = table_open(table, ShareLock);
+	build.index = index_open(index, AccessExclusiveLock);
+	caller = act_as_owner_on_path(table);
+	build_presorted(build.table, index, estimate_rows(build.table),
+					call_ambuild, &build);
+	act_as_caller(caller);
+	index_close(build.index, AccessExclusiveLock);
+	table_close(build.table, ShareLock);
+}
+
+/* Put an index into use, building it now unless it was fillable. */
+void
+hidden_index_reveal(const HiddenIndex *index)
+{
+	if (index->fillable)
+		set_live(index, true);
+	else
+		compat_reindex_index(index->oid, get_rel_persistence(index->table));
+	CommandCounterIncrement();
+}

@@ -1,0 +1,57 @@
+/*
+ * table_read.h
+ *	  Reading the rows of a target or parent that have the wanted keys.
+ */
+#ifndef STARLOAD_JOIN_TABLE_READ_H
+#define STARLOAD_JOIN_TABLE_READ_H
+
+#include "base/statement.h"
+#include "batch/batch.h"
+
+typedef struct TableReadSpec
+{
+	Oid relid;
+	List *columns; /* attribute numbers, the key's first; system ones too */
+	int nkeys;
+	bool only;			   /* leave out inheritance children */
+	const char *condition; /* SQL on the table "t", or NULL */
+	const char *order_by;  /* the same */
+	bool all_rows;		   /* read rows whose key nobody wants, too */
+	bool as_owner;		   /* as a foreign key trigger reads */
+	bool lock_rows;		   /* FOR KEY SHARE */
+	Snapshot snapshot;	   /* NULL for the latest */
+} TableReadSpec;
+
+typedef struct TableRead
+{
+	TableReadSpec spec;
+	RowLayout layout;
+	int *key_columns;
+	int64 table_rows; /* an estimate */
+
+	/* Are the wanted keys so few that it pays to ask for just those? */
+	bool selective;
+
+	/* Does the reader pass over an unwanted row at little cost? */
+	bool skims;
+
+	/* Private */
+	MemoryContext context;
+	Statement *whole;
+	Tuplestorestate *wanted;
+	TupleDesc wanted_desc;
+	int64 nwanted;
+	List *null_patterns;
+} TableRead;
+
+extern TableRead *table_read_create(const TableReadSpec *spec);
+extern void table_read_want(TableRead *read, const Datum *values,
+							const bool *nulls, const int *key_columns);
+extern void table_read_want_all(TableRead *read);
+extern int64 table_read_expected_rows(const TableRead *read);
+extern void table_read_run(TableRead *read, BatchCallback callback, void *arg);
+extern void table_read_as_owner(Oid relid, List *columns,
+								BatchCallback callback, void *arg);
+extern char *column_reference(Oid relid, AttrNumber column);
+
+#endif /* STARLOAD_JOIN_TABLE_READ_H */

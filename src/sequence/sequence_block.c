@@ -1,0 +1,170 @@
+/*
+ * sequence_block.c
+ *	  Taking many consecutive values from a sequence in one step.
+ *
+ * nextval() followed by setval() races with every other nextval(), and a lock
+ * that keeps those out would wait for each transaction that has used the
+ * sequence.  So we do what nextval() does: read and change the sequence's one
+ * row under its buffer lock, and log the new row.  That takes the same
+ * relation lock as nextval(), and does not roll back either.
+ *
+ * Blocks come from ascending sequences, and callers check the rights.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/xact.h"
+#include "access/xloginsert.h"
+#include "catalog/pg_sequence.h"
+#include "commands/sequence.h"
+#include "common/int.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "sequence/sequence_block.h"
+
+typedef struct LockedSequence
+{
+	Relation relation;
+	Buffer buffer;
+	HeapTupleData tuple;
+	Form_pg_sequence_data state;
+	int64 next;		/* what nextval() would give */
+	bool exhausted; /* instead, if that is past bigint */
+} LockedSequence;
+
+void
+sequence_range(Oid sequence, int64 *increment, int64 *maximum)
+{
+	HeapTuple tuple = SearchSysCache1(SEQRELID, ObjectIdGetDatum(sequence));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for sequence %u", sequence);
+	*increment = ((Form_pg_sequence) GETSTRUCT(tuple))->seqincrement;
+	*maximum = ((Form_pg_sequence) GETSTRUCT(tuple))->seqmax;
+	ReleaseSysCache(tuple);
+}
+
+/* Do count values from first stay within limit? */
+bool
+block_fits(int64 first, int64 count, int64 limit)
+{
+	int64 last;
+
+	return !pg_add_s64_overflow(first, count - 1, &last) && last <= limit;
+}
+
+static void
+lock_sequence(Oid relid, bool peek, LockedSequence *sequence)
+{
+	int64 increment;
+	int64 maximum;
+	Page page;
+	ItemId item;
+
+	sequence->relation =
+		relation_open(relid, peek ? AccessShareLock : RowExclusiveLock);
+	sequence_range(relid, &increment, &maximum);
+
+	if (!peek && !sequence->relation->rd_islocaltemp)
+		PreventCommandIfReadOnly("nextval()");
+
+	/* With an XID, the commit flushes our WAL record. */
+	if (!peek && RelationNeedsWAL(sequence->relation))
+		(void) GetTopTransactionId();
+
+	sequence->buffer = ReadBuffer(sequence->relation, 0);
+	LockBuffer(sequence->buffer,
+			   peek ? BUFFER_LOCK_SHARE : BUFFER_LOCK_EXCLUSIVE);
+	page = BufferGetPage(sequence->buffer);
+	item = PageGetItemId(page, FirstOffsetNumber);
+	sequence->tuple.t_data = (HeapTupleHeader) PageGetItem(page, item);
+	sequence->tuple.t_len = ItemIdGetLength(item);
+	sequence->state = (Form_pg_sequence_data) GETSTRUCT(&sequence->tuple);
+
+	sequence->exhausted = pg_add_s64_overflow(
+		sequence->state->last_value,
+		sequence->state->is_called ? increment : 0, &sequence->next);
+}
+
+static void
+set_last_value(LockedSequence *sequence, int64 value)
+{
+	START_CRIT_SECTION();
+
+	sequence->state->last_value = value;
+	sequence->state->is_called = true;
+	sequence->state->log_cnt = 0;
+	MarkBufferDirty(sequence->buffer);
+
+	if (RelationNeedsWAL(sequence->relation))
+	{
+		xl_seq_rec record = {compat_relation_locator(sequence->relation)};
+		XLogRecPtr lsn;
+
+		XLogBeginInsert();
+		XLogRegisterBuffer(0, sequence->buffer, REGBUF_WILL_INIT);
+		XLogRegisterData((char *) &record, sizeof(record));
+		XLogRegisterData((char *) sequence->tuple.t_data,
+						 (int) sequence->tuple.t_len);
+		lsn = XLogInsert(RM_SEQ_ID, XLOG_SEQ_LOG);
+		PageSetLSN(BufferGetPage(sequence->buffer), lsn);
+	}
+
+	END_CRIT_SECTION();
+}
+
+static void
+unlock_sequence(LockedSequence *sequence)
+{
+	UnlockReleaseBuffer(sequence->buffer);
+	relation_close(sequence->relation, NoLock);
+}
+
+/* Where a sequence stands, whichever way it counts. */
+SequenceState
+sequence_peek(Oid relid)
+{
+	LockedSequence sequence;
+	SequenceState state;
+
+	lock_sequence(relid, true, &sequence);
+	state =
+		(SequenceState){sequence.state->last_value, sequence.state->is_called};
+	unlock_sequence(&sequence);
+	return state;
+}
+
+/* Set *first, and take the block unless it would pass the limit. */
+bool
+sequence_take_block(Oid relid, const BlockRequest *request, int64 *first)
+{
+	LockedSequence sequence;
+	bool fits;
+
+	lock_sequence(relid, request->peek, &sequence);
+	*first =
+		sequence.exhausted ? PG_INT64_MAX : Max(sequence.next, request->floor);
+	fits = !sequence.exhausted &&
+		   block_fits(*first, request->count, request->limit);
+	if (fits && !request->peek)
+		set_last_value(&sequence, *first + (request->count - 1));
+	unlock_sequence(&sequence);
+	return fits;
+}
+
+/* Make the sequence continue after value, unless it is past it already. */
+void
+sequence_advance_to(Oid relid, int64 value)
+{
+	LockedSequence sequence;
+
+	lock_sequence(relid, false, &sequence);
+	if (!sequence.exhausted && sequence.next <= value)
+		set_last_value(&sequence, value);
+	unlock_sequence(&sequence);
+}

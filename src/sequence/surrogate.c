@@ -1,0 +1,327 @@
+/*
+ * surrogate.c
+ *	  A table's surrogate key column, and blocks of new keys for it.
+ *
+ * New keys start at the greatest of 1, the table's maximum plus one, and the
+ * sequence's next value.  Without a sequence, the caller's lock on the table
+ * is what keeps two loads from choosing the same.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/dependency.h"
+#include "catalog/partition.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/compat.h"
+#include "base/names.h"
+#include "base/rights.h"
+#include "base/types.h"
+#include "fkey/foreign_key.h"
+#include "sequence/maximum.h"
+#include "sequence/sequence_block.h"
+#include "sequence/surrogate.h"
+
+static Node *
+strip_casts(Node *value)
+{
+	value = strip_implicit_coercions(value);
+	while (value != NULL && IsA(value, FuncExpr) &&
+		   ((FuncExpr *) value)->funcformat == COERCE_EXPLICIT_CAST)
+		value = strip_implicit_coercions(linitial(((FuncExpr *) value)->args));
+	return value;
+}
+
+Oid
+column_sequence(Relation table, AttrNumber column)
+{
+	Form_pg_attribute attribute =
+		TupleDescAttr(RelationGetDescr(table), column - 1);
+	Node *value;
+
+	if (attribute->attisdropped || attribute->attgenerated)
+		return InvalidOid;
+
+	value = strip_casts(build_column_default(table, column));
+	if (value != NULL && IsA(value, NextValueExpr))
+		return ((NextValueExpr *) value)->seqid;
+	if (value == NULL || !IsA(value, FuncExpr) ||
+		((FuncExpr *) value)->funcid != F_NEXTVAL)
+		return InvalidOid;
+
+	value = linitial(((FuncExpr *) value)->args);
+	if (!IsA(value, Const) || ((Const *) value)->constisnull)
+		return InvalidOid;
+	return DatumGetObjectId(((Const *) value)->constvalue);
+}
+
+bool
+type_can_be_surrogate(Oid type)
+{
+	return type_is_integer(type) || getBaseType(type) == NUMERICOID;
+}
+
+/* A key as bigint.  Smaller integers are sign-extended in their Datum. */
+int64
+surrogate_to_int64(Oid base_type, Datum key)
+{
+	return DatumGetInt64(base_type == NUMERICOID ?
+							 DirectFunctionCall1(numeric_int8, key) :
+							 key);
+}
+
+static int64
+column_limit(Form_pg_attribute column)
+{
+	int32 typmod = column->atttypmod;
+	Oid type = getBaseTypeAndTypmod(column->atttypid, &typmod);
+	int64 limit = 1;
+	int digits;
+
+	if (type == INT2OID)
+		return PG_INT16_MAX;
+	if (type == INT4OID)
+		return PG_INT32_MAX;
+	if (type == INT8OID || typmod < VARHDRSZ)
+		return PG_INT64_MAX;
+
+	/* numeric(precision, scale) */
+	digits = ((typmod - VARHDRSZ) >> 16) - ((typmod - VARHDRSZ) & 0x7ff);
+	if (digits > 18)
+		return PG_INT64_MAX;
+	while (digits-- > 0)
+		limit *= 10;
+	return limit - 1;
+}
+
+Surrogate *
+surrogate_of_column(Relation table, AttrNumber column)
+{
+	Form_pg_attribute attribute =
+		TupleDescAttr(RelationGetDescr(table), column - 1);
+	Surrogate *surrogate = palloc0(sizeof(Surrogate));
+
+	if (!type_can_be_surrogate(attribute->atttypid) || attribute->attgenerated)
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("column \"%s\" of %s cannot be a surrogate key",
+				   NameStr(attribute->attname),
+				   relation_name(RelationGetRelid(table))),
+			errdetail(
+				"A surrogate is an integer or numeric column that is not generated."));
+
+	surrogate->relid = RelationGetRelid(table);
+	surrogate->column = column;
+	surrogate->scope = surrogate->relid;
+	surrogate->sequence = column_sequence(table, column);
+	surrogate->identity = attribute->attidentity != '\0';
+	surrogate->limit = column_limit(attribute);
+
+	/* A partition's keys must differ from its siblings' too. */
+	if (table->rd_rel->relispartition && !OidIsValid(surrogate->sequence))
+	{
+		Oid root = llast_oid(get_partition_ancestors(surrogate->relid));
+		Relation whole = table_open(root, AccessShareLock);
+		AttrNumber same = get_attnum(root, NameStr(attribute->attname));
+
+		surrogate->scope = root;
+		surrogate->sequence = column_sequence(whole, same);
+		surrogate->identity =
+			TupleDescAttr(RelationGetDescr(whole), same - 1)->attidentity;
+		table_close(whole, NoLock);
+	}
+	return surrogate;
+}
+
+static char *
+surrogate_name(const Surrogate *surrogate)
+{
+	return get_attname(surrogate->relid, surrogate->column, false);
+}
+
+/* Before PostgreSQL 17, a partition does not share its root's identity. */
+static Surrogate *
+surrogate_of_root(Relation partition)
+{
+	Relation root = table_open(
+		llast_oid(get_partition_ancestors(RelationGetRelid(partition))),
+		AccessShareLock);
+	const Surrogate *whole = surrogate_find(root, NULL);
+
+	table_close(root, NoLock);
+	if (whole == NULL)
+		return NULL;
+	return surrogate_of_column(
+		partition,
+		get_attnum(RelationGetRelid(partition), surrogate_name(whole)));
+}
+
+Surrogate *
+surrogate_find(Relation table, const char *name)
+{
+	TupleDesc desc = RelationGetDescr(table);
+	char *label = relation_name(RelationGetRelid(table));
+	AttrNumber found = InvalidAttrNumber;
+
+	if (name != NULL && parse_names(name, "surrogate") == NIL)
+		return NULL;
+	if (name != NULL)
+		return surrogate_of_column(
+			table, require_column(desc, parse_name(name, "surrogate"), label,
+								  "surrogate"));
+
+	for (AttrNumber column = 1; column <= desc->natts; column++)
+	{
+		if (!OidIsValid(column_sequence(table, column)) ||
+			!type_can_be_surrogate(
+				TupleDescAttr(desc, column - 1)->atttypid) ||
+			column_is_in_foreign_key(RelationGetRelid(table), column))
+			continue;
+		if (found != InvalidAttrNumber)
+			ereport(
+				ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+				errmsg("cannot tell which column of %s is the surrogate key",
+					   label),
+				errdetail("Both \"%s\" and \"%s\" draw from a sequence.",
+						  NameStr(TupleDescAttr(desc, found - 1)->attname),
+						  NameStr(TupleDescAttr(desc, column - 1)->attname)),
+				errhint("Name it in surrogate."));
+		found = column;
+	}
+	if (found != InvalidAttrNumber)
+		return surrogate_of_column(table, found);
+	return table->rd_rel->relispartition ? surrogate_of_root(table) : NULL;
+}
+
+/* As for INSERT, an identity column needs no right on its sequence. */
+void
+surrogate_require_rights(const Surrogate *surrogate)
+{
+	require_column_right(
+		surrogate->scope,
+		get_attnum(surrogate->scope, surrogate_name(surrogate)), ACL_SELECT);
+	require_column_right(surrogate->relid, surrogate->column, ACL_INSERT);
+
+	if (OidIsValid(surrogate->sequence) && !surrogate->identity &&
+		pg_class_aclcheck(surrogate->sequence, GetUserId(),
+						  ACL_USAGE | ACL_UPDATE) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SEQUENCE,
+					   get_rel_name(surrogate->sequence));
+}
+
+void
+surrogate_add_locks(const Surrogate *surrogate, LockSet *locks)
+{
+	if (OidIsValid(surrogate->sequence))
+		lockset_add(locks, surrogate->sequence, RowExclusiveLock);
+	else if (surrogate->scope != surrogate->relid)
+		lockset_add(locks, surrogate->scope, WriterLock);
+}
+
+static void
+report_out_of_keys(const Surrogate *surrogate, int64 count, int64 first,
+				   int64 limit)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
+		errmsg("column \"%s\" of %s would run out of keys",
+			   surrogate_name(surrogate), relation_name(surrogate->relid)),
+		errdetail(
+			"%lld keys are needed, starting at %lld, and the limit is %lld.",
+			(long long) count, (long long) first, (long long) limit),
+		limit < surrogate->limit ?
+			errhint("Raise the MAXVALUE of sequence %s.",
+					relation_name(surrogate->sequence)) :
+			errhint("Change the column to a wider type, such as bigint."));
+}
+
+int64
+surrogate_reserve(const Surrogate *surrogate, int64 count, int64 above,
+				  bool peek)
+{
+	BlockRequest request = {count, 0, surrogate->limit, peek};
+	int64 highest;
+	int64 increment;
+	int64 maximum;
+	int64 first;
+
+	(void) column_maximum(surrogate->scope, surrogate_name(surrogate),
+						  &highest);
+	highest = Max(highest, Max(above, 0));
+	if (highest == PG_INT64_MAX)
+		report_out_of_keys(surrogate, count, highest, request.limit);
+	request.floor = highest + 1;
+
+	if (!OidIsValid(surrogate->sequence))
+	{
+		if (!block_fits(request.floor, count, request.limit))
+			report_out_of_keys(surrogate, count, request.floor, request.limit);
+		return request.floor;
+	}
+
+	sequence_range(surrogate->sequence, &increment, &maximum);
+	if (increment < 0)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("sequence %s counts down",
+				   relation_name(surrogate->sequence)),
+			errdetail(
+				"New keys for column \"%s\" of %s are consecutive and ascending.",
+				surrogate_name(surrogate), relation_name(surrogate->relid)),
+			errhint(
+				"Pass surrogate => '' to leave the column to its default."));
+	request.limit = Min(request.limit, maximum);
+	if (!sequence_take_block(surrogate->sequence, &request, &first))
+		report_out_of_keys(surrogate, count, first, request.limit);
+	return first;
+}
+
+void
+surrogate_pass(const Surrogate *surrogate, int64 key)
+{
+	int64 increment;
+	int64 maximum;
+
+	if (!OidIsValid(surrogate->sequence))
+		return;
+	sequence_range(surrogate->sequence, &increment, &maximum);
+	if (increment > 0 && key <= maximum)
+		sequence_advance_to(surrogate->sequence, key);
+}
+
+/* reserve_keys(): a block for the caller to use as it likes. */
+int64
+reserve_keys(Oid relid, const char *name, int64 count)
+{
+	Relation table;
+	Surrogate *surrogate;
+
+	if (count < 1)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("count must be at least 1, not %lld", (long long) count));
+	PreventCommandIfReadOnly("reserve_keys()");
+	require_any_column_right(relid, ACL_INSERT);
+
+	table = table_open(relid, AccessShareLock);
+	surrogate = surrogate_find(table, name);
+	table_close(table, NoLock);
+	if (surrogate == NULL || !OidIsValid(surrogate->sequence))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("%s has no surrogate key with a sequence",
+				   relation_name(relid)),
+			errdetail(
+				"Only a sequence can remember a block that is not used yet."),
+			errhint("Make the surrogate an identity column."));
+
+	surrogate_require_rights(surrogate);
+	return surrogate_reserve(surrogate, count, 0, false);
+}

@@ -1,0 +1,407 @@
+/*
+ * convert.c
+ *	  Matching a source's columns with a table's, and converting its rows.
+ */
+#include "postgres.h"
+
+#include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/errors.h"
+#include "base/names.h"
+#include "source/convert.h"
+
+/* How one column is made.  With neither from nor expression, it is null. */
+struct Conversion
+{
+	AttrNumber from;
+	Cast *cast;
+	ExprState *expression;
+	const char *what;
+};
+
+typedef struct Reading
+{
+	Converter *converter;
+	Snapshot snapshot;
+	Batcher *batcher;
+	Datum *values;
+	bool *nulls;
+	int64 rows;
+} Reading;
+
+char *
+describe_column(Relation table, AttrNumber column)
+{
+	return psprintf(
+		"column \"%s\" of %s",
+		NameStr(TupleDescAttr(RelationGetDescr(table), column - 1)->attname),
+		relation_name(RelationGetRelid(table)));
+}
+
+/*
+ * For each column of table, the source's column of that name, if any; the
+ * array is indexed by attribute number.  Generated columns get none.
+ */
+AttrNumber *
+match_columns(const RowSource *source, Relation table,
+			  const Bitmapset *left_out)
+{
+	TupleDesc desc = RelationGetDescr(table);
+	AttrNumber *matches = palloc0(sizeof(AttrNumber) * (desc->natts + 1));
+	char *label = relation_name(RelationGetRelid(table));
+
+	for (AttrNumber i = 1; i <= desc->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(desc, i - 1);
+		AttrNumber from;
+
+		if (column->attisdropped || column->attgenerated ||
+			bms_is_member(i, left_out))
+			continue;
+		from =
+			find_column(source->desc, NameStr(column->attname), source->label);
+
+		/* The table may have two columns that differ only in case. */
+		if (from != InvalidAttrNumber &&
+			find_column(
+				desc, NameStr(TupleDescAttr(source->desc, from - 1)->attname),
+				label) == i)
+			matches[i] = from;
+	}
+	return matches;
+}
+
+/* An unused column and an unfilled one with nearly one name are a mistake. */
+void
+refuse_near_misses(const RowSource *source, const Bitmapset *used,
+				   Relation table, const Bitmapset *filled)
+{
+	TupleDesc desc = RelationGetDescr(table);
+
+	for (AttrNumber to = 1; to <= desc->natts; to++)
+	{
+		Form_pg_attribute column = TupleDescAttr(desc, to - 1);
+
+		if (column->attisdropped || column->attgenerated ||
+			bms_is_member(to, filled))
+			continue;
+		for (AttrNumber from = 1; from <= source->desc->natts; from++)
+		{
+			char *name =
+				NameStr(TupleDescAttr(source->desc, from - 1)->attname);
+
+			if (!bms_is_member(from, used) &&
+				names_nearly_equal(name, NameStr(column->attname)))
+				ereport(
+					ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("column \"%s\" of %s nearly matches %s", name,
+						   source->label, describe_column(table, to)),
+					errdetail(
+						"The first would be ignored, and the second would take its default."),
+					errhint(
+						"In a source query, select %s AS %s, or leave it out.",
+						quote_identifier(name),
+						quote_identifier(NameStr(column->attname))));
+		}
+	}
+}
+
+Converter *
+converter_create(RowSource *source)
+{
+	Converter *converter = palloc0(sizeof(Converter));
+
+	converter->source = source;
+	converter->conversions = palloc(sizeof(Conversion));
+	return converter;
+}
+
+/*
+ * Add a column made from the source's column "from", and return its index.
+ * With InvalidAttrNumber it is null, for a later stage to fill.
+ */
+int
+converter_add(Converter *converter, AttrNumber from, Oid type, int32 typmod,
+			  Oid collation, const char *what)
+{
+	int index = layout_add(&converter->layout, type, typmod, collation);
+	Conversion *conversion;
+
+	converter->conversions =
+		repalloc(converter->conversions, sizeof(Conversion) * (index + 1));
+	conversion = &converter->conversions[index];
+	*conversion = (Conversion){.from = from, .what = what};
+
+	if (from != InvalidAttrNumber)
+	{
+		Form_pg_attribute input =
+			TupleDescAttr(converter->source->desc, from - 1);
+
+		conversion->cast =
+			cast_create(input->atttypid, input->atttypmod, type, typmod, what);
+		converter->used = bms_add_member(converter->used, from);
+		converter->last_used = Max(converter->last_used, from);
+	}
+	return index;
+}
+
+int
+converter_add_for_column(Converter *converter, AttrNumber from, Relation table,
+						 AttrNumber column)
+{
+	Form_pg_attribute attribute =
+		TupleDescAttr(RelationGetDescr(table), column - 1);
+
+	return converter_add(converter, from, attribute->atttypid,
+						 attribute->atttypmod, attribute->attcollation,
+						 describe_column(table, column));
+}
+
+/*
+ * Likewise for a value that is only sought, so a domain's checks do not apply.
+ */
+int
+converter_add_for_key(Converter *converter, AttrNumber from, Relation table,
+					  AttrNumber column)
+{
+	Form_pg_attribute attribute =
+		TupleDescAttr(RelationGetDescr(table), column - 1);
+	int32 typmod = attribute->atttypmod;
+	Oid type = getBaseTypeAndTypmod(attribute->atttypid, &typmod);
+
+	return converter_add(converter, from, type, typmod,
+						 attribute->attcollation,
+						 describe_column(table, column));
+}
+
+/* Add a column computed from the source's, which are the expression's Vars. */
+int
+converter_add_expression(Converter *converter, Node *expression,
+						 const char *what)
+{
+	int index =
+		converter_add(converter, InvalidAttrNumber, exprType(expression),
+					  exprTypmod(expression), exprCollation(expression), what);
+
+	converter->conversions[index].expression =
+		ExecInitExpr(expression_planner((Expr *) expression), NULL);
+	if (converter->context == NULL)
+		converter->context = CreateStandaloneExprContext();
+	return index;
+}
+
+/* The source's column that a column is made from, if any. */
+AttrNumber
+converter_input(const Converter *converter, int column)
+{
+	return converter->conversions[column].from;
+}
+
+/* Is every value taken as it is, so that none can fail to convert? */
+bool
+converter_only_copies(const Converter *converter)
+{
+	for (int i = 0; i < converter->layout.ncolumns; i++)
+		if (converter->conversions[i].cast != NULL ||
+			converter->conversions[i].expression != NULL)
+			return false;
+	return true;
+}
+
+/*
+ * values has the source's value for each column, and gets the converted one.
+ * Only expressions need the source's row.
+ */
+static void
+convert_values(Converter *converter, TupleTableSlot *row, int64 number,
+			   Datum *values, bool *nulls)
+{
+	int ncolumns = converter->layout.ncolumns;
+
+	converter->current_row = number;
+	for (int i = 0; i < ncolumns; i++)
+	{
+		const Conversion *conversion = &converter->conversions[i];
+
+		if (conversion->cast == NULL && conversion->expression == NULL)
+			continue;
+
+		converter->current = conversion;
+		converter->current_value = values[i];
+		converter->current_isnull = nulls[i];
+		if (conversion->cast != NULL)
+			values[i] = cast_apply(conversion->cast, values[i], &nulls[i]);
+		else
+		{
+			converter->context->ecxt_scantuple = row;
+			values[i] = ExecEvalExpr(conversion->expression,
+									 converter->context, &nulls[i]);
+		}
+		converter->current = NULL;
+	}
+}
+
+/*
+ * Convert the source's row of this number.  The values are in the current
+ * memory context or in row.  Run this under converter_guard().
+ */
+void
+converter_apply(Converter *converter, TupleTableSlot *row, int64 number,
+				Datum *values, bool *nulls)
+{
+	int ncolumns = converter->layout.ncolumns;
+
+	slot_getsomeattrs(row, converter->last_used);
+	for (int i = 0; i < ncolumns; i++)
+	{
+		int from = converter->conversions[i].from - 1;
+
+		values[i] = from < 0 ? (Datum) 0 : row->tts_values[from];
+		nulls[i] = from < 0 || row->tts_isnull[from];
+	}
+	convert_values(converter, row, number, values, nulls);
+}
+
+static void
+explain_failure(const Converter *converter, ErrorData *error)
+{
+	const Conversion *failed = converter->current;
+	const RowSource *source = converter->source;
+	Form_pg_attribute input;
+
+	error->message = psprintf("%s: %s", failed->what, error->message);
+	if (failed->cast == NULL)
+	{
+		error_add_row(error, converter->current_row, source->label);
+		return;
+	}
+
+	input = TupleDescAttr(source->desc, failed->from - 1);
+	error_add_detail(
+		error,
+		psprintf("Column \"%s\" is \"%s\" in row %lld of %s.",
+				 NameStr(input->attname),
+				 value_for_message(input->atttypid, converter->current_value,
+								   converter->current_isnull),
+				 (long long) converter->current_row, source->label));
+
+	if (failed->cast->parses && !converter->current_isnull &&
+		*trimmed_text(converter->current_value) == '\0')
+		error->hint = psprintf(
+			"To load blanks as null, select nullif(trim(%s), '') in a source query.",
+			quote_identifier(NameStr(input->attname)));
+	else if (error->hint == NULL)
+		error->hint = "Correct the value, or convert it in a source query.";
+}
+
+/* Run work, naming the column, value and row in any error of a conversion. */
+void
+converter_guard(Converter *converter, void (*work)(void *arg), void *arg)
+{
+	MemoryContext context = CurrentMemoryContext;
+
+	PG_TRY();
+	{
+		work(arg);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		if (converter->current == NULL)
+			PG_RE_THROW();
+		error = error_take_if_about_data(context);
+		explain_failure(converter, error);
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+}
+
+static void
+receive_row(TupleTableSlot *row, void *arg)
+{
+	Reading *reading = arg;
+	MemoryContext previous =
+		MemoryContextSwitchTo(reading->batcher->arena.context);
+
+	converter_apply(reading->converter, row, ++reading->rows, reading->values,
+					reading->nulls);
+	MemoryContextSwitchTo(previous);
+	batcher_add(reading->batcher, reading->values, reading->nulls,
+				reading->rows);
+}
+
+/* Converted values can be of any size, so the rows are batched anew. */
+static void
+receive_batch(RowBatch *batch, void *arg)
+{
+	Reading *reading = arg;
+
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		Datum *values = batch_values(batch, row);
+		bool *nulls = batch_nulls(batch, row);
+		MemoryContext previous =
+			MemoryContextSwitchTo(reading->batcher->arena.context);
+
+		convert_values(reading->converter, NULL, batch->positions[row], values,
+					   nulls);
+		MemoryContextSwitchTo(previous);
+		batcher_add(reading->batcher, values, nulls, batch->positions[row]);
+	}
+}
+
+static bool
+read_in_batches(Reading *reading)
+{
+	Converter *converter = reading->converter;
+	int count = converter->layout.ncolumns;
+	AttrNumber *inputs = palloc(sizeof(AttrNumber) * count);
+	BatchRequest request = {
+		{count, inputs}, converter->screen, receive_batch, reading};
+
+	for (int i = 0; i < count; i++)
+	{
+		if (converter->conversions[i].expression != NULL)
+			return false;
+		inputs[i] = converter->conversions[i].from;
+	}
+	if (converter_only_copies(converter))
+	{
+		request.callback = reading->batcher->callback;
+		request.arg = reading->batcher->arg;
+	}
+	return source_read_batches(converter->source, reading->snapshot, &request);
+}
+
+static void
+read_source(void *arg)
+{
+	Reading *reading = arg;
+	RowSource *source = reading->converter->source;
+
+	if (!read_in_batches(reading))
+		(void) source->read(source, reading->snapshot, receive_row, reading);
+	batcher_flush(reading->batcher);
+}
+
+/* Pass on all of the source's rows, converted. */
+void
+converter_read(Converter *converter, Snapshot snapshot, BatchCallback callback,
+			   void *arg)
+{
+	Reading reading = {
+		.converter = converter,
+		.snapshot = snapshot,
+		.batcher = batcher_create(&converter->layout, callback, arg),
+		.values = palloc(sizeof(Datum) * converter->layout.ncolumns),
+		.nulls = palloc(sizeof(bool) * converter->layout.ncolumns),
+	};
+
+	converter_guard(converter, read_source, &reading);
+}

@@ -1,0 +1,187 @@
+/*
+ * loads.c
+ *	  The loads and allow_empty arguments of a refresh.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/namespace.h"
+#include "nodes/parsenodes.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/json.h"
+#include "base/names.h"
+#include "star/loads.h"
+
+/* In the order of field_words. */
+typedef enum Field
+{
+	FIELD_SOURCE,
+	FIELD_KEY,
+	FIELD_SURROGATE,
+	FIELD_LOOKUPS,
+	FIELD_EVENT_TIME
+} Field;
+
+static const char *const field_words[] = {"source",	 "key",		   "surrogate",
+										  "lookups", "event_time", NULL};
+
+static void
+report_malformed(const char *detail)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("invalid value for loads"), errdetail_internal("%s", detail),
+		errhint(
+			"Write it like {\"rpt.customer\": \"app.customer\", \"rpt.sale\": {\"source\": \"app.sale\", \"key\": \"sale_id\"}}."));
+}
+
+/* A blank key is none, and neither is the period column alone. */
+static bool
+tells_rows_apart(const PeriodTable *table, const char *key)
+{
+	Relation relation = relation_open(table->relid, AccessShareLock);
+	bool apart = false;
+	ListCell *cell;
+
+	foreach(cell, parse_names(key, "key"))
+		apart |= require_column(RelationGetDescr(relation), lfirst(cell),
+								table->name, "key") != table->column;
+	relation_close(relation, AccessShareLock);
+	return apart;
+}
+
+static void
+set_field(PeriodTable *table, Field field, JsonbValue *value)
+{
+	LoadSpec *load = table->load;
+
+	if (field == FIELD_LOOKUPS ? !json_is_object(value) :
+								 value->type != jbvString)
+		report_malformed(psprintf(
+			"The \"%s\" of %s is not %s.", field_words[field], table->name,
+			field == FIELD_LOOKUPS ? "an object" : "a string"));
+	switch (field)
+	{
+		case FIELD_SOURCE:
+			table->source_text = json_string(value);
+			break;
+		case FIELD_KEY:
+			if (tells_rows_apart(table, json_string(value)))
+				load->key = json_string(value);
+			break;
+		case FIELD_SURROGATE:
+			load->surrogate = json_string(value);
+			break;
+		case FIELD_LOOKUPS:
+			load->lookups = JsonbValueToJsonb(value);
+			break;
+		case FIELD_EVENT_TIME:
+			load->event_time = json_string(value);
+			break;
+	}
+}
+
+static void
+read_fields(PeriodTable *table, JsonbContainer *object)
+{
+	char *argument = psprintf("a field of %s in loads", table->name);
+	Bitmapset *seen = NULL;
+	ListCell *cell;
+
+	foreach(cell, json_members(object))
+	{
+		JsonMember *member = lfirst(cell);
+		Field field = parse_option(member->name, argument, field_words);
+
+		if (bms_is_member(field, seen))
+			report_malformed(psprintf("The \"%s\" of %s is given twice.",
+									  field_words[field], table->name));
+		seen = bms_add_member(seen, field);
+		if (member->value.type != jbvNull)
+			set_field(table, field, &member->value);
+	}
+}
+
+/* Add a table to the plan for each member of loads. */
+void
+loads_parse(PeriodPlan *plan, Jsonb *loads)
+{
+	ListCell *cell;
+
+	if (!JB_ROOT_IS_OBJECT(loads))
+		report_malformed("It is not a JSON object.");
+	if (JB_ROOT_COUNT(loads) == 0)
+		report_malformed("It names no table.");
+
+	foreach(cell, json_members(&loads->root))
+	{
+		JsonMember *member = lfirst(cell);
+		List *name = parse_qualified_name(member->name, "loads");
+		Oid relid =
+			RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, false);
+		PeriodTable *table = plan_add_table(plan, relid);
+
+		table->load = load_spec_create(LOAD_PERIOD, relid);
+		if (json_is_object(&member->value))
+			read_fields(table, member->value.val.binary.data);
+		else
+			set_field(table, FIELD_SOURCE, &member->value);
+		if (table->source_text == NULL)
+			report_malformed(
+				psprintf("There is no \"source\" for %s.", table->name));
+	}
+}
+
+static bool
+part_matches(Node *part, const char *name)
+{
+	return IsA(part, A_Star) || (name && strcmp(strVal(part), name) == 0);
+}
+
+/* A snapshot's table also goes by its source's name. */
+static bool
+name_matches(List *name, const PeriodTable *table)
+{
+	Oid schema = get_rel_namespace(table->reported);
+
+	if (list_length(name) > 2 ||
+		!part_matches(llast(name), get_rel_name(table->reported)))
+		return false;
+	if (list_length(name) == 2)
+		return part_matches(linitial(name),
+							get_namespace_name_or_temp(schema)) ||
+			   part_matches(linitial(name), table->source_schema);
+	return IsA(linitial(name), A_Star) || table->source_schema != NULL ||
+		   RelationIsVisible(table->relid);
+}
+
+/* Mark the tables of the plan that a list, which may be NULL, names. */
+void
+loads_allow_empty(PeriodPlan *plan, const char *tables)
+{
+	ListCell *name;
+	ListCell *cell;
+
+	foreach(name, parse_qualified_names(tables ? tables : "", "allow_empty"))
+	{
+		bool found = false;
+
+		foreach(cell, plan->tables)
+		{
+			PeriodTable *table = lfirst(cell);
+
+			if (name_matches(lfirst(name), table))
+				found = table->allow_empty = true;
+		}
+		if (!found)
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg(
+					"allow_empty names \"%s\", which is not a target of this call",
+					NameListToString(lfirst(name))),
+				errhint(
+					"List target tables with their schemas, or pass '*'."));
+	}
+}

@@ -1,0 +1,191 @@
+/*
+ * row_set.c
+ *	  A set of rows, each known by its table and its position there.
+ *
+ * A source may be read-only, so a subset is remembered here rather than in a
+ * temporary table.  A row that a snapshot sees keeps its position for as long
+ * as its table is locked.
+ *
+ * The set is a bitmap, in chunks of 64 pages that exist only where a row does.
+ * It takes at most about one bit for each row of the table.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/pg_list.h"
+#include "port/pg_bitutils.h"
+#include "utils/hsearch.h"
+#include "utils/memutils.h"
+
+#include "subset/row_set.h"
+
+#define CHUNK_PAGES 64
+
+typedef struct ChunkKey
+{
+	Oid table;
+	uint32 number;
+} ChunkKey;
+
+typedef struct Chunk
+{
+	ChunkKey key;
+	int noffsets;
+	uint64 *pages; /* for each offset, the pages that have a row there */
+} Chunk;
+
+struct RowSet
+{
+	MemoryContext context;
+	HTAB *index;
+	List *chunks;
+	bool sorted; /* are those in the order of their keys? */
+	Chunk *recent;
+	int64 count;
+};
+
+RowSet *
+row_set_create(MemoryContext parent)
+{
+	MemoryContext context = AllocSetContextCreate(
+		parent, "pg_starload row set", ALLOCSET_START_SMALL_SIZES);
+	RowSet *set = MemoryContextAllocZero(context, sizeof(RowSet));
+	HASHCTL control = {.keysize = sizeof(ChunkKey),
+					   .entrysize = sizeof(Chunk),
+					   .hcxt = context};
+
+	set->context = context;
+	set->index = hash_create("pg_starload row set", 16, &control,
+							 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	return set;
+}
+
+/* The chunk for a position, with room for its offset. */
+static Chunk *
+find_chunk(RowSet *set, Oid table, ItemPointer position)
+{
+	ChunkKey key = {table, ItemPointerGetBlockNumber(position) / CHUNK_PAGES};
+	int needed = ItemPointerGetOffsetNumber(position) + 1;
+	Chunk *chunk = set->recent;
+	MemoryContext previous = MemoryContextSwitchTo(set->context);
+	bool found = true;
+
+	if (chunk == NULL || memcmp(&chunk->key, &key, sizeof(key)) != 0)
+		chunk = hash_search(set->index, &key, HASH_ENTER, &found);
+	if (!found)
+	{
+		chunk->noffsets = 0;
+		chunk->pages = palloc(0);
+		set->chunks = lappend(set->chunks, chunk);
+		set->sorted = false;
+	}
+	if (chunk->noffsets < needed)
+	{
+		chunk->pages = repalloc(chunk->pages, needed * sizeof(uint64));
+		while (chunk->noffsets < needed)
+			chunk->pages[chunk->noffsets++] = 0;
+	}
+	MemoryContextSwitchTo(previous);
+	set->recent = chunk;
+	return chunk;
+}
+
+/* Returns whether the row is new to the set. */
+bool
+row_set_add(RowSet *set, Oid table, ItemPointer position)
+{
+	Chunk *chunk = find_chunk(set, table, position);
+	uint64 *pages = &chunk->pages[ItemPointerGetOffsetNumber(position)];
+	uint64 page = UINT64CONST(1)
+				  << (ItemPointerGetBlockNumber(position) % CHUNK_PAGES);
+
+	if (*pages & page)
+		return false;
+	*pages |= page;
+	set->count++;
+	return true;
+}
+
+int64
+row_set_count(const RowSet *set)
+{
+	return set->count;
+}
+
+void
+row_set_free(RowSet *set)
+{
+	MemoryContextDelete(set->context);
+}
+
+static int
+compare_chunks(const ListCell *a, const ListCell *b)
+{
+	const ChunkKey *left = lfirst(a);
+	const ChunkKey *right = lfirst(b);
+
+	if (left->table != right->table)
+		return left->table < right->table ? -1 : 1;
+	return left->number < right->number ? -1 : 1;
+}
+
+/* The place in the sorted list where a table's chunks would start. */
+static int
+first_chunk(const RowSet *set, Oid table)
+{
+	int low = 0;
+	int high = list_length(set->chunks);
+
+	while (low < high)
+	{
+		int middle = low + (high - low) / 2;
+
+		if (((const ChunkKey *) list_nth(set->chunks, middle))->table < table)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void
+visit_chunk(const Chunk *chunk, PositionVisitor visit, void *arg)
+{
+	uint64 pages = 0;
+
+	for (int offset = 0; offset < chunk->noffsets; offset++)
+		pages |= chunk->pages[offset];
+	for (; pages != 0; pages &= pages - 1)
+	{
+		int page = pg_rightmost_one_pos64(pages);
+		ItemPointerData position;
+
+		CHECK_FOR_INTERRUPTS();
+		for (int offset = 0; offset < chunk->noffsets; offset++)
+		{
+			if (!(chunk->pages[offset] >> page & 1))
+				continue;
+			ItemPointerSet(&position, chunk->key.number * CHUNK_PAGES + page,
+						   offset);
+			visit(chunk->key.table, &position, arg);
+		}
+	}
+}
+
+/* Pass on the set's rows in one table, in their order.  visit must add none.
+ */
+void
+row_set_visit(RowSet *set, Oid table, PositionVisitor visit, void *arg)
+{
+	ListCell *cell;
+
+	if (!set->sorted)
+		list_sort(set->chunks, compare_chunks);
+	set->sorted = true;
+	for_each_from(cell, set->chunks, first_chunk(set, table))
+	{
+		if (((const ChunkKey *) lfirst(cell))->table != table)
+			break;
+		visit_chunk(lfirst(cell), visit, arg);
+	}
+}

@@ -1,0 +1,486 @@
+/*
+ * bulk_writer.c
+ *	  The writer's fast back end.
+ *
+ * The executor is started on the same INSERT that the plain back end runs.
+ * That checks the rights, and sets up the defaults, the constraints and the
+ * routing to partitions.  But instead of running it we take each row through
+ * those steps here, and store the rows many to a page and a WAL record, as
+ * COPY does.  Foreign keys are checked as a set at the end, and a table that
+ * was empty has its indexes built once, after its rows.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/heapam.h"
+#include "access/hio.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
+#include "executor/execPartition.h"
+#include "executor/nodeModifyTable.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "storage/predicate.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "base/compat.h"
+#include "fkey/key_check.h"
+#include "index/index_insert.h"
+#include "index/presort.h"
+#include "write/bulk_writer.h"
+
+/* Rows go to the heap this many at a time. */
+#define STORE_ROWS 1000
+
+/* Each BulkInsertState keeps a buffer pinned. */
+#define MAX_PINNING_LEAVES 256
+
+/* A table that stores rows: the target, or one of its partitions. */
+typedef struct Leaf
+{
+	ResultRelInfo *info; /* hash key */
+	Oid relid;
+	int64 total_rows;
+	TupleDesc desc; /* a copy, which slots need not pin */
+	TupleTableSlot *slot;
+	BulkInsertState insert_state;
+	bool indexes_deferred;
+	HeldRow *rows;
+	int nrows;
+	int nstored; /* of those; they wait for the indexes */
+	int capacity;
+} Leaf;
+
+struct BulkWriter
+{
+	const WriterSpec *spec;
+	const BulkPolicy *policy;
+	Statement *insert;
+	int64 *current_row;
+	EState *estate;
+	ModifyTableState *modify;
+	ProjectionInfo *add_defaults; /* NULL if rows are complete */
+	KeyCheck *key_check;		  /* NULL if there is nothing to check */
+
+	HTAB *leaf_table;
+	List *leaves;
+	Leaf *last_leaf;
+	List *deferred_indexes;
+
+	MemoryContext row_context; /* of the held rows */
+	Size held_bytes;
+	Size held_limit;
+	TupleTableSlot *slots[STORE_ROWS];
+	int nslots;
+};
+
+static bool
+indexes_are_valid(const ResultRelInfo *info)
+{
+	for (int i = 0; i < info->ri_NumIndices; i++)
+		if (!info->ri_IndexRelationDescs[i]->rd_index->indisvalid)
+			return false;
+	return true;
+}
+
+/*
+ * Nobody may use the indexes until they are built: no other session, which the
+ * lock sees to, and no query or cursor of our own.  We never wait for that
+ * lock, so asking for it cannot deadlock.
+ */
+static bool
+try_deferring_indexes(BulkWriter *writer, ResultRelInfo *info)
+{
+	Relation table = info->ri_RelationDesc;
+	int own_references = 1 + (RelationGetRelid(table) == writer->spec->relid ?
+								  writer->spec->open_references :
+								  0);
+
+	if (!list_member_oid(writer->policy->index_later,
+						 RelationGetRelid(table)) ||
+		info->ri_NumIndices == 0 || table->rd_refcnt != own_references ||
+		!indexes_are_valid(info) ||
+		!ConditionalLockRelation(table, AccessExclusiveLock))
+		return false;
+
+	for (int i = 0; i < info->ri_NumIndices; i++)
+	{
+		Relation index = info->ri_IndexRelationDescs[i];
+
+		/* Serializable readers of the index must conflict with our rows. */
+		TransferPredicateLocksToHeapRelation(index);
+		writer->deferred_indexes =
+			lappend_oid(writer->deferred_indexes, RelationGetRelid(index));
+	}
+	return true;
+}
+
+static void
+open_leaf(BulkWriter *writer, Leaf *leaf, ResultRelInfo *info)
+{
+	MemoryContext previous =
+		MemoryContextSwitchTo(GetMemoryChunkContext(writer));
+	Relation table = info->ri_RelationDesc;
+
+	*leaf =
+		(Leaf){.info = info, .relid = RelationGetRelid(table), .capacity = 16};
+	leaf->rows = palloc(sizeof(HeldRow) * leaf->capacity);
+	leaf->desc = CreateTupleDescCopy(RelationGetDescr(table));
+	leaf->slot = ExecInitExtraTupleSlot(
+		writer->estate, RelationGetDescr(table), &TTSOpsHeapTuple);
+	if (list_length(writer->leaves) < MAX_PINNING_LEAVES)
+	{
+		/*
+		 * Like INSERT, use all of shared buffers.  A ring would have us flush
+		 * WAL and write each page, and then read it back for the indexes.
+		 */
+		leaf->insert_state = GetBulkInsertState();
+		FreeAccessStrategy(leaf->insert_state->strategy);
+		leaf->insert_state->strategy = NULL;
+	}
+
+	if (table->rd_rel->relhasindex && info->ri_IndexRelationDescs == NULL)
+		ExecOpenIndices(info, false);
+	leaf->indexes_deferred = try_deferring_indexes(writer, info);
+	writer->leaves = lappend(writer->leaves, leaf);
+	MemoryContextSwitchTo(previous);
+}
+
+static Leaf *
+find_leaf(BulkWriter *writer, ResultRelInfo *info)
+{
+	if (writer->last_leaf == NULL || writer->last_leaf->info != info)
+	{
+		bool found;
+
+		writer->last_leaf =
+			hash_search(writer->leaf_table, &info, HASH_ENTER, &found);
+		if (!found)
+			open_leaf(writer, writer->last_leaf, info);
+	}
+	return writer->last_leaf;
+}
+
+/* Are the supplied columns all of the table's, in its order? */
+static bool
+rows_are_complete(const WriterSpec *spec, Relation table)
+{
+	for (int i = 0; i < list_length(spec->columns); i++)
+		if (list_nth_int(spec->columns, i) != i + 1)
+			return false;
+	return list_length(spec->columns) == RelationGetNumberOfAttributes(table);
+}
+
+BulkWriter *
+bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
+		   int64 *current_row)
+{
+	BulkWriter *writer = palloc0(sizeof(BulkWriter));
+	HASHCTL leaves = {.keysize = sizeof(ResultRelInfo *),
+					  .entrysize = sizeof(Leaf),
+					  .hcxt = CurrentMemoryContext};
+	Snapshot snapshot;
+	Relation table;
+
+	writer->spec = spec;
+	writer->policy = policy;
+	writer->insert = insert;
+	writer->current_row = current_row;
+	writer->held_limit = held_limit();
+
+	writer->leaf_table = hash_create("starload leaves", 16, &leaves,
+									 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	writer->row_context = AllocSetContextCreate(
+		CurrentMemoryContext, "starload held rows", ALLOCSET_DEFAULT_SIZES);
+	if (policy->foreign_keys != NIL)
+		writer->key_check =
+			key_check_begin(policy->foreign_keys, spec->source_label);
+
+	snapshot = snapshot_take();
+	statement_start(insert, linitial_node(PlannedStmt, insert->plans),
+					snapshot, None_Receiver);
+	UnregisterSnapshot(snapshot);
+	writer->estate = insert->running->estate;
+	writer->modify = castNode(ModifyTableState, insert->running->planstate);
+	table = writer->modify->rootResultRelInfo->ri_RelationDesc;
+
+	if (!rows_are_complete(spec, table))
+		writer->add_defaults = ExecBuildProjectionInfo(
+			outerPlanState(writer->modify)->plan->targetlist,
+			GetPerTupleExprContext(writer->estate),
+			ExecInitExtraTupleSlot(writer->estate, RelationGetDescr(table),
+								   &TTSOpsVirtual),
+			NULL, NULL);
+	return writer;
+}
+
+static bool
+needs_indexing(const Leaf *leaf)
+{
+	return !leaf->indexes_deferred && leaf->info->ri_NumIndices > 0;
+}
+
+/* Write the rows that are not stored yet to the heap. */
+static void
+store_rows(BulkWriter *writer, Leaf *leaf)
+{
+	HeldRow *rows = leaf->rows + leaf->nstored;
+	int nrows = leaf->nrows - leaf->nstored;
+	MemoryContext previous = MemoryContextSwitchTo(writer->row_context);
+
+	while (writer->nslots < nrows)
+		writer->slots[writer->nslots++] =
+			MakeTupleTableSlot(NULL, &TTSOpsHeapTuple);
+	for (int i = 0; i < nrows; i++)
+	{
+		if (writer->slots[i]->tts_tupleDescriptor != leaf->desc)
+			ExecSetSlotDescriptor(writer->slots[i], leaf->desc);
+
+		/* A slot that does not own its tuple would copy it. */
+		ExecStoreHeapTuple(rows[i].tuple, writer->slots[i], true);
+	}
+
+	MemoryContextSwitchTo(GetPerTupleMemoryContext(writer->estate));
+	table_multi_insert(leaf->info->ri_RelationDesc, writer->slots, nrows,
+					   writer->estate->es_output_cid, 0, leaf->insert_state);
+	MemoryContextSwitchTo(previous);
+
+	for (int i = 0; i < nrows; i++)
+	{
+		rows[i].tuple->t_self = writer->slots[i]->tts_tid;
+		writer->slots[i]->tts_flags &= ~TTS_FLAG_SHOULDFREE;
+		ExecClearTuple(writer->slots[i]);
+	}
+	leaf->nstored = leaf->nrows;
+	leaf->total_rows += nrows;
+	writer->estate->es_processed += nrows;
+	progress_advance(writer->spec->progress, nrows);
+}
+
+/* Store and index all of a leaf's rows, and let them go. */
+static void
+flush_leaf(BulkWriter *writer, Leaf *leaf)
+{
+	if (leaf->nstored < leaf->nrows)
+		store_rows(writer, leaf);
+	if (needs_indexing(leaf))
+		index_insert_rows(leaf->info, leaf->slot, writer->estate, leaf->rows,
+						  leaf->nrows, writer->spec->keys_recur,
+						  writer->current_row);
+
+	for (int i = 0; i < leaf->nrows; i++)
+	{
+		writer->held_bytes -= held_size(leaf->rows[i].tuple);
+		heap_freetuple(leaf->rows[i].tuple);
+	}
+	leaf->nrows = leaf->nstored = 0;
+}
+
+static void
+flush_all(BulkWriter *writer)
+{
+	ListCell *cell;
+
+	foreach(cell, writer->leaves)
+		if (((Leaf *) lfirst(cell))->nrows > 0)
+			flush_leaf(writer, lfirst(cell));
+}
+
+static HeapTuple
+form_tuple(TupleTableSlot *row, TupleDesc desc)
+{
+	/* A stored tuple can be copied whole, unless it predates some columns. */
+	if (TTS_IS_BUFFERTUPLE(row))
+	{
+		HeapTuple stored = ((BufferHeapTupleTableSlot *) row)->base.tuple;
+
+		if (stored != NULL &&
+			HeapTupleHeaderGetNatts(stored->t_data) == desc->natts)
+			return heap_copytuple(stored);
+	}
+	slot_getallattrs(row);
+	return heap_form_tuple(desc, row->tts_values, row->tts_isnull);
+}
+
+static void
+hold_row(BulkWriter *writer, Leaf *leaf, TupleTableSlot *row, int64 source_row)
+{
+	MemoryContext previous = MemoryContextSwitchTo(writer->row_context);
+	HeldRow *held;
+
+	if (leaf->nrows == leaf->capacity)
+	{
+		leaf->capacity *= 2;
+		leaf->rows = repalloc(leaf->rows, sizeof(HeldRow) * leaf->capacity);
+	}
+	held = &leaf->rows[leaf->nrows++];
+	held->tuple = form_tuple(row, leaf->desc);
+	held->source_row = source_row;
+	writer->held_bytes += held_size(held->tuple);
+	MemoryContextSwitchTo(previous);
+}
+
+/* Choose the row's partition, and give *row that partition's layout. */
+static ResultRelInfo *
+route_row(BulkWriter *writer, TupleTableSlot **row)
+{
+	ModifyTableState *modify = writer->modify;
+	ResultRelInfo *info;
+	TupleConversionMap *map;
+	MemoryContext previous;
+
+	if (modify->mt_partition_tuple_routing == NULL)
+		return modify->rootResultRelInfo;
+
+	previous = MemoryContextSwitchTo(writer->estate->es_query_cxt);
+	info = ExecFindPartition(modify, modify->rootResultRelInfo,
+							 modify->mt_partition_tuple_routing, *row,
+							 writer->estate);
+	map = compat_root_to_partition_map(info, writer->estate);
+	if (map != NULL)
+		*row = execute_attr_map_slot(map->attrMap, *row,
+									 info->ri_PartitionTupleSlot);
+	MemoryContextSwitchTo(previous);
+	return info;
+}
+
+/* What ExecInsert() does to a row before it stores it. */
+static void
+complete_and_check(BulkWriter *writer, ResultRelInfo *info,
+				   TupleTableSlot *row)
+{
+	Relation table = info->ri_RelationDesc;
+	const TupleConstr *constraints = RelationGetDescr(table)->constr;
+
+	row->tts_tableOid = RelationGetRelid(table);
+	if (constraints != NULL && constraints->has_generated_stored)
+		ExecComputeStoredGenerated(info, writer->estate, row, CMD_INSERT);
+	if (constraints != NULL)
+		ExecConstraints(info, row, writer->estate);
+	if (table->rd_rel->relispartition && info->ri_RootResultRelInfo == NULL)
+		(void) ExecPartitionCheck(info, row, writer->estate, true);
+}
+
+void
+bulk_put(BulkWriter *writer, TupleTableSlot *row, int64 source_row)
+{
+	TupleTableSlot *whole = row;
+	Leaf *leaf;
+
+	*writer->current_row = source_row;
+	ResetPerTupleExprContext(writer->estate);
+	if (writer->add_defaults != NULL)
+	{
+		writer->add_defaults->pi_exprContext->ecxt_scantuple = row;
+		whole = row = ExecProject(writer->add_defaults);
+	}
+	leaf = find_leaf(writer, route_row(writer, &row));
+	complete_and_check(writer, leaf->info, row);
+	hold_row(writer, leaf, row, source_row);
+	*writer->current_row = 0;
+
+	if (writer->key_check != NULL)
+		key_check_row(writer->key_check, whole, source_row);
+	if (writer->held_bytes > writer->held_limit)
+		flush_all(writer);
+	else if (leaf->nrows - leaf->nstored < STORE_ROWS)
+		return;
+	else if (needs_indexing(leaf))
+		store_rows(writer, leaf);
+	else
+		flush_leaf(writer, leaf);
+}
+
+static void
+rebuild_index(void *index)
+{
+	compat_reindex_index(*(Oid *) index, get_rel_persistence(*(Oid *) index));
+}
+
+static int64
+rows_stored_in(const BulkWriter *writer, Relation table)
+{
+	ListCell *cell;
+
+	foreach(cell, writer->leaves)
+		if (((Leaf *) lfirst(cell))->relid == RelationGetRelid(table))
+			return ((Leaf *) lfirst(cell))->total_rows;
+	return 0;
+}
+
+static void
+build_deferred_indexes(BulkWriter *writer)
+{
+	ListCell *cell;
+
+	foreach(cell, writer->deferred_indexes)
+	{
+		Oid index = lfirst_oid(cell);
+		Relation table = table_open(IndexGetRelation(index, false), NoLock);
+
+		progress_phase(writer->spec->progress, "building indexes", 0);
+		progress_advance(writer->spec->progress, 0);
+		build_presorted(table, index, rows_stored_in(writer, table),
+						rebuild_index, &index);
+		table_close(table, NoLock);
+		CommandCounterIncrement();
+	}
+}
+
+static void
+check_foreign_keys(BulkWriter *writer)
+{
+	if (writer->key_check == NULL)
+		return;
+	progress_phase(writer->spec->progress, "checking foreign keys", 0);
+	key_check_end(writer->key_check);
+}
+
+static bool
+references_itself(const BulkWriter *writer)
+{
+	ListCell *key;
+	ListCell *index;
+
+	foreach(key, writer->policy->foreign_keys)
+	{
+		List *parents = find_all_inheritors(
+			((ForeignKey *) lfirst(key))->parent, NoLock, NULL);
+
+		foreach(index, writer->deferred_indexes)
+			if (list_member_oid(parents,
+								IndexGetRelation(lfirst_oid(index), false)))
+				return true;
+	}
+	return false;
+}
+
+void
+bulk_end(BulkWriter *writer)
+{
+	ListCell *cell;
+
+	flush_all(writer);
+	foreach(cell, writer->leaves)
+	{
+		Leaf *leaf = lfirst(cell);
+
+		if (leaf->insert_state != NULL)
+			FreeBulkInsertState(leaf->insert_state);
+		table_finish_bulk_insert(leaf->info->ri_RelationDesc, 0);
+	}
+	(void) statement_end(writer->insert);
+	MemoryContextDelete(writer->row_context);
+	if (!IsInParallelMode())
+		CommandCounterIncrement();
+
+	/* The check frees its memory for the builds, unless it needs an index. */
+	if (!references_itself(writer))
+		check_foreign_keys(writer);
+	build_deferred_indexes(writer);
+	if (references_itself(writer))
+		check_foreign_keys(writer);
+}
