@@ -1,0 +1,118 @@
+/*
+ * plain_heap.c
+ *	  Telling plain heap tables from those that an extension has taken over.
+ *
+ * Citus keeps a table's rows on other servers, and TimescaleDB keeps them in
+ * chunks, which it may compress.  The catalog still shows an ordinary heap,
+ * but that heap is empty or incomplete: its pages, size, indexes and TIDs say
+ * nothing about the table.  Only a planned statement reaches the rows.
+ *
+ * Any such extension has to change the table's plans, so we need no list of
+ * names: we plan a read and a write, and look at what the planner returns.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/tableam.h"
+#include "optimizer/paths.h"
+#include "optimizer/planner.h"
+#include "parser/analyze.h"
+#include "parser/parse_relation.h"
+#include "parser/parsetree.h"
+#include "tcop/tcopprot.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "base/plain_heap.h"
+
+/*
+ * Plan "SELECT FROM table" or "INSERT INTO table DEFAULT VALUES".  The query
+ * is built from a parse tree and not rewritten, so that it needs no rights,
+ * takes no lock that a reader would not, and meets no rule or policy.
+ */
+static PlannedStmt *
+plan_probe(Relation table, CmdType command)
+{
+	ParseState *parser = make_parsestate(NULL);
+	bool reads = command == CMD_SELECT;
+
+	/*
+	 * ONLY leaves a parent's children out of the answer.  It is not used
+	 * otherwise, because TimescaleDB takes it to mean a chunk's bare heap.
+	 */
+	ParseNamespaceItem *item = addRangeTableEntryForRelation(
+		parser, table, AccessShareLock, NULL,
+		reads && !table->rd_rel->relhassubclass, reads);
+	Query *query;
+
+	addNSItemToQuery(parser, item, reads, false, false);
+	query = transformStmt(parser, (Node *) makeNode(SelectStmt));
+	query->commandType = command;
+	query->resultRelation = reads ? 0 : item->p_rtindex;
+	return pg_plan_query(query, "", 0, NULL);
+}
+
+/* Is this a plan that PostgreSQL alone could have made for the SELECT? */
+static bool
+reads_own_storage(const PlannedStmt *read, Oid relid)
+{
+	switch (nodeTag(read->planTree))
+	{
+		case T_SeqScan:
+		case T_IndexScan:
+		case T_IndexOnlyScan:
+		case T_BitmapHeapScan:
+			return rt_fetch(((Scan *) read->planTree)->scanrelid, read->rtable)
+					   ->relid == relid;
+		case T_Result:
+			/* A partitioned table has no rows of its own. */
+			return get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE &&
+				   outerPlan(read->planTree) == NULL;
+		default:
+			return false;
+	}
+}
+
+/*
+ * Does an extension read or write this table in its own way?  If so, reach it
+ * only through SQL, and use neither ONLY nor ctid nor tableoid there.  The
+ * answer is about this table, not about its partitions or children.
+ */
+bool
+table_is_taken_over(Oid relid)
+{
+	char kind = get_rel_relkind(relid);
+	MemoryContext context;
+	MemoryContext previous;
+	Relation table;
+	bool taken;
+
+	if (planner_hook == NULL && set_rel_pathlist_hook == NULL &&
+		create_upper_paths_hook == NULL)
+		return false;
+	if (!RELKIND_HAS_TABLE_AM(kind) && kind != RELKIND_PARTITIONED_TABLE)
+		return false;
+
+	context = AllocSetContextCreate(CurrentMemoryContext, "starload probe",
+									ALLOCSET_DEFAULT_SIZES);
+	previous = MemoryContextSwitchTo(context);
+	table = relation_open(relid, AccessShareLock);
+	taken = !reads_own_storage(plan_probe(table, CMD_SELECT), relid) ||
+			!IsA(plan_probe(table, CMD_INSERT)->planTree, ModifyTable);
+	relation_close(table, NoLock);
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(context);
+	return taken;
+}
+
+/*
+ * Does this table's own heap hold exactly its rows?  Only then may code read
+ * or write its pages, judge it by its size, or use its indexes directly.
+ */
+bool
+table_is_plain_heap(Relation table)
+{
+	return table->rd_tableam == GetHeapamTableAmRoutine() &&
+		   !table_is_taken_over(RelationGetRelid(table));
+}
