@@ -1,5 +1,6 @@
 EXTENSION = pg_starload
-EXTVERSION = 0.1
+EXTVERSION = 0.2
+PREVIOUS_VERSION = 0.1
 
 PG_CONFIG ?= pg_config
 
@@ -13,8 +14,15 @@ else
 
 MODULE_big = $(EXTENSION)
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*/*.c)))
-DATA = $(wildcard sql/$(EXTENSION)--*--*.sql)
-DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
+
+INSTALL_SCRIPT_FILE = sql/$(EXTENSION)--$(EXTVERSION).sql
+UPDATE_SCRIPT_FILE = sql/$(EXTENSION)--$(PREVIOUS_VERSION)--$(EXTVERSION).sql
+DATA = $(wildcard sql/released/*.sql)
+DATA_built = $(INSTALL_SCRIPT_FILE) $(UPDATE_SCRIPT_FILE)
+
+DECLARATIONS = $(sort $(wildcard sql/install/*.sql))
+# The files with objects, other than functions, that the previous version has.
+DECLARED_BEFORE = sql/install/00_schema.sql
 
 PG_CPPFLAGS = -Isrc -I$(libpq_srcdir) -idirafter src/base/system
 PG_CFLAGS = -Wextra -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
@@ -57,8 +65,12 @@ $(OBJS): .built-for
 .built-for: FORCE
 	@echo '$(VERSION) $(includedir_server)' | cmp -s - $@ || echo '$(VERSION) $(includedir_server)' > $@
 
-$(DATA_built): $(sort $(wildcard sql/install/*.sql)) sql/install
+$(INSTALL_SCRIPT_FILE): $(DECLARATIONS) sql/install
 	cat $(filter %.sql,$^) > $@
+
+# The update runs the same declarations, so each is written once.
+$(UPDATE_SCRIPT_FILE): sql/update/before.sql $(filter-out $(DECLARED_BEFORE),$(DECLARATIONS)) sql/update/after.sql sql/install
+	sed -E 's/^CREATE (FUNCTION|PROCEDURE)/CREATE OR REPLACE \1/' $(filter %.sql,$^) > $@
 
 .PHONY: FORCE
 endif

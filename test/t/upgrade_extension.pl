@@ -1,0 +1,129 @@
+# ALTER EXTENSION UPDATE gives what a new installation has, and keeps what an
+# administrator has made of the old one.
+
+use strict;
+use warnings FATAL => 'all';
+
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = PostgreSQL::Test::Cluster->new('main');
+$node->init;
+$node->start;
+
+my $update = 'ALTER EXTENSION pg_starload UPDATE';
+
+# Each member of the extension: its name, comment and definition.
+sub members
+{
+	my ($database) = @_;
+
+	return [
+		split /\n/,
+		$node->safe_psql(
+			$database, q{
+		SELECT pg_describe_object(d.classid, d.objid, 0) AS member, c.description,
+			pg_get_functiondef(p.oid), p.proacl,
+			to_jsonb(t) - '{oid,typnamespace,typarray,typelem,typrelid,typbasetype}'::text[],
+			format_type(t.typbasetype, t.typtypmod),
+			ARRAY(SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE contypid = t.oid ORDER BY 1),
+			ARRAY(SELECT (attname, format_type(atttypid, atttypmod))::text FROM pg_attribute
+				  WHERE attrelid = t.typrelid ORDER BY attnum),
+			k.castfunc::regprocedure, k.castcontext, k.castmethod
+		FROM pg_extension AS e
+		JOIN pg_depend AS d ON d.refobjid = e.oid AND d.deptype = 'e'
+		LEFT JOIN pg_description AS c ON (c.classoid, c.objoid) = (d.classid, d.objid)
+		LEFT JOIN pg_proc AS p ON (p.tableoid, p.oid) = (d.classid, d.objid)
+		LEFT JOIN pg_type AS t ON (t.tableoid, t.oid) = (d.classid, d.objid)
+		LEFT JOIN pg_cast AS k ON (k.tableoid, k.oid) = (d.classid, d.objid)
+		WHERE e.extname = 'pg_starload' ORDER BY member;
+		SELECT extversion, nspacl FROM pg_extension JOIN pg_namespace AS n ON n.oid = extnamespace
+		WHERE extname = 'pg_starload';
+		SELECT count(*) FROM pg_proc WHERE pronamespace = 'starload'::regnamespace})
+	];
+}
+
+$node->safe_psql('postgres', "CREATE DATABASE $_") for qw(fresh plain used);
+$node->safe_psql('fresh', 'CREATE EXTENSION pg_starload');
+$node->safe_psql($_, "CREATE EXTENSION pg_starload VERSION '0.1'")
+  for qw(plain used);
+
+my $fresh = members('fresh');
+like("@{$fresh}", qr/starload\.load_fact\(target regclass/,
+	'the comparison sees declarations');
+is( $node->safe_psql('plain', "BEGIN; $update; SHOW search_path; COMMIT"),
+	'"$user", public',
+	'the update leaves the search path alone');
+is_deeply(members('plain'), $fresh, 'an updated installation equals a new one');
+
+$node->safe_psql(
+	'used', q{
+	CREATE ROLE keeper; CREATE ROLE "Night Shift"; CREATE ROLE intern; CREATE ROLE stranger;
+	REVOKE ALL ON FUNCTION starload.export, starload.copy_tables, starload.reseed FROM PUBLIC;
+	GRANT EXECUTE ON FUNCTION starload.export TO "Night Shift" WITH GRANT OPTION;
+	SET ROLE "Night Shift";
+	GRANT EXECUTE ON FUNCTION starload.export TO intern;
+	RESET ROLE;
+	ALTER FUNCTION starload.load_fact OWNER TO keeper;
+	ALTER FUNCTION starload.reserve_keys OWNER TO keeper;
+	REVOKE USAGE ON SCHEMA starload FROM PUBLIC;
+	CREATE FUNCTION starload.ddl(mine int) RETURNS int RETURN mine;
+	ALTER DEFAULT PRIVILEGES GRANT EXECUTE ON FUNCTIONS TO stranger;
+
+	CREATE TABLE sale (day date, period int DEFAULT starload.period_key(date '2009-03-26'));
+	CREATE INDEX ON sale (starload.period_key(day));
+	CREATE VIEW quarters AS SELECT period, starload.period_key(day) FROM sale;
+	CREATE VIEW steps AS SELECT table_name FROM starload.load_order('sale');
+	CREATE FUNCTION picture() RETURNS text RETURN starload.diagram('sale');
+});
+
+my $old_functions = $node->safe_psql('used',
+	"SELECT array_agg(proname) FROM pg_proc WHERE pronamespace = 'starload'::regnamespace"
+);
+
+sub rights
+{
+	return $node->safe_psql(
+		'used', qq{
+		SELECT proname, proowner::regrole, proacl,
+			ARRAY(SELECT (refobjid::regrole, deptype)::text FROM pg_shdepend
+				  WHERE (classid, objid) = (p.tableoid, p.oid) ORDER BY 1)
+		FROM pg_proc AS p
+		WHERE pronamespace = 'starload'::regnamespace AND proname = ANY ('$old_functions')
+		ORDER BY 1, pronargs;
+		SELECT nspacl FROM pg_namespace WHERE nspname = 'starload'});
+}
+
+my $rights = rights();
+my $before = members('used');
+my (undef, undef, $error) = $node->psql('used', $update);
+
+like($error, qr/cannot update pg_starload/, 'dependent objects stop the update');
+like($error, qr/view public\.steps depends on starload\.load_order\./,
+	'the view is named');
+like($error, qr/function public\.picture\(\) depends on starload\.diagram\./,
+	'so is the function');
+unlike($error, qr/quarters/, 'a view of an unchanged function is no obstacle');
+is_deeply(members('used'), $before, 'the failed update changes nothing');
+
+is( $node->safe_psql(
+		'used', qq{
+		BEGIN;
+		DROP VIEW steps; DROP FUNCTION picture;
+		$update;
+		CREATE VIEW steps AS SELECT table_name FROM starload.load_order('sale');
+		COMMIT;
+		INSERT INTO sale VALUES ('2009-04-02');
+		SELECT *, starload.ddl(7) FROM steps, quarters}),
+	'public.sale|200901|200902|7',
+	'the hint works, and the other objects are still there');
+is(rights(), $rights, 'owners, grants, grantors and revokes are kept');
+
+my ($dump) = run_command([ 'pg_dump', '-d', $node->connstr('used') ]);
+like($dump, qr/^REVOKE ALL ON FUNCTION starload\.export\(.* FROM PUBLIC;/m,
+	'a dump still has the revoke');
+like($dump, qr/^GRANT ALL ON FUNCTION starload\.export\(.* TO intern;/m,
+	'and the grant');
+
+done_testing();
