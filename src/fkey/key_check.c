@@ -26,7 +26,6 @@
 #include "base/settings.h"
 #include "base/sql.h"
 #include "base/types.h"
-#include "fkey/key_bitmap.h"
 #include "fkey/key_check.h"
 #include "join/join.h"
 
@@ -338,13 +337,13 @@ key_check_end(KeyCheck *check)
 void
 key_check_table(List *keys)
 {
-	KeyCheck *check;
+	KeyCheck *check = begin_checks(keys, NULL, true);
+	TableReadSpec child = {.relid = ((ForeignKey *) linitial(keys))->child,
+						   .columns = check->attributes,
+						   .only = true,
+						   .all_rows = true,
+						   .as_owner = true};
 
-	keys = keys_not_proven_by_bitmap(keys);
-	if (keys == NIL)
-		return;
-	check = begin_checks(keys, NULL, true);
-	table_read_as_owner(((ForeignKey *) linitial(keys))->child,
-						check->attributes, check_batch, check);
+	table_read_run(table_read_create(&child), check_batch, check);
 	key_check_end(check);
 }

@@ -27,10 +27,11 @@
 #define MAX_EAGER_DEPTH 3
 
 /*
- * With keys for so many maps, the few rows that the first would settle do not
- * pay for looking there for all.  Maps that stay in the CPU's cache do better.
+ * When the keys would fill the map more than SPILL_ALL_FACTOR times, most rows
+ * spill anyway, and looking each up in a full map first is wasted.  Then all
+ * rows spill at once, into partitions whose maps fit the CPU's cache.
  */
-#define HOPELESS_MAPS 3
+#define SPILL_ALL_FACTOR 3
 #define MIN_BYTES_PER_KEY 32
 #define CACHED_KEYS 250000
 
@@ -141,7 +142,7 @@ begin_round(KeyJoin *join, int depth, int64 expected_rows)
 		start_spilling(join, maps);
 	else if (depth == 0 && join->spec.distinct_keys &&
 			 expected_rows * MIN_BYTES_PER_KEY >
-				 HOPELESS_MAPS * memory_allowed(join))
+				 SPILL_ALL_FACTOR * memory_allowed(join))
 		start_spilling(join, (double) expected_rows / CACHED_KEYS);
 	else if (join->spec.distinct_keys || depth > 0)
 		key_map_reserve(join->map, expected_rows,
@@ -174,7 +175,7 @@ join_create(const JoinSpec *spec)
 
 /* Spill the rows whose key is not in the map, and return the others. */
 static RowBatch *
-spill_strangers(KeyJoin *join, const RowBatch *batch, bool build)
+spill_unmapped_rows(KeyJoin *join, const RowBatch *batch, bool build)
 {
 	RowBatch *kept = join->kept[build ? 0 : 1];
 
@@ -211,7 +212,7 @@ announce_new_keys(KeyJoin *join, const RowBatch *batch)
 	for (int row = 0; row < batch->nrows && table->selective; row++)
 		if (join->partitions ? join->entries[row] == NULL : join->is_new[row])
 			table_read_want(table, batch_values(batch, row),
-							batch_nulls(batch, row),
+							batch_nulls(batch, row), join->spec.build.layout,
 							join->spec.build.key_columns);
 }
 
@@ -238,11 +239,15 @@ check_memory(KeyJoin *join)
 /* Set keys and entries for a batch.  The keys last until scratch is reset. */
 static void
 look_up(KeyJoin *join, const RowBatch *batch, const int *key_columns,
-		bool add_keys)
+		const JoinSide *side, bool add_keys)
 {
+	int lengths[INDEX_MAX_KEYS];
 	MemoryContext previous;
 
-	keys_encode(join->codec, batch, key_columns, &join->scratch, join->keys);
+	for (int i = 0; i < join->spec.nparts; i++)
+		lengths[i] = side->layout->columns[side->key_columns[i]].length;
+	keys_encode(join->codec, batch, key_columns, lengths, &join->scratch,
+				join->keys);
 	previous = MemoryContextSwitchTo(join->scratch.context);
 	if (add_keys)
 		key_map_insert(join->map, join->keys, batch->nrows, join->entries,
@@ -260,13 +265,13 @@ handle_batch(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
 	if (join->spec.progress != NULL)
 		progress_advance(join->spec.progress,
 						 join->finishing ? batch->nrows : 0);
-	look_up(join, batch, side->key_columns,
+	look_up(join, batch, side->key_columns, side,
 			add_keys && join->partitions == NULL);
 
 	if (build)
 		announce_new_keys(join, batch);
 	if (join->partitions != NULL)
-		batch = spill_strangers(join, batch, build);
+		batch = spill_unmapped_rows(join, batch, build);
 	arena_reset(&join->scratch);
 
 	if (side->handle != NULL)
@@ -316,12 +321,14 @@ join_prime(KeyJoin *join)
 	table_read_run(table, prime, join);
 }
 
-/* The entries that the map has now for a batch of keys, until the next batch.
+/*
+ * The entries that the map has now for a batch of keys, which have the build
+ * side's types.  The result lasts until the next batch.
  */
 KeyEntry **
 join_find(KeyJoin *join, const RowBatch *batch, const int *key_columns)
 {
-	look_up(join, batch, key_columns, false);
+	look_up(join, batch, key_columns, &join->spec.build, false);
 	arena_reset(&join->scratch);
 	return join->entries;
 }

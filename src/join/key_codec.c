@@ -21,6 +21,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "base/datum.h"
 #include "base/errors.h"
 #include "base/sql.h"
 #include "batch/packed_row.h"
@@ -28,13 +29,12 @@
 
 typedef enum PartKind
 {
-	PART_WORD,		/* the Datum; integers of all widths agree */
-	PART_HALF_WORD, /* its low 32 bits */
-	PART_FIXED,		/* the bytes that it points to */
-	PART_STRING,	/* the contents of a varlena */
-	PART_PADDED,	/* the same, without trailing spaces */
-	PART_INTERNED,	/* the address of the first equal value seen */
-	PART_OPAQUE		/* the value, for the type's hash and equality */
+	PART_WORD,	   /* the Datum; integers of all widths agree */
+	PART_FIXED,	   /* the bytes that it points to */
+	PART_STRING,   /* the contents of a varlena */
+	PART_PADDED,   /* the same, without trailing spaces */
+	PART_INTERNED, /* the address of the first equal value seen */
+	PART_OPAQUE	   /* the value, for the type's hash and equality */
 } PartKind;
 
 struct KeyPart
@@ -113,11 +113,10 @@ choose_kind(const KeyPart *part)
 		case TIMEOID:
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
-			return PART_WORD;
 		case BOOLOID:
 		case DATEOID:
 		case OIDOID:
-			return PART_HALF_WORD;
+			return PART_WORD;
 		case UUIDOID:
 			return PART_FIXED;
 		case BYTEAOID:
@@ -173,9 +172,12 @@ key_codec_create(const RowLayout *layout, const int *columns, int nparts)
 	return codec;
 }
 
-/* Fill *bytes, which may come to point into itself. */
+/*
+ * Fill *bytes, which may come to point into itself.  length is the typlen of
+ * the value, which for an integer need not be that of the part's column.
+ */
 static pg_attribute_always_inline void
-part_bytes(KeyPart *part, Datum value, Bytes *bytes)
+part_bytes(KeyPart *part, Datum value, int length, Bytes *bytes)
 {
 	bytes->data = (const char *) &bytes->value;
 	bytes->length = sizeof(Datum);
@@ -183,10 +185,7 @@ part_bytes(KeyPart *part, Datum value, Bytes *bytes)
 	switch (part->kind)
 	{
 		case PART_WORD:
-			bytes->value = value;
-			break;
-		case PART_HALF_WORD:
-			bytes->value = (Datum) DatumGetUInt32(value);
+			bytes->value = Int64GetDatum(datum_word(value, length));
 			break;
 		case PART_FIXED:
 			bytes->data = DatumGetPointer(value);
@@ -282,14 +281,15 @@ is_bare(const KeyCodec *codec)
 }
 
 static inline void
-encode_bare(KeyPart *part, Datum value, Arena *arena, EncodedKey *key)
+encode_bare(KeyPart *part, Datum value, int length, Arena *arena,
+			EncodedKey *key)
 {
 	Bytes bytes;
 	uint64 *words = &key->word;
 
-	part_bytes(part, value, &bytes);
+	part_bytes(part, value, length, &bytes);
 	key->size = bytes.length;
-	if (part->kind == PART_WORD || part->kind == PART_HALF_WORD)
+	if (part->kind == PART_WORD)
 	{
 		key->word = bytes.value;
 		key->hash = mix(0, key->word) >> 32;
@@ -305,7 +305,8 @@ encode_bare(KeyPart *part, Datum value, Arena *arena, EncodedKey *key)
 
 static void
 encode_parts(KeyCodec *codec, const Datum *values, const bool *nulls,
-			 const int *columns, Arena *arena, EncodedKey *key)
+			 const int *columns, const int *lengths, Arena *arena,
+			 EncodedKey *key)
 {
 	Bytes bytes[INDEX_MAX_KEYS];
 	Size header = KEY_WORDS(sizeof(int32) * codec->nparts);
@@ -319,7 +320,8 @@ encode_parts(KeyCodec *codec, const Datum *values, const bool *nulls,
 		bytes[i].length = -1;
 		if (nulls[columns[i]])
 			continue;
-		part_bytes(&codec->parts[i], values[columns[i]], &bytes[i]);
+		part_bytes(&codec->parts[i], values[columns[i]], lengths[i],
+				   &bytes[i]);
 		nwords += KEY_WORDS(bytes[i].length);
 		all_null = false;
 	}
@@ -348,10 +350,13 @@ encode_parts(KeyCodec *codec, const Datum *values, const bool *nulls,
 	key->hash = hash >> 32;
 }
 
-/* Encode the key of each row.  The keys last until arena is reset. */
+/*
+ * Encode the key of each row.  lengths has the typlen of each of its columns.
+ * The keys last until arena is reset.
+ */
 void
 keys_encode(KeyCodec *codec, const RowBatch *batch, const int *columns,
-			Arena *arena, EncodedKey *keys)
+			const int *lengths, Arena *arena, EncodedKey *keys)
 {
 	MemoryContext previous = MemoryContextSwitchTo(arena->context);
 	bool bare = is_bare(codec);
@@ -364,9 +369,11 @@ keys_encode(KeyCodec *codec, const RowBatch *batch, const int *columns,
 		keys[row].words = NULL;
 		keys[row].hash = 0;
 		if (!bare)
-			encode_parts(codec, values, nulls, columns, arena, &keys[row]);
+			encode_parts(codec, values, nulls, columns, lengths, arena,
+						 &keys[row]);
 		else if (!nulls[columns[0]])
-			encode_bare(codec->parts, values[columns[0]], arena, &keys[row]);
+			encode_bare(codec->parts, values[columns[0]], lengths[0], arena,
+						&keys[row]);
 	}
 	MemoryContextSwitchTo(previous);
 }

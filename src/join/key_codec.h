@@ -29,7 +29,8 @@ typedef struct EncodedKey
 extern KeyCodec *key_codec_create(const RowLayout *layout, const int *columns,
 								  int nparts);
 extern void keys_encode(KeyCodec *codec, const RowBatch *batch,
-						const int *columns, Arena *arena, EncodedKey *keys);
+						const int *columns, const int *lengths, Arena *arena,
+						EncodedKey *keys);
 extern bool keys_equal_by_type(const KeyCodec *codec, const uint64 *a,
 							   const uint64 *b);
 extern char *key_for_message(const KeyCodec *codec, const uint64 *words,

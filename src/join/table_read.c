@@ -27,10 +27,11 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
+#include "base/datum.h"
 #include "base/names.h"
 #include "base/rights.h"
+#include "base/sql.h"
 #include "base/types.h"
-#include "join/key_codec.h"
 #include "join/table_read.h"
 #include "scan/query.h"
 
@@ -90,22 +91,23 @@ static Statement *
 make_statement(const TableRead *read, const char *join)
 {
 	const TableReadSpec *spec = &read->spec;
-	bool only = spec->only &&
-				get_rel_relkind(spec->relid) != RELKIND_PARTITIONED_TABLE;
+	char *table = relation_name(spec->relid);
+	StringInfoData columns;
 	StringInfoData sql;
 	Statement *statement;
 	ListCell *cell;
 
-	initStringInfo(&sql);
-	appendStringInfoString(&sql, "SELECT ");
+	initStringInfo(&columns);
 	foreach(cell, spec->columns)
-		appendStringInfo(
-			&sql, "%s%s", foreach_current_index(cell) > 0 ? ", " : "",
+		append_item(
+			&columns, "%s",
 			column_reference(spec->relid, (AttrNumber) lfirst_int(cell)));
+	if (spec->only)
+		table = relation_alone(table, get_rel_relkind(spec->relid));
 
-	appendStringInfo(&sql, " FROM %s%s t%s WHERE %s", only ? "ONLY " : "",
-					 relation_name(spec->relid), join,
-					 spec->condition ? spec->condition : "true");
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "SELECT %s FROM %s t%s WHERE %s", columns.data,
+					 table, join, spec->condition ? spec->condition : "true");
 	if (spec->order_by != NULL)
 		appendStringInfo(&sql, " ORDER BY %s", spec->order_by);
 	if (spec->lock_rows)
@@ -113,6 +115,24 @@ make_statement(const TableRead *read, const char *join)
 	statement = statement_create(sql.data);
 	statement->any_schema = spec->as_owner;
 	return statement;
+}
+
+/*
+ * The planner leaves out a partition that is being detached only if the active
+ * snapshot sees the detach.  Its rows must not satisfy a foreign key, so such
+ * a read is planned under the latest snapshot, as in RI_FKey_check().  A
+ * detach that starts later waits for our lock on the referencing table.
+ */
+static void
+plan_read(const TableRead *read, Statement *statement)
+{
+	bool latest = read->spec.as_owner && !IsInParallelMode();
+
+	if (latest)
+		PushActiveSnapshot(GetLatestSnapshot());
+	statement_plan(statement);
+	if (latest)
+		PopActiveSnapshot();
 }
 
 /* Integers of any width are wanted as bigint, and domains as their base. */
@@ -176,7 +196,7 @@ table_read_create(const TableReadSpec *spec)
 
 	caller = become_reader(read);
 	read->whole = make_statement(read, "");
-	statement_plan(read->whole);
+	plan_read(read, read->whole);
 	stop_reading(read, caller);
 	read->table_rows = (int64) linitial_node(PlannedStmt, read->whole->plans)
 						   ->planTree->plan_rows;
@@ -200,8 +220,7 @@ table_read_want_all(TableRead *read)
 	read->selective = false;
 }
 
-/* About how many rows a read of the whole table takes in the time of a probe.
- */
+/* About how many rows a scan reads in the time of one index probe. */
 static int
 rows_per_probe(const TableRead *read)
 {
@@ -213,7 +232,7 @@ rows_per_probe(const TableRead *read)
 /* Ask for the rows with the key that a row has in key_columns. */
 void
 table_read_want(TableRead *read, const Datum *values, const bool *nulls,
-				const int *key_columns)
+				const RowLayout *layout, const int *key_columns)
 {
 	Datum key[INDEX_MAX_KEYS];
 	bool key_nulls[INDEX_MAX_KEYS];
@@ -223,7 +242,11 @@ table_read_want(TableRead *read, const Datum *values, const bool *nulls,
 
 	for (int i = 0; i < read->spec.nkeys; i++)
 	{
+		const RowColumn *column = &layout->columns[key_columns[i]];
+
 		key[i] = values[key_columns[i]];
+		if (column->by_value)
+			key[i] = Int64GetDatum(datum_word(key[i], column->length));
 		key_nulls[i] = nulls[key_columns[i]];
 		pattern |= (uint32) key_nulls[i] << i;
 		nnulls += key_nulls[i];
@@ -250,21 +273,28 @@ table_read_expected_rows(const TableRead *read)
 	return read->selective ? read->nwanted : read->table_rows;
 }
 
+/* A domain is cast to its base type, as anyenum and its like take no domain.
+ */
 static void
-append_equality(StringInfo sql, const char *left, const char *right, Oid type)
+append_equality(StringInfo sql, const char *column, const char *wanted,
+				Oid type)
 {
 	Oid base = getBaseType(type);
 
-	if (type_is_integer(type))
-		appendStringInfo(sql, "%s::%s OPERATOR(pg_catalog.=) %s", left,
-						 format_type_be_qualified(base), right);
+	if (type != base)
+		column = psprintf("%s::%s", column,
+						  format_type_extended(base, -1,
+											   FORMAT_TYPE_TYPEMOD_GIVEN |
+												   FORMAT_TYPE_FORCE_QUALIFY));
+	if (type_is_integer(base))
+		appendStringInfo(sql, "%s OPERATOR(pg_catalog.=) %s", column, wanted);
 	else
 		generate_operator_clause(
-			sql, left, type, lookup_type_cache(base, TYPECACHE_EQ_OPR)->eq_opr,
-			right, base);
+			sql, column, base,
+			lookup_type_cache(base, TYPECACHE_EQ_OPR)->eq_opr, wanted, base);
 }
 
-/* Does a column's collation only order its values, and equate none? */
+/* Is this a text column whose equal values have the same bytes? */
 static bool
 is_equal_by_bytes(const RowColumn *column)
 {
@@ -293,8 +323,8 @@ append_match(StringInfo sql, const TableRead *read, int part, bool is_null)
 }
 
 /*
- * Each probe of a large index waits for memory unless the last one was near
- * it, so the keys are sorted; by their bytes, which is quick and near enough.
+ * DISTINCT sorts the keys, so that index probes that follow each other share
+ * pages.  Text is sorted by its bytes, which is quick and close enough.
  */
 static Statement *
 select_wanted(const TableRead *read, uint32 null_pattern)
@@ -305,10 +335,10 @@ select_wanted(const TableRead *read, uint32 null_pattern)
 
 	for (int i = 0; i < read->spec.nkeys; i++)
 	{
-		appendStringInfo(keys, "%sc%d%s", i > 0 ? ", " : "", i,
-						 is_equal_by_bytes(&read->layout.columns[i]) ?
-							 " COLLATE pg_catalog.\"C\"" :
-							 "");
+		append_item(keys, "c%d%s", i,
+					is_equal_by_bytes(&read->layout.columns[i]) ?
+						" COLLATE pg_catalog.\"C\"" :
+						"");
 		appendStringInfoString(matches, i > 0 ? " AND " : "");
 		append_match(matches, read, i, null_pattern >> i & 1);
 	}
@@ -318,7 +348,7 @@ select_wanted(const TableRead *read, uint32 null_pattern)
 					   keys->data, matches->data));
 	statement_attach(statement, "wanted", read->wanted, read->wanted_desc,
 					 read->nwanted);
-	statement_plan(statement);
+	plan_read(read, statement);
 	return statement;
 }
 
@@ -330,8 +360,10 @@ hash_row(const RowLayout *layout, const Datum *values, const bool *nulls)
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
 		const RowColumn *column = &layout->columns[i];
-		const void *data = &values[i];
-		Size size = sizeof(Datum);
+		int64 word =
+			column->by_value ? datum_word(values[i], column->length) : 0;
+		const void *data = &word;
+		Size size = sizeof(word);
 
 		if (nulls[i])
 			size = 0;
@@ -440,18 +472,4 @@ table_read_run(TableRead *read, BatchCallback callback, void *arg)
 		run_statement(read, lfirst(cell), callback, arg);
 	stop_reading(read, caller);
 	table_read_want_all(read);
-}
-
-/* Pass on these columns of all the rows that a foreign key covers. */
-void
-table_read_as_owner(Oid relid, List *columns, BatchCallback callback,
-					void *arg)
-{
-	TableReadSpec spec = {.relid = relid,
-						  .columns = columns,
-						  .only = true,
-						  .all_rows = true,
-						  .as_owner = true};
-
-	table_read_run(table_read_create(&spec), callback, arg);
 }

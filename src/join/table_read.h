@@ -46,12 +46,11 @@ typedef struct TableRead
 
 extern TableRead *table_read_create(const TableReadSpec *spec);
 extern void table_read_want(TableRead *read, const Datum *values,
-							const bool *nulls, const int *key_columns);
+							const bool *nulls, const RowLayout *layout,
+							const int *key_columns);
 extern void table_read_want_all(TableRead *read);
 extern int64 table_read_expected_rows(const TableRead *read);
 extern void table_read_run(TableRead *read, BatchCallback callback, void *arg);
-extern void table_read_as_owner(Oid relid, List *columns,
-								BatchCallback callback, void *arg);
 extern char *column_reference(Oid relid, AttrNumber column);
 
 #endif /* STARLOAD_JOIN_TABLE_READ_H */

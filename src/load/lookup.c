@@ -361,7 +361,9 @@ put_rows(RowBatch *batch, void *arg)
 
 	for (int row = 0; row < batch->nrows && stage->dimension->selective; row++)
 		table_read_want(stage->dimension, batch_values(batch, row),
-						batch_nulls(batch, row), stage->lookup->key_columns);
+						batch_nulls(batch, row),
+						&stage->load->plan->converter->layout,
+						stage->lookup->key_columns);
 	if (stage->dimension->selective)
 	{
 		spool_put_batch(stage->held, batch);
