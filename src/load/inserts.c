@@ -443,8 +443,6 @@ inserts_write(Load *load)
 	completion = completion_create(load);
 	writer.columns = completion->attributes;
 	writer.proven_keys = proven_keys(plan);
-	writer.keys_recur =
-		plan->spec->period != NULL && plan->spec->period->was_cleared;
 	writer.open_references = 1;
 	progress_phase(load->progress, "writing", writer.expected_rows);
 	(void) writer_run(&writer, feed_rows, completion);
