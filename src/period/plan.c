@@ -22,6 +22,7 @@
 #include "period/plan.h"
 #include "scan/query.h"
 #include "sequence/surrogate.h"
+#include "write/delete.h"
 
 /* column is the argument as it was typed. */
 PeriodPlan *
@@ -49,18 +50,7 @@ check_kind(Relation relation, const char *name)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("%s is a partition", name),
 				errhint("Name the partitioned table instead."));
-
-	for (int i = 0; relation->rd_rules && i < relation->rd_rules->numLocks;
-		 i++)
-	{
-		const RewriteRule *rule = relation->rd_rules->rules[i];
-
-		if (rule->event == CMD_DELETE && rule->isInstead)
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("cannot delete a period from %s", name),
-					errdetail("It has an ON DELETE DO INSTEAD rule."),
-					errhint("Drop the rule, or use a trigger."));
-	}
+	require_no_instead_of_delete(relation);
 }
 
 static void
@@ -288,61 +278,11 @@ in_period(const PeriodTable *table)
 					table->plan->period);
 }
 
-/*
- * Plan a statement on the period's rows or, given a list, on only those.  head
- * is the statement up to its WHERE, and calls the table t.
- */
+/* target_rows_statement() on the period's rows, or on only those listed. */
 Statement *
 period_statement(const PeriodTable *table, const char *head,
 				 const RowIds *only)
 {
-	const char *listed = "EXISTS (SELECT FROM listed l (relid, id)"
-						 " WHERE l.id OPERATOR(pg_catalog.=) t.ctid"
-						 " AND l.relid OPERATOR(pg_catalog.=) t.tableoid)";
-	bool prune = list_length(table->members) > 1 ||
-				 get_rel_relkind(table->relid) == RELKIND_FOREIGN_TABLE;
-	Statement *statement;
-	int level;
-
-	if (only == NULL)
-		statement =
-			statement_create(psprintf("%s WHERE %s", head, in_period(table)));
-	else
-	{
-		statement =
-			statement_create(psprintf("%s WHERE %s AND %s", head, listed,
-									  prune ? in_period(table) : "true"));
-		statement_attach(statement, "listed", only->rows, only->desc,
-						 only->count);
-	}
-
-	/* plan_add_table() has checked the caller's right to the schema. */
-	statement->any_schema = true;
-
-	/*
-	 * The statistics may not know the period yet.  The planner then expects
-	 * one row of it, and would search the whole list for each.
-	 */
-	level = settings_override("enable_nestloop", prune ? "off" : "on");
-	statement_plan(statement);
-	settings_restore(level);
-	return statement;
-}
-
-static void
-ignore_row(TupleTableSlot *row, void *arg)
-{
-}
-
-/* Count such rows, under the latest snapshot or the transaction's. */
-int64
-period_count_rows(const PeriodTable *table, const RowIds *only, bool latest)
-{
-	Statement *query = period_statement(
-		table, psprintf("SELECT FROM %s t", table->name), only);
-	Snapshot snapshot = latest ? snapshot_take_latest() : snapshot_take();
-	uint64 rows = statement_run(query, snapshot, ignore_row, NULL);
-
-	UnregisterSnapshot(snapshot);
-	return (int64) rows;
+	return target_rows_statement(
+		&(TargetRows){table->relid, in_period(table), only}, head);
 }

@@ -62,7 +62,5 @@ extern bool table_is_keyed(const PeriodTable *table);
 extern char *in_period(const PeriodTable *table);
 extern Statement *period_statement(const PeriodTable *table, const char *head,
 								   const RowIds *only);
-extern int64 period_count_rows(const PeriodTable *table, const RowIds *only,
-							   bool latest);
 
 #endif /* STARLOAD_PERIOD_PLAN_H */

@@ -19,6 +19,7 @@
 #include "load/lookup_request.h"
 #include "source/cast.h"
 #include "star/cycle.h"
+#include "write/target_rows.h"
 
 /* A source that keeps the rows of its first reading for a second. */
 typedef struct ReplayedSource
@@ -238,7 +239,8 @@ recount(PeriodTable *table)
 	LoadResult *result = &table->result;
 	int64 survivors = result->updated + result->existing;
 
-	result->existing = period_count_rows(table, old_rows, false);
+	result->existing = target_rows_count(
+		&(TargetRows){table->relid, in_period(table), old_rows}, false);
 	result->updated = survivors - result->existing;
 	tuplestore_end(old_rows->rows);
 }
