@@ -17,9 +17,10 @@
 static void
 clear_rows(PeriodTable *table, const RowIds *only)
 {
-	DeleteSpec delete = {.rows = {table->relid, in_period(table), only},
-						 .label = psprintf("period %d", table->plan->period),
-						 .caller_checks_references = true};
+	DeleteSpec delete = {
+		.rows = {table->relid, period_table_condition(table), only},
+		.label = psprintf("period %d", table->plan->period),
+		.caller_checks_references = true};
 
 	references_before_delete(table, only);
 	table->deleted = delete_rows(&delete);
@@ -32,11 +33,11 @@ clear_unkeyed_tables(const PeriodPlan *plan)
 	ListCell *cell;
 
 	for (int i = list_length(plan->tables) - 1; i >= 0; i--)
-		if (!table_is_keyed(list_nth(plan->tables, i)))
+		if (!period_table_is_keyed(list_nth(plan->tables, i)))
 			clear_rows(list_nth(plan->tables, i), NULL);
 
 	foreach(cell, plan->tables)
-		if (!table_is_keyed(lfirst(cell)))
+		if (!period_table_is_keyed(lfirst(cell)))
 			references_after_delete(lfirst(cell));
 }
 
@@ -52,16 +53,16 @@ static List *
 clear_tables(const void *arg)
 {
 	const ClearRequest *request = arg;
-	PeriodPlan *plan = plan_create(request->period_column, request->period,
-								   request->backfill);
+	PeriodPlan *plan = period_plan_create(request->period_column,
+										  request->period, request->backfill);
 	List *counters = NIL;
 	List *children_first = NIL;
 	ListCell *cell;
 
 	foreach(cell, request->relids)
-		plan_add_table(plan, lfirst_oid(cell));
-	plan_lock(plan);
-	plan_check_period_is_open(plan);
+		period_plan_add_table(plan, lfirst_oid(cell));
+	period_plan_lock(plan);
+	period_plan_require_open(plan);
 	clear_unkeyed_tables(plan);
 
 	foreach(cell, plan->tables)
@@ -73,7 +74,7 @@ clear_tables(const void *arg)
 		children_first = lcons(table, children_first);
 	}
 	reseed_columns(counters, false);
-	plan_read_next_keys(plan);
+	period_plan_read_next_keys(plan);
 	return children_first;
 }
 

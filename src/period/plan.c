@@ -26,7 +26,7 @@
 
 /* column is the argument as it was typed. */
 PeriodPlan *
-plan_create(const char *column, int32 period, bool backfill)
+period_plan_create(const char *column, int32 period, bool backfill)
 {
 	PeriodPlan *plan = palloc0(sizeof(PeriodPlan));
 
@@ -94,7 +94,7 @@ inspect_table(PeriodTable *table)
 
 /* Check a table and the caller's right to delete from it. */
 PeriodTable *
-plan_add_table(PeriodPlan *plan, Oid relid)
+period_plan_add_table(PeriodPlan *plan, Oid relid)
 {
 	PeriodTable *table = palloc0(sizeof(PeriodTable));
 
@@ -109,7 +109,7 @@ plan_add_table(PeriodPlan *plan, Oid relid)
 
 /* The table of the call that is relid or an ancestor of it, if any. */
 PeriodTable *
-plan_table_holding(const PeriodPlan *plan, Oid relid)
+period_plan_table_holding(const PeriodPlan *plan, Oid relid)
 {
 	ListCell *cell;
 
@@ -131,7 +131,8 @@ find_members(PeriodTable *table)
 
 	foreach(cell, members)
 	{
-		PeriodTable *other = plan_table_holding(table->plan, lfirst_oid(cell));
+		PeriodTable *other =
+			period_plan_table_holding(table->plan, lfirst_oid(cell));
 
 		if (other != NULL)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
@@ -148,7 +149,7 @@ find_members(PeriodTable *table)
 
 /* Take all the locks on the tables, their sequences and their lookups. */
 void
-plan_lock(PeriodPlan *plan)
+period_plan_lock(PeriodPlan *plan)
 {
 	LockSet locks = {NIL};
 	ListCell *cell;
@@ -213,7 +214,7 @@ newest_period(const PeriodTable *table)
 
 /* A period closes when a table holds a later one. */
 void
-plan_check_period_is_open(const PeriodPlan *plan)
+period_plan_require_open(const PeriodPlan *plan)
 {
 	ListCell *cell;
 
@@ -252,7 +253,7 @@ next_key_of(const PeriodTable *table)
 
 /* This comes last, as tables can share a sequence. */
 void
-plan_read_next_keys(PeriodPlan *plan)
+period_plan_read_next_keys(PeriodPlan *plan)
 {
 	ListCell *cell;
 
@@ -265,14 +266,14 @@ plan_read_next_keys(PeriodPlan *plan)
 }
 
 bool
-table_is_keyed(const PeriodTable *table)
+period_table_is_keyed(const PeriodTable *table)
 {
 	return table->load != NULL && table->load->key != NULL;
 }
 
 /* SQL that is true of the period's rows, in a table that is called t. */
 char *
-in_period(const PeriodTable *table)
+period_table_condition(const PeriodTable *table)
 {
 	return psprintf("t.%s OPERATOR(pg_catalog.=) (%d)", table->column_name,
 					table->plan->period);
@@ -284,5 +285,6 @@ period_statement(const PeriodTable *table, const char *head,
 				 const RowIds *only)
 {
 	return target_rows_statement(
-		&(TargetRows){table->relid, in_period(table), only}, head);
+		&(TargetRows){table->relid, period_table_condition(table), only},
+		head);
 }

@@ -27,7 +27,7 @@ typedef struct PeriodTable
 	AttrNumber column;		 /* the period's */
 	const char *column_name; /* quoted */
 
-	/* Set by plan_lock() */
+	/* Set by period_plan_lock() */
 	List *members;	/* OIDs of the table and its descendants */
 	List *counters; /* KeyColumn */
 
@@ -50,16 +50,17 @@ typedef struct PeriodTable
 	List *schema_changes; /* C strings */
 } PeriodTable;
 
-extern PeriodPlan *plan_create(const char *column, int32 period,
-							   bool backfill);
-extern PeriodTable *plan_add_table(PeriodPlan *plan, Oid relid);
-extern PeriodTable *plan_table_holding(const PeriodPlan *plan, Oid relid);
-extern void plan_lock(PeriodPlan *plan);
-extern void plan_check_period_is_open(const PeriodPlan *plan);
-extern void plan_read_next_keys(PeriodPlan *plan);
+extern PeriodPlan *period_plan_create(const char *column, int32 period,
+									  bool backfill);
+extern PeriodTable *period_plan_add_table(PeriodPlan *plan, Oid relid);
+extern PeriodTable *period_plan_table_holding(const PeriodPlan *plan,
+											  Oid relid);
+extern void period_plan_lock(PeriodPlan *plan);
+extern void period_plan_require_open(const PeriodPlan *plan);
+extern void period_plan_read_next_keys(PeriodPlan *plan);
 
-extern bool table_is_keyed(const PeriodTable *table);
-extern char *in_period(const PeriodTable *table);
+extern bool period_table_is_keyed(const PeriodTable *table);
+extern char *period_table_condition(const PeriodTable *table);
 extern Statement *period_statement(const PeriodTable *table, const char *head,
 								   const RowIds *only);
 

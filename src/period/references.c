@@ -112,7 +112,7 @@ find_references(PeriodTable *table)
 		reference->key = foreign_key_read(lfirst_oid(cell));
 		reference->parent = table;
 		reference->child =
-			plan_table_holding(table->plan, reference->key->child);
+			period_plan_table_holding(table->plan, reference->key->child);
 		table->references = lappend(table->references, reference);
 	}
 }
@@ -170,7 +170,7 @@ keys_now_missing(const Reference *reference, const KeyList *keys)
 	Statement *query = statement_create(
 		psprintf("SELECT * FROM earlier EXCEPT SELECT %s FROM %s WHERE %s",
 				 keys->columns, table_as_t(reference->key->parent),
-				 in_period(reference->parent)));
+				 period_table_condition(reference->parent)));
 	KeyList *missing;
 
 	query->any_schema = true;
@@ -215,7 +215,7 @@ append_scope(StringInfo sql, const PeriodTable *child, Scope scope)
 						 child->column_name, child->plan->period);
 	else if (scope == SCOPE_OTHER_PERIODS)
 		appendStringInfo(sql, " AND CASE WHEN %s THEN false ELSE true END",
-						 in_period(child));
+						 period_table_condition(child));
 }
 
 /* " (a, b)=(1, 2)", or nothing if the caller may not see the values. */
@@ -357,7 +357,8 @@ references_before_delete(PeriodTable *table, const RowIds *only)
 		Reference *reference = lfirst(cell);
 
 		/* Every row that could hold such a key is deleted as well. */
-		if (stays_in_period(reference) && !table_is_keyed(reference->child))
+		if (stays_in_period(reference) &&
+			!period_table_is_keyed(reference->child))
 			continue;
 		if (only == NULL || only->count > 0)
 			reference->deleted = read_keys(reference, "", only);
@@ -370,7 +371,7 @@ child_will_follow(const Reference *reference)
 {
 	const PeriodTable *child = reference->child;
 
-	return child != NULL && table_is_keyed(child) && !child->loaded &&
+	return child != NULL && period_table_is_keyed(child) && !child->loaded &&
 		   !reference->key->temporal &&
 		   list_member_oid(child->lookup_tables, reference->key->parent);
 }

@@ -22,7 +22,7 @@
 #include "schema/table_set.h"
 #include "source/remote_source.h"
 #include "star/cycle.h"
-#include "star/loads.h"
+#include "period/loads.h"
 
 /* An empty source more often means a failed extract than an empty table. */
 static void
@@ -74,7 +74,7 @@ complete_specs(const PeriodPlan *plan)
 		period->column = table->column;
 		period->value = plan->period;
 		period->specs = specs;
-		period->make_room = table_is_keyed(table) ? make_room : NULL;
+		period->make_room = period_table_is_keyed(table) ? make_room : NULL;
 		period->arg = table;
 		table->load->period = period;
 	}
@@ -98,7 +98,7 @@ in_foreign_key_order(const PeriodPlan *plan)
 		tableset_of_oids(connection_open(NULL), relids, FOLLOW_NONE)->tables)
 	{
 		Oid relid = ((const Table *) lfirst(cell))->oid;
-		PeriodTable *table = plan_table_holding(plan, relid);
+		PeriodTable *table = period_plan_table_holding(plan, relid);
 
 		if (table != NULL && table->relid == relid)
 			ordered = lappend(ordered, table);
@@ -117,7 +117,7 @@ awaited_by(const PeriodTable *table, List *waiting)
 	foreach(cell, table->lookup_tables)
 	{
 		PeriodTable *parent =
-			plan_table_holding(table->plan, lfirst_oid(cell));
+			period_plan_table_holding(table->plan, lfirst_oid(cell));
 
 		if (parent != table && list_member_ptr(waiting, parent) &&
 			!list_member_ptr(table->postponed, parent))
@@ -204,7 +204,7 @@ finish_loading(PeriodTable *table)
 static void
 reload(PeriodTable *table, Snapshot snapshot)
 {
-	if (!table_is_keyed(table))
+	if (!period_table_is_keyed(table))
 	{
 		reseed_for_load(table->counters, true);
 		table->load->period->was_cleared = table->deleted > 0;
@@ -218,7 +218,7 @@ reload(PeriodTable *table, Snapshot snapshot)
 		finish_loading(table);
 	}
 
-	if (!table_is_keyed(table))
+	if (!period_table_is_keyed(table))
 		check_source_not_empty(table, table->result.staged);
 }
 
@@ -236,10 +236,10 @@ refresh_prepare(PeriodPlan *plan)
 {
 	ListCell *cell;
 
-	plan_lock(plan);
+	period_plan_lock(plan);
 	complete_specs(plan);
 	order_parents_first(plan);
-	plan_check_period_is_open(plan);
+	period_plan_require_open(plan);
 	foreach(cell, plan->tables)
 		partition_provide(lfirst(cell));
 }
@@ -259,7 +259,7 @@ refresh_run(PeriodPlan *plan)
 
 	foreach(cell, plan->tables)
 		references_finish(lfirst(cell));
-	plan_read_next_keys(plan);
+	period_plan_read_next_keys(plan);
 }
 
 static void
@@ -285,8 +285,8 @@ static List *
 refresh_tables(const void *arg)
 {
 	const RefreshRequest *request = arg;
-	PeriodPlan *plan = plan_create(request->period_column, request->period,
-								   request->backfill);
+	PeriodPlan *plan = period_plan_create(request->period_column,
+										  request->period, request->backfill);
 	Connection *remote = NULL;
 	ListCell *cell;
 

@@ -24,7 +24,7 @@
 #include "period/refresh.h"
 #include "period/snapshot.h"
 #include "source/remote_source.h"
-#include "star/loads.h"
+#include "period/loads.h"
 
 /* Sets our lock on a schema's name apart from PostgreSQL's on its OID. */
 #define SCHEMA_NAME_LOCK 1
@@ -190,7 +190,7 @@ static PeriodTable *
 add_load(PeriodPlan *plan, const History *history)
 {
 	Oid relid = history->stand_in ? history->stand_in : history->relid;
-	PeriodTable *table = plan_add_table(plan, relid);
+	PeriodTable *table = period_plan_add_table(plan, relid);
 
 	table->reported = history->relid;
 	table->load = load_spec_create(LOAD_PERIOD, relid);
@@ -218,7 +218,8 @@ static List *
 refresh_histories(List *histories, Connection *connection,
 				  const SnapshotRequest *request)
 {
-	PeriodPlan *plan = plan_create(SNAPSHOT_PERIOD, request->period, false);
+	PeriodPlan *plan =
+		period_plan_create(SNAPSHOT_PERIOD, request->period, false);
 	List *tables = NIL;
 	ListCell *history;
 	ListCell *table;

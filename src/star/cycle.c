@@ -113,7 +113,7 @@ business_key(const PeriodTable *table, Relation target)
 	Bitmapset *period = bms_make_singleton(table->column);
 	List *keys;
 
-	if (table_is_keyed(table))
+	if (period_table_is_keyed(table))
 		return key_from_names(target, table->load->key, period);
 
 	keys = unique_keys(
@@ -207,7 +207,7 @@ cycle_first_pass(PeriodTable *table, Snapshot snapshot)
 	load.source = &pass->source.base;
 	load.lookups = first_lookups(table);
 
-	if (table_is_keyed(table))
+	if (period_table_is_keyed(table))
 		pass->old_rows = collect_rows(period_statement(
 			table,
 			psprintf("SELECT t.tableoid, t.ctid FROM %s t", table->name),
@@ -240,7 +240,8 @@ recount(PeriodTable *table)
 	int64 survivors = result->updated + result->existing;
 
 	result->existing = target_rows_count(
-		&(TargetRows){table->relid, in_period(table), old_rows}, false);
+		&(TargetRows){table->relid, period_table_condition(table), old_rows},
+		false);
 	result->updated = survivors - result->existing;
 	tuplestore_end(old_rows->rows);
 }
@@ -260,6 +261,6 @@ cycle_second_pass(PeriodTable *table, Snapshot snapshot)
 	period.make_room = require_all_matched;
 
 	(void) load_run(&load, snapshot);
-	if (table_is_keyed(table))
+	if (period_table_is_keyed(table))
 		recount(table);
 }

@@ -12,7 +12,7 @@
 
 #include "base/json.h"
 #include "base/names.h"
-#include "star/loads.h"
+#include "period/loads.h"
 
 /* In the order of field_words. */
 typedef enum Field
@@ -121,7 +121,7 @@ loads_parse(PeriodPlan *plan, Jsonb *loads)
 		List *name = parse_qualified_name(member->name, "loads");
 		Oid relid =
 			RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, false);
-		PeriodTable *table = plan_add_table(plan, relid);
+		PeriodTable *table = period_plan_add_table(plan, relid);
 
 		table->load = load_spec_create(LOAD_PERIOD, relid);
 		if (json_is_object(&member->value))
