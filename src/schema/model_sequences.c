@@ -4,63 +4,37 @@
  */
 #include "postgres.h"
 
-#include "catalog/dependency.h"
 #include "catalog/pg_class.h"
 #include "utils/builtins.h"
 
 #include "schema/model_read.h"
+#include "schema/sequence_use.h"
 
-#define IS_SEQUENCE(oid)                                                      \
-	"(SELECT true FROM pg_sequence WHERE seqrelid = " oid ")"
-
-/* Record that a column has to do with a sequence, new or known. */
+/* Record a column's use of a sequence, new or known. */
 static void
-add_use(TableSet *set, HTAB *known, char **row)
+add_use(TableSet *set, HTAB *known, const SequenceUse *use)
 {
-	Oid oid = value_oid(row[0]);
-	Sequence *sequence = oid_map_get(known, oid);
-	Table *table = model_table_at(set, row[1]);
-	Column *column = model_column_at(table, value_int(row[2]));
-	char use = value_char(row[3]);
+	Sequence *sequence = oid_map_get(known, use->sequence);
+	Table *table = tableset_find(set, use->relid);
+	Column *column = model_column_at(table, use->column);
 
 	if (sequence == NULL)
 	{
 		sequence = palloc0(sizeof(Sequence));
-		sequence->oid = oid;
-		oid_map_put(known, oid, sequence);
+		sequence->oid = use->sequence;
+		oid_map_put(known, use->sequence, sequence);
 		set->sequences = lappend(set->sequences, sequence);
 	}
 	sequence->users = list_append_unique_ptr(sequence->users, table);
-	if (use != DEPENDENCY_AUTO)
+	if (use->kind != USE_OWNER)
 		column->sequences =
 			list_append_unique_ptr(column->sequences, sequence);
-	if (use != DEPENDENCY_NORMAL)
+	if (use->kind != USE_DEFAULT)
 	{
 		sequence->table = table;
 		sequence->column = column;
-		sequence->identity = use == DEPENDENCY_INTERNAL;
+		sequence->identity = use->kind == USE_IDENTITY;
 	}
-}
-
-static void
-read_uses(TableSet *set, HTAB *known, List *tables)
-{
-	/* clang-format off */
-	List *rows = catalog_query_of(set->connection, tables,
-		"SELECT objid, refobjid, refobjsubid, deptype FROM pg_depend"
-		" WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY ($1)"
-		" AND refobjsubid > 0 AND classid = 'pg_class'::regclass"
-		" AND deptype IN ('a', 'i') AND " IS_SEQUENCE("objid")
-		" UNION ALL"
-		" SELECT refobjid, adrelid, adnum, 'n' FROM pg_attrdef a"
-		" JOIN pg_depend ON classid = a.tableoid AND objid = a.oid"
-		" WHERE adrelid = ANY ($1) AND refclassid = 'pg_class'::regclass"
-		" AND refobjsubid = 0 AND " IS_SEQUENCE("refobjid"));
-	/* clang-format on */
-	ListCell *cell;
-
-	foreach(cell, rows)
-		add_use(set, known, lfirst(cell));
 }
 
 static List *
@@ -119,9 +93,15 @@ void
 model_read_sequences(TableSet *set, List *tables)
 {
 	HTAB *known = oid_map_create(0);
+	ListCell *cell;
 
 	set->sequences = NIL;
-	read_uses(set, known, tables);
+	foreach(cell, sequence_uses_read(set->connection, tables))
+	{
+		/* A domain's sequence is a prerequisite, like the domain itself. */
+		if (((SequenceUse *) lfirst(cell))->kind != USE_DOMAIN)
+			add_use(set, known, lfirst(cell));
+	}
 	if (set->sequences != NIL)
 		read_definitions(set, known);
 }

@@ -1,57 +1,22 @@
 /*
  * key_columns.c
- *	  Which columns draw from which sequences.
+ *	  The columns to read for the values that a sequence has given out.
  *
- * A column draws from a sequence that it owns, or that its default or its
- * domain's default calls.  A query on a table reads its partitions and
- * inheritance children too, so a column that an ancestor covers is left out.
+ * A query on a table reads its partitions and inheritance children too, so a
+ * column that an ancestor covers is left out.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/htup_details.h"
 #include "access/relation.h"
-#include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/partition.h"
-#include "catalog/pg_attrdef.h"
-#include "catalog/pg_depend.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "sequence/key_columns.h"
 #include "sequence/surrogate.h"
-
-/* Copies of the pg_depend rows that have an object on one side. */
-static List *
-dependencies(Oid class, Oid object, bool as_referenced)
-{
-	Relation catalog = table_open(DependRelationId, AccessShareLock);
-	List *rows = NIL;
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple row;
-
-	ScanKeyInit(&keys[0],
-				as_referenced ? Anum_pg_depend_refclassid :
-								Anum_pg_depend_classid,
-				BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(class));
-	ScanKeyInit(&keys[1],
-				as_referenced ? Anum_pg_depend_refobjid : Anum_pg_depend_objid,
-				BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(object));
-	scan = systable_beginscan(catalog,
-							  as_referenced ? DependReferenceIndexId :
-											  DependDependerIndexId,
-							  true, NULL, lengthof(keys), keys);
-	while (HeapTupleIsValid(row = systable_getnext(scan)))
-		rows = lappend(rows, GETSTRUCT(heap_copytuple(row)));
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return rows;
-}
 
 static bool
 is_number_column(Oid relid, AttrNumber column)
@@ -101,26 +66,24 @@ make_key(Oid relid, AttrNumber column, Oid sequence, bool readable)
 
 /* The sequence that a column owns, whether or not its default calls it. */
 static Oid
-owned_sequence(List *dependents, AttrNumber column)
+owned_sequence(List *owners, Oid relid, AttrNumber column)
 {
 	ListCell *cell;
 
-	foreach(cell, dependents)
+	foreach(cell, owners)
 	{
-		Form_pg_depend row = lfirst(cell);
+		const SequenceUse *use = lfirst(cell);
 
-		if (row->classid == RelationRelationId && row->refobjsubid == column &&
-			get_rel_relkind(row->objid) == RELKIND_SEQUENCE)
-			return row->objid;
+		if (use->relid == relid && use->column == column)
+			return use->sequence;
 	}
 	return InvalidOid;
 }
 
 static List *
-add_columns_of(List *keys, Relation table)
+add_columns_of(List *keys, Relation table, List *owners)
 {
 	Oid relid = RelationGetRelid(table);
-	List *dependents = dependencies(RelationRelationId, relid, true);
 
 	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
 	{
@@ -131,7 +94,7 @@ add_columns_of(List *keys, Relation table)
 			continue;
 		sequence = column_sequence(table, column->attnum);
 		if (!OidIsValid(sequence) && !column->atthasdef)
-			sequence = owned_sequence(dependents, column->attnum);
+			sequence = owned_sequence(owners, relid, column->attnum);
 		if (OidIsValid(sequence) &&
 			!is_covered(keys, relid, NameStr(column->attname), sequence))
 			keys =
@@ -144,113 +107,70 @@ add_columns_of(List *keys, Relation table)
 List *
 key_columns_of_table(Oid relid)
 {
+	List *members = find_all_inheritors(relid, NoLock, NULL);
+	List *owners = NIL;
 	List *keys = NIL;
 	ListCell *cell;
 
-	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	foreach(cell, sequence_uses_of_tables(members))
+		if (((SequenceUse *) lfirst(cell))->kind == USE_OWNER)
+			owners = lappend(owners, lfirst(cell));
+	foreach(cell, members)
 	{
 		Relation table = try_relation_open(lfirst_oid(cell), AccessShareLock);
 
 		if (table == NULL)
 			continue;
-		keys = add_columns_of(keys, table);
+		keys = add_columns_of(keys, table, owners);
 		relation_close(table, AccessShareLock);
 	}
 	return keys;
 }
 
-/* How a column is tied to a sequence. */
-typedef enum Tie
+/* Does the column hold the values as drawn, rather than computed from them? */
+static bool
+holds_drawn_values(Relation table, const SequenceUse *use)
 {
-	TIE_DEFAULT,
-	TIE_OWNER,
-	TIE_DOMAIN
-} Tie;
+	Oid drawn = column_sequence(table, use->column);
 
-static List *
-add_user(List *users, Oid relid, AttrNumber column, Oid sequence, Tie tie)
-{
-	char *name = get_attname(relid, column, true);
-	Relation table;
-	bool direct;
-	bool has_default;
-
-	if (name == NULL || is_covered(users, relid, name, sequence))
-		return users;
-	if (isOtherTempNamespace(get_rel_namespace(relid)))
-		return lappend(users, make_key(relid, column, sequence, false));
-
-	table = try_relation_open(relid, AccessShareLock);
-	if (table == NULL)
-		return users;
-	direct = column_sequence(table, column) == sequence;
-	has_default =
-		TupleDescAttr(RelationGetDescr(table), column - 1)->atthasdef;
-
-	/*
-	 * The owner holds the values as drawn, unless its default computes with
-	 * them.
-	 */
-	if (tie == TIE_OWNER &&
-		(!has_default || OidIsValid(column_sequence(table, column))))
-		direct = true;
-
-	/* A column's own default overrides its domain's. */
-	if ((table->rd_rel->relkind == RELKIND_RELATION ||
-		 table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE ||
-		 table->rd_rel->relkind == RELKIND_FOREIGN_TABLE) &&
-		!(tie == TIE_DOMAIN && has_default))
-		users = lappend(users, make_key(relid, column, sequence, direct));
-	relation_close(table, AccessShareLock);
-	return users;
+	if (use->kind != USE_OWNER)
+		return drawn == use->sequence;
+	return OidIsValid(drawn) ||
+		   !TupleDescAttr(RelationGetDescr(table), use->column - 1)->atthasdef;
 }
 
 static List *
-add_columns_of_domain(List *users, Oid domain, Oid sequence)
+add_use(List *keys, const SequenceUse *use)
 {
-	ListCell *cell;
+	char *name = get_attname(use->relid, use->column, true);
+	Relation table;
 
-	foreach(cell, dependencies(TypeRelationId, domain, true))
-	{
-		Form_pg_depend row = lfirst(cell);
+	if (name == NULL || is_covered(keys, use->relid, name, use->sequence))
+		return keys;
+	if (isOtherTempNamespace(get_rel_namespace(use->relid)))
+		return lappend(
+			keys, make_key(use->relid, use->column, use->sequence, false));
 
-		if (row->classid == RelationRelationId && row->objsubid > 0)
-			users = add_user(users, row->objid, (AttrNumber) row->objsubid,
-							 sequence, TIE_DOMAIN);
-	}
-	return users;
+	table = try_relation_open(use->relid, AccessShareLock);
+	if (table == NULL)
+		return keys;
+	if (table->rd_rel->relkind == RELKIND_RELATION ||
+		table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE ||
+		table->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
+		keys = lappend(keys, make_key(use->relid, use->column, use->sequence,
+									  holds_drawn_values(table, use)));
+	relation_close(table, AccessShareLock);
+	return keys;
 }
 
 /* Every column, in any table, that draws from a sequence. */
 List *
 key_columns_of_sequence(Oid sequence)
 {
-	List *users = NIL;
+	List *keys = NIL;
 	ListCell *cell;
 
-	foreach(cell, dependencies(RelationRelationId, sequence, false))
-	{
-		Form_pg_depend row = lfirst(cell);
-
-		if (row->refclassid == RelationRelationId && row->refobjsubid > 0)
-			users =
-				add_user(users, row->refobjid, (AttrNumber) row->refobjsubid,
-						 sequence, TIE_OWNER);
-	}
-	foreach(cell, dependencies(RelationRelationId, sequence, true))
-	{
-		Form_pg_depend row = lfirst(cell);
-
-		if (row->classid == AttrDefaultRelationId)
-		{
-			ObjectAddress column = GetAttrDefaultColumnAddress(row->objid);
-
-			users = add_user(users, column.objectId,
-							 (AttrNumber) column.objectSubId, sequence,
-							 TIE_DEFAULT);
-		}
-		else if (row->classid == TypeRelationId)
-			users = add_columns_of_domain(users, row->objid, sequence);
-	}
-	return users;
+	foreach(cell, sequence_uses_of(sequence))
+		keys = add_use(keys, lfirst(cell));
+	return keys;
 }

@@ -1,6 +1,6 @@
 /*
  * key_columns.h
- *	  Which columns draw from which sequences.
+ *	  The columns to read for the values that a sequence has given out.
  */
 #ifndef STARLOAD_SEQUENCE_KEY_COLUMNS_H
 #define STARLOAD_SEQUENCE_KEY_COLUMNS_H

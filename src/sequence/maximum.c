@@ -5,7 +5,7 @@
  * SELECT max() takes milliseconds to plan for 200 partitions, which is many
  * times all the rest of a small load.  It also reads all of a table whose
  * index has the column second, as the key of a partitioned one often does.
- * So we first look for a short way through each table ourselves.
+ * So we first try to probe an index of each table, or scan it if it is small.
  */
 #include "postgres.h"
 
@@ -25,6 +25,7 @@
 #include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
+#include "base/settings.h"
 #include "base/statement.h"
 #include "base/types.h"
 #include "sequence/maximum.h"
@@ -35,7 +36,7 @@
 /* About how many pages a scan reads in the time of one index probe. */
 #define PAGES_PER_PROBE 2
 
-/* Over fifty years of days; more groups are likely to be very many more. */
+/* The most values of an index's first column to probe: fifty years of days. */
 #define MAX_GROUPS 20000
 
 typedef struct Maximum
@@ -55,7 +56,7 @@ consider(Maximum *maximum, TupleTableSlot *row, AttrNumber column)
 		*maximum = (Maximum){true, value};
 }
 
-/* Is a B-tree in the order of column, after so many other columns? */
+/* Is this a usable B-tree that has column after so many other columns? */
 static bool
 orders_by(Relation index, AttrNumber column, int after)
 {
@@ -203,7 +204,7 @@ consider_small_table(Maximum *maximum, Relation table, AttrNumber column,
 	return true;
 }
 
-/* False if the table has rows of its own and there is no short way. */
+/* False if the table has rows of its own and only a query will do. */
 static bool
 consider_table(Maximum *maximum, Relation table, const char *name,
 			   Snapshot snapshot)
@@ -219,8 +220,8 @@ consider_table(Maximum *maximum, Relation table, const char *name,
 }
 
 static bool
-take_short_ways(Maximum *maximum, Oid relid, const char *column,
-				Snapshot snapshot)
+read_without_query(Maximum *maximum, Oid relid, const char *column,
+				   Snapshot snapshot)
 {
 	List *members = find_all_inheritors(relid, AccessShareLock, NULL);
 	bool complete = true;
@@ -264,7 +265,10 @@ column_maximum(Oid relid, const char *column, int64 *maximum)
 	require_all_rows_visible(relid);
 
 	snapshot = snapshot_take_latest();
-	if (!take_short_ways(&result, relid, column, snapshot))
+	if (starload_bulk && read_without_query(&result, relid, column, snapshot))
+		elog(DEBUG1, "found the maximum of column \"%s\" without a query",
+			 column);
+	else
 		run_query(&result, relid, column, snapshot);
 	UnregisterSnapshot(snapshot);
 

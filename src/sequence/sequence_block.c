@@ -21,7 +21,9 @@
 #include "common/int.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "utils/inval.h"
 #include "utils/rel.h"
+#include "utils/resowner.h"
 #include "utils/syscache.h"
 
 #include "base/compat.h"
@@ -59,27 +61,16 @@ block_fits(int64 first, int64 count, int64 limit)
 }
 
 static void
-lock_sequence(Oid relid, bool peek, LockedSequence *sequence)
+lock_row(LockedSequence *sequence, int mode)
 {
 	int64 increment;
 	int64 maximum;
 	Page page;
 	ItemId item;
 
-	sequence->relation =
-		relation_open(relid, peek ? AccessShareLock : RowExclusiveLock);
-	sequence_range(relid, &increment, &maximum);
-
-	if (!peek && !sequence->relation->rd_islocaltemp)
-		PreventCommandIfReadOnly("nextval()");
-
-	/* With an XID, the commit flushes our WAL record. */
-	if (!peek && RelationNeedsWAL(sequence->relation))
-		(void) GetTopTransactionId();
-
+	sequence_range(RelationGetRelid(sequence->relation), &increment, &maximum);
 	sequence->buffer = ReadBuffer(sequence->relation, 0);
-	LockBuffer(sequence->buffer,
-			   peek ? BUFFER_LOCK_SHARE : BUFFER_LOCK_EXCLUSIVE);
+	LockBuffer(sequence->buffer, mode);
 	page = BufferGetPage(sequence->buffer);
 	item = PageGetItemId(page, FirstOffsetNumber);
 	sequence->tuple.t_data = (HeapTupleHeader) PageGetItem(page, item);
@@ -89,6 +80,20 @@ lock_sequence(Oid relid, bool peek, LockedSequence *sequence)
 	sequence->exhausted = pg_add_s64_overflow(
 		sequence->state->last_value,
 		sequence->state->is_called ? increment : 0, &sequence->next);
+}
+
+static void
+lock_sequence(Oid relid, LockedSequence *sequence)
+{
+	sequence->relation = relation_open(relid, RowExclusiveLock);
+	if (!sequence->relation->rd_islocaltemp)
+		PreventCommandIfReadOnly("nextval()");
+
+	/* With an XID, the commit flushes our WAL record. */
+	if (RelationNeedsWAL(sequence->relation))
+		(void) GetTopTransactionId();
+
+	lock_row(sequence, BUFFER_LOCK_EXCLUSIVE);
 }
 
 static void
@@ -125,18 +130,71 @@ unlock_sequence(LockedSequence *sequence)
 	relation_close(sequence->relation, NoLock);
 }
 
+/* False if a restart has removed the file that we knew the sequence by. */
+static bool
+try_peek(LockedSequence *sequence, SequenceState *state)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	Oid file = sequence->relation->rd_rel->relfilenode;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		lock_row(sequence, BUFFER_LOCK_SHARE);
+		*state = (SequenceState){sequence->state->last_value,
+								 sequence->state->is_called};
+		UnlockReleaseBuffer(sequence->buffer);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+	if (error == NULL)
+		return true;
+
+	/* A restart announces the new file before it removes the old one. */
+	AcceptInvalidationMessages();
+	if (sequence->relation->rd_rel->relfilenode == file ||
+		(error->sqlerrcode != ERRCODE_DATA_CORRUPTED &&
+		 error->sqlerrcode != ERRCODE_UNDEFINED_FILE))
+		ReThrowError(error);
+	return false;
+}
+
+/*
+ * A restart waits for no reader, and removes the old file as it commits.  A
+ * lock against that would make dry runs and copies wait for a whole refresh,
+ * so we read again instead.
+ */
+static SequenceState
+peek(Oid relid, LockedSequence *sequence)
+{
+	SequenceState state;
+
+	sequence->relation = relation_open(relid, AccessShareLock);
+	AcceptInvalidationMessages();
+	while (!try_peek(sequence, &state))
+		CHECK_FOR_INTERRUPTS();
+	relation_close(sequence->relation, NoLock);
+	return state;
+}
+
 /* Where a sequence stands, whichever way it counts. */
 SequenceState
 sequence_peek(Oid relid)
 {
 	LockedSequence sequence;
-	SequenceState state;
 
-	lock_sequence(relid, true, &sequence);
-	state =
-		(SequenceState){sequence.state->last_value, sequence.state->is_called};
-	unlock_sequence(&sequence);
-	return state;
+	return peek(relid, &sequence);
 }
 
 /* Set *first, and take the block unless it would pass the limit. */
@@ -146,12 +204,17 @@ sequence_take_block(Oid relid, const BlockRequest *request, int64 *first)
 	LockedSequence sequence;
 	bool fits;
 
-	lock_sequence(relid, request->peek, &sequence);
+	if (request->peek)
+		(void) peek(relid, &sequence);
+	else
+		lock_sequence(relid, &sequence);
 	*first =
 		sequence.exhausted ? PG_INT64_MAX : Max(sequence.next, request->floor);
 	fits = !sequence.exhausted &&
 		   block_fits(*first, request->count, request->limit);
-	if (fits && !request->peek)
+	if (request->peek)
+		return fits;
+	if (fits)
 		set_last_value(&sequence, *first + (request->count - 1));
 	unlock_sequence(&sequence);
 	return fits;
@@ -163,7 +226,7 @@ sequence_advance_to(Oid relid, int64 value)
 {
 	LockedSequence sequence;
 
-	lock_sequence(relid, false, &sequence);
+	lock_sequence(relid, &sequence);
 	if (!sequence.exhausted && sequence.next <= value)
 		set_last_value(&sequence, value);
 	unlock_sequence(&sequence);

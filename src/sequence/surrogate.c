@@ -9,14 +9,10 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "catalog/dependency.h"
 #include "catalog/partition.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -28,39 +24,6 @@
 #include "sequence/maximum.h"
 #include "sequence/sequence_block.h"
 #include "sequence/surrogate.h"
-
-static Node *
-strip_casts(Node *value)
-{
-	value = strip_implicit_coercions(value);
-	while (value != NULL && IsA(value, FuncExpr) &&
-		   ((FuncExpr *) value)->funcformat == COERCE_EXPLICIT_CAST)
-		value = strip_implicit_coercions(linitial(((FuncExpr *) value)->args));
-	return value;
-}
-
-Oid
-column_sequence(Relation table, AttrNumber column)
-{
-	Form_pg_attribute attribute =
-		TupleDescAttr(RelationGetDescr(table), column - 1);
-	Node *value;
-
-	if (attribute->attisdropped || attribute->attgenerated)
-		return InvalidOid;
-
-	value = strip_casts(build_column_default(table, column));
-	if (value != NULL && IsA(value, NextValueExpr))
-		return ((NextValueExpr *) value)->seqid;
-	if (value == NULL || !IsA(value, FuncExpr) ||
-		((FuncExpr *) value)->funcid != F_NEXTVAL)
-		return InvalidOid;
-
-	value = linitial(((FuncExpr *) value)->args);
-	if (!IsA(value, Const) || ((Const *) value)->constisnull)
-		return InvalidOid;
-	return DatumGetObjectId(((Const *) value)->constvalue);
-}
 
 bool
 type_can_be_surrogate(Oid type)

@@ -8,6 +8,7 @@
 #include "utils/relcache.h"
 
 #include "base/locks.h"
+#include "schema/sequence_use.h"
 
 typedef struct Surrogate
 {
@@ -18,9 +19,6 @@ typedef struct Surrogate
 	bool identity;
 	int64 limit; /* the largest key that the column can hold */
 } Surrogate;
-
-/* The sequence behind an identity column or a nextval() default, if any. */
-extern Oid column_sequence(Relation table, AttrNumber column);
 
 /*
  * The column that name gives, or for a NULL name the identity or serial

@@ -1,0 +1,92 @@
+/*
+ * position.c
+ *	  Making a sequence continue where another stands.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+
+#include "base/command.h"
+#include "base/compat.h"
+#include "base/names.h"
+#include "sequence/key_columns.h"
+#include "sequence/maximum.h"
+#include "sequence/position.h"
+#include "sequence/surrogate.h"
+
+/* Move a sequence past the keys in the columns that draw from it. */
+static void
+pass_keys_in_use(Oid sequence)
+{
+	int64 increment;
+	int64 limit;
+	int64 last;
+	ListCell *cell;
+
+	sequence_range(sequence, &increment, &limit);
+	foreach(cell, key_columns_of_sequence(sequence))
+	{
+		const KeyColumn *key = lfirst(cell);
+
+		if (increment > 0 && key->readable &&
+			column_maximum(key->relid,
+						   get_attname(key->relid, key->column, false),
+						   &last) &&
+			last <= limit)
+			sequence_advance_to(sequence, last);
+	}
+}
+
+void
+sequence_set_position(Oid sequence, const SequencePosition *position)
+{
+	(void) DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(sequence),
+							   Int64GetDatum(position->state.last_value),
+							   BoolGetDatum(position->state.is_called));
+	if (position->restarted)
+		pass_keys_in_use(sequence);
+}
+
+static bool
+is_used_only_by(Oid sequence, List *relids)
+{
+	ListCell *cell;
+
+	foreach(cell, sequence_uses_of(sequence))
+		if (!list_member_oid(relids, ((SequenceUse *) lfirst(cell))->relid))
+			return false;
+	return true;
+}
+
+/*
+ * Move a column's sequence after the tables in reloaded got new rows.  Only
+ * its owner may rewind it, and only if all its keys were just replaced.
+ * Otherwise it is enough that it gives no key that is in use.
+ */
+void
+sequence_follow_reload(Relation table, AttrNumber column,
+					   const SequencePosition *position, List *reloaded)
+{
+	Oid sequence = column_sequence(table, column);
+	SequenceState state = position->state;
+
+	if (compat_owns_relation(sequence, GetUserId()) &&
+		is_used_only_by(sequence, reloaded))
+	{
+		/* After RESTART, setval() rolls back with the transaction. */
+		run_command(
+			psprintf("ALTER SEQUENCE %s RESTART", relation_name(sequence)));
+		sequence_set_position(sequence, position);
+	}
+	else if (state.is_called || state.last_value > PG_INT64_MIN)
+	{
+		Surrogate *surrogate = surrogate_of_column(table, column);
+
+		surrogate_require_rights(surrogate);
+		surrogate_pass(surrogate, state.last_value - !state.is_called);
+		if (position->restarted)
+			pass_keys_in_use(sequence);
+	}
+}
