@@ -102,10 +102,10 @@ receive_row(TupleTableSlot *row, void *rows)
 }
 
 /* Keep the rows that a query gives under the latest snapshot. */
-RowIds
+TidList
 collect_rows(Statement *query)
 {
-	RowIds list = {tuplestore_begin_heap(false, false, ROW_LIST_KILOBYTES)};
+	TidList list = {tuplestore_begin_heap(false, false, ROW_LIST_KILOBYTES)};
 	Snapshot snapshot = snapshot_take_latest();
 
 	list.count =

@@ -7,19 +7,20 @@
 
 #include "base/statement.h"
 
-/* Rows of one table, each as (tableoid oid, ctid tid). */
-typedef struct RowIds
+/* Rows of one table, each beginning with its tableoid and its TID. */
+typedef struct TidList
 {
 	Tuplestorestate *rows;
 	TupleDesc desc;
 	int64 count;
-} RowIds;
+} TidList;
+typedef TidList RowIds;
 
 extern void run_amended_command(const char *sql, void (*amend)(Node *command));
 extern void run_command(const char *sql);
 extern bool query_integer(const char *sql, int64 *value);
 extern bool query_finds_row(const char *sql);
-extern RowIds collect_rows(Statement *query);
+extern TidList collect_rows(Statement *query);
 extern List *run_or_rehearse(List *(*job)(const void *arg), const void *arg,
 							 bool dry_run);
 

@@ -51,10 +51,10 @@ spool_allowance(void)
 static void
 clear_outcome(Load *load, bool discard_updates)
 {
-	RowLayout identity = layout_of_addresses();
+	RowLayout tids = layout_of_addresses();
 
-	load->absent = (RowIds){tuplestore_begin_heap(false, false, work_mem),
-							layout_to_desc(&identity), 0};
+	load->absent = (TidList){tuplestore_begin_heap(false, false, work_mem),
+							 layout_to_desc(&tids), 0};
 	load->inserts = inserts_create();
 	load->updates = updates_create(load->plan, discard_updates);
 }

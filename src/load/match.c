@@ -129,7 +129,7 @@ open_target(Match *match)
 									   NIL);
 	match->inferred_at =
 		add_columns(&spec, completes, list_make1_int(plan->is_inferred));
-	match->identity_at = add_columns(
+	match->tid_at = add_columns(
 		&spec,
 		match->nchanging > 0 || plan->versioning || completes || load->period,
 		list_make2_int(TableOidAttributeNumber,
@@ -347,8 +347,7 @@ void
 match_update(Match *match, const TargetRow *target, int parts,
 			 const StagedRow *staged, Moment start, Moment end)
 {
-	updates_add(match->load->updates, parts,
-				target->values + match->identity_at,
+	updates_add(match->load->updates, parts, target->values + match->tid_at,
 				staged ? staged->values : NULL, staged ? staged->nulls : NULL,
 				start, end);
 }

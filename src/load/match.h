@@ -60,7 +60,7 @@ typedef struct Match
 	TableRead *target;
 	int validity_at; /* each may be NO_COLUMN */
 	int inferred_at;
-	int identity_at; /* tableoid and ctid */
+	int tid_at; /* tableoid and ctid */
 
 	/* For leaving known rows out of the source */
 	Screen screen;

@@ -112,15 +112,15 @@ static void
 settle_absent(Match *match, const TargetRow *target)
 {
 	const LoadPlan *plan = match->plan;
-	RowIds *absent = &match->load->absent;
+	TidList *absent = &match->load->absent;
 	bool has_key = false;
 
 	if (plan->spec->period != NULL)
 	{
 		tuplestore_putvalues(
 			absent->rows, absent->desc,
-			unconstify(Datum *, target->values) + match->identity_at,
-			unconstify(bool *, target->nulls) + match->identity_at);
+			unconstify(Datum *, target->values) + match->tid_at,
+			unconstify(bool *, target->nulls) + match->tid_at);
 		absent->count++;
 		return;
 	}
@@ -202,7 +202,7 @@ static void
 settle_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 {
 	Match *match = arg;
-	bool may_change = match->identity_at != NO_COLUMN;
+	bool may_change = match->tid_at != NO_COLUMN;
 
 	for (int row = 0; row < batch->nrows && may_change; row++)
 		if (entries[row] != NULL)
@@ -315,7 +315,7 @@ state_match_stage(Load *load)
 	match_init(match, load);
 	match_start(match, &spec);
 
-	if (match->identity_at == NO_COLUMN && spec.expected_rows > BATCH_ROWS &&
+	if (match->tid_at == NO_COLUMN && spec.expected_rows > BATCH_ROWS &&
 		spec.expected_rows >= match->target->table_rows / 2)
 		read_target_first(match);
 	return &match->base;

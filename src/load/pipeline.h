@@ -43,7 +43,7 @@ typedef struct Load
 	/* What is to be written, once every stage has finished */
 	Inserts *inserts;
 	Updates *updates;
-	RowIds absent;
+	TidList absent;
 
 	/* The block of keys, which a rehearsal reserves ahead of time */
 	bool keys_are_ready;

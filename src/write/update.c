@@ -1,0 +1,207 @@
+/*
+ * update.c
+ *	  Changing rows of a table by TID, with one UPDATE.
+ *
+ * The caller's lock keeps other sessions from changing the rows, but a trigger
+ * or function in this one can, and that gives a row a new TID.  The UPDATE
+ * would silently pass over such a row, so the call fails instead.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+#include "utils/ruleutils.h"
+#include "utils/snapmgr.h"
+
+#include "base/names.h"
+#include "base/settings.h"
+#include "base/sql.h"
+#include "batch/batch.h"
+#include "write/update.h"
+
+#define MATCH_BY_TID                                                          \
+	"WHERE t.tableoid OPERATOR(pg_catalog.=) s.c0"                            \
+	" AND t.ctid OPERATOR(pg_catalog.=) s.c1"
+
+/* The caller adds the changes, whose values must fit their columns already. */
+Update *
+update_create(Relation table, List *columns)
+{
+	Update *update = palloc(sizeof(Update));
+	RowLayout layout = layout_of_addresses();
+	ListCell *cell;
+
+	foreach(cell, columns)
+		(void) layout_add_attribute(
+			&layout,
+			TupleDescAttr(RelationGetDescr(table), lfirst_int(cell) - 1));
+	*update = (Update){table,
+					   columns,
+					   {tuplestore_begin_heap(false, false, work_mem),
+						layout_to_desc(&layout)}};
+	return update;
+}
+
+/*
+ * UPDATE neither moves a row out of a foreign partition nor checks that it
+ * still belongs there, and queries would then miss it.  This clause gives the
+ * partition of each such row, and NULL for the others.  It is empty for a
+ * table without foreign partitions.
+ */
+static char *
+returning_strays(Relation table)
+{
+	StringInfo cases = makeStringInfo();
+	ListCell *cell;
+
+	if (table->rd_rules != NULL)
+		return cases->data;
+	foreach(cell, find_all_inheritors(RelationGetRelid(table), NoLock, NULL))
+	{
+		Oid member = lfirst_oid(cell);
+		char *bounds;
+
+		if (get_rel_relkind(member) != RELKIND_FOREIGN_TABLE)
+			continue;
+		bounds = pg_get_partconstrdef_string(member, "t");
+		if (bounds != NULL)
+			appendStringInfo(
+				cases,
+				" WHEN t.tableoid OPERATOR(pg_catalog.=) '%u' AND NOT (%s) THEN t.tableoid",
+				member, bounds);
+	}
+	return cases->len > 0 ? psprintf(" RETURNING CASE%s END", cases->data) :
+							cases->data;
+}
+
+static void
+refuse_stray(TupleTableSlot *row, void *arg)
+{
+	bool isnull;
+	Datum partition = slot_getattr(row, 1, &isnull);
+
+	if (!isnull)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot move a row out of foreign partition %s",
+				   relation_name(DatumGetObjectId(partition))),
+			errdetail("A column of its partition key has changed."),
+			errhint(
+				"Make that column part of the key, or delete the row before the load."));
+}
+
+/* Plan a statement that joins the table with "changes". */
+static Statement *
+plan_join(const Update *update, const char *sql)
+{
+	Statement *statement = statement_create(sql);
+	int level = settings_override("enable_nestloop", "on");
+
+	/*
+	 * The planner prices each fetch as random I/O, though these pages were
+	 * just read.  With partitions it chooses freely, as a nested loop would
+	 * look for every TID in every partition.
+	 */
+	if (!update->table->rd_rel->relhassubclass)
+	{
+		(void) settings_override("enable_hashjoin", "off");
+		(void) settings_override("enable_mergejoin", "off");
+	}
+	statement_attach(statement, "changes", update->changes.rows,
+					 update->changes.desc, update->changes.count);
+	statement_plan(statement);
+	settings_restore(level);
+	return statement;
+}
+
+/* Can a trigger or rule decline the change of a row, as for any UPDATE? */
+static bool
+may_decline(Relation table)
+{
+	const RuleLock *rules = table->rd_rules;
+	bool found = false;
+	ListCell *cell;
+
+	for (int i = 0; rules != NULL && i < rules->numLocks; i++)
+		found |=
+			rules->rules[i]->event == CMD_UPDATE && rules->rules[i]->isInstead;
+	foreach(cell, find_all_inheritors(RelationGetRelid(table),
+									  RowExclusiveLock, NULL))
+	{
+		Relation member = relation_open(lfirst_oid(cell), NoLock);
+
+		found |= member->trigdesc && member->trigdesc->trig_update_before_row;
+		relation_close(member, NoLock);
+	}
+	return found;
+}
+
+static void
+require_all_found(const Update *update, const char *name, int64 found)
+{
+	if (found != update->changes.count)
+		ereport(
+			ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+			errmsg("rows of %s changed while it was being loaded", name),
+			errdetail(
+				"A trigger or a function changed %lld of the rows to be updated.",
+				(long long) (update->changes.count - found)),
+			errhint(
+				"Make that trigger a deferred constraint trigger, or load new and changed rows in separate calls."));
+}
+
+/* Run the UPDATE, and free the changes. */
+void
+update_run(Update *update)
+{
+	Oid relid = RelationGetRelid(update->table);
+	char *name = relation_name(relid);
+	char *returning = returning_strays(update->table);
+	bool declinable = may_decline(update->table);
+	StringInfo assignments = makeStringInfo();
+	Snapshot snapshot = snapshot_take();
+	Statement *statement;
+	int64 count;
+	ListCell *cell;
+
+	/* The UPDATE's count cannot tell a declined row from one that has moved.
+	 */
+	if (declinable)
+		require_all_found(
+			update, name,
+			statement_write(plan_join(
+				update,
+				psprintf("SELECT FROM %s t, changes s " MATCH_BY_TID, name))));
+
+	foreach(cell, update->columns)
+		append_item(
+			assignments, "%s = s.c%d",
+			quote_identifier(get_attname(relid, lfirst_int(cell), false)),
+			foreach_current_index(cell) + 2);
+	statement = plan_join(
+		update,
+		psprintf("UPDATE %s t SET %s FROM changes s " MATCH_BY_TID "%s", name,
+				 assignments->data, returning));
+	count = *returning ?
+				statement_run(statement, snapshot, refuse_stray, NULL) :
+				statement_write(statement);
+	UnregisterSnapshot(snapshot);
+	CommandCounterIncrement();
+
+	if (count < update->changes.count &&
+		check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg(
+				"row-level security keeps %lld rows of %s from being updated",
+				(long long) (update->changes.count - count), name));
+	if (!declinable)
+		require_all_found(update, name, count);
+	tuplestore_end(update->changes.rows);
+}

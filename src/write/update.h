@@ -1,0 +1,22 @@
+/*
+ * update.h
+ *	  Changing rows of a table by TID, with one UPDATE.
+ */
+#ifndef STARLOAD_WRITE_UPDATE_H
+#define STARLOAD_WRITE_UPDATE_H
+
+#include "utils/relcache.h"
+
+#include "base/command.h"
+
+typedef struct Update
+{
+	Relation table;	 /* locked against other writers */
+	List *columns;	 /* attribute numbers of those that are set */
+	TidList changes; /* each TID is followed by a value for each column */
+} Update;
+
+extern Update *update_create(Relation table, List *columns);
+extern void update_run(Update *update);
+
+#endif /* STARLOAD_WRITE_UPDATE_H */
