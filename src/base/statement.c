@@ -16,12 +16,19 @@
 #include "commands/async.h"
 #include "jit/jit.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/analyze.h"
 #include "tcop/tcopprot.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "base/array_rows.h"
 #include "base/compat.h"
+#include "base/plain_heap.h"
 #include "base/statement.h"
+
+/* Rows that are passed as arrays are written this many bytes at a time. */
+#define ARRAY_WRITE_BYTES ((Size) 32 * 1024 * 1024)
 
 typedef struct CallbackReceiver
 {
@@ -42,8 +49,7 @@ receive_row(TupleTableSlot *slot, DestReceiver *self)
 	return true;
 }
 
-/* A receiver that passes each row to callback, in the current memory context.
- */
+/* A receiver that passes each row to callback, in this memory context. */
 DestReceiver *
 receiver_for_callback(RowCallback callback, void *arg)
 {
@@ -65,13 +71,19 @@ statement_create(const char *sql)
 	return statement;
 }
 
-/* Let the statement read rows as a table of this name; count is a guide. */
+/*
+ * Let the statement read rows as a table of this name; count is an estimate.
+ * It must have no other attached rows, no parameters and no WITH clause.  A
+ * statement that writes may be run on one part of the rows after another.
+ */
 void
 statement_attach(Statement *statement, const char *name, Tuplestorestate *rows,
 				 TupleDesc desc, int64 count)
 {
 	EphemeralNamedRelation table = palloc0(sizeof(*table));
 
+	Assert(statement->attached == NULL && statement->parameters == NULL);
+	statement->attached = table;
 	table->md.name = pstrdup(name);
 	table->md.tupdesc = desc;
 	table->md.enrtype = ENR_NAMED_TUPLESTORE;
@@ -113,9 +125,42 @@ analyze(const Statement *statement)
 	return query;
 }
 
-/* Plan now rather than on the first run, under the current settings. */
-void
-statement_plan(Statement *statement)
+static bool
+names_taken_over_table(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, RangeTblEntry))
+		return ((RangeTblEntry *) node)->rtekind == RTE_RELATION &&
+			   table_is_taken_over(((RangeTblEntry *) node)->relid);
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, names_taken_over_table, NULL,
+								 QTW_EXAMINE_RTES_BEFORE);
+	return expression_tree_walker(node, names_taken_over_table, NULL);
+}
+
+/* Switch to arrays if the statement may not be able to read a tuplestore. */
+static void
+choose_how_to_pass_rows(Statement *statement)
+{
+	if (statement->attached == NULL || statement->uses_arrays ||
+		!names_taken_over_table((Node *) analyze(statement), NULL))
+		return;
+	statement->uses_arrays = true;
+	statement->sql = psprintf("%s %s", array_rows_clause(statement->attached),
+							  statement->sql);
+}
+
+/* Earlier statements may have left the tuplestore on their read pointers. */
+static void
+rewind_attached_rows(const Statement *statement)
+{
+	tuplestore_select_read_pointer(statement->attached->reldata, 0);
+	tuplestore_rescan(statement->attached->reldata);
+}
+
+static void
+make_plans(Statement *statement)
 {
 	List *queries = pg_rewrite_query(analyze(statement));
 	ListCell *cell;
@@ -132,6 +177,22 @@ statement_plan(Statement *statement)
 		/* These plans move rows and compute next to nothing. */
 		plan->jitFlags = PGJIT_NONE;
 	}
+}
+
+/* Plan now rather than on the first run, under the current settings. */
+void
+statement_plan(Statement *statement)
+{
+	choose_how_to_pass_rows(statement);
+	if (statement->uses_arrays)
+	{
+		bool more;
+
+		rewind_attached_rows(statement);
+		statement->parameters =
+			array_rows_read(statement->attached, SIZE_MAX, &more);
+	}
+	make_plans(statement);
 }
 
 /* Start the executor on one plan, which checks the caller's rights. */
@@ -186,18 +247,11 @@ statement_run(Statement *statement, Snapshot snapshot, RowCallback callback,
 	return statement_end(statement);
 }
 
-/*
- * Run an INSERT, UPDATE or DELETE as the transaction's next command.  Returns
- * the number of rows that it wrote.
- */
-uint64
-statement_write(Statement *statement)
+static uint64
+run_write_plans(Statement *statement)
 {
 	uint64 written = 0;
 	ListCell *cell;
-
-	if (statement->plans == NIL)
-		statement_plan(statement);
 
 	foreach(cell, statement->plans)
 	{
@@ -224,6 +278,48 @@ statement_write(Statement *statement)
 	}
 	CommandCounterIncrement();
 	return written;
+}
+
+/* An array holds at most 1 GB, and the planner makes copies of it. */
+static uint64
+write_arrays_in_parts(const Statement *statement)
+{
+	MemoryContext context = AllocSetContextCreate(
+		CurrentMemoryContext, "starload array write", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(context);
+	uint64 written = 0;
+	bool more = true;
+
+	rewind_attached_rows(statement);
+	while (more)
+	{
+		Statement part = *statement;
+
+		part.parameters =
+			array_rows_read(part.attached, ARRAY_WRITE_BYTES, &more);
+		make_plans(&part);
+		written += run_write_plans(&part);
+		MemoryContextReset(context);
+	}
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(context);
+	return written;
+}
+
+/*
+ * Run an INSERT, UPDATE or DELETE as the transaction's next command.  Returns
+ * the number of rows that it wrote.
+ */
+uint64
+statement_write(Statement *statement)
+{
+	if (statement->plans == NIL)
+		choose_how_to_pass_rows(statement);
+	if (statement->uses_arrays)
+		return write_arrays_in_parts(statement);
+	if (statement->plans == NIL)
+		make_plans(statement);
+	return run_write_plans(statement);
 }
 
 /*

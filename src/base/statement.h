@@ -15,13 +15,15 @@ typedef void (*RowCallback)(TupleTableSlot *row, void *arg);
 typedef struct Statement
 {
 	const char *sql;
-	QueryEnvironment *environment; /* rows that sql reads by name */
-	ParamListInfo parameters;	   /* for $1 and so on, or NULL */
-	bool generic;		/* must the plan suit any values of those? */
-	bool parallel;		/* may the plan use workers? */
-	bool any_schema;	/* resolve names without checking USAGE */
-	List *plans;		/* PlannedStmt; rules can add some */
-	QueryDesc *running; /* while it runs, and after an error */
+	QueryEnvironment *environment;	 /* rows that sql reads by name */
+	EphemeralNamedRelation attached; /* those rows, or NULL */
+	bool uses_arrays;		  /* are they passed as parameters instead? */
+	ParamListInfo parameters; /* for $1 and so on, or NULL */
+	bool generic;			  /* must the plan suit any values of those? */
+	bool parallel;			  /* may the plan use workers? */
+	bool any_schema;		  /* resolve names without checking USAGE */
+	List *plans;			  /* PlannedStmt; rules can add some */
+	QueryDesc *running;		  /* while it runs, and after an error */
 } Statement;
 
 extern DestReceiver *receiver_for_callback(RowCallback callback, void *arg);
