@@ -21,6 +21,7 @@
 #include "base/types.h"
 #include "period/plan.h"
 #include "scan/query.h"
+#include "schema/catalog.h"
 #include "sequence/surrogate.h"
 #include "write/delete.h"
 
@@ -31,6 +32,7 @@ period_plan_create(const char *column, int32 period, bool backfill)
 	PeriodPlan *plan = palloc0(sizeof(PeriodPlan));
 
 	plan->column = parse_name(column, "period_column");
+	plan->by_member = oid_map_create(0);
 	plan->period = period;
 	plan->backfill = backfill;
 	return plan;
@@ -111,16 +113,7 @@ period_plan_add_table(PeriodPlan *plan, Oid relid)
 PeriodTable *
 period_plan_table_holding(const PeriodPlan *plan, Oid relid)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->tables)
-	{
-		PeriodTable *table = lfirst(cell);
-
-		if (list_member_oid(table->members, relid))
-			return table;
-	}
-	return NULL;
+	return oid_map_get(plan->by_member, relid);
 }
 
 static void
@@ -143,6 +136,7 @@ find_members(PeriodTable *table)
 						errdetail("Both %s and %s hold its rows.", other->name,
 								  table->name),
 					errhint("Name each table once."));
+		oid_map_put(table->plan->by_member, lfirst_oid(cell), table);
 	}
 	table->members = members;
 }

@@ -5,18 +5,20 @@
 #ifndef STARLOAD_PERIOD_PLAN_H
 #define STARLOAD_PERIOD_PLAN_H
 
+#include "utils/hsearch.h"
+
 #include "load/load.h"
 #include "sequence/reseed.h"
 
 typedef struct PeriodPlan
 {
-	List *tables; /* PeriodTable; parents first, once ordered */
+	List *tables;	 /* PeriodTable; parents first, once ordered */
+	List *loads;	 /* StarLoad, in the same order; for a refresh */
+	HTAB *by_member; /* PeriodTable, by the OID of each of its members */
 	const char *column;
 	int32 period;
 	bool backfill;
 } PeriodPlan;
-
-typedef struct SecondPass SecondPass;
 
 typedef struct PeriodTable
 {
@@ -38,8 +40,7 @@ typedef struct PeriodTable
 	const char *source_text;
 	const char *source_schema; /* for a snapshot */
 	List *lookup_tables;	   /* OIDs */
-	List *postponed; /* PeriodTable: parents that a second pass looks up */
-	SecondPass *second_pass; /* private to cycle.c */
+	RowIds old_tids;		   /* before a keyed load that takes two passes */
 	bool allow_empty;
 	bool loaded;
 

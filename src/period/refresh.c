@@ -19,9 +19,11 @@
 #include "period/partition.h"
 #include "period/references.h"
 #include "period/refresh.h"
-#include "schema/table_set.h"
 #include "source/remote_source.h"
 #include "star/cycle.h"
+#include "star/order.h"
+#include "star/run.h"
+#include "write/target_rows.h"
 #include "period/loads.h"
 
 /* An empty source more often means a failed extract than an empty table. */
@@ -80,155 +82,93 @@ complete_specs(const PeriodPlan *plan)
 	}
 }
 
-/* The tables, in the order that load_order() gives. */
-static List *
-in_foreign_key_order(const PeriodPlan *plan)
+static void
+order_tables(PeriodPlan *plan)
 {
-	List *relids = NIL;
-	List *ordered = NIL;
+	List *loads = NIL;
 	ListCell *cell;
-
-	if (list_length(plan->tables) == 1)
-		return plan->tables;
 
 	foreach(cell, plan->tables)
-		relids = lappend_oid(relids, ((PeriodTable *) lfirst(cell))->relid);
-	foreach(
-		cell,
-		tableset_of_oids(connection_open(NULL), relids, FOLLOW_NONE)->tables)
-	{
-		Oid relid = ((const Table *) lfirst(cell))->oid;
-		PeriodTable *table = period_plan_table_holding(plan, relid);
-
-		if (table != NULL && table->relid == relid)
-			ordered = lappend(ordered, table);
-	}
-
-	/* The graph has no foreign tables. */
-	return list_concat_unique_ptr(ordered, plan->tables);
-}
-
-/* Another of the waiting tables that this one looks up, if there is any. */
-static PeriodTable *
-awaited_by(const PeriodTable *table, List *waiting)
-{
-	ListCell *cell;
-
-	foreach(cell, table->lookup_tables)
-	{
-		PeriodTable *parent =
-			period_plan_table_holding(table->plan, lfirst_oid(cell));
-
-		if (parent != table && list_member_ptr(waiting, parent) &&
-			!list_member_ptr(table->postponed, parent))
-			return parent;
-	}
-	return NULL;
-}
-
-/* Postpone one lookup of a cycle among tables that all await another. */
-static void
-open_cycle(List *waiting)
-{
-	PeriodTable *table = linitial(waiting);
-
-	/* So many steps are sure to enter a cycle, and then to go round it. */
-	for (int i = 0; i < list_length(waiting); i++)
-		table = awaited_by(table, waiting);
-	for (int i = 0; i < list_length(waiting); i++)
-	{
-		PeriodTable *parent = awaited_by(table, waiting);
-
-		if (cycle_postpone(table, parent))
-		{
-			table->postponed = lappend(table->postponed, parent);
-			return;
-		}
-		table = parent;
-	}
-	ereport(
-		ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-		errmsg("the lookups of %s and %s form a cycle", table->name,
-			   awaited_by(table, waiting)->name),
-		errdetail(
-			"None of its tables can be loaded first and be completed afterwards."),
-		errhint(
-			"Give one of them a \"key\", and let its foreign key column in the cycle be NULL."));
-}
-
-/* The first of the waiting tables that can be loaded now. */
-static PeriodTable *
-first_ready(List *waiting)
-{
-	for (;;)
-	{
-		ListCell *cell;
-
-		CHECK_FOR_INTERRUPTS();
-		foreach(cell, waiting)
-			if (awaited_by(lfirst(cell), waiting) == NULL)
-				return lfirst(cell);
-		open_cycle(waiting);
-	}
-}
-
-/* Lookups can add edges that no foreign key declares, and leave some out. */
-static void
-order_parents_first(PeriodPlan *plan)
-{
-	List *waiting = list_copy(in_foreign_key_order(plan));
-	List *ordered = NIL;
-	ListCell *cell;
-
-	foreach(cell, waiting)
 	{
 		PeriodTable *table = lfirst(cell);
+		StarLoad *load = palloc0(sizeof(StarLoad));
 
-		table->lookup_tables = load_lookup_tables(table->load);
+		load->spec = table->load;
+		load->constant_columns = bms_make_singleton(table->column);
+		load->arg = table;
+		loads = lappend(loads, load);
 	}
-	while (waiting != NIL)
+	plan->loads = star_order(loads);
+	plan->tables = NIL;
+	foreach(cell, plan->loads)
 	{
-		ordered = lappend(ordered, first_ready(waiting));
-		waiting = list_delete_ptr(waiting, llast(ordered));
+		StarLoad *load = lfirst(cell);
+		PeriodTable *table = load->arg;
+
+		table->lookup_tables = load->lookup_tables;
+		plan->tables = lappend(plan->tables, table);
 	}
-	plan->tables = ordered;
+}
+
+/* This takes the place of make_room() in a second pass, which deletes nothing.
+ */
+static void
+require_none_absent(void *load, int64 staged, const RowIds *absent)
+{
+	cycle_require_matched(load, absent->count);
 }
 
 static void
-finish_loading(PeriodTable *table)
+before_pass(StarLoad *load, LoadSpec *spec)
 {
-	table->loaded = true;
-	references_after_update(table);
-}
+	PeriodTable *table = load->arg;
 
-static void
-reload(PeriodTable *table, Snapshot snapshot)
-{
-	if (!period_table_is_keyed(table))
+	if (load->passes_done > 0)
+	{
+		spec->period->make_room = require_none_absent;
+		spec->period->arg = load;
+	}
+	else if (!period_table_is_keyed(table))
 	{
 		reseed_for_load(table->counters, true);
-		table->load->period->was_cleared = table->deleted > 0;
+		spec->period->was_cleared = table->deleted > 0;
 	}
+	else if (load->postponed_columns != NULL)
+		table->old_tids = collect_rows(period_statement(
+			table,
+			psprintf("SELECT t.tableoid, t.ctid FROM %s t", table->name),
+			NULL));
+}
 
-	if (table->postponed != NIL)
-		cycle_first_pass(table, snapshot);
-	else
-	{
-		table->result = load_run(table->load, snapshot);
-		finish_loading(table);
-	}
+/* Count a row that either pass updated once: it has lost its old TID. */
+static void
+recount_updates(PeriodTable *table)
+{
+	TargetRows unchanged = {table->relid, period_table_condition(table),
+							&table->old_tids};
+	LoadResult *result = &table->result;
+	int64 kept = result->updated + result->existing;
 
-	if (!period_table_is_keyed(table))
-		check_source_not_empty(table, table->result.staged);
+	result->existing = target_rows_count(&unchanged, false);
+	result->updated = kept - result->existing;
+	tuplestore_end(table->old_tids.rows);
 }
 
 static void
-fill_postponed_lookups(PeriodTable *table, Snapshot snapshot)
+after_pass(StarLoad *load)
 {
-	if (table->postponed == NIL)
-		return;
-	cycle_second_pass(table, snapshot);
-	finish_loading(table);
+	PeriodTable *table = load->arg;
+	bool second = load->passes_done > 1;
+
+	table->result = load->result;
+	if (second && period_table_is_keyed(table))
+		recount_updates(table);
+	if (!second && !period_table_is_keyed(table))
+		check_source_not_empty(table, table->result.staged);
+
+	table->loaded = second || load->postponed_columns == NULL;
+	if (table->loaded)
+		references_after_update(table);
 }
 
 void
@@ -238,7 +178,7 @@ refresh_prepare(PeriodPlan *plan)
 
 	period_plan_lock(plan);
 	complete_specs(plan);
-	order_parents_first(plan);
+	order_tables(plan);
 	period_plan_require_open(plan);
 	foreach(cell, plan->tables)
 		partition_provide(lfirst(cell));
@@ -251,10 +191,7 @@ refresh_run(PeriodPlan *plan)
 	ListCell *cell;
 
 	clear_unkeyed_tables(plan);
-	foreach(cell, plan->tables)
-		reload(lfirst(cell), snapshot);
-	foreach(cell, plan->tables)
-		fill_postponed_lookups(lfirst(cell), snapshot);
+	star_run(plan->loads, snapshot, &(StarHooks){before_pass, after_pass});
 	UnregisterSnapshot(snapshot);
 
 	foreach(cell, plan->tables)

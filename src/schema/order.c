@@ -15,23 +15,24 @@
 #include "schema/order.h"
 
 /* What the search knows of one table. */
-typedef struct Mark
+typedef struct Visit
 {
 	Table *table;
 	int found;	   /* when it was first reached, from 1 */
 	int low;	   /* the earliest open table that it leads back to */
 	int next_edge; /* in depends_on */
 	int component; /* 0 while it is open */
-} Mark;
+} Visit;
 
-typedef struct Search
+typedef struct CycleSearch
 {
-	Mark *marks; /* by Table.step, which is the place by name until the end */
-	List *path;	 /* Mark: from the start to the current table */
-	List *open;	 /* Mark: reached, but in no component yet */
+	Visit
+		*visits; /* indexed by Table.step, which starts as the rank by name */
+	List *path;	 /* Visit: from the start to the current table */
+	List *open;	 /* Visit: reached, but in no component yet */
 	int found;
 	int components;
-} Search;
+} CycleSearch;
 
 static int
 compare_names(const ListCell *a, const ListCell *b)
@@ -72,26 +73,26 @@ sort_distinct(List *tables)
 	return list_truncate(tables, kept);
 }
 
-static Mark *
-mark_of(const Search *search, const Table *table)
+static Visit *
+visit_of(const CycleSearch *search, const Table *table)
 {
-	return &search->marks[table->step];
+	return &search->visits[table->step];
 }
 
 static void
-enter(Search *search, Table *table)
+enter(CycleSearch *search, Table *table)
 {
-	Mark *mark = mark_of(search, table);
+	Visit *visit = visit_of(search, table);
 
-	mark->table = table;
-	mark->found = mark->low = ++search->found;
-	search->path = lappend(search->path, mark);
-	search->open = lappend(search->open, mark);
+	visit->table = table;
+	visit->found = visit->low = ++search->found;
+	search->path = lappend(search->path, visit);
+	search->open = lappend(search->open, visit);
 }
 
 /* The open tables from first on are one component. */
 static void
-close_component(Search *search, const Mark *first)
+close_component(CycleSearch *search, const Visit *first)
 {
 	int start = list_length(search->open) - 1;
 	int level = 0;
@@ -101,53 +102,53 @@ close_component(Search *search, const Mark *first)
 	while (list_nth(search->open, start) != first)
 		start--;
 	for_each_from(cell, search->open, start)
-		foreach(parent, ((Mark *) lfirst(cell))->table->depends_on)
-			if (mark_of(search, lfirst(parent))->component != 0)
+		foreach(parent, ((Visit *) lfirst(cell))->table->depends_on)
+			if (visit_of(search, lfirst(parent))->component != 0)
 				level = Max(level, ((Table *) lfirst(parent))->level + 1);
 
 	search->components++;
 	for_each_from(cell, search->open, start)
 	{
-		Mark *mark = lfirst(cell);
+		Visit *visit = lfirst(cell);
 
-		mark->component = search->components;
-		mark->table->level = level;
-		if (list_length(search->open) - start > 1)
-			mark->table->cycle = search->components;
+		visit->component = search->components;
+		visit->table->level = level;
+		visit->table->cycle =
+			list_length(search->open) - start > 1 ? search->components : 0;
 	}
 	search->open = list_truncate(search->open, start);
 }
 
 static void
-search_from(Search *search, Table *start)
+search_from(CycleSearch *search, Table *start)
 {
 	enter(search, start);
 	while (search->path != NIL)
 	{
-		Mark *mark = llast(search->path);
+		Visit *visit = llast(search->path);
 		Table *parent;
-		const Mark *above;
+		const Visit *above;
 
 		CHECK_FOR_INTERRUPTS();
-		if (mark->next_edge == list_length(mark->table->depends_on))
+		if (visit->next_edge == list_length(visit->table->depends_on))
 		{
-			if (mark->low == mark->found)
-				close_component(search, mark);
+			if (visit->low == visit->found)
+				close_component(search, visit);
 			search->path = list_delete_last(search->path);
 			continue;
 		}
 
 		/* An edge to a new table is taken again on the way back. */
-		parent = list_nth(mark->table->depends_on, mark->next_edge);
-		above = mark_of(search, parent);
+		parent = list_nth(visit->table->depends_on, visit->next_edge);
+		above = visit_of(search, parent);
 		if (above->found == 0)
 		{
 			enter(search, parent);
 			continue;
 		}
 		if (above->component == 0)
-			mark->low = Min(mark->low, above->low);
-		mark->next_edge++;
+			visit->low = Min(visit->low, above->low);
+		visit->next_edge++;
 	}
 }
 
@@ -172,12 +173,14 @@ renumber(List *roots, int components)
 
 /*
  * Sort roots, which come in name order, and set their step, level and cycle.
- * Their depends_on may come in any order and with repeats.
+ * Their depends_on may come in any order and with repeats.  This reads no
+ * other field, so a caller may bring a graph of its own.
  */
 void
 order_parents_first(List *roots)
 {
-	Search search = {.marks = palloc0(list_length(roots) * sizeof(Mark))};
+	CycleSearch search = {.visits =
+							  palloc0(list_length(roots) * sizeof(Visit))};
 	ListCell *cell;
 
 	foreach(cell, roots)
@@ -189,7 +192,7 @@ order_parents_first(List *roots)
 		table->depends_on = sort_distinct(table->depends_on);
 	}
 	foreach(cell, roots)
-		if (mark_of(&search, lfirst(cell))->found == 0)
+		if (visit_of(&search, lfirst(cell))->found == 0)
 			search_from(&search, lfirst(cell));
 
 	list_sort(roots, compare_levels);

@@ -1,6 +1,6 @@
 /*
  * cycle.c
- *	  Refreshing tables whose lookups form a cycle.
+ *	  Loading tables whose lookups form a cycle.
  *
  * One table of the cycle is loaded in two passes.  The first leaves out the
  * columns that look up a later table.  The second, when every table has its
@@ -13,13 +13,12 @@
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
-#include "base/command.h"
 #include "base/json.h"
+#include "base/names.h"
 #include "load/business_key.h"
 #include "load/lookup_request.h"
 #include "source/cast.h"
 #include "star/cycle.h"
-#include "write/target_rows.h"
 
 /* A source that keeps the rows of its first reading for a second. */
 typedef struct ReplayedSource
@@ -31,14 +30,6 @@ typedef struct ReplayedSource
 	void *arg;
 	MemoryContext context;
 } ReplayedSource;
-
-struct SecondPass
-{
-	Bitmapset *columns; /* those that the first pass leaves out */
-	List *key;			/* attribute numbers */
-	ReplayedSource source;
-	RowIds old_rows; /* of a keyed table, before the first pass */
-};
 
 static void
 keep_row(TupleTableSlot *row, void *arg)
@@ -77,12 +68,11 @@ read_or_replay(RowSource *base, Snapshot snapshot, RowCallback callback,
 	return count;
 }
 
-/* The columns that are looked up in parent, apart from the period's. */
+/* The columns that reference any of parents, or are looked up in one. */
 static Bitmapset *
-columns_looked_up_in(const PeriodTable *table, Relation target,
-					 const PeriodTable *parent)
+columns_looked_up_in(const StarLoad *load, Relation target, List *parents)
 {
-	List *keys = foreign_keys_of(table->relid);
+	List *keys = foreign_keys_of(load->spec->target);
 	Bitmapset *columns = NULL;
 	ListCell *cell;
 
@@ -91,47 +81,48 @@ columns_looked_up_in(const PeriodTable *table, Relation target,
 		const ForeignKey *key = lfirst(cell);
 
 		for (int i = 0; i < key->ncolumns; i++)
-			if (list_member_oid(parent->members, key->parent))
+			if (list_member_oid(parents, key->parent))
 				columns = bms_add_member(columns, key->child_columns[i]);
 	}
-	foreach(cell, lookup_requests_parse(table->load, target, keys))
+	foreach(cell, lookup_requests_parse(load->spec, target, keys))
 	{
 		const LookupRequest *request = lfirst(cell);
 
-		if (list_member_oid(parent->members, request->dimension))
+		if (list_member_oid(parents, request->dimension))
 			columns = bms_add_member(columns, request->column);
 	}
-	return bms_del_member(columns, table->column);
+	return bms_del_members(columns, load->constant_columns);
 }
 
 /* The load's key, or else the only unique one; NIL if there is neither. */
 static List *
-business_key(const PeriodTable *table, Relation target)
+business_key(const StarLoad *load, Relation target)
 {
-	const Surrogate *surrogate =
-		surrogate_find(target, table->load->surrogate);
-	Bitmapset *period = bms_make_singleton(table->column);
+	const Surrogate *surrogate = surrogate_find(target, load->spec->surrogate);
 	List *keys;
 
-	if (period_table_is_keyed(table))
-		return key_from_names(target, table->load->key, period);
+	if (load->spec->key != NULL)
+		return key_from_names(target, load->spec->key, load->constant_columns);
 
 	keys = unique_keys(
 		target, surrogate ? bms_make_singleton(surrogate->column) : NULL,
-		period);
+		load->constant_columns);
 	if (list_length(keys) != 1 ||
 		bms_is_member(0, ((UniqueKey *) linitial(keys))->set))
 		return NIL;
 	return ((UniqueKey *) linitial(keys))->columns;
 }
 
-/* Arrange to look up parent in a second pass, if the table allows that. */
+/*
+ * Arrange to look up parents, the OIDs of a table and its descendants, in a
+ * second pass.  That takes a key, and columns outside it that may be NULL.
+ */
 bool
-cycle_postpone(PeriodTable *table, const PeriodTable *parent)
+cycle_postpone(StarLoad *load, List *parents)
 {
-	Relation target = relation_open(table->relid, NoLock);
-	Bitmapset *columns = columns_looked_up_in(table, target, parent);
-	List *key = business_key(table, target);
+	Relation target = relation_open(load->spec->target, NoLock);
+	Bitmapset *columns = columns_looked_up_in(load, target, parents);
+	List *key = business_key(load, target);
 	bool possible = key != NIL && !bms_is_empty(columns);
 	int column = -1;
 
@@ -144,11 +135,8 @@ cycle_postpone(PeriodTable *table, const PeriodTable *parent)
 	if (!possible)
 		return false;
 
-	if (table->second_pass == NULL)
-		table->second_pass = palloc0(sizeof(SecondPass));
-	table->second_pass->key = key;
-	table->second_pass->columns =
-		bms_join(table->second_pass->columns, columns);
+	load->second_pass_key = key;
+	load->postponed_columns = bms_join(load->postponed_columns, columns);
 	return true;
 }
 
@@ -163,13 +151,13 @@ push_member(JsonbParseState **state, const char *name, JsonbValue *value)
 	pushJsonbValue(state, WJB_VALUE, value);
 }
 
-/* The load's lookups, with null for the columns that have to wait. */
+/* The load's lookups, with null for the postponed columns. */
 static Jsonb *
-first_lookups(const PeriodTable *table)
+first_lookups(const StarLoad *load, Relation target)
 {
-	const Bitmapset *waiting = table->second_pass->columns;
-	Jsonb *given = table->load->lookups;
-	Relation target = relation_open(table->relid, NoLock);
+	const Bitmapset *postponed = load->postponed_columns;
+	Jsonb *given = load->spec->lookups;
+	char *name = relation_name(load->spec->target);
 	TupleDesc desc = RelationGetDescr(target);
 	JsonbParseState *state = NULL;
 	JsonbValue null = {.type = jbvNull};
@@ -181,86 +169,52 @@ first_lookups(const PeriodTable *table)
 	{
 		JsonMember *member = lfirst(cell);
 
-		if (!bms_is_member(
-				require_json_column(desc, member->name, table->name), waiting))
+		if (!bms_is_member(require_json_column(desc, member->name, name),
+						   postponed))
 			push_member(&state, member->name, &member->value);
 	}
-	while ((column = bms_next_member(waiting, column)) >= 0)
+	while ((column = bms_next_member(postponed, column)) >= 0)
 		push_member(&state,
 					quote_identifier(
 						NameStr(TupleDescAttr(desc, column - 1)->attname)),
 					&null);
-	relation_close(target, NoLock);
 	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
 }
 
+/* Make spec, a copy of the load's, into that of its next pass. */
 void
-cycle_first_pass(PeriodTable *table, Snapshot snapshot)
+cycle_prepare_pass(StarLoad *load, LoadSpec *spec)
 {
-	SecondPass *pass = table->second_pass;
-	LoadSpec load = *table->load;
+	Relation target = relation_open(spec->target, NoLock);
 
-	pass->source = (ReplayedSource){.base = *load.source,
-									.origin = load.source,
-									.context = CurrentMemoryContext};
-	pass->source.base.read = read_or_replay;
-	load.source = &pass->source.base;
-	load.lookups = first_lookups(table);
+	if (load->passes_done == 0)
+	{
+		ReplayedSource *source = palloc(sizeof(ReplayedSource));
 
-	if (period_table_is_keyed(table))
-		pass->old_rows = collect_rows(period_statement(
-			table,
-			psprintf("SELECT t.tableoid, t.ctid FROM %s t", table->name),
-			NULL));
-	table->result = load_run(&load, snapshot);
+		*source = (ReplayedSource){.base = *spec->source,
+								   .origin = spec->source,
+								   .context = CurrentMemoryContext};
+		source->base.read = read_or_replay;
+		load->replay = &source->base;
+		spec->lookups = first_lookups(load, target);
+	}
+	else
+		spec->key = column_list(target, load->second_pass_key);
+	spec->source = load->replay;
+	relation_close(target, NoLock);
 }
 
-static void
-require_all_matched(void *arg, int64 staged, const RowIds *absent)
+/* A second pass must find each row that the first one wrote. */
+void
+cycle_require_matched(const StarLoad *load, int64 unmatched)
 {
-	const PeriodTable *table = arg;
-
-	if (absent->count > 0)
+	if (unmatched > 0)
 		ereport(
 			ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
 			errmsg("could not find the rows just loaded into %s by their key",
-				   table->name),
+				   relation_name(load->spec->target)),
 			errdetail(
 				"Its lookups are part of a cycle, and so are filled in afterwards."),
 			errhint(
 				"Give it a \"key\" that is unique, and that no trigger changes."));
-}
-
-/* A row that both passes wrote counts once. */
-static void
-recount(PeriodTable *table)
-{
-	RowIds *old_rows = &table->second_pass->old_rows;
-	LoadResult *result = &table->result;
-	int64 survivors = result->updated + result->existing;
-
-	result->existing = target_rows_count(
-		&(TargetRows){table->relid, period_table_condition(table), old_rows},
-		false);
-	result->updated = survivors - result->existing;
-	tuplestore_end(old_rows->rows);
-}
-
-void
-cycle_second_pass(PeriodTable *table, Snapshot snapshot)
-{
-	SecondPass *pass = table->second_pass;
-	Relation target = relation_open(table->relid, NoLock);
-	LoadSpec load = *table->load;
-	LoadPeriod period = *load.period;
-
-	load.key = column_list(target, pass->key);
-	relation_close(target, NoLock);
-	load.source = &pass->source.base;
-	load.period = &period;
-	period.make_room = require_all_matched;
-
-	(void) load_run(&load, snapshot);
-	if (period_table_is_keyed(table))
-		recount(table);
 }

@@ -1,14 +1,14 @@
 /*
  * cycle.h
- *	  Refreshing tables whose lookups form a cycle.
+ *	  Loading tables whose lookups form a cycle.
  */
 #ifndef STARLOAD_STAR_CYCLE_H
 #define STARLOAD_STAR_CYCLE_H
 
-#include "period/plan.h"
+#include "star/star_load.h"
 
-extern bool cycle_postpone(PeriodTable *table, const PeriodTable *parent);
-extern void cycle_first_pass(PeriodTable *table, Snapshot snapshot);
-extern void cycle_second_pass(PeriodTable *table, Snapshot snapshot);
+extern bool cycle_postpone(StarLoad *load, List *parents);
+extern void cycle_prepare_pass(StarLoad *load, LoadSpec *spec);
+extern void cycle_require_matched(const StarLoad *load, int64 unmatched);
 
 #endif /* STARLOAD_STAR_CYCLE_H */

@@ -46,5 +46,43 @@ DELETE FROM rpt.customer;
 ALTER TABLE rpt.customer ALTER "Best" SET NOT NULL;
 SELECT matches(rpt.error_of('SELECT rpt.refresh(rpt.cycle(), 2)'), '^0A000 the lookups of .* form a cycle');
 
+CREATE FUNCTION rpt.steps(loads jsonb) RETURNS text LANGUAGE sql
+RETURN (SELECT string_agg(r.table_name, ' ' ORDER BY r.step) FROM starload.refresh_period(loads, 'quarter', 1) AS r);
+
+-- b has a foreign key to a, which waits for a lookup in z that no foreign key declares.
+CREATE TABLE rpt.z (z_sk serial PRIMARY KEY, quarter int, code text, UNIQUE (quarter, code));
+CREATE TABLE rpt.y (y_sk serial PRIMARY KEY, quarter int, z_sk int REFERENCES rpt.z, name text, UNIQUE (quarter, name));
+CREATE TABLE rpt.a (id int PRIMARY KEY, quarter int, y_sk int);
+CREATE TABLE rpt.b (id int PRIMARY KEY, quarter int, a_id int REFERENCES rpt.a);
+SELECT is(rpt.steps($${
+    "rpt.z": "SELECT 'c' AS code",
+    "rpt.y": "SELECT 'c' AS code, 'n' AS name",
+    "rpt.a": {"source": "SELECT 1 AS id, 'n' AS name", "lookups": {"y_sk": {"dimension": "rpt.y"}}},
+    "rpt.b": {"source": "SELECT 1 AS id, 1 AS a_id", "lookups": {"a_id": null}}}$$),
+    'rpt.z rpt.y rpt.a rpt.b', 'a foreign key that is not looked up still waits for its parent');
+
+-- A cycle without lookups loads in the order of load_order().
+ALTER TABLE rpt.a ADD b_id int REFERENCES rpt.b DEFERRABLE INITIALLY DEFERRED, ADD FOREIGN KEY (y_sk) REFERENCES rpt.y;
+SELECT is(rpt.steps($${
+    "rpt.z": "SELECT 'c' AS code",
+    "rpt.y": "SELECT 'c' AS code, 'n' AS name",
+    "rpt.a": {"source": "SELECT 1 AS id, 'n' AS name, 1 AS b_id", "lookups": {"b_id": null}},
+    "rpt.b": {"source": "SELECT 1 AS id, 1 AS a_id", "lookups": {"a_id": null}}}$$),
+    'rpt.z rpt.y rpt.a rpt.b', 'a deferred foreign key closes a cycle');
+
+-- p and q look each other up, and so do q and r.
+CREATE TABLE rpt.p (p_sk serial PRIMARY KEY, quarter int, p text, q_sk int, UNIQUE (quarter, p));
+CREATE TABLE rpt.r (r_sk serial PRIMARY KEY, quarter int, r text, q_sk int, UNIQUE (quarter, r));
+CREATE TABLE rpt.q (
+    q_sk serial PRIMARY KEY, quarter int, q text, UNIQUE (quarter, q),
+    p_sk int NOT NULL REFERENCES rpt.p, r_sk int NOT NULL REFERENCES rpt.r
+);
+ALTER TABLE rpt.p ADD FOREIGN KEY (q_sk) REFERENCES rpt.q;
+ALTER TABLE rpt.r ADD FOREIGN KEY (q_sk) REFERENCES rpt.q;
+SELECT is(rpt.steps($${
+    "rpt.p": "SELECT 'p' AS p, 'q' AS q", "rpt.r": "SELECT 'r' AS r, 'q' AS q",
+    "rpt.q": "SELECT 'p' AS p, 'q' AS q, 'r' AS r"}$$), 'rpt.p rpt.r rpt.q', 'two cycles that share a table');
+SELECT results_eq('SELECT p.q_sk, r.q_sk FROM rpt.p, rpt.r', 'VALUES (1, 1)', 'both are completed');
+
 SELECT * FROM finish();
 ROLLBACK;
