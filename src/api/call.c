@@ -2,6 +2,10 @@
  * call.c
  *	  Arguments in and rows out, for the SQL entry points.
  *
+ * A package upgrade replaces the library before ALTER EXTENSION replaces the
+ * declarations.  So an argument is found by its declared name and type, and an
+ * entry point reads all of them before it starts work.
+ *
  * No function that does a job is STRICT: a NULL where a value is needed must
  * be an error, not a call that quietly does nothing.
  */
@@ -9,63 +13,141 @@
 
 #include "funcapi.h"
 #include "utils/builtins.h"
-#include "utils/tuplestore.h"
+#include "utils/syscache.h"
 
 #include "api/call.h"
 #include "base/names.h"
 
-Datum
-required_arg(FunctionCallInfo fcinfo, int n, const char *name)
+/* The function's arguments, kept in fn_extra.  Result columns come last. */
+typedef struct Declaration
 {
-	if (PG_ARGISNULL(n))
-		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-				errmsg("argument \"%s\" must not be null", name));
-	return PG_GETARG_DATUM(n);
-}
-
-char *
-required_text(FunctionCallInfo fcinfo, int n, const char *name)
-{
-	return TextDatumGetCString(required_arg(fcinfo, n, name));
-}
-
-bool
-required_bool(FunctionCallInfo fcinfo, int n, const char *name)
-{
-	return DatumGetBool(required_arg(fcinfo, n, name));
-}
-
-/* The index of the argument in words, which ends with NULL. */
-int
-required_option(FunctionCallInfo fcinfo, int n, const char *name,
-				const char *const *words)
-{
-	return parse_option(required_text(fcinfo, n, name), name, words);
-}
-
-char *
-optional_text(FunctionCallInfo fcinfo, int n)
-{
-	return PG_ARGISNULL(n) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(n));
-}
-
-/* Prepare to return a set.  Call it before the work, as it can fail. */
-void
-result_begin(FunctionCallInfo fcinfo)
-{
-	InitMaterializedSRF(fcinfo, 0);
-}
+	Oid *types;
+	char **names;
+	char *modes;
+} Declaration;
 
 void
-result_add(FunctionCallInfo fcinfo, Datum *values, bool *nulls, int count)
+require_declared(bool as_expected, const char *name)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-
-	if (count != result->setDesc->natts)
+	if (!as_expected)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg(
 				"the pg_starload library does not match the installed extension"),
+			errdetail("They differ in %s.",
+					  name ? psprintf("\"%s\"", name) :
+							 "the function's columns or arguments"),
 			errhint("Run ALTER EXTENSION pg_starload UPDATE."));
+}
+
+char *
+argument_name(FunctionCallInfo fcinfo, int n)
+{
+	FmgrInfo *function = fcinfo->flinfo;
+
+	if (function->fn_extra == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(function->fn_mcxt);
+		HeapTuple tuple =
+			SearchSysCache1(PROCOID, ObjectIdGetDatum(function->fn_oid));
+		Declaration *declared = palloc(sizeof(Declaration));
+
+		if (!HeapTupleIsValid(tuple))
+			elog(ERROR, "cache lookup failed for function %u",
+				 function->fn_oid);
+		(void) get_func_arg_info(tuple, &declared->types, &declared->names,
+								 &declared->modes);
+		ReleaseSysCache(tuple);
+		MemoryContextSwitchTo(previous);
+		require_declared(declared->names != NULL, NULL);
+		function->fn_extra = declared;
+	}
+	return ((Declaration *) function->fn_extra)->names[n];
+}
+
+NullableDatum
+optional_arg(FunctionCallInfo fcinfo, const char *name, Oid type)
+{
+	int n = 0;
+
+	while (n < PG_NARGS() && strcmp(argument_name(fcinfo, n), name) != 0)
+		n++;
+	require_declared(
+		n < PG_NARGS() &&
+			((Declaration *) fcinfo->flinfo->fn_extra)->types[n] == type,
+		name);
+	return fcinfo->args[n];
+}
+
+Datum
+required_arg(FunctionCallInfo fcinfo, const char *name, Oid type)
+{
+	NullableDatum argument = optional_arg(fcinfo, name, type);
+
+	if (argument.isnull)
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("argument \"%s\" must not be null", name));
+	return argument.value;
+}
+
+char *
+optional_text(FunctionCallInfo fcinfo, const char *name)
+{
+	NullableDatum argument = optional_arg(fcinfo, name, TEXTOID);
+
+	return argument.isnull ? NULL : TextDatumGetCString(argument.value);
+}
+
+char *
+required_text(FunctionCallInfo fcinfo, const char *name)
+{
+	return TextDatumGetCString(required_arg(fcinfo, name, TEXTOID));
+}
+
+bool
+required_bool(FunctionCallInfo fcinfo, const char *name)
+{
+	return DatumGetBool(required_arg(fcinfo, name, BOOLOID));
+}
+
+/* The index of the argument in words, which ends with NULL. */
+int
+required_word(FunctionCallInfo fcinfo, const char *name,
+			  const char *const *words)
+{
+	return parse_option(required_text(fcinfo, name), name, words);
+}
+
+/* A positive int or bigint, or 0 for NULL. */
+int64
+optional_count(FunctionCallInfo fcinfo, const char *name, Oid type)
+{
+	NullableDatum argument = optional_arg(fcinfo, name, type);
+	int64 count = type == INT4OID ? DatumGetInt32(argument.value) :
+									DatumGetInt64(argument.value);
+
+	if (!argument.isnull && count < 1)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s must be at least 1, not %lld", name, (long long) count),
+			errhint("Leave it out, or pass NULL, for the default."));
+	return argument.isnull ? 0 : count;
+}
+
+/* Prepare to return a set.  Call it before the work, as it can fail. */
+void
+result_begin(FunctionCallInfo fcinfo, int ncolumns)
+{
+	InitMaterializedSRF(fcinfo, 0);
+	require_declared(((ReturnSetInfo *) fcinfo->resultinfo)->setDesc->natts ==
+						 ncolumns,
+					 NULL);
+}
+
+void
+result_add(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }

@@ -5,17 +5,23 @@
 #ifndef STARLOAD_API_CALL_H
 #define STARLOAD_API_CALL_H
 
+#include "catalog/pg_type.h"
 #include "fmgr.h"
 
-extern Datum required_arg(FunctionCallInfo fcinfo, int n, const char *name);
-extern char *required_text(FunctionCallInfo fcinfo, int n, const char *name);
-extern bool required_bool(FunctionCallInfo fcinfo, int n, const char *name);
-extern int required_option(FunctionCallInfo fcinfo, int n, const char *name,
-						   const char *const *words);
-extern char *optional_text(FunctionCallInfo fcinfo, int n);
+extern char *argument_name(FunctionCallInfo fcinfo, int n);
+extern NullableDatum optional_arg(FunctionCallInfo fcinfo, const char *name,
+								  Oid type);
+extern Datum required_arg(FunctionCallInfo fcinfo, const char *name, Oid type);
+extern char *optional_text(FunctionCallInfo fcinfo, const char *name);
+extern char *required_text(FunctionCallInfo fcinfo, const char *name);
+extern bool required_bool(FunctionCallInfo fcinfo, const char *name);
+extern int required_word(FunctionCallInfo fcinfo, const char *name,
+						 const char *const *words);
+extern int64 optional_count(FunctionCallInfo fcinfo, const char *name,
+							Oid type);
+extern void require_declared(bool as_expected, const char *name);
 
-extern void result_begin(FunctionCallInfo fcinfo);
-extern void result_add(FunctionCallInfo fcinfo, Datum *values, bool *nulls,
-					   int count);
+extern void result_begin(FunctionCallInfo fcinfo, int ncolumns);
+extern void result_add(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
 
 #endif /* STARLOAD_API_CALL_H */

@@ -16,25 +16,20 @@ PG_FUNCTION_INFO_V1(starload_copy_tables);
 static CopySpec
 read_arguments(FunctionCallInfo fcinfo)
 {
-	char *schema = optional_text(fcinfo, 1);
+	char *schema = optional_text(fcinfo, "target_schema");
+	NullableDatum mask = optional_arg(fcinfo, "mask", JSONBOID);
 	CopySpec spec = {0};
 
-	spec.tables = required_text(fcinfo, 0, "tables");
+	spec.tables = required_text(fcinfo, "tables");
 	spec.target_schema = schema ? parse_name(schema, "target_schema") : NULL;
-	spec.follow = required_option(fcinfo, 2, "follow", follow_words);
-	spec.if_exists =
-		required_option(fcinfo, 3, "if_exists", copy_if_exists_words);
-	spec.filter = optional_text(fcinfo, 4);
-	spec.whole = optional_text(fcinfo, 5);
-	spec.mask = PG_ARGISNULL(6) ? NULL : PG_GETARG_JSONB_P(6);
-	spec.server = optional_text(fcinfo, 7);
-	spec.jobs = PG_ARGISNULL(8) ? 0 : PG_GETARG_INT32(8);
-	spec.dry_run = required_bool(fcinfo, 9, "dry_run");
-
-	if (!PG_ARGISNULL(8) && spec.jobs < 1)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("jobs must be at least 1"),
-				errhint("Leave it out to have it chosen."));
+	spec.follow = required_word(fcinfo, "follow", follow_words);
+	spec.if_exists = required_word(fcinfo, "if_exists", copy_if_exists_words);
+	spec.filter = optional_text(fcinfo, "filter");
+	spec.whole = optional_text(fcinfo, "whole");
+	spec.mask = mask.isnull ? NULL : DatumGetJsonbP(mask.value);
+	spec.server = optional_text(fcinfo, "server");
+	spec.jobs = (int) optional_count(fcinfo, "jobs", INT4OID);
+	spec.dry_run = required_bool(fcinfo, "dry_run");
 	return spec;
 }
 
@@ -44,7 +39,7 @@ starload_copy_tables(PG_FUNCTION_ARGS)
 	CopySpec spec = read_arguments(fcinfo);
 	ListCell *cell;
 
-	result_begin(fcinfo);
+	result_begin(fcinfo, 6);
 	foreach(cell, copy_tables(&spec))
 	{
 		const CopyResult *result = lfirst(cell);
@@ -57,7 +52,7 @@ starload_copy_tables(PG_FUNCTION_ARGS)
 						  IntervalPGetDatum(&elapsed)};
 		bool nulls[lengthof(values)] = {0};
 
-		result_add(fcinfo, values, nulls, lengthof(values));
+		result_add(fcinfo, values, nulls);
 	}
 	return (Datum) 0;
 }

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -27,45 +26,46 @@ PG_FUNCTION_INFO_V1(starload_refresh_period);
 PG_FUNCTION_INFO_V1(starload_snapshot);
 
 static Datum
-period_key_result(FunctionCallInfo fcinfo, DateADT day)
+period_key(FunctionCallInfo fcinfo, Oid type)
 {
-	Grain grain = required_option(fcinfo, 1, "grain", grain_words);
-	int first_month = DatumGetInt32(required_arg(fcinfo, 3, "first_month"));
+	NullableDatum at = optional_arg(fcinfo, "at", type);
+	DateADT day = DatumGetDateADT(at.value);
 
-	PG_RETURN_INT32(period_of_day(day, grain, first_month));
+	if (at.isnull)
+		PG_RETURN_NULL();
+	if (type == TIMESTAMPTZOID)
+		day = day_in_zone(DatumGetTimestampTz(at.value),
+						  optional_text(fcinfo, "time_zone"));
+	else if (type == TIMESTAMPOID)
+		day = DatumGetDateADT(DirectFunctionCall1(timestamp_date, at.value));
+	PG_RETURN_INT32(period_of_day(
+		day, required_word(fcinfo, "grain", grain_words),
+		DatumGetInt32(required_arg(fcinfo, "first_month", INT4OID))));
 }
 
 Datum
 starload_period_key_timestamptz(PG_FUNCTION_ARGS)
 {
-	if (PG_ARGISNULL(0))
-		PG_RETURN_NULL();
-	return period_key_result(fcinfo, day_in_zone(PG_GETARG_TIMESTAMPTZ(0),
-												 optional_text(fcinfo, 2)));
+	return period_key(fcinfo, TIMESTAMPTZOID);
 }
 
 Datum
 starload_period_key_timestamp(PG_FUNCTION_ARGS)
 {
-	if (PG_ARGISNULL(0))
-		PG_RETURN_NULL();
-	return period_key_result(fcinfo, DatumGetDateADT(DirectFunctionCall1(
-										 timestamp_date, PG_GETARG_DATUM(0))));
+	return period_key(fcinfo, TIMESTAMPOID);
 }
 
 Datum
 starload_period_key_date(PG_FUNCTION_ARGS)
 {
-	if (PG_ARGISNULL(0))
-		PG_RETURN_NULL();
-	return period_key_result(fcinfo, PG_GETARG_DATEADT(0));
+	return period_key(fcinfo, DATEOID);
 }
 
-/* The OIDs of the tables that the first argument lists, parents first. */
+/* The OIDs of the tables that "tables" lists, parents first. */
 static List *
 listed_tables(FunctionCallInfo fcinfo)
 {
-	char *tables = required_text(fcinfo, 0, "tables");
+	char *tables = required_text(fcinfo, "tables");
 	TableSet *set =
 		tableset_read(connection_open(NULL), tables, NULL, FOLLOW_NONE);
 	List *relids = NIL;
@@ -79,10 +79,10 @@ listed_tables(FunctionCallInfo fcinfo)
 Datum
 starload_reseed(PG_FUNCTION_ARGS)
 {
-	bool dry_run = required_bool(fcinfo, 1, "dry_run");
+	bool dry_run = required_bool(fcinfo, "dry_run");
 	ListCell *cell;
 
-	result_begin(fcinfo);
+	result_begin(fcinfo, 5);
 	foreach(cell, reseed_tables(listed_tables(fcinfo), dry_run))
 	{
 		const Reseeded *row = lfirst(cell);
@@ -96,7 +96,7 @@ starload_reseed(PG_FUNCTION_ARGS)
 		bool nulls[] = {false, false, false, !row->old_next.exists,
 						!row->new_next.exists};
 
-		result_add(fcinfo, values, nulls, lengthof(values));
+		result_add(fcinfo, values, nulls);
 	}
 	return (Datum) 0;
 }
@@ -105,13 +105,13 @@ Datum
 starload_clear_period(PG_FUNCTION_ARGS)
 {
 	ClearRequest request = {
-		.period_column = required_text(fcinfo, 1, "period_column"),
-		.period = DatumGetInt32(required_arg(fcinfo, 2, "period")),
-		.backfill = required_bool(fcinfo, 3, "backfill"),
-		.dry_run = required_bool(fcinfo, 4, "dry_run")};
+		.period_column = required_text(fcinfo, "period_column"),
+		.period = DatumGetInt32(required_arg(fcinfo, "period", INT4OID)),
+		.backfill = required_bool(fcinfo, "backfill"),
+		.dry_run = required_bool(fcinfo, "dry_run")};
 	ListCell *cell;
 
-	result_begin(fcinfo);
+	result_begin(fcinfo, 4);
 	request.relids = listed_tables(fcinfo);
 	foreach(cell, clear_period(&request))
 	{
@@ -122,7 +122,7 @@ starload_clear_period(PG_FUNCTION_ARGS)
 						  Int64GetDatum(table->next_key.value)};
 		bool nulls[] = {false, false, false, !table->next_key.exists};
 
-		result_add(fcinfo, values, nulls, lengthof(values));
+		result_add(fcinfo, values, nulls);
 	}
 	return (Datum) 0;
 }
@@ -140,8 +140,9 @@ text_array(List *strings)
 	return makeArrayResult(array, CurrentMemoryContext);
 }
 
+/* Only snapshot declares the last column. */
 static void
-return_refreshed(FunctionCallInfo fcinfo, List *tables, bool with_changes)
+return_refreshed(FunctionCallInfo fcinfo, List *tables)
 {
 	ListCell *cell;
 
@@ -159,8 +160,7 @@ return_refreshed(FunctionCallInfo fcinfo, List *tables, bool with_changes)
 						  text_array(table->schema_changes)};
 		bool nulls[lengthof(values)] = {[7] = !table->next_key.exists};
 
-		result_add(fcinfo, values, nulls,
-				   lengthof(values) - (with_changes ? 0 : 1));
+		result_add(fcinfo, values, nulls);
 	}
 }
 
@@ -168,16 +168,16 @@ Datum
 starload_refresh_period(PG_FUNCTION_ARGS)
 {
 	RefreshRequest request = {
-		.loads = DatumGetJsonbP(required_arg(fcinfo, 0, "loads")),
-		.period_column = required_text(fcinfo, 1, "period_column"),
-		.period = DatumGetInt32(required_arg(fcinfo, 2, "period")),
-		.allow_empty = optional_text(fcinfo, 3),
-		.backfill = required_bool(fcinfo, 4, "backfill"),
-		.server = optional_text(fcinfo, 5),
-		.dry_run = required_bool(fcinfo, 6, "dry_run")};
+		.loads = DatumGetJsonbP(required_arg(fcinfo, "loads", JSONBOID)),
+		.period_column = required_text(fcinfo, "period_column"),
+		.period = DatumGetInt32(required_arg(fcinfo, "period", INT4OID)),
+		.allow_empty = optional_text(fcinfo, "allow_empty"),
+		.backfill = required_bool(fcinfo, "backfill"),
+		.server = optional_text(fcinfo, "server"),
+		.dry_run = required_bool(fcinfo, "dry_run")};
 
-	result_begin(fcinfo);
-	return_refreshed(fcinfo, refresh_period(&request), false);
+	result_begin(fcinfo, 8);
+	return_refreshed(fcinfo, refresh_period(&request));
 	return (Datum) 0;
 }
 
@@ -185,14 +185,14 @@ Datum
 starload_snapshot(PG_FUNCTION_ARGS)
 {
 	SnapshotRequest request = {
-		.tables = required_text(fcinfo, 0, "tables"),
-		.target_schema = required_text(fcinfo, 1, "target_schema"),
-		.period = DatumGetInt32(required_arg(fcinfo, 2, "period")),
-		.allow_empty = optional_text(fcinfo, 3),
-		.server = optional_text(fcinfo, 4),
-		.dry_run = required_bool(fcinfo, 5, "dry_run")};
+		.tables = required_text(fcinfo, "tables"),
+		.target_schema = required_text(fcinfo, "target_schema"),
+		.period = DatumGetInt32(required_arg(fcinfo, "period", INT4OID)),
+		.allow_empty = optional_text(fcinfo, "allow_empty"),
+		.server = optional_text(fcinfo, "server"),
+		.dry_run = required_bool(fcinfo, "dry_run")};
 
-	result_begin(fcinfo);
-	return_refreshed(fcinfo, snapshot_tables(&request), true);
+	result_begin(fcinfo, 9);
+	return_refreshed(fcinfo, snapshot_tables(&request));
 	return (Datum) 0;
 }

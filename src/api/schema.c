@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -20,13 +19,12 @@ PG_FUNCTION_INFO_V1(starload_ddl);
 
 /* The set that the tables, follow and server arguments stand for. */
 static TableSet *
-read_set(FunctionCallInfo fcinfo, int follow_arg, int server_arg)
+read_set(FunctionCallInfo fcinfo)
 {
-	char *tables = required_text(fcinfo, 0, "tables");
-	Follow follow =
-		required_option(fcinfo, follow_arg, "follow", follow_words);
+	char *tables = required_text(fcinfo, "tables");
+	Follow follow = required_word(fcinfo, "follow", follow_words);
 
-	return tableset_read(connection_open(optional_text(fcinfo, server_arg)),
+	return tableset_read(connection_open(optional_text(fcinfo, "server")),
 						 tables, NULL, follow);
 }
 
@@ -49,8 +47,8 @@ starload_load_order(PG_FUNCTION_ARGS)
 	TableSet *set;
 	ListCell *cell;
 
-	result_begin(fcinfo);
-	set = read_set(fcinfo, 1, 2);
+	result_begin(fcinfo, 5);
+	set = read_set(fcinfo);
 	connection_close(set->connection);
 
 	foreach(cell, set->roots)
@@ -62,7 +60,7 @@ starload_load_order(PG_FUNCTION_ARGS)
 			name_array(table->depends_on)};
 		bool nulls[] = {false, false, false, table->cycle == 0, false};
 
-		result_add(fcinfo, values, nulls, lengthof(values));
+		result_add(fcinfo, values, nulls);
 	}
 	return (Datum) 0;
 }
@@ -71,8 +69,8 @@ Datum
 starload_diagram(PG_FUNCTION_ARGS)
 {
 	DiagramFormat format =
-		required_option(fcinfo, 2, "format", diagram_format_words);
-	TableSet *set = read_set(fcinfo, 1, 3);
+		required_word(fcinfo, "format", diagram_format_words);
+	TableSet *set = read_set(fcinfo);
 
 	connection_close(set->connection);
 	PG_RETURN_TEXT_P(cstring_to_text(diagram_write(set, format)));
@@ -89,21 +87,21 @@ add_statement(FunctionCallInfo fcinfo, int step, const DdlStatement *statement)
 	bool nulls[] = {false, false, table == NULL, false};
 
 	CHECK_FOR_INTERRUPTS();
-	result_add(fcinfo, values, nulls, lengthof(values));
+	result_add(fcinfo, values, nulls);
 }
 
 Datum
 starload_ddl(PG_FUNCTION_ARGS)
 {
-	char *schema = optional_text(fcinfo, 1);
-	bool with_drop = required_bool(fcinfo, 3, "with_drop");
+	char *schema = optional_text(fcinfo, "target_schema");
+	bool with_drop = required_bool(fcinfo, "with_drop");
 	TableSet *set;
 	ListCell *cell;
 
-	result_begin(fcinfo);
+	result_begin(fcinfo, 4);
 	if (schema != NULL)
 		schema = parse_name(schema, "target_schema");
-	set = read_set(fcinfo, 2, 4);
+	set = read_set(fcinfo);
 	model_read(set);
 	foreach(cell, ddl_build(set, schema, with_drop))
 		add_statement(fcinfo, foreach_current_index(cell) + 1, lfirst(cell));

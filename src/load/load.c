@@ -9,12 +9,11 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
-#include "base/settings.h"
 #include "load/inserts.h"
+#include "load/load.h"
 #include "load/misses.h"
 #include "load/rejects.h"
 #include "load/updates.h"
@@ -25,28 +24,6 @@ typedef struct Intake
 	Load *load;
 	Stage *first;
 } Intake;
-
-LoadSpec *
-load_spec_create(LoadKind kind, Oid target)
-{
-	LoadSpec *spec = palloc0(sizeof(LoadSpec));
-
-	spec->kind = kind;
-	spec->target = target;
-	spec->as_of = GetCurrentTransactionStartTimestamp();
-	spec->validity = DEFAULT_VALIDITY;
-	spec->skip_null_keys = kind == LOAD_DIMENSION;
-	spec->on_missing = MISSING_ERROR;
-	spec->unknown_key = -1;
-	return spec;
-}
-
-/* What a spool of all the rows may keep in memory; joins share the rest. */
-Size
-spool_allowance(void)
-{
-	return memory_budget() / 8;
-}
 
 static void
 clear_outcome(Load *load, bool discard_updates)
@@ -73,12 +50,14 @@ static Stage *
 deciding_stages(Load *load)
 {
 	const LoadPlan *plan = load->plan;
-	Stage *stage = plan->nkeys > 0 ? match_stage(load) : append_stage(load);
+	Stage *stage = plan->nkeys == 0		  ? append_stage(load) :
+				   plan->spec->changed_at ? log_match_stage(load) :
+											state_match_stage(load);
 
 	if (plan->order != NIL)
 		stage = order_stage(load, stage);
 	if (key_needs_lookups(plan))
-		stage = key_screen_stage(load, stage);
+		stage = business_key_stage(load, stage);
 	return stage;
 }
 
@@ -89,7 +68,7 @@ all_stages(Load *load)
 	Stage *stage = lookup_stages(load, deciding_stages(load));
 
 	if (plan->nkeys > 0 && !key_needs_lookups(plan))
-		stage = key_screen_stage(load, stage);
+		stage = business_key_stage(load, stage);
 	return stage;
 }
 
@@ -108,38 +87,13 @@ refuse_empty_source(const Load *load)
 {
 	const LoadSpec *spec = load->plan->spec;
 
-	if (spec->close_absent && !spec->allow_empty &&
+	if (spec->on_absent == ABSENT_CLOSE && !spec->allow_empty &&
 		load->result.staged == load->result.skipped)
 		ereport(
 			ERROR, errcode(ERRCODE_NO_DATA_FOUND),
 			errmsg("%s has no members, so every member of %s would be closed",
 				   spec->source->label, load->plan->label),
 			errhint("If that is right, pass allow_empty => true."));
-}
-
-/* The first half of a load. */
-Load *
-load_stage(const LoadSpec *spec, Snapshot snapshot)
-{
-	Load *load = palloc0(sizeof(Load));
-	const LoadPlan *plan = plan_load(spec);
-	Intake intake = {load};
-
-	load->plan = plan;
-	load->progress =
-		progress_begin(PROGRESS_LOADING, spec->target, plan->label);
-	load->memory = join_memory_create(memory_budget() - spool_allowance());
-	load->misses = misses_create(plan);
-	load->rejects = OidIsValid(spec->rejects) ? rejects_plan(plan) : NULL;
-	clear_outcome(load, spec->dry_run);
-
-	progress_phase(load->progress, "reading", spec->source->estimated_rows);
-	intake.first = all_stages(load);
-	converter_read(plan->converter, snapshot, take_in, &intake);
-	progress_phase(load->progress, "matching", 0);
-	intake.first->finish(intake.first);
-	refuse_empty_source(load);
-	return load;
 }
 
 /* Let a period make room, and reserve the keys; each only once. */
@@ -159,8 +113,8 @@ prepare_keys(Load *load)
  * Decide on rows ahead of the load itself, to learn which it will add.  The
  * keys that they get are reserved, and the load will give out the same.
  */
-Load *
-load_rehearse(Load *load, Spool *rows)
+static Load *
+rehearse(Load *load, Spool *rows)
 {
 	Load *rehearsal = palloc(sizeof(Load));
 	Stage *stage;
@@ -207,19 +161,38 @@ write_rows(void *arg)
 					  load->progress);
 }
 
-/* The second half.  After a dry run, the caller frees the inserts. */
-void
-load_write(Load *load)
+/* Stage the source, then write.  The caller frees the inserts and the plan. */
+static Load *
+stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 {
-	const LoadPlan *plan = load->plan;
-	Spool *rejected = misses_rejected_rows(load->misses);
+	Load *load = palloc0(sizeof(Load));
+	const LoadPlan *plan = plan_load(spec);
+	Intake intake = {load};
+
+	load->plan = plan;
+	load->run_nested = stage_and_write;
+	load->rehearse = rehearse;
+	load->progress =
+		progress_begin(PROGRESS_LOADING, spec->target, plan->label);
+	load->memory = join_memory_create(memory_budget() - spool_allowance());
+	load->misses = misses_create(plan);
+	load->rejects = OidIsValid(spec->rejects) ? rejects_plan(plan) : NULL;
+	clear_outcome(load, spec->dry_run);
+
+	progress_phase(load->progress, "reading", spec->source->estimated_rows);
+	intake.first = all_stages(load);
+	converter_read(plan->converter, snapshot, take_in, &intake);
+	progress_phase(load->progress, "matching", 0);
+	intake.first->finish(intake.first);
+	refuse_empty_source(load);
 
 	prepare_keys(load);
-	if (!plan->spec->dry_run)
+	if (!spec->dry_run)
 		with_wal_writer(write_rows, load);
-	if (rejected != NULL)
-		spool_free(rejected);
+	if (misses_rejected_rows(load->misses) != NULL)
+		spool_free(misses_rejected_rows(load->misses));
 	progress_end(load->progress);
+	return load;
 }
 
 LoadResult
@@ -228,11 +201,10 @@ load_run(const LoadSpec *spec, Snapshot snapshot)
 	MemoryContext context = AllocSetContextCreate(
 		CurrentMemoryContext, "starload load", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(context);
-	Load *load = load_stage(spec, snapshot);
+	Load *load = stage_and_write(spec, snapshot);
 	const Surrogate *surrogate = load->plan->surrogate;
 	LoadResult result;
 
-	load_write(load);
 	inserts_free(load);
 
 	MemoryContextSwitchTo(previous);
@@ -247,7 +219,7 @@ load_run(const LoadSpec *spec, Snapshot snapshot)
 }
 
 LoadResult
-load_table(LoadSpec *spec, const char *source)
+load_table(LoadSpec *spec)
 {
 	LockSet locks = {NIL};
 	Snapshot snapshot;
@@ -255,7 +227,7 @@ load_table(LoadSpec *spec, const char *source)
 
 	load_add_locks(spec, &locks);
 	lockset_acquire(&locks);
-	spec->source = source_open(source);
+	spec->source = source_open(spec->source_text);
 
 	snapshot = snapshot_take();
 	result = load_run(spec, snapshot);

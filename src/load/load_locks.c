@@ -16,6 +16,7 @@
 
 #include "base/names.h"
 #include "base/rights.h"
+#include "load/load.h"
 #include "load/lookup_request.h"
 
 static void

@@ -149,8 +149,7 @@ infer_members(Stage *base)
 	spec->dry_run = stage->load->plan->spec->dry_run;
 
 	require_any_column_right(spec->target, ACL_INSERT);
-	adding = load_stage(spec, InvalidSnapshot);
-	load_write(adding);
+	adding = stage->load->run_nested(spec, InvalidSnapshot);
 	lookup_expect_members(base->next, adding, !spec->dry_run);
 	release_rows(stage);
 	inserts_free(adding);
@@ -162,7 +161,7 @@ static void
 foresee_members(Stage *base)
 {
 	HoldingStage *stage = (HoldingStage *) base;
-	Load *rehearsal = load_rehearse(stage->load, stage->rows);
+	Load *rehearsal = stage->load->rehearse(stage->load, stage->rows);
 	ListCell *cell;
 
 	foreach(cell, stage->self_lookups)

@@ -15,9 +15,6 @@
 #include "load/validity.h"
 #include "source/convert.h"
 
-const char *const on_missing_words[] = {"error",  "null",  "unknown",
-										"reject", "infer", NULL};
-
 static void
 report_wrong_type(const JsonMember *field, const char *expected)
 {

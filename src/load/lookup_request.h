@@ -6,7 +6,7 @@
 #define STARLOAD_LOAD_LOOKUP_REQUEST_H
 
 #include "fkey/foreign_key.h"
-#include "load/load.h"
+#include "load/spec.h"
 
 /* How one column is to be filled.  Text is as the user gave it, or NULL. */
 typedef struct LookupRequest

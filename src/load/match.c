@@ -142,7 +142,7 @@ open_target(Match *match)
 		spec.order_by =
 			psprintf("%s DESC NULLS LAST",
 					 column_reference(load->target, plan->validity->from));
-	spec.all_rows = load->close_absent || load->period != NULL;
+	spec.all_rows = load->on_absent == ABSENT_CLOSE || load->period != NULL;
 	match->target = table_read_create(&spec);
 }
 
@@ -350,12 +350,4 @@ match_update(Match *match, const TargetRow *target, int parts,
 	updates_add(match->load->updates, parts, target->values + match->tid_at,
 				staged ? staged->values : NULL, staged ? staged->nulls : NULL,
 				start, end);
-}
-
-/* The last stage of a load under a key. */
-Stage *
-match_stage(Load *load)
-{
-	return load->plan->spec->changed_at ? log_match_stage(load) :
-										  state_match_stage(load);
 }

@@ -67,7 +67,6 @@ typedef struct Match
 	AttrNumber source_key[INDEX_MAX_KEYS];
 } Match;
 
-/* match.c */
 extern void match_init(Match *match, Load *load);
 extern void match_start(Match *match, JoinSpec *spec);
 extern void match_offer(Match *match, Winner *winner, const StagedRow *row);
@@ -80,9 +79,5 @@ extern int match_differences(const Match *match, const StagedRow *staged,
 							 const TargetRow *target);
 extern void match_update(Match *match, const TargetRow *target, int parts,
 						 const StagedRow *staged, Moment start, Moment end);
-
-/* match_state.c and match_log.c */
-extern Stage *state_match_stage(Load *load);
-extern Stage *log_match_stage(Load *load);
 
 #endif /* STARLOAD_LOAD_MATCH_H */

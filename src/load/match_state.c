@@ -128,8 +128,8 @@ settle_absent(Match *match, const TargetRow *target)
 	/* A member without a key, or an inferred one, was never in the source. */
 	for (int i = 0; i < plan->nkeys; i++)
 		has_key = has_key || !target->nulls[i];
-	if (!plan->spec->close_absent || target->end != MOMENT_OPEN || !has_key ||
-		target->inferred)
+	if (plan->spec->on_absent != ABSENT_CLOSE || target->end != MOMENT_OPEN ||
+		!has_key || target->inferred)
 		return;
 
 	require_not_later(match, target);

@@ -19,7 +19,6 @@
 #include "utils/sortsupport.h"
 #include "utils/tuplesort.h"
 
-#include "base/settings.h"
 #include "load/pipeline.h"
 
 typedef struct SortColumn

@@ -6,6 +6,7 @@
 #define STARLOAD_LOAD_PIPELINE_H
 
 #include "base/progress.h"
+#include "base/settings.h"
 #include "batch/spool.h"
 #include "join/join.h"
 #include "load/plan.h"
@@ -31,7 +32,9 @@ typedef struct Updates Updates;
 typedef struct Misses Misses;
 typedef struct Rejects Rejects;
 
-typedef struct Load
+typedef struct Load Load;
+
+struct Load
 {
 	const LoadPlan *plan;
 	Progress *progress;
@@ -48,21 +51,26 @@ typedef struct Load
 	/* The block of keys, which a rehearsal reserves ahead of time */
 	bool keys_are_ready;
 	int64 first_new_key;
-} Load;
 
-/* load.c */
-extern Load *load_stage(const LoadSpec *spec, Snapshot snapshot);
-extern Load *load_rehearse(Load *load, Spool *rows);
-
-extern void load_write(Load *load);
-extern Size spool_allowance(void);
+	/* How lookups call back, to get members that do not exist yet */
+	Load *(*run_nested)(const LoadSpec *spec, Snapshot snapshot);
+	Load *(*rehearse)(Load *load, Spool *rows);
+};
 
 /* Each stage has a file of its own. */
-extern Stage *key_screen_stage(Load *load, Stage *next);
+extern Stage *business_key_stage(Load *load, Stage *next);
 extern Stage *lookup_stages(Load *load, Stage *next);
 extern Stage *order_stage(Load *load, Stage *next);
-extern Stage *match_stage(Load *load);
+extern Stage *state_match_stage(Load *load);
+extern Stage *log_match_stage(Load *load);
 extern Stage *append_stage(Load *load);
+
+/* What a spool of all the rows may keep in memory; joins share the rest. */
+static inline Size
+spool_allowance(void)
+{
+	return memory_budget() / 8;
+}
 
 static inline void
 stage_put(Stage *stage, RowBatch *batch)

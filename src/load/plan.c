@@ -46,7 +46,7 @@ plan_history(LoadPlan *plan)
 	const LoadSpec *spec = plan->spec;
 	bool isnull = false;
 
-	if (spec->changed_at != NULL && spec->close_absent)
+	if (spec->changed_at != NULL && spec->on_absent == ABSENT_CLOSE)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("on_absent => 'close' cannot be used with changed_at"),
@@ -54,7 +54,7 @@ plan_history(LoadPlan *plan)
 				"A change log does not list the members that stay the same."));
 
 	plan->versioning =
-		spec->changed_at != NULL || spec->close_absent ||
+		spec->changed_at != NULL || spec->on_absent == ABSENT_CLOSE ||
 		(spec->track != NULL && parse_qualified_names(spec->track, "track"));
 	plan->validity =
 		validity_find(plan->target, spec->validity, plan->versioning);

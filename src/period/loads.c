@@ -12,20 +12,8 @@
 
 #include "base/json.h"
 #include "base/names.h"
+#include "load/options.h"
 #include "period/loads.h"
-
-/* In the order of field_words. */
-typedef enum Field
-{
-	FIELD_SOURCE,
-	FIELD_KEY,
-	FIELD_SURROGATE,
-	FIELD_LOOKUPS,
-	FIELD_EVENT_TIME
-} Field;
-
-static const char *const field_words[] = {"source",	 "key",		   "surrogate",
-										  "lookups", "event_time", NULL};
 
 static void
 report_malformed(const char *detail)
@@ -52,58 +40,6 @@ tells_rows_apart(const PeriodTable *table, const char *key)
 	return apart;
 }
 
-static void
-set_field(PeriodTable *table, Field field, JsonbValue *value)
-{
-	LoadSpec *load = table->load;
-
-	if (field == FIELD_LOOKUPS ? !json_is_object(value) :
-								 value->type != jbvString)
-		report_malformed(psprintf(
-			"The \"%s\" of %s is not %s.", field_words[field], table->name,
-			field == FIELD_LOOKUPS ? "an object" : "a string"));
-	switch (field)
-	{
-		case FIELD_SOURCE:
-			table->source_text = json_string(value);
-			break;
-		case FIELD_KEY:
-			if (tells_rows_apart(table, json_string(value)))
-				load->key = json_string(value);
-			break;
-		case FIELD_SURROGATE:
-			load->surrogate = json_string(value);
-			break;
-		case FIELD_LOOKUPS:
-			load->lookups = JsonbValueToJsonb(value);
-			break;
-		case FIELD_EVENT_TIME:
-			load->event_time = json_string(value);
-			break;
-	}
-}
-
-static void
-read_fields(PeriodTable *table, JsonbContainer *object)
-{
-	char *argument = psprintf("a field of %s in loads", table->name);
-	Bitmapset *seen = NULL;
-	ListCell *cell;
-
-	foreach(cell, json_members(object))
-	{
-		JsonMember *member = lfirst(cell);
-		Field field = parse_option(member->name, argument, field_words);
-
-		if (bms_is_member(field, seen))
-			report_malformed(psprintf("The \"%s\" of %s is given twice.",
-									  field_words[field], table->name));
-		seen = bms_add_member(seen, field);
-		if (member->value.type != jbvNull)
-			set_field(table, field, &member->value);
-	}
-}
-
 /* Add a table to the plan for each member of loads. */
 void
 loads_parse(PeriodPlan *plan, Jsonb *loads)
@@ -124,10 +60,11 @@ loads_parse(PeriodPlan *plan, Jsonb *loads)
 		PeriodTable *table = period_plan_add_table(plan, relid);
 
 		table->load = load_spec_create(LOAD_PERIOD, relid);
-		if (json_is_object(&member->value))
-			read_fields(table, member->value.val.binary.data);
-		else
-			set_field(table, FIELD_SOURCE, &member->value);
+		load_options_from_json(table->load, &member->value,
+							   psprintf("%s in loads", table->name));
+		if (table->load->key && !tells_rows_apart(table, table->load->key))
+			table->load->key = NULL;
+		table->source_text = table->load->source_text;
 		if (table->source_text == NULL)
 			report_malformed(
 				psprintf("There is no \"source\" for %s.", table->name));

@@ -1,5 +1,5 @@
 /*
- * key_screen.c
+ * business_key_stage.c
  *	  The stage that stops rows whose whole business key is null, and warns of
  *	  keys with spaces around them.
  *
@@ -14,13 +14,12 @@
 #include "base/types.h"
 #include "load/pipeline.h"
 
-typedef struct KeyScreen
+typedef struct BusinessKeyStage
 {
 	Stage base;
 	Load *load;
-	Oid text_types[INDEX_MAX_KEYS]; /* of the parts to watch; else InvalidOid
-									 */
-} KeyScreen;
+	Oid text_types[INDEX_MAX_KEYS]; /* InvalidOid where no warning is due */
+} BusinessKeyStage;
 
 static void
 report_null_key(const LoadPlan *plan, const RowBatch *batch, int row)
@@ -54,7 +53,7 @@ has_outer_space(Oid type, Datum value)
 }
 
 static void
-warn_of_spaces(KeyScreen *stage, const RowBatch *batch, int part)
+warn_of_spaces(BusinessKeyStage *stage, const RowBatch *batch, int part)
 {
 	const LoadPlan *plan = stage->load->plan;
 	int column = plan->key_columns[part];
@@ -83,7 +82,7 @@ warn_of_spaces(KeyScreen *stage, const RowBatch *batch, int part)
 static void
 put_rows(RowBatch *batch, void *arg)
 {
-	KeyScreen *stage = arg;
+	BusinessKeyStage *stage = arg;
 	const LoadPlan *plan = stage->load->plan;
 	int nrows = batch->nrows;
 
@@ -96,7 +95,7 @@ put_rows(RowBatch *batch, void *arg)
 	{
 		if (!batch_key_is_null(batch, row, plan->key_columns, plan->nkeys))
 			batch_keep(batch, row);
-		else if (plan->spec->skip_null_keys)
+		else if (plan->spec->on_null_key == NULL_KEY_SKIP)
 			stage->load->result.skipped++;
 		else
 			report_null_key(plan, batch, row);
@@ -105,11 +104,11 @@ put_rows(RowBatch *batch, void *arg)
 }
 
 Stage *
-key_screen_stage(Load *load, Stage *next)
+business_key_stage(Load *load, Stage *next)
 {
-	KeyScreen *stage = palloc(sizeof(KeyScreen));
+	BusinessKeyStage *stage = palloc(sizeof(BusinessKeyStage));
 
-	*stage = (KeyScreen){{put_rows, stage_finish_next, next}, load};
+	*stage = (BusinessKeyStage){{put_rows, stage_finish_next, next}, load};
 	for (int part = 0; part < load->plan->nkeys; part++)
 	{
 		Oid type =
