@@ -152,16 +152,15 @@ compat_executor_run(QueryDesc *query)
 #endif
 }
 
-/* Enter a new row, or a new version of one, in all of its table's indexes. */
+/* Enter a new row in all of its table's indexes. */
 static inline void
 compat_insert_index_tuples(ResultRelInfo *table, TupleTableSlot *slot,
-						   EState *estate, bool is_update)
+						   EState *estate)
 {
 #if PG_VERSION_NUM >= 160000
-	ExecInsertIndexTuples(table, slot, estate, is_update, false, NULL, NIL,
-						  false);
+	ExecInsertIndexTuples(table, slot, estate, false, false, NULL, NIL, false);
 #else
-	ExecInsertIndexTuples(table, slot, estate, is_update, false, NULL, NIL);
+	ExecInsertIndexTuples(table, slot, estate, false, false, NULL, NIL);
 #endif
 }
 

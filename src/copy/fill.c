@@ -69,7 +69,8 @@ is_large(const Fill *fill, const Transfer *transfer)
 	int64 pages = (int64) min_parallel_index_scan_size *
 				  (fill->plan->spec->jobs > 1 ? 1 : CAUTIOUS_MULTIPLE);
 
-	return transfer_expected_pages(transfer) >=
+	return starload_bulk &&
+		   transfer_expected_pages(transfer) >=
 			   pages * list_length(transfer->members) &&
 		   workers_can_read(transfer->target);
 }
@@ -115,7 +116,10 @@ declare_large_indexes(Fill *fill)
 	statements_index(fill->plan, fill->large);
 }
 
-/* A mask, a filter or a foreign data wrapper could do anything. */
+/*
+ * Number the tables that may load while workers run.  A mask, a filter or a
+ * foreign data wrapper could do what parallel mode forbids.
+ */
 static void
 number_loads(const Fill *fill)
 {
@@ -126,10 +130,17 @@ number_loads(const Fill *fill)
 	{
 		Transfer *transfer = lfirst(cell);
 
-		if (transfer->masks == NIL && transfer->condition == NULL &&
-			!has_foreign_member(transfer) &&
-			can_load_beside_workers(transfer->target,
-									fill->plan->source->remote != NULL))
+		if (insert_runs_user_code(transfer->target))
+		{
+			/* Tables without a number load first, and in order. */
+			for (int i = 0; i < foreach_current_index(cell); i++)
+				((Transfer *) list_nth(fill->transfers, i))->load_number = 0;
+			count = 0;
+		}
+		else if (transfer->masks == NIL && transfer->condition == NULL &&
+				 !has_foreign_member(transfer) &&
+				 can_load_beside_workers(transfer->target,
+										 fill->plan->source->remote != NULL))
 			transfer->load_number = ++count;
 	}
 }
@@ -138,13 +149,18 @@ static void
 add_index_tasks(Fill *fill)
 {
 	ListCell *cell;
+	ListCell *leaf;
 	ListCell *hidden;
 
 	foreach(cell, fill->large)
 	{
 		const Transfer *transfer = lfirst(cell);
+		List *indexes = NIL;
 
-		foreach(hidden, hide_indexes(transfer->target))
+		foreach(leaf, with_partitions(transfer->target))
+			if (get_rel_relkind(lfirst_oid(leaf)) == RELKIND_RELATION)
+				indexes = list_concat(indexes, hide_indexes(lfirst_oid(leaf)));
+		foreach(hidden, indexes)
 		{
 			HiddenIndex *index = lfirst(hidden);
 			Task *task = palloc(sizeof(Task));
@@ -164,7 +180,7 @@ key_to_check(const CopyPlan *plan, const TableConstraint *source)
 {
 	ForeignKey *key = palloc0(sizeof(ForeignKey));
 
-	if (!source->validated || !source->enforced ||
+	if (!starload_bulk || !source->validated || !source->enforced ||
 		transfer_of(plan, source->parent)->kept)
 		return NULL;
 

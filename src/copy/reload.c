@@ -38,23 +38,23 @@
 #include "copy/workers.h"
 #include "fkey/key_check.h"
 
-typedef struct Suspended
+typedef struct SuspendedTrigger
 {
 	Oid table;
 	Oid trigger;
 	char enabled; /* how it was */
-} Suspended;
+} SuspendedTrigger;
 
 typedef struct Reload
 {
 	List *transfers;
 	List *tables;	 /* OIDs of the targets and their partitions */
 	List *keys;		 /* OIDs of the suspended keys, as they were declared */
-	List *suspended; /* Suspended */
+	List *suspended; /* SuspendedTrigger */
 } Reload;
 
 static void
-set_trigger(const Suspended *trigger, char enabled)
+set_trigger(const SuspendedTrigger *trigger, char enabled)
 {
 	Relation catalog = table_open(TriggerRelationId, RowExclusiveLock);
 	ScanKeyData key;
@@ -127,13 +127,13 @@ suspend_keys(Reload *reload)
 		for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
 		{
 			const Trigger *trigger = &triggers->triggers[i];
-			Suspended *suspended;
+			SuspendedTrigger *suspended;
 
 			if (!should_suspend(reload, trigger))
 				continue;
-			suspended = palloc(sizeof(Suspended));
-			*suspended = (Suspended){lfirst_oid(cell), trigger->tgoid,
-									 trigger->tgenabled};
+			suspended = palloc(sizeof(SuspendedTrigger));
+			*suspended = (SuspendedTrigger){lfirst_oid(cell), trigger->tgoid,
+											trigger->tgenabled};
 			set_trigger(suspended, TRIGGER_DISABLED);
 			reload->suspended = lappend(reload->suspended, suspended);
 		}
@@ -156,7 +156,8 @@ resume_keys(const Reload *reload)
 	ListCell *cell;
 
 	foreach(cell, reload->suspended)
-		set_trigger(lfirst(cell), ((Suspended *) lfirst(cell))->enabled);
+		set_trigger(lfirst(cell),
+					((SuspendedTrigger *) lfirst(cell))->enabled);
 	CommandCounterIncrement();
 
 	foreach(cell, reload->keys)
@@ -204,7 +205,10 @@ can_truncate(const Reload *reload)
 			return false;
 	}
 
-	/* To TRUNCATE, a table whose only key is NOT ENFORCED is such an other. */
+	/*
+	 * TRUNCATE looks for keys only among tables with triggers.  So it takes a
+	 * table whose only key is NOT ENFORCED for one outside the command.
+	 */
 	foreach(cell, reload->tables)
 	{
 		Relation table = table_open(lfirst_oid(cell), NoLock);

@@ -8,22 +8,19 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "access/tableam.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
-#include "optimizer/clauses.h"
-#include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
-#include "utils/partcache.h"
 #include "utils/rel.h"
 
+#include "base/plain_heap.h"
 #include "base/rights.h"
-#include "base/settings.h"
 #include "copy/safety.h"
 #include "parallel/worker_safety.h"
+#include "write/user_code.h"
 
 /* A table and, if it is partitioned, all that is below it. */
 List *
@@ -32,21 +29,6 @@ with_partitions(Oid relid)
 	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
 		return list_make1_oid(relid);
 	return find_all_inheritors(relid, NoLock, NULL);
-}
-
-/* The ordinary tables where rows that are inserted into a table land. */
-List *
-tables_that_store(Oid relid)
-{
-	List *tables = with_partitions(relid);
-	ListCell *cell;
-
-	foreach(cell, tables)
-	{
-		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_RELATION)
-			tables = foreach_delete_current(tables, cell);
-	}
-	return tables;
 }
 
 /* Workers have no access to temporary tables, and know only the heap. */
@@ -61,8 +43,9 @@ workers_can_read(Oid relid)
 		Relation table = table_open(lfirst_oid(cell), NoLock);
 
 		if (RelationUsesLocalBuffers(table) ||
-			(table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE &&
-			 table->rd_tableam != GetHeapamTableAmRoutine()))
+			(table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE ?
+				 table_is_taken_over(lfirst_oid(cell)) :
+				 !table_is_plain_heap(table)))
 			readable = false;
 		table_close(table, NoLock);
 	}
@@ -84,32 +67,6 @@ workers_can_check(const ForeignKey *key)
 	return workers_can_read(key->child) && workers_can_read(key->parent);
 }
 
-/* All that inserting a row can evaluate. */
-static List *
-insert_expressions(Relation table)
-{
-	TupleDesc desc = RelationGetDescr(table);
-	TupleConstr *constraints = desc->constr;
-	List *expressions = NIL;
-
-	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
-		expressions = list_copy(RelationGetPartitionKey(table)->partexprs);
-	if (constraints == NULL)
-		return expressions;
-
-	for (int i = 0; i < constraints->num_check; i++)
-		expressions =
-			lappend(expressions, stringToNode(constraints->check[i].ccbin));
-	for (int i = 0; i < constraints->num_defval; i++)
-	{
-		const AttrDefault *value = &constraints->defval[i];
-
-		if (TupleDescAttr(desc, value->adnum - 1)->attgenerated)
-			expressions = lappend(expressions, stringToNode(value->adbin));
-	}
-	return expressions;
-}
-
 /* Making a value of a user's type can run anything, as a domain's check. */
 static bool
 has_user_type(TupleDesc desc, bool any_column)
@@ -126,33 +83,49 @@ has_user_type(TupleDesc desc, bool any_column)
 	return false;
 }
 
+/* Such code could read the tables that were loaded before this one. */
+bool
+insert_runs_user_code(Oid relid)
+{
+	bool found = false;
+	ListCell *cell;
+
+	foreach(cell, with_partitions(relid))
+	{
+		Relation table = table_open(lfirst_oid(cell), NoLock);
+		/* Reading a partition key or a domain's check folds its constants. */
+		Caller caller = act_as_owner_on_path(lfirst_oid(cell));
+		List *expressions = insert_expressions(table);
+
+		if (user_code_in(expressions) != USER_CODE_NONE ||
+			parallel_hazard((Node *) expressions) == PROPARALLEL_UNSAFE)
+			found = true;
+		act_as_caller(caller);
+		table_close(table, NoLock);
+	}
+	return found;
+}
+
 /*
- * May the caller fill this table while workers run?  That takes the bulk
- * writer, since the plain one starts a new command.  parses_values says that
- * values come through their types' input functions.
+ * May the caller fill a table without user code while workers run?  That takes
+ * the bulk writer, since the plain one starts a new command.  parses_values
+ * says that values come through their types' input functions.
  */
 bool
 can_load_beside_workers(Oid relid, bool parses_values)
 {
-	bool safe = starload_bulk && workers_can_read(relid) &&
+	bool safe = workers_can_read(relid) &&
 				SessionReplicationRole != SESSION_REPLICATION_ROLE_REPLICA;
 	ListCell *cell;
 
 	foreach(cell, with_partitions(relid))
 	{
 		Relation table = table_open(lfirst_oid(cell), NoLock);
-		/* Reading a partition key folds its constants. */
-		Caller caller = act_as_owner_on_path(lfirst_oid(cell));
-		Node *expressions = (Node *) insert_expressions(table);
-
-		act_as_caller(caller);
 
 		/* An event trigger can add any of the first three to a new table. */
 		if (table->trigdesc != NULL || table->rd_rules != NULL ||
 			table->rd_rel->relrowsecurity ||
-			has_user_type(RelationGetDescr(table), parses_values) ||
-			contain_volatile_functions(expressions) ||
-			parallel_hazard(expressions) == PROPARALLEL_UNSAFE)
+			has_user_type(RelationGetDescr(table), parses_values))
 			safe = false;
 		table_close(table, NoLock);
 	}

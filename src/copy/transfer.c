@@ -11,11 +11,13 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "base/progress.h"
@@ -29,7 +31,7 @@
 #include "subset/row_set_read.h"
 #include "write/writer.h"
 
-typedef struct Stream
+typedef struct TransferState
 {
 	const CopyPlan *plan;
 	Transfer *transfer;
@@ -39,13 +41,14 @@ typedef struct Stream
 	Caller writer_role;
 	WriterSpec spec;
 	Writer *writer;
+	Snapshot target_snapshot; /* sees the tables written so far */
 
 	Converter *converter;
 	bool converts; /* if not, rows have the writer's layout as they are */
 	MemoryContext row_context;
 	Datum *values;
 	bool *nulls;
-} Stream;
+} TransferState;
 
 /*
  * A new table computes its generated columns.  A reloaded one may not, so it
@@ -98,14 +101,14 @@ select_columns(const Transfer *transfer)
 }
 
 static RowSource *
-open_source(const Stream *stream, const char *condition)
+open_source(const TransferState *state, const char *condition)
 {
 	RowSource *source = reading_open(
-		stream->plan, stream->transfer,
-		condition ? psprintf("%s WHERE %s", stream->select, condition) :
-					stream->select);
+		state->plan, state->transfer,
+		condition ? psprintf("%s WHERE %s", state->select, condition) :
+					state->select);
 
-	source->label = stream->transfer->table->qualified;
+	source->label = state->transfer->table->qualified;
 	return source;
 }
 
@@ -116,41 +119,41 @@ same_type(Form_pg_attribute a, Form_pg_attribute b)
 }
 
 static void
-match_with_target(Stream *stream)
+match_with_target(TransferState *state)
 {
-	Relation table = table_open(stream->transfer->target, NoLock);
-	TupleDesc desc = stream->source->desc;
-	AttrNumber *matches = match_columns(stream->source, table, NULL);
+	Relation table = table_open(state->transfer->target, NoLock);
+	TupleDesc desc = state->source->desc;
+	AttrNumber *matches = match_columns(state->source, table, NULL);
 	Bitmapset *filled = NULL;
 	int count = 0;
 
-	stream->converter = converter_create(stream->source);
+	state->converter = converter_create(state->source);
 	for (AttrNumber to = 1; to <= RelationGetNumberOfAttributes(table); to++)
 	{
 		AttrNumber from = matches[to];
 
 		if (from == InvalidAttrNumber)
 			continue;
-		(void) converter_add_for_column(stream->converter, from, table, to);
-		stream->spec.columns = lappend_int(stream->spec.columns, to);
+		(void) converter_add_for_column(state->converter, from, table, to);
+		state->spec.columns = lappend_int(state->spec.columns, to);
 		filled = bms_add_member(filled, to);
 		if (from != ++count ||
 			!same_type(TupleDescAttr(desc, from - 1),
 					   TupleDescAttr(RelationGetDescr(table), to - 1)))
-			stream->converts = true;
+			state->converts = true;
 	}
-	refuse_near_misses(stream->source, stream->converter->used, table, filled);
+	refuse_near_misses(state->source, state->converter->used, table, filled);
 	if (count == 0 && desc->natts > 0)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("%s has none of the columns of %s",
-					   stream->transfer->target_name, stream->source->label),
+					   state->transfer->target_name, state->source->label),
 				errhint("Pass if_exists => 'replace'."));
 	table_close(table, NoLock);
 
-	stream->converts = stream->converts || count != desc->natts;
-	stream->values = palloc(count * sizeof(Datum));
-	stream->nulls = palloc(count * sizeof(bool));
-	stream->row_context =
+	state->converts = state->converts || count != desc->natts;
+	state->values = palloc(count * sizeof(Datum));
+	state->nulls = palloc(count * sizeof(bool));
+	state->row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "pg_starload copied row",
 							  ALLOCSET_DEFAULT_SIZES);
 }
@@ -158,76 +161,86 @@ match_with_target(Stream *stream)
 static void
 put_row(TupleTableSlot *row, void *arg)
 {
-	Stream *stream = arg;
-	int64 number = ++stream->transfer->rows;
+	TransferState *state = arg;
+	int64 number = ++state->transfer->rows;
 
-	switch_role(stream->writer_role);
-	if (stream->converts)
+	/* The target's checks and defaults must not use the source's snapshot. */
+	if (state->target_snapshot != NULL)
+		PushActiveSnapshot(state->target_snapshot);
+	switch_role(state->writer_role);
+	if (state->converts)
 	{
-		MemoryContext previous = MemoryContextSwitchTo(stream->row_context);
+		MemoryContext previous = MemoryContextSwitchTo(state->row_context);
 
-		converter_apply(stream->converter, row, number, stream->values,
-						stream->nulls);
+		converter_apply(state->converter, row, number, state->values,
+						state->nulls);
 		MemoryContextSwitchTo(previous);
-		writer_put(stream->writer, stream->values, stream->nulls, number);
-		MemoryContextReset(stream->row_context);
+		writer_put(state->writer, state->values, state->nulls, number);
+		MemoryContextReset(state->row_context);
 	}
 	else
-		writer_put_slot(stream->writer, row, number);
-	switch_role(stream->reader);
+		writer_put_slot(state->writer, row, number);
+	switch_role(state->reader);
+	if (state->target_snapshot != NULL)
+		PopActiveSnapshot();
 }
 
 static void
 read_where(const char *condition, void *arg)
 {
-	Stream *stream = arg;
-	RowSource *source = open_source(stream, condition);
+	TransferState *state = arg;
+	RowSource *source = open_source(state, condition);
 
-	(void) source->read(source, stream->plan->snapshot, put_row, stream);
+	(void) source->read(source, state->plan->snapshot, put_row, state);
 }
 
 static void
 read_rows(void *arg)
 {
-	Stream *stream = arg;
-	const Transfer *transfer = stream->transfer;
-	RowSource *source = stream->source;
+	TransferState *state = arg;
+	const Transfer *transfer = state->transfer;
+	RowSource *source = state->source;
 
-	switch_role(stream->reader);
+	switch_role(state->reader);
 	if (transfer->subset == NULL)
-		(void) source->read(source, stream->plan->snapshot, put_row, stream);
+		(void) source->read(source, state->plan->snapshot, put_row, state);
 	else if (source->statement != NULL &&
 			 plan_only_scans_heaps(source_plan(source)))
-		row_set_fetch(stream->plan, transfer->subset, source->statement,
-					  put_row, stream);
+		row_set_fetch(state->plan, transfer->subset, source->statement,
+					  put_row, state);
 	else
 		row_set_as_conditions(transfer->subset, transfer->table,
 							  quote_identifier(transfer->table->root->name),
-							  read_where, stream);
-	switch_role(stream->writer_role);
+							  read_where, state);
+	switch_role(state->writer_role);
 }
 
 static void
 feed_writer(Writer *writer, void *arg)
 {
-	Stream *stream = arg;
+	TransferState *state = arg;
 
-	stream->writer = writer;
-	converter_guard(stream->converter, read_rows, stream);
+	state->writer = writer;
+	converter_guard(state->converter, read_rows, state);
 }
 
 static void
-write_rows(Stream *stream)
+write_rows(TransferState *state)
 {
-	const Transfer *transfer = stream->transfer;
+	const Transfer *transfer = state->transfer;
 	bool as_owner =
 		!transfer->kept && relation_owner(transfer->target) != GetUserId();
 	Caller caller =
-		as_owner ? act_as_owner_on_path(transfer->target) : stream->reader;
+		as_owner ? act_as_owner_on_path(transfer->target) : state->reader;
 
-	stream->writer_role = current_caller();
-	match_with_target(stream);
-	(void) writer_run(&stream->spec, feed_writer, stream);
+	state->writer_role = current_caller();
+	match_with_target(state);
+
+	/* A table that loads in parallel mode has no code that reads others. */
+	if (!IsInParallelMode())
+		state->target_snapshot = snapshot_take();
+	(void) writer_run(&state->spec, feed_writer, state);
+	UnregisterSnapshot(state->target_snapshot);
 	if (as_owner)
 		act_as_caller(caller);
 }
@@ -258,26 +271,26 @@ transfer_run(const CopyPlan *plan, Transfer *transfer, List *proven_keys)
 	MemoryContext previous = MemoryContextSwitchTo(context);
 	TimestampTz start = GetCurrentTimestamp();
 	int level = settings_for_reading(plan);
-	Stream stream = {.plan = plan,
-					 .transfer = transfer,
-					 .select = select_columns(transfer),
-					 .reader = current_caller()};
+	TransferState state = {.plan = plan,
+						   .transfer = transfer,
+						   .select = select_columns(transfer),
+						   .reader = current_caller()};
 
-	stream.source = open_source(&stream, transfer->condition);
-	stream.spec =
+	state.source = open_source(&state, transfer->condition);
+	state.spec =
 		(WriterSpec){.relid = transfer->target,
 					 .expected_rows = transfer_expected_rows(transfer),
-					 .source_label = stream.source->label,
+					 .source_label = state.source->label,
 					 .proven_keys = proven_keys,
 					 .prefer_bulk = true};
-	if (stream.spec.expected_rows == 0)
-		stream.spec.expected_rows = stream.source->estimated_rows;
+	if (state.spec.expected_rows == 0)
+		state.spec.expected_rows = state.source->estimated_rows;
 
-	stream.spec.progress =
+	state.spec.progress =
 		progress_begin_phase(transfer->target, transfer->target_name,
-							 "copying", stream.spec.expected_rows);
-	write_rows(&stream);
-	progress_end(stream.spec.progress);
+							 "copying", state.spec.expected_rows);
+	write_rows(&state);
+	progress_end(state.spec.progress);
 
 	settings_restore(level);
 	transfer_charge(transfer, start);

@@ -17,7 +17,6 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_am.h"
@@ -32,24 +31,16 @@
 
 #include "base/compat.h"
 #include "base/rights.h"
-#include "batch/batch.h"
-#include "copy/safety.h"
 #include "index/hidden_index.h"
 #include "index/presort.h"
 #include "parallel/worker_safety.h"
 
-typedef struct Build
+typedef struct IndexBuild
 {
-	TableAmRoutine routines; /* first, so that the table leads back here */
-	const TableAmRoutine *table_routines;
 	Relation table;
 	Relation index;
-	IndexBuildCallback callback; /* the index's own */
-	void *callback_state;
-	RowCounter counter;
-	void *counter_arg;
-	int uncounted;
-} Build;
+	int64 rows; /* how many it has read */
+} IndexBuild;
 
 static void
 set_live(const HiddenIndex *index, bool live)
@@ -100,26 +91,20 @@ hide_index(Oid table, Oid oid)
 }
 
 /*
- * Hide the indexes of an empty table that this transaction created, or those
- * of its partitions.  Returns a List of HiddenIndex.
+ * Hide the indexes of an empty plain heap that this transaction created.
+ * Returns a List of HiddenIndex.
  */
 List *
 hide_indexes(Oid relid)
 {
+	Relation table = table_open(relid, NoLock);
+	List *indexes = RelationGetIndexList(table);
 	List *hidden = NIL;
-	ListCell *leaf;
-	ListCell *index;
+	ListCell *cell;
 
-	foreach(leaf, tables_that_store(relid))
-	{
-		Relation table = table_open(lfirst_oid(leaf), NoLock);
-		List *indexes = RelationGetIndexList(table);
-
-		table_close(table, NoLock);
-		foreach(index, indexes)
-			hidden = lappend(hidden,
-							 hide_index(lfirst_oid(leaf), lfirst_oid(index)));
-	}
+	table_close(table, NoLock);
+	foreach(cell, indexes)
+		hidden = lappend(hidden, hide_index(relid, lfirst_oid(cell)));
 	CommandCounterIncrement();
 	return hidden;
 }
@@ -142,79 +127,36 @@ estimate_rows(Relation table)
 }
 
 static void
-count_row(Relation index, ItemPointer position, Datum *values, bool *nulls,
-		  bool alive, void *arg)
-{
-	Build *build = arg;
-
-	build->callback(index, position, values, nulls, alive,
-					build->callback_state);
-	if (++build->uncounted == BATCH_ROWS)
-	{
-		build->counter(BATCH_ROWS, build->counter_arg);
-		build->uncounted = 0;
-	}
-}
-
-static double
-scan_counting(Relation table, Relation index, IndexInfo *info, bool allow_sync,
-			  bool any_visible, bool progress, BlockNumber start,
-			  BlockNumber count, IndexBuildCallback callback, void *state,
-			  TableScanDesc scan)
-{
-	Build *build = (Build *) table->rd_tableam;
-
-	build->callback = callback;
-	build->callback_state = state;
-	table->rd_tableam = build->table_routines;
-	return table->rd_tableam->index_build_range_scan(
-		table, index, info, allow_sync, any_visible, progress, start, count,
-		count_row, build, scan);
-}
-
-/* The scan of the table is the only place where a build can be heard from. */
-static void
 call_ambuild(void *arg)
 {
-	Build *build = arg;
+	IndexBuild *build = arg;
 	IndexInfo *info = BuildIndexInfo(build->index);
 
-	/* When no other task runs beside it, a build may have workers of its own.
-	 */
+	/* Outside a parallel operation, the build may start its own workers. */
 	if (!IsInParallelMode() && build->index->rd_rel->relam == BTREE_AM_OID)
 		info->ii_ParallelWorkers = plan_create_index_workers(
 			RelationGetRelid(build->table), RelationGetRelid(build->index));
 
-	build->table_routines = build->table->rd_tableam;
-	build->routines = *build->table_routines;
-	build->routines.index_build_range_scan = scan_counting;
-	PG_TRY();
-	{
-		build->table->rd_tableam = &build->routines;
-		(void) build->index->rd_indam->ambuild(build->table, build->index,
-											   info);
-	}
-	PG_FINALLY();
-	{
-		build->table->rd_tableam = build->table_routines;
-	}
-	PG_END_TRY();
-	build->counter(build->uncounted, build->counter_arg);
+	build->rows = (int64) build->index->rd_indam
+					  ->ambuild(build->table, build->index, info)
+					  ->heap_tuples;
 }
 
 /* Build a fillable index, checking its uniqueness.  Workers may call this. */
 void
 hidden_index_fill(Oid table, Oid index, RowCounter counter, void *arg)
 {
-	Build build = {.counter = counter, .counter_arg = arg};
+	IndexBuild build = {0};
 	Caller caller;
 
 	build.table = table_open(table, ShareLock);
 	build.index = index_open(index, AccessExclusiveLock);
+	elog(DEBUG1, "filling hidden index %s", get_rel_name(index));
 	caller = act_as_owner_on_path(table);
 	build_presorted(build.table, index, estimate_rows(build.table),
 					call_ambuild, &build);
 	act_as_caller(caller);
+	counter(build.rows, arg);
 	index_close(build.index, AccessExclusiveLock);
 	table_close(build.table, ShareLock);
 }

@@ -15,7 +15,7 @@ typedef struct HiddenIndex
 	int cost;	   /* of a row, relative to the table's other indexes */
 } HiddenIndex;
 
-/* Hears of more rows that a build has read. */
+/* Is told how many rows a finished build has read. */
 typedef void (*RowCounter)(int64 rows, void *arg);
 
 extern List *hide_indexes(Oid relid);

@@ -1,6 +1,6 @@
 /*
  * key_sort.c
- *	  Sorting short text keys by their bytes, each with the address of its row.
+ *	  Sorting short text keys by their bytes, each with the TID of its row.
  *
  * This is a radix sort on the first eight bytes in which the keys differ, and
  * several times quicker than a tuplesort.  Keys that outgrow the memory are
@@ -20,26 +20,26 @@
 
 typedef struct HeldKey
 {
-	ItemPointerData address;
+	ItemPointerData tid;
 	char key[FLEXIBLE_ARRAY_MEMBER]; /* a varlena with a one-byte header */
 } HeldKey;
 
-typedef struct Entry
+typedef struct SortEntry
 {
 	uint64 word; /* the first bytes in which keys differ */
 	const HeldKey *item;
-} Entry;
+} SortEntry;
 
 struct KeySort
 {
 	MemoryContext context;
 	Arena arena;
 	Size memory; /* for the arena */
-	Entry *entries;
+	SortEntry *entries;
 	int64 count;
 	int64 capacity;
-	List *runs; /* Spool; a row's position is its address */
-	SortedKey receive;
+	List *runs; /* Spool; each row's position holds its TID */
+	KeyCallback receive;
 	void *arg;
 };
 
@@ -62,7 +62,7 @@ compare_keys(const char *a, const char *b)
 }
 
 static inline int
-compare_entries(const Entry *a, const Entry *b)
+compare_entries(const SortEntry *a, const SortEntry *b)
 {
 	int order;
 
@@ -71,9 +71,8 @@ compare_entries(const Entry *a, const Entry *b)
 	order = compare_keys(a->item->key, b->item->key);
 	if (order != 0)
 		return order;
-	return ItemPointerCompare(
-		unconstify(ItemPointerData *, &a->item->address),
-		unconstify(ItemPointerData *, &b->item->address));
+	return ItemPointerCompare(unconstify(ItemPointerData *, &a->item->tid),
+							  unconstify(ItemPointerData *, &b->item->tid));
 }
 
 static int
@@ -88,7 +87,7 @@ compare_spooled(const PackedRow *a, const PackedRow *b)
 }
 
 #define ST_SORT sort_entries
-#define ST_ELEMENT_TYPE Entry
+#define ST_ELEMENT_TYPE SortEntry
 #define ST_COMPARE(a, b) compare_entries(a, b)
 #define ST_CHECK_FOR_INTERRUPTS
 #define ST_SCOPE static
@@ -97,7 +96,7 @@ compare_spooled(const PackedRow *a, const PackedRow *b)
 
 /* Sort by the byte of each word at shift, in place, and then by the next. */
 static void
-radix_sort(Entry *entries, int64 count, int shift)
+radix_sort(SortEntry *entries, int64 count, int shift)
 {
 	int64 next[256] = {0};
 	int64 ends[256] = {0};
@@ -120,12 +119,12 @@ radix_sort(Entry *entries, int64 count, int shift)
 
 	for (int byte = 0; byte < 256; start = ends[byte++])
 	{
-		/* Each swap puts one entry where it belongs, and none waits for the
-		 * last. */
+		/* Each swap puts one entry in its bucket; repeat until this is full.
+		 */
 		while (next[byte] < ends[byte])
 			for (int64 i = next[byte]; i < ends[byte]; i++)
 			{
-				Entry entry = entries[i];
+				SortEntry entry = entries[i];
 				int64 to = next[(uint8) (entry.word >> shift)]++;
 
 				entries[i] = entries[to];
@@ -144,7 +143,8 @@ key_sort_bytes(Datum key)
 
 	if (!VARATT_IS_1B(data) || VARATT_IS_EXTERNAL(data))
 		return 0;
-	return sizeof(Entry) + MAXALIGN(offsetof(HeldKey, key) + VARSIZE_1B(data));
+	return sizeof(SortEntry) +
+		   MAXALIGN(offsetof(HeldKey, key) + VARSIZE_1B(data));
 }
 
 /* bytes_per_key is a guess at the average of key_sort_bytes(). */
@@ -158,19 +158,19 @@ key_sort_begin(Size memory, Size bytes_per_key)
 
 	sort->context = context;
 	sort->capacity = (int64) (memory / bytes_per_key) + 1;
-	sort->memory = memory - sizeof(Entry) * (sort->capacity - 1);
+	sort->memory = memory - sizeof(SortEntry) * (sort->capacity - 1);
 	sort->entries =
-		MemoryContextAllocHuge(context, sizeof(Entry) * sort->capacity);
+		MemoryContextAllocHuge(context, sizeof(SortEntry) * sort->capacity);
 	arena_init(&sort->arena);
 	MemoryContextSwitchTo(previous);
 	return sort;
 }
 
-/* Pass on the keys that are in memory, in order, and let them go. */
+/* Pass on the keys that are in memory, in order, and free them. */
 static void
-drain(KeySort *sort, SortedKey receive, void *arg)
+drain(KeySort *sort, KeyCallback receive, void *arg)
 {
-	Entry *entries = sort->entries;
+	SortEntry *entries = sort->entries;
 	int prefix = INT_MAX;
 
 	for (int64 i = 0; i < sort->count && prefix > 0; i++)
@@ -185,22 +185,22 @@ drain(KeySort *sort, SortedKey receive, void *arg)
 
 	for (int64 i = 0; i < sort->count; i++)
 	{
-		ItemPointerData address = entries[i].item->address;
+		ItemPointerData tid = entries[i].item->tid;
 
 		CHECK_FOR_INTERRUPTS();
 		__builtin_prefetch(entries[Min(i + 8, sort->count - 1)].item);
-		receive(PointerGetDatum(entries[i].item->key), &address, arg);
+		receive(PointerGetDatum(entries[i].item->key), &tid, arg);
 	}
 	sort->count = 0;
 	arena_reset(&sort->arena);
 }
 
 static void
-spool_key(Datum key, ItemPointer address, void *run)
+spool_key(Datum key, ItemPointer tid, void *run)
 {
 	bool isnull = false;
 
-	spool_put(run, &key, &isnull, itemptr_encode(address));
+	spool_put(run, &key, &isnull, itemptr_encode(tid));
 }
 
 static void
@@ -216,7 +216,7 @@ write_run(KeySort *sort)
 
 /* Add a key that key_sort_bytes() accepts. */
 void
-key_sort_add(KeySort *sort, Datum key, ItemPointer address)
+key_sort_add(KeySort *sort, Datum key, ItemPointer tid)
 {
 	const char *data = DatumGetPointer(key);
 	HeldKey *item;
@@ -225,7 +225,7 @@ key_sort_add(KeySort *sort, Datum key, ItemPointer address)
 		write_run(sort);
 	item =
 		arena_alloc(&sort->arena, offsetof(HeldKey, key) + VARSIZE_1B(data));
-	item->address = *address;
+	item->tid = *tid;
 	copy_bytes(item->key, data, VARSIZE_1B(data));
 	sort->entries[sort->count++].item = item;
 }
@@ -237,16 +237,16 @@ pass_merged(RowBatch *batch, void *arg)
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
-		ItemPointerData address;
+		ItemPointerData tid;
 
-		itemptr_decode(&address, batch->positions[row]);
-		sort->receive(batch_values(batch, row)[0], &address, sort->arg);
+		itemptr_decode(&tid, batch->positions[row]);
+		sort->receive(batch_values(batch, row)[0], &tid, sort->arg);
 	}
 }
 
-/* Pass on all keys in order, equal ones by address, and free the sort. */
+/* Pass on all keys in order, equal ones by TID, and free the sort. */
 void
-key_sort_end(KeySort *sort, SortedKey receive, void *arg)
+key_sort_end(KeySort *sort, KeyCallback receive, void *arg)
 {
 	if (sort->runs == NIL)
 		drain(sort, receive, arg);

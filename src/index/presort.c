@@ -19,6 +19,7 @@
 #include "access/tableam.h"
 #include "catalog/pg_am.h"
 #include "fmgr.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/varlena.h"
@@ -41,7 +42,7 @@
 
 typedef struct Presort
 {
-	TableAmRoutine routines; /* first, so that the table leads back here */
+	TableAmRoutine routines; /* first, so rd_tableam points to this struct */
 	Size memory;
 	Size bytes_per_key;
 	KeySort *sort;
@@ -50,34 +51,34 @@ typedef struct Presort
 	void *callback_state;
 } Presort;
 
-/* The keys of a sample, as they come out in byte order. */
-typedef struct Trial
+/* Tells whether keys that arrive in byte order are in collation order too. */
+typedef struct OrderCheck
 {
 	Oid collation;
 	text *last;
 	bool in_order;
-} Trial;
+} OrderCheck;
 
 static void
-hold_row(Relation index, ItemPointer address, Datum *values, bool *isnull,
+hold_row(Relation index, ItemPointer tid, Datum *values, bool *isnull,
 		 bool alive, void *arg)
 {
 	Presort *presort = arg;
 
 	if (alive && !isnull[0] && key_sort_bytes(values[0]) > 0)
-		key_sort_add(presort->sort, values[0], address);
+		key_sort_add(presort->sort, values[0], tid);
 	else
-		presort->callback(index, address, values, isnull, alive,
+		presort->callback(index, tid, values, isnull, alive,
 						  presort->callback_state);
 }
 
 static void
-release_row(Datum key, ItemPointer address, void *arg)
+release_row(Datum key, ItemPointer tid, void *arg)
 {
 	const Presort *presort = arg;
 	bool isnull = false;
 
-	presort->callback(presort->index, address, &key, &isnull, true,
+	presort->callback(presort->index, tid, &key, &isnull, true,
 					  presort->callback_state);
 }
 
@@ -119,18 +120,18 @@ is_collated_text_index(Relation table, Relation index)
 }
 
 static void
-try_key(Datum key, ItemPointer address, void *arg)
+check_key_order(Datum key, ItemPointer tid, void *arg)
 {
-	Trial *trial = arg;
-	text *last = trial->last;
+	OrderCheck *check = arg;
+	text *last = check->last;
 
-	trial->last = DatumGetTextPCopy(key);
+	check->last = DatumGetTextPCopy(key);
 	if (last == NULL)
 		return;
 	if (varstr_cmp(VARDATA(last), (int) VARSIZE_ANY_EXHDR(last),
-				   VARDATA(trial->last), (int) VARSIZE_ANY_EXHDR(trial->last),
-				   trial->collation) > 0)
-		trial->in_order = false;
+				   VARDATA(check->last), (int) VARSIZE_ANY_EXHDR(check->last),
+				   check->collation) > 0)
+		check->in_order = false;
 	pfree(last);
 }
 
@@ -146,7 +147,7 @@ sample_key_size(Relation table, AttrNumber column, Oid collation)
 	TupleTableSlot *row = table_slot_create(table, NULL);
 	KeySort *sample =
 		key_sort_begin(SAMPLE_MEMORY, SAMPLE_MEMORY / SAMPLE_ROWS);
-	Trial trial = {collation, NULL, true};
+	OrderCheck check = {collation, NULL, true};
 	Size bytes = 0;
 	int count = 0;
 
@@ -165,8 +166,8 @@ sample_key_size(Relation table, AttrNumber column, Oid collation)
 	ExecDropSingleTupleTableSlot(row);
 	table_endscan(scan);
 
-	key_sort_end(sample, try_key, &trial);
-	return count == SAMPLE_ROWS && trial.in_order ? bytes / count : 0;
+	key_sort_end(sample, check_key_order, &check);
+	return count == SAMPLE_ROWS && check.in_order ? bytes / count : 0;
 }
 
 /* Settle the memory for presorting, or return false if it would not pay. */
@@ -176,8 +177,7 @@ plan_presort(Presort *presort, Relation table, Oid index_oid, int64 rows)
 	Relation index = index_open(index_oid, AccessShareLock);
 	Size size = 0;
 
-	if (rows >= MIN_ROWS && table->rd_tableam == GetHeapamTableAmRoutine() &&
-		is_collated_text_index(table, index))
+	if (rows >= MIN_ROWS && is_collated_text_index(table, index))
 		size = sample_key_size(table, index->rd_index->indkey.values[0],
 							   index->rd_indcollation[0]);
 	index_close(index, NoLock);
@@ -203,6 +203,7 @@ build_presorted(Relation table, Oid index, int64 rows,
 		build(arg);
 		return;
 	}
+	elog(DEBUG1, "presorting the keys of index %s", get_rel_name(index));
 	presort.routines.index_build_range_scan = scan_presorted;
 
 	/* Parallel workers would scan the table without us. */

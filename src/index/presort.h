@@ -8,8 +8,8 @@
 #include "utils/relcache.h"
 
 /*
- * Call build, which builds index on table, a heap of about this many rows.
- * The index comes out the same as without this.  Workers may call it.
+ * Call build, which builds index on table, a plain heap of about this many
+ * rows.  The index comes out the same as without this.  Workers may call it.
  */
 extern void build_presorted(Relation table, Oid index, int64 rows,
 							void (*build)(void *arg), void *arg);

@@ -3,152 +3,118 @@
  *	  Deciding whether rows may be written in bulk.
  *
  * The bulk writer holds rows back, fires no trigger, and may fill indexes
- * late; a bulk UPDATE only does the last.  Each is allowed only where nothing
- * could tell the difference.
+ * late.  That is allowed only if a survey of the target and all of its
+ * partitions finds nothing that could tell the difference.
  */
 #include "postgres.h"
 
 #include "access/table.h"
-#include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
-#include "nodes/nodeFuncs.h"
+#include "partitioning/partdesc.h"
 #include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/names.h"
+#include "base/plain_heap.h"
 #include "base/settings.h"
 #include "fkey/key_check.h"
 #include "write/bulk_policy.h"
+#include "write/user_code.h"
 
 /* For fewer rows, setting up costs more than it saves. */
 #define MIN_BULK_ROWS 10
 
-/* The same for an UPDATE, whose rows each take longer. */
-#define MIN_BULK_UPDATES 500
-
 /* Rows for each empty table, below which an index build costs more. */
 #define MIN_ROWS_TO_DEFER 2000
 
-typedef struct Survey
-{
-	const WriterSpec *spec;
-	List *keys; /* OIDs of the target's foreign keys that have triggers */
-	List *empty_tables;
-	List *new_tables; /* those of them that nobody else can see yet */
-	bool has_rows;
-} Survey;
-
+/*
+ * Does each insert trigger of this table check a foreign key of the target?
+ * Sets *keys to the sorted OIDs of those keys.
+ */
 static bool
-is_volatile_user_function(Oid function, void *context)
-{
-	return function >= FirstNormalObjectId &&
-		   func_volatile(function) == PROVOLATILE_VOLATILE;
-}
-
-/* Such a function sees the rows that the statement has written so far. */
-static bool
-could_read_target(Node *node, void *context)
-{
-	if (node == NULL)
-		return false;
-	return check_functions_in_node(node, is_volatile_user_function, NULL) ||
-		   expression_tree_walker(node, could_read_target, NULL);
-}
-
-static bool
-checks_could_read_target(Relation table)
-{
-	const TupleConstr *constraints = RelationGetDescr(table)->constr;
-
-	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
-		if (could_read_target(stringToNode(constraints->check[i].ccbin), NULL))
-			return true;
-	return false;
-}
-
-/* Note the key that a trigger checks; false if it is not the target's own. */
-static bool
-note_foreign_key(Survey *survey, const Trigger *trigger)
-{
-	ForeignKey *key;
-
-	if (RI_FKey_trigger_type(trigger->tgfoid) != RI_TRIGGER_FK ||
-		trigger->tgenabled != TRIGGER_FIRES_ON_ORIGIN)
-		return false;
-
-	key = foreign_key_read(trigger->tgconstraint);
-	while (key->child != survey->spec->relid && OidIsValid(key->derived_from))
-		key = foreign_key_read(key->derived_from);
-	survey->keys = list_append_unique_oid(survey->keys, key->oid);
-	return key->child == survey->spec->relid;
-}
-
-static void
-note_emptiness(Survey *survey, Relation table)
-{
-	if (RelationGetNumberOfBlocks(table) > 0)
-		survey->has_rows = true;
-	else
-	{
-		survey->empty_tables =
-			lappend_oid(survey->empty_tables, RelationGetRelid(table));
-		if (table->rd_createSubid != InvalidSubTransactionId)
-			survey->new_tables =
-				lappend_oid(survey->new_tables, RelationGetRelid(table));
-	}
-}
-
-static bool
-table_allows_bulk(Survey *survey, Relation table)
+triggers_only_check_keys(Relation table, Oid target, List **keys)
 {
 	const TriggerDesc *triggers = table->trigdesc;
 
-	if (table->rd_rel->relkind == RELKIND_RELATION)
-	{
-		if (table->rd_tableam != GetHeapamTableAmRoutine())
-			return false;
-		if (survey->spec->expected_rows >= MIN_ROWS_TO_DEFER)
-			note_emptiness(survey, table);
-	}
-	else if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
-		return false;
-
+	*keys = NIL;
 	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
-		if (TRIGGER_FOR_INSERT(triggers->triggers[i].tgtype) &&
-			triggers->triggers[i].tgenabled != TRIGGER_DISABLED &&
-			!note_foreign_key(survey, &triggers->triggers[i]))
+	{
+		const Trigger *trigger = &triggers->triggers[i];
+		ForeignKey *key;
+
+		if (!TRIGGER_FOR_INSERT(trigger->tgtype) ||
+			trigger->tgenabled == TRIGGER_DISABLED)
+			continue;
+		if (RI_FKey_trigger_type(trigger->tgfoid) != RI_TRIGGER_FK ||
+			trigger->tgenabled != TRIGGER_FIRES_ON_ORIGIN)
 			return false;
-	return !checks_could_read_target(table);
+
+		key = foreign_key_read(trigger->tgconstraint);
+		while (key->child != target && OidIsValid(key->derived_from))
+			key = foreign_key_read(key->derived_from);
+		if (key->child != target)
+			return false;
+		*keys = list_append_unique_oid(*keys, key->oid);
+	}
+	list_sort(*keys, list_oid_cmp);
+	return true;
 }
 
 static bool
-tables_allow_bulk(Survey *survey)
+table_allows_bulk(Relation table, Oid target, List **keys)
 {
-	Oid relid = survey->spec->relid;
-	List *members = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ?
-						find_all_inheritors(relid, RowExclusiveLock, NULL) :
-						list_make1_oid(relid);
+	List *expressions = insert_expressions(table);
+	ListCell *cell;
+
+	/* Whether rows reach a half-detached partition depends on the snapshot. */
+	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE ?
+			RelationGetPartitionDesc(table, false)->detached_exist ||
+				table_is_taken_over(RelationGetRelid(table)) :
+			!table_is_plain_heap(table))
+		return false;
+
+	foreach(cell, RelationGetIndexList(table))
+		expressions =
+			list_concat(expressions, index_expressions(lfirst_oid(cell)));
+	return user_code_in(expressions) != USER_CODE_VOLATILE &&
+		   triggers_only_check_keys(table, target, keys);
+}
+
+/* Every row gets the same checks, so all leaves must enforce the same keys. */
+static bool
+survey_tables(BulkPolicy *policy)
+{
+	List *members =
+		get_rel_relkind(policy->target) == RELKIND_PARTITIONED_TABLE ?
+			find_all_inheritors(policy->target, RowExclusiveLock, NULL) :
+			list_make1_oid(policy->target);
 	bool allowed = true;
 
 	for (int i = 0; allowed && i < list_length(members); i++)
 	{
 		Relation table =
 			table_open(list_nth_oid(members, i), RowExclusiveLock);
+		List *keys;
 
-		allowed = table_allows_bulk(survey, table);
+		allowed = table_allows_bulk(table, policy->target, &keys);
+		if (allowed && table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+		{
+			allowed =
+				policy->leaves == NIL || equal(keys, policy->trigger_keys);
+			policy->trigger_keys = keys;
+			policy->leaves =
+				lappend_oid(policy->leaves, RelationGetRelid(table));
+		}
 		table_close(table, NoLock);
 	}
 	return allowed;
 }
 
-/*
- * Did rules and row security leave the INSERT a plain one?  Citus and
- * TimescaleDB put nodes of their own in the plan, so this finds them too.
- */
+/* Did rules, row security and other extensions leave the INSERT as it was? */
 static bool
 plan_allows_bulk(const WriterSpec *spec, const Statement *insert)
 {
@@ -164,7 +130,37 @@ plan_allows_bulk(const WriterSpec *spec, const Statement *insert)
 	return IsA(plan, ModifyTable) &&
 		   ((ModifyTable *) plan)->withCheckOptionLists == NIL &&
 		   IsA(outerPlan(plan), NamedTuplestoreScan) &&
-		   !could_read_target((Node *) outerPlan(plan)->targetlist, NULL);
+		   user_code_in(outerPlan(plan)->targetlist) != USER_CODE_VOLATILE;
+}
+
+/*
+ * Locking one empty partition would block the readers of all the others.  So
+ * if any leaf has rows, only leaves that this transaction created qualify.
+ */
+static List *
+leaves_to_index_later(const BulkPolicy *policy, int64 rows)
+{
+	List *empty = NIL;
+	List *created = NIL;
+	ListCell *cell;
+
+	if (rows < MIN_ROWS_TO_DEFER || IsInParallelMode())
+		return NIL;
+	foreach(cell, policy->leaves)
+	{
+		Relation table = table_open(lfirst_oid(cell), NoLock);
+
+		if (RelationGetNumberOfBlocks(table) == 0)
+		{
+			empty = lappend_oid(empty, lfirst_oid(cell));
+			if (table->rd_createSubid != InvalidSubTransactionId)
+				created = lappend_oid(created, lfirst_oid(cell));
+		}
+		table_close(table, NoLock);
+	}
+	if (list_length(empty) < list_length(policy->leaves))
+		empty = created;
+	return rows / MIN_ROWS_TO_DEFER >= list_length(empty) ? empty : NIL;
 }
 
 /* How to write in bulk, or NULL to run the planned INSERT as it is. */
@@ -172,60 +168,43 @@ BulkPolicy *
 bulk_policy(const WriterSpec *spec, const Statement *insert)
 {
 	BulkPolicy *policy = palloc0(sizeof(BulkPolicy));
-	Survey survey = {.spec = spec};
-	List *empty;
 	ListCell *cell;
 
+	policy->target = spec->relid;
 	if (!starload_bulk ||
 		(!spec->prefer_bulk && spec->expected_rows > 0 &&
 		 spec->expected_rows < MIN_BULK_ROWS) ||
 		SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA ||
-		!plan_allows_bulk(spec, insert) || !tables_allow_bulk(&survey))
+		!plan_allows_bulk(spec, insert) || !survey_tables(policy))
 		return NULL;
 
-	foreach(cell, survey.keys)
+	foreach(cell, list_difference_oid(policy->trigger_keys, spec->proven_keys))
 	{
 		ForeignKey *key = foreign_key_read(lfirst_oid(cell));
 
-		if (list_member_oid(spec->proven_keys, key->oid))
-			continue;
 		if (key->deferrable || !key_check_supports(key))
 			return NULL;
 		policy->foreign_keys = lappend(policy->foreign_keys, key);
 	}
-	/* Locking one empty partition would block readers of all the others. */
-	empty = survey.has_rows ? survey.new_tables : survey.empty_tables;
-	if (spec->expected_rows >=
-			(int64) MIN_ROWS_TO_DEFER * list_length(empty) &&
-		!IsInParallelMode())
-		policy->index_later = empty;
+	policy->index_later = leaves_to_index_later(policy, spec->expected_rows);
 	return policy;
 }
 
-static bool
-has_own_update_trigger(const TriggerDesc *triggers)
+/*
+ * ATTACH PARTITION does not wait for inserts, so a row can be routed to a leaf
+ * that was not surveyed.  By then it is too late to choose the plain back end.
+ */
+void
+bulk_policy_require_leaf(const BulkPolicy *policy, Relation leaf)
 {
-	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
-	{
-		const Trigger *trigger = &triggers->triggers[i];
+	List *keys;
 
-		if (TRIGGER_FOR_UPDATE(trigger->tgtype) &&
-			trigger->tgenabled != TRIGGER_DISABLED &&
-			RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_NONE)
-			return true;
-	}
-	return false;
-}
-
-/* May so many rows of a table be updated by bulk_update_run()? */
-bool
-bulk_suits_update(Relation table, int64 rows)
-{
-	return starload_bulk && rows >= MIN_BULK_UPDATES &&
-		   table->rd_tableam == GetHeapamTableAmRoutine() &&
-		   !table->rd_rel->relhassubclass && !table->rd_rel->relrowsecurity &&
-		   table->rd_rules == NULL &&
-		   !has_own_update_trigger(table->trigdesc) &&
-		   !checks_could_read_target(table) &&
-		   RelationGetIndexList(table) != NIL;
+	if (!list_member_oid(policy->leaves, RelationGetRelid(leaf)) &&
+		!(table_allows_bulk(leaf, policy->target, &keys) &&
+		  equal(keys, policy->trigger_keys)))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("partition %s was attached while %s was being written",
+					   relation_name(RelationGetRelid(leaf)),
+					   relation_name(policy->target)),
+				errhint("Run the call again."));
 }

@@ -6,17 +6,20 @@
 #define STARLOAD_WRITE_BULK_POLICY_H
 
 #include "base/statement.h"
-#include "write/writer.h"
+#include "write/writer_spec.h"
 
 typedef struct BulkPolicy
 {
-	List *foreign_keys; /* ForeignKey, to check in place of their triggers */
+	Oid target;
+	List *leaves; /* OIDs of the surveyed tables that store rows */
 	List
-		*index_later; /* OIDs of empty tables that may be indexed afterwards */
+		*trigger_keys; /* OIDs of the foreign keys that their triggers check */
+	List *foreign_keys; /* ForeignKey: those of them that are not proven */
+	List *index_later;	/* OIDs of empty leaves that may be indexed last */
 } BulkPolicy;
 
 extern BulkPolicy *bulk_policy(const WriterSpec *spec,
 							   const Statement *insert);
-extern bool bulk_suits_update(Relation table, int64 rows);
+extern void bulk_policy_require_leaf(const BulkPolicy *policy, Relation leaf);
 
 #endif /* STARLOAD_WRITE_BULK_POLICY_H */

@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "access/amapi.h"
 #include "access/genam.h"
 #include "access/heapam.h"
 #include "access/hio.h"
@@ -27,16 +28,18 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/settings.h"
 #include "fkey/key_check.h"
 #include "index/index_insert.h"
 #include "index/presort.h"
 #include "write/bulk_writer.h"
+#include "write/user_code.h"
 
 /* Rows go to the heap this many at a time. */
 #define STORE_ROWS 1000
 
-/* Each BulkInsertState keeps a buffer pinned. */
-#define MAX_PINNING_LEAVES 256
+/* The more rows are held, the more entries each index page gets at a time. */
+#define MAX_HELD_BYTES ((Size) 256 * 1024 * 1024)
 
 /* A table that stores rows: the target, or one of its partitions. */
 typedef struct Leaf
@@ -50,7 +53,7 @@ typedef struct Leaf
 	bool indexes_deferred;
 	HeldRow *rows;
 	int nrows;
-	int nstored; /* of those; they wait for the indexes */
+	int nstored; /* rows in the heap, but not yet in the indexes */
 	int capacity;
 } Leaf;
 
@@ -69,6 +72,7 @@ struct BulkWriter
 	List *leaves;
 	Leaf *last_leaf;
 	List *deferred_indexes;
+	TupleTableSlot *root_slot; /* for a row in the target's layout */
 
 	MemoryContext row_context; /* of the held rows */
 	Size held_bytes;
@@ -77,13 +81,30 @@ struct BulkWriter
 	int nslots;
 };
 
-static bool
-indexes_are_valid(const ResultRelInfo *info)
+/* With palloc()'s rounding, and the arrays that point to the tuple. */
+static Size
+held_size(HeapTuple tuple)
 {
-	for (int i = 0; i < info->ri_NumIndices; i++)
-		if (!info->ri_IndexRelationDescs[i]->rd_index->indisvalid)
+	return (HEAPTUPLESIZE + tuple->t_len) * 3 / 2 + 64;
+}
+
+/*
+ * A build runs as the table's owner and, from version 17, without the caller's
+ * search_path.  The user's own functions could give other results there.
+ */
+static bool
+index_can_be_deferred(Relation index)
+{
+	int nsupport = IndexRelationGetNumberOfKeyAttributes(index) *
+				   index->rd_indam->amsupport;
+
+	for (int i = 0; i < nsupport; i++)
+		if (OidIsValid(index->rd_support[i]) &&
+			user_code_in_function(index->rd_support[i]) != USER_CODE_NONE)
 			return false;
-	return true;
+	return index->rd_index->indisvalid &&
+		   user_code_in(index_expressions(RelationGetRelid(index))) ==
+			   USER_CODE_NONE;
 }
 
 /*
@@ -101,9 +122,12 @@ try_deferring_indexes(BulkWriter *writer, ResultRelInfo *info)
 
 	if (!list_member_oid(writer->policy->index_later,
 						 RelationGetRelid(table)) ||
-		info->ri_NumIndices == 0 || table->rd_refcnt != own_references ||
-		!indexes_are_valid(info) ||
-		!ConditionalLockRelation(table, AccessExclusiveLock))
+		info->ri_NumIndices == 0 || table->rd_refcnt != own_references)
+		return false;
+	for (int i = 0; i < info->ri_NumIndices; i++)
+		if (!index_can_be_deferred(info->ri_IndexRelationDescs[i]))
+			return false;
+	if (!ConditionalLockRelation(table, AccessExclusiveLock))
 		return false;
 
 	for (int i = 0; i < info->ri_NumIndices; i++)
@@ -125,13 +149,17 @@ open_leaf(BulkWriter *writer, Leaf *leaf, ResultRelInfo *info)
 		MemoryContextSwitchTo(GetMemoryChunkContext(writer));
 	Relation table = info->ri_RelationDesc;
 
+	bulk_policy_require_leaf(writer->policy, table);
 	*leaf =
 		(Leaf){.info = info, .relid = RelationGetRelid(table), .capacity = 16};
 	leaf->rows = palloc(sizeof(HeldRow) * leaf->capacity);
 	leaf->desc = CreateTupleDescCopy(RelationGetDescr(table));
 	leaf->slot = ExecInitExtraTupleSlot(
 		writer->estate, RelationGetDescr(table), &TTSOpsHeapTuple);
-	if (list_length(writer->leaves) < MAX_PINNING_LEAVES)
+
+	/* A BulkInsertState keeps a buffer pinned, and local buffers are few. */
+	if (!RelationUsesLocalBuffers(table) &&
+		list_length(writer->leaves) <= NBuffers / MaxBackends)
 	{
 		/*
 		 * Like INSERT, use all of shared buffers.  A ring would have us flush
@@ -189,7 +217,7 @@ bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
 	writer->policy = policy;
 	writer->insert = insert;
 	writer->current_row = current_row;
-	writer->held_limit = held_limit();
+	writer->held_limit = Min(memory_budget() / 2, MAX_HELD_BYTES);
 
 	writer->leaf_table = hash_create("starload leaves", 16, &leaves,
 									 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
@@ -206,6 +234,8 @@ bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
 	writer->estate = insert->running->estate;
 	writer->modify = castNode(ModifyTableState, insert->running->planstate);
 	table = writer->modify->rootResultRelInfo->ri_RelationDesc;
+	writer->root_slot = ExecInitExtraTupleSlot(
+		writer->estate, RelationGetDescr(table), &TTSOpsVirtual);
 
 	if (!rows_are_complete(spec, table))
 		writer->add_defaults = ExecBuildProjectionInfo(
@@ -260,7 +290,7 @@ store_rows(BulkWriter *writer, Leaf *leaf)
 	progress_advance(writer->spec->progress, nrows);
 }
 
-/* Store and index all of a leaf's rows, and let them go. */
+/* Store and index all of a leaf's rows, and free them. */
 static void
 flush_leaf(BulkWriter *writer, Leaf *leaf)
 {
@@ -268,8 +298,7 @@ flush_leaf(BulkWriter *writer, Leaf *leaf)
 		store_rows(writer, leaf);
 	if (needs_indexing(leaf))
 		index_insert_rows(leaf->info, leaf->slot, writer->estate, leaf->rows,
-						  leaf->nrows, writer->spec->keys_recur,
-						  writer->current_row);
+						  leaf->nrows, writer->current_row);
 
 	for (int i = 0; i < leaf->nrows; i++)
 	{
@@ -364,10 +393,24 @@ complete_and_check(BulkWriter *writer, ResultRelInfo *info,
 		(void) ExecPartitionCheck(info, row, writer->estate, true);
 }
 
+/* The key check takes the row as it is stored, but in the target's layout. */
+static void
+check_row_keys(BulkWriter *writer, ResultRelInfo *info, TupleTableSlot *row,
+			   int64 source_row)
+{
+	MemoryContext previous =
+		MemoryContextSwitchTo(writer->estate->es_query_cxt);
+	TupleConversionMap *map = ExecGetChildToRootMap(info);
+
+	MemoryContextSwitchTo(previous);
+	if (map != NULL)
+		row = execute_attr_map_slot(map->attrMap, row, writer->root_slot);
+	key_check_row(writer->key_check, row, source_row);
+}
+
 void
 bulk_put(BulkWriter *writer, TupleTableSlot *row, int64 source_row)
 {
-	TupleTableSlot *whole = row;
 	Leaf *leaf;
 
 	*writer->current_row = source_row;
@@ -375,7 +418,7 @@ bulk_put(BulkWriter *writer, TupleTableSlot *row, int64 source_row)
 	if (writer->add_defaults != NULL)
 	{
 		writer->add_defaults->pi_exprContext->ecxt_scantuple = row;
-		whole = row = ExecProject(writer->add_defaults);
+		row = ExecProject(writer->add_defaults);
 	}
 	leaf = find_leaf(writer, route_row(writer, &row));
 	complete_and_check(writer, leaf->info, row);
@@ -383,7 +426,7 @@ bulk_put(BulkWriter *writer, TupleTableSlot *row, int64 source_row)
 	*writer->current_row = 0;
 
 	if (writer->key_check != NULL)
-		key_check_row(writer->key_check, whole, source_row);
+		check_row_keys(writer, leaf->info, row, source_row);
 	if (writer->held_bytes > writer->held_limit)
 		flush_all(writer);
 	else if (leaf->nrows - leaf->nstored < STORE_ROWS)
@@ -421,6 +464,7 @@ build_deferred_indexes(BulkWriter *writer)
 		Oid index = lfirst_oid(cell);
 		Relation table = table_open(IndexGetRelation(index, false), NoLock);
 
+		elog(DEBUG1, "building deferred index %s", get_rel_name(index));
 		progress_phase(writer->spec->progress, "building indexes", 0);
 		progress_advance(writer->spec->progress, 0);
 		build_presorted(table, index, rows_stored_in(writer, table),
@@ -435,12 +479,14 @@ check_foreign_keys(BulkWriter *writer)
 {
 	if (writer->key_check == NULL)
 		return;
+	elog(DEBUG1, "checking the foreign keys of new rows as a set");
 	progress_phase(writer->spec->progress, "checking foreign keys", 0);
 	key_check_end(writer->key_check);
 }
 
+/* Does the key check read a table whose indexes are not built yet? */
 static bool
-references_itself(const BulkWriter *writer)
+key_check_needs_indexes(const BulkWriter *writer)
 {
 	ListCell *key;
 	ListCell *index;
@@ -477,10 +523,10 @@ bulk_end(BulkWriter *writer)
 	if (!IsInParallelMode())
 		CommandCounterIncrement();
 
-	/* The check frees its memory for the builds, unless it needs an index. */
-	if (!references_itself(writer))
+	/* Checking first frees memory for the builds. */
+	if (!key_check_needs_indexes(writer))
 		check_foreign_keys(writer);
 	build_deferred_indexes(writer);
-	if (references_itself(writer))
+	if (key_check_needs_indexes(writer))
 		check_foreign_keys(writer);
 }

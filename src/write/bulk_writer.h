@@ -5,6 +5,8 @@
 #ifndef STARLOAD_WRITE_BULK_WRITER_H
 #define STARLOAD_WRITE_BULK_WRITER_H
 
+#include "executor/tuptable.h"
+
 #include "write/bulk_policy.h"
 
 typedef struct BulkWriter BulkWriter;

@@ -17,6 +17,7 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/settings.h"
 #include "write/wal_writer.h"
 
 #define WAKE_EVERY_MS 5
@@ -38,12 +39,13 @@ with_wal_writer(void (*work)(void *arg), void *arg)
 
 	if (timer == MAX_TIMEOUTS)
 		timer = RegisterTimeout(USER_TIMEOUT, wake_wal_writer);
-	if (get_timeout_active(timer))
+	if (!starload_bulk || get_timeout_active(timer))
 	{
 		work(arg);
 		return;
 	}
 
+	elog(DEBUG1, "keeping the WAL writer awake");
 	PG_TRY();
 	{
 		enable_timeout_every(

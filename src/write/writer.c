@@ -21,15 +21,17 @@
 #include "base/sql.h"
 #include "batch/batch.h"
 #include "write/bulk_writer.h"
+#include "write/writer.h"
 
 struct Writer
 {
 	const WriterSpec *spec;
 	int ncolumns;
+	TupleDesc columns;
 	Statement *insert;
 	BulkWriter *bulk;	   /* NULL for the plain back end */
 	Tuplestorestate *rows; /* the columns, then the source row's number */
-	TupleTableSlot *slot;  /* likewise */
+	TupleTableSlot *slot;  /* likewise; without the number for bulk */
 	int64 count;
 	int64 current_row;
 };
@@ -58,6 +60,7 @@ plan_insert(Writer *writer)
 		append_item(&values, "c%d", i);
 	}
 	table_close(table, NoLock);
+	writer->columns = layout_to_desc(&layout);
 	(void) layout_add(&layout, INT8OID, -1, InvalidOid);
 	desc = layout_to_desc(&layout);
 
@@ -85,8 +88,6 @@ writer_put(Writer *writer, const Datum *values, const bool *nulls,
 		slot->tts_values[i] = values[i];
 		slot->tts_isnull[i] = nulls[i];
 	}
-	slot->tts_values[writer->ncolumns] = Int64GetDatum(source_row);
-	slot->tts_isnull[writer->ncolumns] = false;
 	ExecStoreVirtualTuple(slot);
 
 	writer->count++;
@@ -94,6 +95,8 @@ writer_put(Writer *writer, const Datum *values, const bool *nulls,
 		bulk_put(writer->bulk, slot, source_row);
 	else
 	{
+		slot->tts_values[writer->ncolumns] = Int64GetDatum(source_row);
+		slot->tts_isnull[writer->ncolumns] = false;
 		tuplestore_puttupleslot(writer->rows, slot);
 		if (writer->count % BATCH_ROWS == 0)
 			progress_advance(writer->spec->progress, BATCH_ROWS);
@@ -149,8 +152,13 @@ write_rows(Writer *writer, WriterFeed feed, void *arg)
 									relation_name(spec->relid),
 									policy ? "bulk" : "plain"));
 	if (policy != NULL)
+	{
+		/* A check on the whole row must find only the table's columns. */
+		writer->slot =
+			MakeSingleTupleTableSlot(writer->columns, &TTSOpsVirtual);
 		writer->bulk =
 			bulk_begin(spec, policy, writer->insert, &writer->current_row);
+	}
 
 	feed(writer, arg);
 

@@ -7,20 +7,7 @@
 
 #include "executor/tuptable.h"
 
-#include "base/progress.h"
-
-typedef struct WriterSpec
-{
-	Oid relid;			 /* locked by the caller, with its partitions */
-	List *columns;		 /* attribute numbers that rows supply, in order */
-	int64 expected_rows; /* an estimate will do; 0 when unknown */
-	const char *source_label; /* what errors call the rows' origin */
-	List *proven_keys;		  /* OIDs of foreign keys that the rows meet */
-	Progress *progress;		  /* counts the rows; the caller names the phase */
-	bool prefer_bulk;		  /* even for a handful of rows */
-	bool keys_recur;	 /* do they take the place of rows just deleted? */
-	int open_references; /* how often the caller has the table open, unread */
-} WriterSpec;
+#include "write/writer_spec.h"
 
 typedef struct Writer Writer;
 

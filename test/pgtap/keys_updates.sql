@@ -1,5 +1,4 @@
--- A large UPDATE makes its index entries late and in another order.  The
--- indexes must come out whole, and every check must still be made.
+-- A large UPDATE leaves the indexes whole, and makes every check.
 BEGIN;
 \ir ../fixtures/keys.sql
 SELECT no_plan();
@@ -59,7 +58,6 @@ SELECT alike(:'orphan'::text, '23503 %(boss)=(nobody)%', 'and an orphan');
 SELECT alike(:'negative'::text, '23514 %', 'and a failed check');
 SELECT agrees('failed loads leave nothing');
 
--- A trigger that looks rows up needs their entries at once.
 CREATE FUNCTION find_last() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
     PERFORM FROM member WHERE id = current_setting('my.last');

@@ -72,16 +72,6 @@ my (undef, undef, $notices) =
   $node->psql('postgres', q{SET starload.progress_interval = 1; SELECT starload.copy_tables('dw.fact', 'noisy')});
 like($notices, qr/NOTICE:\s+noisy[.]fact:[ ]copying,[ ]\d+[ ]rows/x, 'progress is reported');
 
-(undef, undef, $notices) = $node->psql('postgres', <<'SQL');
-CREATE FUNCTION slow(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-    AS $$ BEGIN PERFORM pg_sleep(0.05) WHERE n % 1000 = 0; RETURN n; END $$;
-CREATE TABLE dw.heavy AS SELECT n FROM generate_series(1, 4000) n;
-CREATE INDEX ON dw.heavy (slow(n));
-SET starload.progress_interval = 1;
-SELECT starload.copy_tables('dw.heavy', 'noisy');
-SQL
-like($notices, qr/noisy[.]heavy:[ ]building[ ]indexes,[ ][123]\d{3}[ ]rows/x, 'also in the middle of an index build');
-
 $node->safe_psql('postgres', <<'SQL');
 CREATE TABLE dw.lone (id uuid PRIMARY KEY);
 INSERT INTO dw.lone SELECT md5(n::text)::uuid FROM generate_series(1, 20000) n;
