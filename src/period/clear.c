@@ -15,7 +15,7 @@
 
 /* Delete only the listed rows or, given NULL, the whole period. */
 static void
-clear_rows(PeriodTable *table, const RowIds *only)
+clear_rows(PeriodTable *table, const TidList *only)
 {
 	DeleteSpec delete = {
 		.rows = {table->relid, period_table_condition(table), only},
@@ -43,7 +43,7 @@ clear_unkeyed_tables(const PeriodPlan *plan)
 
 /* Delete the rows of a keyed table that its source no longer has. */
 void
-clear_absent_rows(PeriodTable *table, const RowIds *absent)
+clear_absent_rows(PeriodTable *table, const TidList *absent)
 {
 	clear_rows(table, absent);
 	references_after_delete(table);

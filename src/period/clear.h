@@ -20,6 +20,6 @@ typedef struct ClearRequest
 extern List *clear_period(const ClearRequest *request);
 
 extern void clear_unkeyed_tables(const PeriodPlan *plan);
-extern void clear_absent_rows(PeriodTable *table, const RowIds *absent);
+extern void clear_absent_rows(PeriodTable *table, const TidList *absent);
 
 #endif /* STARLOAD_PERIOD_CLEAR_H */

@@ -12,7 +12,6 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/snapmgr.h"
 
 #include "base/command.h"
 #include "base/names.h"
@@ -20,7 +19,6 @@
 #include "base/settings.h"
 #include "base/types.h"
 #include "period/plan.h"
-#include "scan/query.h"
 #include "schema/catalog.h"
 #include "sequence/surrogate.h"
 #include "write/delete.h"
@@ -174,52 +172,29 @@ period_plan_lock(PeriodPlan *plan)
 	}
 }
 
-static void
-note_newest(RowBatch *batch, void *newest)
-{
-	/* A smaller integer is sign-extended in its Datum. */
-	for (int row = 0; row < batch->nrows; row++)
-		*(int64 *) newest =
-			Max(*(int64 *) newest, DatumGetInt64(batch_values(batch, row)[0]));
-}
-
-/* The table's newest period, or the call's if that is no older. */
-static int64
-newest_period(const PeriodTable *table)
-{
-	int64 newest = table->plan->period;
-	Snapshot snapshot = snapshot_take_latest();
-	Statement *later = statement_create(psprintf(
-		"SELECT %1$s FROM %2$s WHERE %1$s OPERATOR(pg_catalog.>) (%3$d)",
-		table->column_name, table->name, table->plan->period));
-	RowLayout layout = {0};
-
-	/* Whatever the statistics say, we expect no row; any index shows that. */
-	int level = settings_override("enable_seqscan", "off");
-
-	statement_plan(later);
-	settings_restore(level);
-	(void) layout_add(&layout, get_atttype(table->relid, table->column), -1,
-					  InvalidOid);
-	query_batches(later, snapshot, &layout, note_newest, &newest);
-	UnregisterSnapshot(snapshot);
-	return newest;
-}
-
 /* A period closes when a table holds a later one. */
 void
 period_plan_require_open(const PeriodPlan *plan)
 {
 	ListCell *cell;
+	int level;
 
 	if (plan->backfill)
 		return;
+
+	/* Whatever the statistics say, we expect no row; any index shows that. */
+	level = settings_override("enable_seqscan", "off");
 	foreach(cell, plan->tables)
 	{
 		const PeriodTable *table = lfirst(cell);
-		int64 newest = newest_period(table);
+		int64 newest;
 
-		if (newest > plan->period)
+		if (query_integer(
+				psprintf(
+					"SELECT pg_catalog.max(%1$s)::pg_catalog.int8 FROM %2$s"
+					" WHERE %1$s OPERATOR(pg_catalog.>) (%3$d)",
+					table->column_name, table->name, plan->period),
+				&newest))
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("period %d is closed in %s", plan->period, table->name),
@@ -227,6 +202,7 @@ period_plan_require_open(const PeriodPlan *plan)
 				errhint(
 					"To replace an older period, pass backfill => true to refresh_period() or clear_period()."));
 	}
+	settings_restore(level);
 }
 
 static NextKey
@@ -276,7 +252,7 @@ period_table_condition(const PeriodTable *table)
 /* target_rows_statement() on the period's rows, or on only those listed. */
 Statement *
 period_statement(const PeriodTable *table, const char *head,
-				 const RowIds *only)
+				 const TidList *only)
 {
 	return target_rows_statement(
 		&(TargetRows){table->relid, period_table_condition(table), only},

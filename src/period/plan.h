@@ -40,7 +40,7 @@ typedef struct PeriodTable
 	const char *source_text;
 	const char *source_schema; /* for a snapshot */
 	List *lookup_tables;	   /* OIDs */
-	RowIds old_tids;		   /* before a keyed load that takes two passes */
+	TidList old_tids;		   /* before a keyed load that takes two passes */
 	bool allow_empty;
 	bool loaded;
 
@@ -63,6 +63,6 @@ extern void period_plan_read_next_keys(PeriodPlan *plan);
 extern bool period_table_is_keyed(const PeriodTable *table);
 extern char *period_table_condition(const PeriodTable *table);
 extern Statement *period_statement(const PeriodTable *table, const char *head,
-								   const RowIds *only);
+								   const TidList *only);
 
 #endif /* STARLOAD_PERIOD_PLAN_H */

@@ -20,9 +20,8 @@
 #include "period/references.h"
 #include "period/refresh.h"
 #include "source/remote_source.h"
-#include "star/cycle.h"
+#include "star/passes.h"
 #include "star/order.h"
-#include "star/run.h"
 #include "write/target_rows.h"
 #include "period/loads.h"
 
@@ -46,7 +45,7 @@ check_source_not_empty(const PeriodTable *table, int64 staged)
 
 /* The pipeline calls this for a keyed table, before it writes. */
 static void
-make_room(void *arg, int64 staged, const RowIds *absent)
+make_room(void *arg, int64 staged, const TidList *absent)
 {
 	PeriodTable *table = arg;
 	MemoryContext previous =
@@ -113,9 +112,9 @@ order_tables(PeriodPlan *plan)
 /* This takes the place of make_room() in a second pass, which deletes nothing.
  */
 static void
-require_none_absent(void *load, int64 staged, const RowIds *absent)
+require_none_absent(void *load, int64 staged, const TidList *absent)
 {
-	cycle_require_matched(load, absent->count);
+	star_require_matched(load, absent->count);
 }
 
 static void

@@ -15,7 +15,7 @@
 #include "base/names.h"
 #include "schema/catalog.h"
 #include "schema/order.h"
-#include "star/cycle.h"
+#include "star/passes.h"
 #include "star/order.h"
 
 typedef struct LoadNode
@@ -108,7 +108,7 @@ postpone_one_lookup(LoadNode *node)
 		LoadNode *parent = lfirst(cell);
 
 		if (parent->table.cycle == node->table.cycle &&
-			cycle_postpone(node->load, parent->members))
+			star_postpone_lookups(node->load, parent->members))
 		{
 			node->table.depends_on =
 				list_delete_cell(node->table.depends_on, cell);

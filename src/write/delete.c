@@ -194,7 +194,7 @@ require_all_deleted(const DeleteSpec *spec, const char *name, int64 deleted)
 int64
 delete_rows(const DeleteSpec *spec)
 {
-	const RowIds *tids = spec->rows.tids;
+	const TidList *tids = spec->rows.tids;
 	char *name = relation_name(spec->rows.relid);
 	Relation table;
 	Progress *progress;

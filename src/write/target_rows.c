@@ -20,7 +20,7 @@
 Statement *
 target_rows_statement(const TargetRows *rows, const char *head)
 {
-	const RowIds *tids = rows->tids;
+	const TidList *tids = rows->tids;
 	bool prune = has_subclass(rows->relid) ||
 				 get_rel_relkind(rows->relid) == RELKIND_FOREIGN_TABLE;
 	Statement *statement = statement_create(psprintf(

@@ -15,7 +15,7 @@ typedef struct TargetRows
 {
 	Oid relid;
 	const char *condition; /* SQL that calls the table t; "true" for all */
-	const RowIds *tids;	   /* only these, each listed once; or NULL */
+	const TidList *tids;   /* only these, each listed once; or NULL */
 } TargetRows;
 
 extern Statement *target_rows_statement(const TargetRows *rows,

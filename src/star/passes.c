@@ -1,10 +1,11 @@
 /*
- * cycle.c
- *	  Loading tables whose lookups form a cycle.
+ * passes.c
+ *	  Running many loads, each in one pass or, in a cycle, two.
  *
- * One table of the cycle is loaded in two passes.  The first leaves out the
- * columns that look up a later table.  The second, when every table has its
- * rows, matches the same staged rows by business key and fills them in.
+ * Where lookups form a cycle, one table is loaded twice.  The first pass
+ *leaves out the columns that look up a later table.  The second, when every
+ *table has its rows, matches the same staged rows by business key and fills
+ *them in.
  */
 #include "postgres.h"
 
@@ -18,7 +19,7 @@
 #include "load/business_key.h"
 #include "load/lookup_request.h"
 #include "source/cast.h"
-#include "star/cycle.h"
+#include "star/passes.h"
 
 /* A source that keeps the rows of its first reading for a second. */
 typedef struct ReplayedSource
@@ -118,7 +119,7 @@ business_key(const StarLoad *load, Relation target)
  * second pass.  That takes a key, and columns outside it that may be NULL.
  */
 bool
-cycle_postpone(StarLoad *load, List *parents)
+star_postpone_lookups(StarLoad *load, List *parents)
 {
 	Relation target = relation_open(load->spec->target, NoLock);
 	Bitmapset *columns = columns_looked_up_in(load, target, parents);
@@ -182,8 +183,8 @@ first_lookups(const StarLoad *load, Relation target)
 }
 
 /* Make spec, a copy of the load's, into that of its next pass. */
-void
-cycle_prepare_pass(StarLoad *load, LoadSpec *spec)
+static void
+prepare_pass(StarLoad *load, LoadSpec *spec)
 {
 	Relation target = relation_open(spec->target, NoLock);
 
@@ -206,7 +207,7 @@ cycle_prepare_pass(StarLoad *load, LoadSpec *spec)
 
 /* A second pass must find each row that the first one wrote. */
 void
-cycle_require_matched(const StarLoad *load, int64 unmatched)
+star_require_matched(const StarLoad *load, int64 unmatched)
 {
 	if (unmatched > 0)
 		ereport(
@@ -217,4 +218,34 @@ cycle_require_matched(const StarLoad *load, int64 unmatched)
 				"Its lookups are part of a cycle, and so are filled in afterwards."),
 			errhint(
 				"Give it a \"key\" that is unique, and that no trigger changes."));
+}
+
+static void
+run_pass(StarLoad *load, Snapshot snapshot, const StarHooks *hooks)
+{
+	LoadSpec spec = *load->spec;
+	LoadResult result;
+
+	if (load->postponed_columns != NULL)
+		prepare_pass(load, &spec);
+	hooks->before_pass(load, &spec);
+	result = load_run(&spec, snapshot);
+	if (load->passes_done++ == 0)
+		load->result = result;
+	else
+		star_require_matched(load, result.inserted);
+	hooks->after_pass(load);
+}
+
+/* Run what star_order() returned, reading every source under snapshot. */
+void
+star_run(List *loads, Snapshot snapshot, const StarHooks *hooks)
+{
+	ListCell *cell;
+
+	foreach(cell, loads)
+		run_pass(lfirst(cell), snapshot, hooks);
+	foreach(cell, loads)
+		if (((StarLoad *) lfirst(cell))->postponed_columns != NULL)
+			run_pass(lfirst(cell), snapshot, hooks);
 }
