@@ -1,17 +1,23 @@
 /*
  * foreign_key.c
- *	  A local foreign key, as pg_constraint describes it.
+ *	  Reading this database's foreign keys, and showing a key in an error.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_constraint.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
 #include "nodes/parsenodes.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/rls.h"
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/sql.h"
 #include "fkey/foreign_key.h"
 
 static HeapTuple
@@ -45,9 +51,20 @@ foreign_key_read(Oid constraint)
 	key->on_delete = form->confdeltype;
 	key->on_update = form->confupdtype;
 	DeconstructFkConstraintRow(tuple, &key->ncolumns, key->child_columns,
-							   key->parent_columns, key->operators, NULL, NULL,
-							   NULL, NULL);
+							   key->parent_columns, NULL, NULL, NULL, NULL,
+							   NULL);
 	ReleaseSysCache(tuple);
+	return key;
+}
+
+/* The key as the user declared it, given it or a partition's clone of it. */
+ForeignKey *
+foreign_key_read_root(Oid constraint)
+{
+	ForeignKey *key = foreign_key_read(constraint);
+
+	while (OidIsValid(key->derived_from))
+		key = foreign_key_read(key->derived_from);
 	return key;
 }
 
@@ -88,6 +105,38 @@ foreign_keys_of(Oid relid)
 	return keys;
 }
 
+/*
+ * The foreign keys that reference any of these locked tables, each once.
+ * pg_constraint has no index by parent, but the parent has the keys' triggers.
+ */
+List *
+foreign_keys_to(List *relids)
+{
+	List *constraints = NIL;
+	List *roots = NIL;
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach(cell, relids)
+	{
+		Relation table = table_open(lfirst_oid(cell), NoLock);
+		const TriggerDesc *desc = table->trigdesc;
+
+		for (int i = 0; desc != NULL && i < desc->numtriggers; i++)
+			if (RI_FKey_trigger_type(desc->triggers[i].tgfoid) ==
+				RI_TRIGGER_PK)
+				constraints =
+					lappend_oid(constraints, desc->triggers[i].tgconstraint);
+		table_close(table, NoLock);
+	}
+	foreach(cell, constraints)
+		roots = list_append_unique_oid(
+			roots, foreign_key_read_root(lfirst_oid(cell))->oid);
+	foreach(cell, roots)
+		keys = lappend(keys, foreign_key_read(lfirst_oid(cell)));
+	return keys;
+}
+
 bool
 foreign_key_has_column(const ForeignKey *key, AttrNumber column)
 {
@@ -106,4 +155,29 @@ column_is_in_foreign_key(Oid relid, AttrNumber column)
 		if (foreign_key_has_column(lfirst(cell), column))
 			return true;
 	return false;
+}
+
+/*
+ * " (a, b)=(values)", to follow the word "Key" in an error.  As in
+ * ri_ReportViolation(), it is empty unless the current role may select those
+ * columns of the table and row security hides none of its rows.
+ */
+char *
+key_for_error(Oid relid, const AttrNumber *columns, int ncolumns,
+			  const char *values)
+{
+	bool whole =
+		pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+	StringInfo names = makeStringInfo();
+
+	if (check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
+		return "";
+	for (int i = 0; i < ncolumns; i++)
+	{
+		if (!whole && pg_attribute_aclcheck(relid, columns[i], GetUserId(),
+											ACL_SELECT) != ACLCHECK_OK)
+			return "";
+		append_item(names, "%s", get_attname(relid, columns[i], false));
+	}
+	return psprintf(" (%s)=(%s)", names->data, values);
 }

@@ -3,7 +3,7 @@
  *	  Checking foreign keys as a set, in place of a trigger for each row.
  *
  * The distinct keys of the child's rows are collected, and then the parent is
- * read once to tick them off.  It is read as ri_triggers.c reads it: as its
+ * read once to find them.  It is read as ri_triggers.c reads it: as its
  * owner, without row security, and without its inheritance children.  Unless
  * a table lock already keeps the parent's rows from changing, those that are
  * referenced are locked FOR KEY SHARE.
@@ -13,23 +13,19 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/rls.h"
 #include "utils/typcache.h"
 
 #include "base/compat.h"
 #include "base/locks.h"
-#include "base/names.h"
 #include "base/settings.h"
-#include "base/sql.h"
 #include "base/types.h"
 #include "fkey/key_check.h"
 #include "join/join.h"
 
-/* An entry's mark; its payload is the first row that has the key. */
+/* KeyEntry.mark.  The payload is the number of the first row with the key. */
 enum
 {
 	KEY_NEW,
@@ -37,13 +33,13 @@ enum
 	KEY_MET
 };
 
-typedef struct OneCheck
+typedef struct SingleKeyCheck
 {
 	KeyCheck *all;
 	const ForeignKey *key;
 	int columns[INDEX_MAX_KEYS]; /* the key's, in all->layout */
 	KeyJoin *join;
-} OneCheck;
+} SingleKeyCheck;
 
 struct KeyCheck
 {
@@ -98,6 +94,7 @@ index_has_default_equality(Oid relid, TupleDesc table)
 	return result;
 }
 
+/* Do the key's own operators agree with the equality of key_codec.c? */
 bool
 key_check_supports(const ForeignKey *key)
 {
@@ -120,40 +117,8 @@ key_check_supports(const ForeignKey *key)
 	return result;
 }
 
-/*
- * As in a trigger's error, values are shown only to a role that may see them.
- */
-static char *
-describe_violation(const OneCheck *check, const KeyEntry *entry)
-{
-	const ForeignKey *key = check->key;
-	bool whole =
-		pg_class_aclcheck(key->child, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
-	bool visible =
-		check_enable_rls(key->child, InvalidOid, true) != RLS_ENABLED;
-	StringInfoData names;
-
-	initStringInfo(&names);
-	for (int i = 0; i < key->ncolumns; i++)
-	{
-		AttrNumber column = key->child_columns[i];
-
-		visible =
-			visible &&
-			(whole || pg_attribute_aclcheck(key->child, column, GetUserId(),
-											ACL_SELECT) == ACLCHECK_OK);
-		append_item(&names, "%s", get_attname(key->child, column, false));
-	}
-	if (!visible)
-		return psprintf("Key is not present in table \"%s\".",
-						get_rel_name(key->parent));
-	return psprintf("Key (%s)=(%s) is not present in table \"%s\".",
-					names.data, join_describe(check->join, entry),
-					get_rel_name(key->parent));
-}
-
 static void
-report_violation(const OneCheck *check, const char *detail, int64 row)
+report_violation(const SingleKeyCheck *check, const char *detail, int64 row)
 {
 	Relation child = table_open(check->key->child, NoLock);
 
@@ -172,7 +137,7 @@ report_violation(const OneCheck *check, const char *detail, int64 row)
 static void
 note_child_keys(RowBatch *batch, KeyEntry **entries, void *arg)
 {
-	OneCheck *check = arg;
+	SingleKeyCheck *check = arg;
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
@@ -195,7 +160,7 @@ note_child_keys(RowBatch *batch, KeyEntry **entries, void *arg)
 }
 
 static void
-tick_off_keys(RowBatch *batch, KeyEntry **entries, void *arg)
+mark_keys_met(RowBatch *batch, KeyEntry **entries, void *arg)
 {
 	for (int row = 0; row < batch->nrows; row++)
 		if (entries[row] != NULL)
@@ -203,11 +168,20 @@ tick_off_keys(RowBatch *batch, KeyEntry **entries, void *arg)
 }
 
 static void
-require_met(KeyEntry *entry, void *check)
+require_met(KeyEntry *entry, void *arg)
 {
+	const SingleKeyCheck *check = arg;
+	const ForeignKey *key = check->key;
+
 	if (entry->mark != KEY_MET)
-		report_violation(check, describe_violation(check, entry),
-						 *(int64 *) entry_payload(entry));
+		report_violation(
+			check,
+			psprintf("Key%s is not present in table \"%s\".",
+					 key_for_error(key->child, key->child_columns,
+								   key->ncolumns,
+								   join_describe(check->join, entry)),
+					 get_rel_name(key->parent)),
+			*(int64 *) entry_payload(entry));
 }
 
 static void
@@ -235,10 +209,10 @@ read_parent(const ForeignKey *key, bool held_still)
 /*
  * Give the key's columns a place in the layout, under the parent's collation.
  */
-static OneCheck *
+static SingleKeyCheck *
 add_check(KeyCheck *all, const ForeignKey *key)
 {
-	OneCheck *check = palloc0(sizeof(OneCheck));
+	SingleKeyCheck *check = palloc0(sizeof(SingleKeyCheck));
 
 	check->all = all;
 	check->key = key;
@@ -265,7 +239,7 @@ check_batch(RowBatch *batch, void *arg)
 	ListCell *cell;
 
 	foreach(cell, ((KeyCheck *) arg)->checks)
-		join_build(batch, ((OneCheck *) lfirst(cell))->join);
+		join_build(batch, ((SingleKeyCheck *) lfirst(cell))->join);
 }
 
 static KeyCheck *
@@ -281,11 +255,11 @@ begin_checks(List *keys, const char *source_label, bool held_still)
 
 	foreach(cell, all->checks)
 	{
-		OneCheck *check = lfirst(cell);
+		SingleKeyCheck *check = lfirst(cell);
 		TableRead *parent = read_parent(check->key, held_still);
 		JoinSpec spec = {
 			.build = {&all->layout, check->columns, note_child_keys},
-			.probe = {&parent->layout, parent->key_columns, tick_off_keys},
+			.probe = {&parent->layout, parent->key_columns, mark_keys_met},
 			.nparts = check->key->ncolumns,
 			.payload_size = sizeof(int64),
 			.memory = memory,
@@ -331,7 +305,7 @@ key_check_end(KeyCheck *check)
 
 	batcher_flush(check->batcher);
 	foreach(cell, check->checks)
-		join_finish(((OneCheck *) lfirst(cell))->join);
+		join_finish(((SingleKeyCheck *) lfirst(cell))->join);
 }
 
 void

@@ -7,40 +7,18 @@
  * keys that are about to go, and afterwards join them to each referencing
  * table once.  A match is an error whatever the key's action, and it is found
  * before any key is used again, so no row is silently given another parent.
- *
- * The referencing tables need no lock.  Their writers lock the parent row, so
- * the delete waits for those that came first, whose rows the latest snapshot
- * then shows, and later ones wait for us.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "commands/trigger.h"
-#include "executor/executor.h"
-#include "miscadmin.h"
-#include "utils/acl.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
-#include "base/command.h"
-#include "base/errors.h"
 #include "base/names.h"
-#include "base/rights.h"
-#include "base/settings.h"
-#include "base/sql.h"
-#include "fkey/foreign_key.h"
+#include "fkey/parent_keys.h"
 #include "join/table_read.h"
 #include "period/references.h"
-
-/* Rows of a parent: the referenced columns, and perhaps more. */
-typedef struct KeyList
-{
-	char *columns; /* the select list that read them */
-	RowIds list;
-} KeyList;
 
 /* A foreign key that points at a table of the call. */
 typedef struct Reference
@@ -48,8 +26,8 @@ typedef struct Reference
 	ForeignKey *key;
 	PeriodTable *parent;
 	PeriodTable *child; /* NULL if it is outside the call */
-	KeyList *deleted;
-	KeyList *before_update;
+	ParentKeys *deleted;
+	ParentKeys *before_update;
 	Snapshot update_snapshot;
 	bool postponed; /* the child's rows in the period are yet to be checked */
 } Reference;
@@ -62,204 +40,62 @@ typedef enum Scope
 	SCOPE_OTHER_PERIODS
 } Scope;
 
-/* The constraint that a partition's copy comes from. */
-static Oid
-declared_constraint(Oid constraint)
+typedef struct Check
 {
-	for (;;)
-	{
-		Oid parent = foreign_key_read(constraint)->derived_from;
-
-		if (!OidIsValid(parent))
-			return constraint;
-		constraint = parent;
-	}
-}
-
-/* pg_constraint has no index by parent, but the parent has the triggers. */
-static List *
-add_constraints_on(List *constraints, Oid relid)
-{
-	Relation relation = relation_open(relid, NoLock);
-	const TriggerDesc *triggers = relation->trigdesc;
-
-	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
-		if (RI_FKey_trigger_type(triggers->triggers[i].tgfoid) ==
-			RI_TRIGGER_PK)
-			constraints =
-				lappend_oid(constraints, triggers->triggers[i].tgconstraint);
-	relation_close(relation, NoLock);
-	return constraints;
-}
+	const Reference *reference;
+	Scope scope;
+} Check;
 
 static void
 find_references(PeriodTable *table)
 {
-	List *copies = NIL;
-	List *constraints = NIL;
 	ListCell *cell;
 
-	foreach(cell, table->members)
-		copies = add_constraints_on(copies, lfirst_oid(cell));
-	foreach(cell, copies)
-		constraints = list_append_unique_oid(
-			constraints, declared_constraint(lfirst_oid(cell)));
-
-	foreach(cell, constraints)
+	foreach(cell, foreign_keys_to(table->members))
 	{
 		Reference *reference = palloc0(sizeof(Reference));
 
-		reference->key = foreign_key_read(lfirst_oid(cell));
+		reference->key = lfirst(cell);
 		reference->parent = table;
 		reference->child =
-			period_plan_table_holding(table->plan, reference->key->child);
+			plan_table_holding(table->plan, reference->key->child);
 		table->references = lappend(table->references, reference);
 	}
 }
 
-/* A foreign key covers a table's partitions, but not its other children. */
-static char *
-table_as_t(Oid relid)
-{
-	return psprintf(
-		"%s%s t",
-		get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ? "" : "ONLY ",
-		relation_name(relid));
-}
-
-static KeyList *
-collect_keys(Statement *query, char *columns)
-{
-	KeyList *keys = palloc(sizeof(KeyList));
-
-	keys->columns = columns;
-	keys->list = collect_rows(query);
-	return keys;
-}
-
 /* Read the referenced columns, and then more, of the period's rows. */
-static KeyList *
+static ParentKeys *
 read_keys(const Reference *reference, const char *more, const RowIds *only)
 {
-	const ForeignKey *key = reference->key;
-	Caller caller = act_as_owner(key->parent);
-	StringInfoData columns;
-	KeyList *keys;
+	char *select = parent_keys_select(reference->key, more);
 
-	initStringInfo(&columns);
-	for (int i = 0; i < key->ncolumns; i++)
-		append_item(&columns, "%s AS k%d",
-					column_reference(key->parent, key->parent_columns[i]), i);
-	appendStringInfoString(&columns, more);
-
-	keys = collect_keys(
-		period_statement(reference->parent,
-						 psprintf("SELECT %s FROM %s", columns.data,
-								  table_as_t(key->parent)),
-						 only),
-		columns.data);
-	act_as_caller(caller);
-	return keys;
-}
-
-/* Those of the keys that the period no longer has. */
-static KeyList *
-keys_now_missing(const Reference *reference, const KeyList *keys)
-{
-	Caller caller = act_as_owner(reference->key->parent);
-	Statement *query = statement_create(
-		psprintf("SELECT * FROM earlier EXCEPT SELECT %s FROM %s WHERE %s",
-				 keys->columns, table_as_t(reference->key->parent),
-				 period_table_condition(reference->parent)));
-	KeyList *missing;
-
-	query->any_schema = true;
-	statement_attach(query, "earlier", keys->list.rows, keys->list.desc,
-					 keys->list.count);
-	missing = collect_keys(query, keys->columns);
-	act_as_caller(caller);
-	return missing;
-}
-
-static void
-append_join(StringInfo sql, const ForeignKey *key)
-{
-	for (int i = 0; i < key->ncolumns; i++)
-	{
-		Oid type;
-		int32 typmod;
-		Oid collation;
-
-		get_atttypetypmodcoll(key->parent, key->parent_columns[i], &type,
-							  &typmod, &collation);
-		appendStringInfoString(sql, i > 0 ? " AND " : " WHERE ");
-		generate_operator_clause(
-			sql, psprintf("gone.k%d", i), type, key->operators[i],
-			column_reference(key->child, key->child_columns[i]),
-			get_atttype(key->child, key->child_columns[i]));
-		if (OidIsValid(collation))
-			appendStringInfo(sql, " COLLATE %s",
-							 generate_collation_name(collation));
-	}
+	return parent_keys_read(reference->key, select,
+							period_statement(reference->parent, select, only));
 }
 
 /*
  * The statistics may not know the period yet.  A subquery keeps the planner
  * from expecting no rows and choosing a quadratic join.
  */
-static void
-append_scope(StringInfo sql, const PeriodTable *child, Scope scope)
+static const char *
+scope_condition(const PeriodTable *child, Scope scope)
 {
 	if (scope == SCOPE_THIS_PERIOD)
-		appendStringInfo(sql, " AND t.%s OPERATOR(pg_catalog.=) (SELECT %d)",
-						 child->column_name, child->plan->period);
-	else if (scope == SCOPE_OTHER_PERIODS)
-		appendStringInfo(sql, " AND CASE WHEN %s THEN false ELSE true END",
-						 period_table_condition(child));
+		return psprintf("t.%s OPERATOR(pg_catalog.=) (SELECT %d)",
+						child->column_name, child->plan->period);
+	if (scope == SCOPE_OTHER_PERIODS)
+		return psprintf("CASE WHEN %s THEN false ELSE true END",
+						period_table_condition(child));
+	return "true";
 }
-
-/* " (a, b)=(1, 2)", or nothing if the caller may not see the values. */
-static char *
-describe_key(const Reference *reference, TupleTableSlot *row, Oid caller)
-{
-	const ForeignKey *key = reference->key;
-	StringInfoData names;
-	StringInfoData values;
-
-	if (pg_class_aclcheck(reference->parent->relid, caller, ACL_SELECT) !=
-		ACLCHECK_OK)
-		return "";
-
-	initStringInfo(&names);
-	initStringInfo(&values);
-	slot_getallattrs(row);
-	for (int i = 0; i < key->ncolumns; i++)
-	{
-		Oid type = TupleDescAttr(row->tts_tupleDescriptor, i)->atttypid;
-
-		append_item(&names, "%s",
-					get_attname(key->parent, key->parent_columns[i], false));
-		append_item(&values, "%s",
-					value_for_message(type, row->tts_values[i], false));
-	}
-	return psprintf(" (%s)=(%s)", names.data, values.data);
-}
-
-typedef struct Check
-{
-	const Reference *reference;
-	Scope scope;
-	Oid caller;
-} Check;
 
 static void
-report_referenced(TupleTableSlot *row, void *arg)
+report_referenced(const char *key, void *arg)
 {
 	const Check *check = arg;
 	const Reference *reference = check->reference;
 	const PeriodTable *parent = reference->parent;
 	const char *child = relation_name(reference->key->child);
-	const char *key = describe_key(reference, row, check->caller);
 	const char *detail;
 	const char *hint;
 
@@ -293,33 +129,12 @@ report_referenced(TupleTableSlot *row, void *arg)
 
 /* Raise an error if, under snapshot, a row in scope references any of keys. */
 static void
-require_unreferenced(const Reference *reference, const KeyList *keys,
+require_unreferenced(const Reference *reference, const ParentKeys *keys,
 					 Scope scope, Snapshot snapshot)
 {
-	Check check = {reference, scope, GetUserId()};
-	StringInfoData sql;
-	Statement *query;
-	Caller caller;
-
-	if (keys->list.count == 0)
-		return;
-
-	caller = act_as_owner(reference->key->child);
-	(void) settings_override(
-		"work_mem", psprintf("%d", Max(maintenance_work_mem / 4, 64)));
-
-	/* A LIMIT would favour a quadratic join; the first row ends the query. */
-	initStringInfo(&sql);
-	appendStringInfo(&sql, "SELECT gone.* FROM gone, %s",
-					 table_as_t(reference->key->child));
-	append_join(&sql, reference->key);
-	append_scope(&sql, reference->child, scope);
-	query = statement_create(sql.data);
-	query->any_schema = true;
-	statement_attach(query, "gone", keys->list.rows, keys->list.desc,
-					 keys->list.count);
-	statement_run(query, snapshot, report_referenced, &check);
-	act_as_caller(caller);
+	parent_keys_require_unreferenced(
+		keys, scope_condition(reference->child, scope), snapshot,
+		report_referenced, &(Check){reference, scope});
 }
 
 static bool
@@ -478,16 +293,16 @@ references_after_update(PeriodTable *table)
 			continue;
 		if (table->result.updated > 0)
 		{
-			KeyList *changed =
-				keys_now_missing(reference, reference->before_update);
+			ParentKeys *changed = parent_keys_missing(
+				reference->before_update, period_table_condition(table));
 
 			require_unreferenced(reference, changed,
 								 reference->child ? SCOPE_OTHER_PERIODS :
 													SCOPE_ALL,
 								 reference->update_snapshot);
-			tuplestore_end(changed->list.rows);
+			parent_keys_free(changed);
 		}
-		tuplestore_end(reference->before_update->list.rows);
+		parent_keys_free(reference->before_update);
 		UnregisterSnapshot(reference->update_snapshot);
 	}
 }
@@ -504,15 +319,16 @@ references_finish(PeriodTable *table)
 
 		if (reference->deleted == NULL)
 			continue;
-		if (reference->postponed && reference->deleted->list.count > 0)
+		if (reference->postponed && reference->deleted->rows.count > 0)
 		{
-			KeyList *gone = keys_now_missing(reference, reference->deleted);
+			ParentKeys *gone = parent_keys_missing(
+				reference->deleted, period_table_condition(table));
 			Snapshot snapshot = snapshot_take_latest();
 
 			require_unreferenced(reference, gone, SCOPE_THIS_PERIOD, snapshot);
 			UnregisterSnapshot(snapshot);
-			tuplestore_end(gone->list.rows);
+			parent_keys_free(gone);
 		}
-		tuplestore_end(reference->deleted->list.rows);
+		parent_keys_free(reference->deleted);
 	}
 }
