@@ -19,6 +19,8 @@
 #include "base/compat.h"
 #include "base/progress.h"
 #include "base/settings.h"
+#include "copy/copy.h"
+#include "copy/expression.h"
 #include "copy/fill.h"
 #include "copy/locking.h"
 #include "copy/mask.h"
@@ -68,6 +70,48 @@ prepare(CopyPlan *plan, List *existing)
 	masks_resolve(plan);
 	foreach(cell, plan->transfers)
 		transfer_require_rights(plan, lfirst(cell));
+}
+
+/* Limit each transfer to the rows that the filter and foreign keys keep. */
+static void
+choose_rows(const CopyPlan *plan)
+{
+	SubsetSpec spec = {
+		.source = plan->source,
+		.snapshot = plan->snapshot,
+		.filter =
+			expression_enclose(plan->source, plan->spec->filter, "the filter"),
+		.follow = plan->spec->follow,
+	};
+	ListCell *cell;
+	ListCell *chosen;
+
+	foreach(cell, plan->transfers)
+	{
+		const Transfer *transfer = lfirst(cell);
+		SubsetTable *table = palloc(sizeof(SubsetTable));
+
+		if (subset_filters_table(transfer->table))
+			reading_try(
+				plan, transfer, spec.filter,
+				psprintf("filter on %s", transfer->table->qualified),
+				"The filter applies to every named table.  List those that it does not fit in \"whole\".");
+		*table = (SubsetTable){transfer->table, transfer->members,
+							   transfer_foreign_keys(transfer),
+							   reading_from(transfer)};
+		spec.tables = lappend(spec.tables, table);
+	}
+	subset_choose(&spec);
+
+	forboth(cell, plan->transfers, chosen, spec.tables)
+	{
+		Transfer *transfer = lfirst(cell);
+		const SubsetTable *table = lfirst(chosen);
+
+		transfer->subset = table->rows;
+		transfer->condition = table->condition;
+		transfer->pulled_in = table->pulled_in;
+	}
 }
 
 static void
@@ -171,7 +215,8 @@ copy_tables(const CopySpec *spec)
 
 	prepare(&plan, existing);
 	positions = sequences_read(&plan);
-	subset_choose(&plan);
+	if (spec->filter != NULL)
+		choose_rows(&plan);
 	if (spec->dry_run)
 		count_rows(&plan);
 	else

@@ -15,7 +15,7 @@
 #include "copy/plan.h"
 
 /* A table, then all its partitions at any depth. */
-List *
+static List *
 partition_tree(Table *table)
 {
 	List *tree = list_make1(table);

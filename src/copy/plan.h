@@ -6,12 +6,34 @@
 #define STARLOAD_COPY_PLAN_H
 
 #include "datatype/timestamp.h"
+#include "utils/jsonb.h"
 #include "utils/snapshot.h"
 
-#include "copy/copy.h"
 #include "schema/ddl.h"
-#include "subset/row_cache.h"
 #include "subset/row_set.h"
+
+/* In the order of copy_if_exists_words. */
+typedef enum IfExists
+{
+	EXISTS_ERROR,
+	EXISTS_REPLACE,
+	EXISTS_RELOAD
+} IfExists;
+
+/* Pointers hold the SQL argument of the same name, or NULL. */
+typedef struct CopySpec
+{
+	const char *tables;
+	const char *target_schema; /* parsed */
+	Follow follow;
+	IfExists if_exists;
+	const char *filter;
+	const char *whole;
+	Jsonb *mask;
+	const char *server;
+	int jobs; /* 0 to choose */
+	bool dry_run;
+} CopySpec;
 
 /*
  * The rows that one query reads and one writer stores: those of a table
@@ -19,7 +41,7 @@
  */
 typedef struct Transfer
 {
-	int number; /* its place in CopyPlan.transfers */
+	int number; /* its index in CopyPlan.transfers */
 	Table *table;
 	List *members;			 /* Table: itself, and its partitions */
 	const char *target_name; /* qualified */
@@ -28,7 +50,7 @@ typedef struct Transfer
 
 	/* What is read */
 	List *masks;		   /* Mask */
-	const char *condition; /* a filter that no foreign key complicates */
+	const char *condition; /* the filter, if no foreign key adds rows */
 	RowSet *subset;		   /* NULL for all rows */
 
 	/* What is checked, and when */
@@ -48,7 +70,6 @@ typedef struct CopyPlan
 	Connection *source;
 	TableSet *set;
 	Snapshot snapshot;		 /* for a local source */
-	RowCache *found_rows;	 /* for a local subset, else NULL */
 	List *transfers;		 /* Transfer, parents first */
 	List **by_step;			 /* those of each root; index by its step */
 	List *statements;		 /* DdlStatement: all that are to run */
@@ -64,6 +85,5 @@ extern bool has_foreign_member(const Transfer *transfer);
 extern int64 transfer_expected_rows(const Transfer *transfer);
 extern int64 transfer_expected_pages(const Transfer *transfer);
 extern void transfer_charge(Transfer *transfer, TimestampTz start);
-extern List *partition_tree(Table *table);
 
 #endif /* STARLOAD_COPY_PLAN_H */

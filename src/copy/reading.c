@@ -11,12 +11,10 @@
 #include "pgtime.h"
 #include "utils/builtins.h"
 
-#include "base/settings.h"
 #include "base/sql.h"
 #include "copy/confine.h"
 #include "copy/reading.h"
 #include "source/remote_source.h"
-#include "subset/filter_scan.h"
 
 typedef struct Trial
 {
@@ -29,12 +27,6 @@ typedef struct Opening
 	const char *sql;
 	RowSource *source;
 } Opening;
-
-typedef struct Addresses
-{
-	PositionVisitor visit;
-	void *arg;
-} Addresses;
 
 /* A date or time in a filter or mask means there what it does here. */
 void
@@ -51,28 +43,6 @@ reading_share_settings(const CopyPlan *plan)
 				 DateOrder == DATEORDER_DMY ? "DMY" :
 				 DateOrder == DATEORDER_YMD ? "YMD" :
 											  "MDY"));
-}
-
-static void
-set_on_source(const CopyPlan *plan, const char *name, const char *value)
-{
-	if (plan->source->remote == NULL)
-		(void) settings_override(name, value);
-	else
-		(void) connection_query(plan->source,
-								psprintf("SET LOCAL %s = %s", name, value));
-}
-
-/*
- * For the rest of the call, have the planner fetch rows by position.  It
- * charges a random read for each, though they come in order and share pages.
- */
-void
-reading_favor_positions(const CopyPlan *plan)
-{
-	set_on_source(plan, "seq_page_cost", "1");
-	set_on_source(plan, "random_page_cost", "0.1");
-	set_on_source(plan, "jit", "off");
 }
 
 /* A transfer's table, for a FROM clause.  It goes by its root's name. */
@@ -181,34 +151,6 @@ reading_run(const CopyPlan *plan, const Transfer *transfer, const char *sql,
 						  statement);
 		(void) statement_run(statement, plan->snapshot, callback, arg);
 	}
-}
-
-static void
-pass_address(TupleTableSlot *row, void *arg)
-{
-	const Addresses *addresses = arg;
-
-	slot_getallattrs(row);
-	addresses->visit(DatumGetObjectId(row->tts_values[0]),
-					 (ItemPointer) DatumGetPointer(row->tts_values[1]),
-					 addresses->arg);
-}
-
-/* Pass on each row that meets a condition.  cache is for those that a scan
- * finds. */
-void
-reading_addresses(const CopyPlan *plan, const Transfer *transfer,
-				  const char *condition, RowCache *cache,
-				  PositionVisitor visit, void *arg)
-{
-	char *sql = psprintf("SELECT tableoid, ctid FROM %s WHERE %s",
-						 reading_from(transfer), condition);
-
-	if (plan->source->remote != NULL ||
-		!filter_scan(reading_open(plan, transfer, sql), plan->snapshot, cache,
-					 visit, arg))
-		reading_run(plan, transfer, sql, pass_address,
-					&(Addresses){visit, arg});
 }
 
 static void

@@ -9,7 +9,6 @@
 #include "source/source.h"
 
 extern void reading_share_settings(const CopyPlan *plan);
-extern void reading_favor_positions(const CopyPlan *plan);
 extern Oid reading_local_table(const CopyPlan *plan, const Table *table);
 extern char *reading_from(const Transfer *transfer);
 extern void reading_try(const CopyPlan *plan, const Transfer *transfer,
@@ -19,9 +18,6 @@ extern RowSource *reading_open(const CopyPlan *plan, const Transfer *transfer,
 							   const char *sql);
 extern void reading_run(const CopyPlan *plan, const Transfer *transfer,
 						const char *sql, RowCallback callback, void *arg);
-extern void reading_addresses(const CopyPlan *plan, const Transfer *transfer,
-							  const char *condition, RowCache *cache,
-							  PositionVisitor visit, void *arg);
 extern int64 reading_count(const CopyPlan *plan, const Transfer *transfer);
 
 #endif /* STARLOAD_COPY_READING_H */

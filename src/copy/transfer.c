@@ -205,9 +205,9 @@ read_rows(void *arg)
 	if (transfer->subset == NULL)
 		(void) source->read(source, state->plan->snapshot, put_row, state);
 	else if (source->statement != NULL &&
-			 plan_only_scans_heaps(source_plan(source)))
-		row_set_fetch(state->plan, transfer->subset, source->statement,
-					  put_row, state);
+			 row_set_can_fetch(source_plan(source)))
+		row_set_fetch(transfer->subset, source->statement,
+					  state->plan->snapshot, put_row, state);
 	else
 		row_set_as_conditions(transfer->subset, transfer->table,
 							  quote_identifier(transfer->table->root->name),

@@ -249,6 +249,7 @@ begin_checks(List *keys, const char *source_label, bool held_still)
 	JoinMemory *memory = join_memory_create(memory_budget());
 	ListCell *cell;
 
+	ereport(DEBUG1, errmsg_internal("checking foreign keys as a set"));
 	all->source_label = source_label;
 	foreach(cell, keys)
 		all->checks = lappend(all->checks, add_check(all, lfirst(cell)));

@@ -13,7 +13,7 @@ typedef struct ParentKeys
 {
 	const ForeignKey *key;
 	char *select; /* the query for such rows, without a WHERE clause */
-	RowIds rows;
+	TidList rows;
 } ParentKeys;
 
 /* Raises an error.  shown is from key_for_error(). */

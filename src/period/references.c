@@ -58,14 +58,14 @@ find_references(PeriodTable *table)
 		reference->key = lfirst(cell);
 		reference->parent = table;
 		reference->child =
-			plan_table_holding(table->plan, reference->key->child);
+			period_plan_table_holding(table->plan, reference->key->child);
 		table->references = lappend(table->references, reference);
 	}
 }
 
 /* Read the referenced columns, and then more, of the period's rows. */
 static ParentKeys *
-read_keys(const Reference *reference, const char *more, const RowIds *only)
+read_keys(const Reference *reference, const char *more, const TidList *only)
 {
 	char *select = parent_keys_select(reference->key, more);
 
@@ -162,7 +162,7 @@ stays_in_period(const Reference *reference)
 
 /* Note the keys of the rows to be deleted: only those, or the whole period. */
 void
-references_before_delete(PeriodTable *table, const RowIds *only)
+references_before_delete(PeriodTable *table, const TidList *only)
 {
 	ListCell *cell;
 

@@ -7,7 +7,7 @@
 
 #include "period/plan.h"
 
-extern void references_before_delete(PeriodTable *table, const RowIds *only);
+extern void references_before_delete(PeriodTable *table, const TidList *only);
 extern void references_after_delete(PeriodTable *table);
 extern void references_before_update(PeriodTable *table);
 extern void references_after_update(PeriodTable *table);

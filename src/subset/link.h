@@ -1,12 +1,12 @@
 /*
  * link.h
- *	  A foreign key as a way from some rows to others.
+ *	  A foreign key followed in one direction.
  */
 #ifndef STARLOAD_SUBSET_LINK_H
 #define STARLOAD_SUBSET_LINK_H
 
-#include "copy/plan.h"
 #include "fkey/foreign_key.h"
+#include "schema/model.h"
 
 typedef enum Direction
 {
@@ -16,22 +16,20 @@ typedef enum Direction
 
 #define DIRECTIONS 2
 
-/* What a condition calls the table that a link starts from. */
-#define LINK_FROM "known"
-
 typedef struct Link
 {
 	Direction direction;
 	Table *from;
 	Table *to;
-	List *columns; /* Column: those of "from" that the join uses */
-	Oid constraint;
-	const ForeignKey *key; /* set if links_join() can follow it */
-	const char *join;	   /* NULL until links_read_joins() */
+	ForeignKey *key;
+	List *columns;	   /* Column: those of "from" that the key has */
+	bool joinable;	   /* can links_join() follow it? */
+	const char *match; /* NULL until links_read_matches() */
 } Link;
 
-extern List *links_make(const CopyPlan *plan);
-extern void links_read_joins(const CopyPlan *plan, List *links);
+extern List *links_make(const Connection *source, List *constraints);
+extern void links_read_matches(Connection *source, List *links);
+extern const char *link_from_alias(const Link *link);
 extern List *links_group(List *links);
 extern char *links_query(List *group, const char *condition);
 

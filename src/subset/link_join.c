@@ -13,55 +13,33 @@
 
 #include "base/settings.h"
 #include "base/sql.h"
-#include "fkey/key_check.h"
 #include "join/join.h"
 #include "scan/query.h"
-#include "scan/scan_plan.h"
 #include "subset/link_join.h"
 #include "subset/row_set_read.h"
 
-typedef struct Fan Fan;
+typedef struct GroupJoin GroupJoin;
 
-typedef struct Ray
+/* The join for one link. */
+typedef struct LinkJoin
 {
-	const Fan *fan;
+	const GroupJoin *joins;
 	int number;
 	int nkeys;
 	int columns[INDEX_MAX_KEYS]; /* the key's, in the known rows */
 	KeyJoin *join;
-} Ray;
+} LinkJoin;
 
 /* The links of a group, which all start at one table. */
-struct Fan
+struct GroupJoin
 {
-	Ray *rays;
-	int nrays;
+	LinkJoin *links;
+	int nlinks;
 	RowLayout layout; /* of the known rows */
-	RowBatch *whole_keys;
+	RowBatch *complete_keys;
 	ReachedRow reached;
 	void *arg;
 };
-
-/* The key of a local constraint, if it compares alike from either end. */
-const ForeignKey *
-link_joinable_key(const TableConstraint *constraint)
-{
-	ForeignKey *key = foreign_key_read(constraint->oid);
-
-	for (int i = 0; i < key->ncolumns; i++)
-	{
-		RowColumn child;
-		RowColumn parent;
-
-		get_atttypetypmodcoll(key->child, key->child_columns[i], &child.type,
-							  &child.typmod, &child.collation);
-		get_atttypetypmodcoll(key->parent, key->parent_columns[i],
-							  &parent.type, &parent.typmod, &parent.collation);
-		if (child.collation != parent.collation)
-			return NULL;
-	}
-	return key_check_supports(key) ? key : NULL;
-}
 
 static AttrNumber
 key_column(const Link *link, int part, Direction end)
@@ -72,18 +50,18 @@ key_column(const Link *link, int part, Direction end)
 
 /* Lay out the columns that the links start from, and plan a query for them. */
 static Statement *
-select_known(Fan *fan, List *group)
+select_known(GroupJoin *joins, List *group)
 {
 	const Table *from = ((const Link *) linitial(group))->from;
 	StringInfo list = makeStringInfo();
 	Statement *query;
 	int level;
 
-	for (int i = 0; i < fan->nrays; i++)
+	for (int i = 0; i < joins->nlinks; i++)
 	{
 		const Link *link = list_nth(group, i);
 
-		fan->rays[i] = (Ray){fan, i, link->key->ncolumns};
+		joins->links[i] = (LinkJoin){joins, i, link->key->ncolumns};
 		for (int part = 0; part < link->key->ncolumns; part++)
 		{
 			AttrNumber attribute =
@@ -92,8 +70,8 @@ select_known(Fan *fan, List *group)
 
 			get_atttypetypmodcoll(from->oid, attribute, &column.type,
 								  &column.typmod, &column.collation);
-			fan->rays[i].columns[part] = layout_add(
-				&fan->layout, column.type, column.typmod, column.collation);
+			joins->links[i].columns[part] = layout_add(
+				&joins->layout, column.type, column.typmod, column.collation);
 			append_item(list, "%s", column_reference(from->oid, attribute));
 		}
 	}
@@ -110,36 +88,37 @@ select_known(Fan *fan, List *group)
 static void
 report_reached(RowBatch *batch, KeyEntry **entries, void *arg)
 {
-	const Ray *ray = arg;
+	const LinkJoin *one = arg;
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
-		const Datum *address = batch_values(batch, row) + ray->nkeys;
+		const Datum *system_columns = batch_values(batch, row) + one->nkeys;
 
 		if (entries[row] != NULL)
-			ray->fan->reached(ray->number, DatumGetObjectId(address[0]),
-							  (ItemPointer) DatumGetPointer(address[1]),
-							  ray->fan->arg);
+			one->joins->reached(
+				one->number, DatumGetObjectId(system_columns[0]),
+				(ItemPointer) DatumGetPointer(system_columns[1]),
+				one->joins->arg);
 	}
 }
 
 static void
-start_join(Ray *ray, const Link *link, Snapshot snapshot, JoinMemory *memory,
-		   int64 expected_rows)
+start_join(LinkJoin *one, const Link *link, Snapshot snapshot,
+		   JoinMemory *memory, int64 expected_rows)
 {
 	TableReadSpec to = {.relid = link->to->oid,
-						.nkeys = ray->nkeys,
+						.nkeys = one->nkeys,
 						.only = true,
 						.snapshot = snapshot};
 	JoinSpec spec = {
-		.build = {&ray->fan->layout, ray->columns, NULL},
-		.nparts = ray->nkeys,
+		.build = {&one->joins->layout, one->columns, NULL},
+		.nparts = one->nkeys,
 		.memory = memory,
 		.expected_rows = expected_rows,
-		.arg = ray,
+		.arg = one,
 	};
 
-	for (int part = 0; part < ray->nkeys; part++)
+	for (int part = 0; part < one->nkeys; part++)
 		to.columns =
 			lappend_int(to.columns, key_column(link, part, link->direction));
 	to.columns = list_concat(to.columns,
@@ -148,48 +127,52 @@ start_join(Ray *ray, const Link *link, Snapshot snapshot, JoinMemory *memory,
 	spec.probe_table = table_read_create(&to);
 	spec.probe = (JoinSide){&spec.probe_table->layout,
 							spec.probe_table->key_columns, report_reached};
-	ray->join = join_create(&spec);
+	one->join = join_create(&spec);
 }
 
 static bool
-has_null_part(const RowBatch *batch, int row, const Ray *ray)
+has_null_part(const RowBatch *batch, int row, const LinkJoin *one)
 {
-	for (int part = 0; part < ray->nkeys; part++)
-		if (batch_nulls(batch, row)[ray->columns[part]])
+	for (int part = 0; part < one->nkeys; part++)
+		if (batch_nulls(batch, row)[one->columns[part]])
 			return true;
 	return false;
 }
 
-/* To the join, a null part of a longer key is a value; here it ends the way.
+/*
+ * A key with a null part references nothing.  The join would match null with
+ * null in a key of several columns, so such rows are left out.
  */
 static void
 add_known(RowBatch *batch, void *arg)
 {
-	Fan *fan = arg;
+	GroupJoin *joins = arg;
 
-	for (const Ray *ray = fan->rays; ray < fan->rays + fan->nrays; ray++)
+	for (const LinkJoin *one = joins->links;
+		 one < joins->links + joins->nlinks; one++)
 	{
-		fan->whole_keys->nrows = 0;
-		for (int row = 0; ray->nkeys > 1 && row < batch->nrows; row++)
-			if (!has_null_part(batch, row, ray))
-				batch_append(fan->whole_keys, batch, row);
-		join_build(ray->nkeys > 1 ? fan->whole_keys : batch, ray->join);
+		joins->complete_keys->nrows = 0;
+		for (int row = 0; one->nkeys > 1 && row < batch->nrows; row++)
+			if (!has_null_part(batch, row, one))
+				batch_append(joins->complete_keys, batch, row);
+		join_build(one->nkeys > 1 ? joins->complete_keys : batch, one->join);
 	}
 }
 
 static void
-read_known(Fan *fan, Statement *query, RowSet *known, const CopyPlan *plan)
+read_known(GroupJoin *joins, Statement *query, RowSet *known,
+		   Snapshot snapshot)
 {
 	Batcher *batcher;
 
-	fan->whole_keys = batch_create(fan->layout.ncolumns);
+	joins->complete_keys = batch_create(joins->layout.ncolumns);
 	if (known == NULL)
 	{
-		query_batches(query, plan->snapshot, &fan->layout, add_known, fan);
+		query_batches(query, snapshot, &joins->layout, add_known, joins);
 		return;
 	}
-	batcher = batcher_create(&fan->layout, add_known, fan);
-	row_set_fetch(plan, known, query, batcher_add_slot, batcher);
+	batcher = batcher_create(&joins->layout, add_known, joins);
+	row_set_fetch(known, query, snapshot, batcher_add_slot, batcher);
 	batcher_flush(batcher);
 }
 
@@ -198,34 +181,37 @@ read_known(Fan *fan, Statement *query, RowSet *known, const CopyPlan *plan)
  * NULL from all.  Returns false, having reported none, if that takes SQL.
  */
 bool
-links_join(const CopyPlan *plan, List *group, RowSet *known,
-		   ReachedRow reached, void *arg)
+links_join(List *group, RowSet *known, Snapshot snapshot, ReachedRow reached,
+		   void *arg)
 {
 	MemoryContext context;
 	MemoryContext previous;
-	Fan fan = {.nrays = list_length(group), .reached = reached, .arg = arg};
+	GroupJoin joins = {
+		.nlinks = list_length(group), .reached = reached, .arg = arg};
 	Statement *query;
 	bool possible;
 
-	if (((const Link *) linitial(group))->key == NULL)
+	if (!starload_bulk || !((const Link *) linitial(group))->joinable)
 		return false;
 
 	context = AllocSetContextCreate(
 		CurrentMemoryContext, "pg_starload link join", ALLOCSET_DEFAULT_SIZES);
 	previous = MemoryContextSwitchTo(context);
-	fan.rays = palloc(sizeof(Ray) * fan.nrays);
-	query = select_known(&fan, group);
-	possible = plan_only_scans_heaps(linitial(query->plans));
+	joins.links = palloc(sizeof(LinkJoin) * joins.nlinks);
+	query = select_known(&joins, group);
+	possible = row_set_can_fetch(linitial(query->plans));
 	if (possible)
 	{
 		JoinMemory *memory = join_memory_create(memory_budget());
 
-		for (int i = 0; i < fan.nrays; i++)
-			start_join(&fan.rays[i], list_nth(group, i), plan->snapshot,
-					   memory, known ? row_set_count(known) : 0);
-		read_known(&fan, query, known, plan);
-		for (int i = 0; i < fan.nrays; i++)
-			join_finish(fan.rays[i].join);
+		ereport(DEBUG1,
+				errmsg_internal("following foreign keys with a hash join"));
+		for (int i = 0; i < joins.nlinks; i++)
+			start_join(&joins.links[i], list_nth(group, i), snapshot, memory,
+					   known ? row_set_count(known) : 0);
+		read_known(&joins, query, known, snapshot);
+		for (int i = 0; i < joins.nlinks; i++)
+			join_finish(joins.links[i].join);
 	}
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(context);

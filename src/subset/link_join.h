@@ -5,14 +5,15 @@
 #ifndef STARLOAD_SUBSET_LINK_JOIN_H
 #define STARLOAD_SUBSET_LINK_JOIN_H
 
+#include "utils/snapshot.h"
+
 #include "subset/link.h"
+#include "subset/row_set.h"
 
-/* Receives a row that was reached, and its link's place in the group. */
-typedef void (*ReachedRow)(int link, Oid table, ItemPointer position,
-						   void *arg);
+/* Receives a row that was reached, and its link's index in the group. */
+typedef void (*ReachedRow)(int link, Oid table, ItemPointer tid, void *arg);
 
-extern const ForeignKey *link_joinable_key(const TableConstraint *constraint);
-extern bool links_join(const CopyPlan *plan, List *group, RowSet *known,
+extern bool links_join(List *group, RowSet *known, Snapshot snapshot,
 					   ReachedRow reached, void *arg);
 
 #endif /* STARLOAD_SUBSET_LINK_JOIN_H */

@@ -1,9 +1,9 @@
 /*
  * row_set.c
- *	  A set of rows, each known by its table and its position there.
+ *	  A set of rows, each known by its table and its TID.
  *
  * A source may be read-only, so a subset is remembered here rather than in a
- * temporary table.  A row that a snapshot sees keeps its position for as long
+ * temporary table.  A row that a snapshot sees keeps its TID for as long
  * as its table is locked.
  *
  * The set is a bitmap, in chunks of 64 pages that exist only where a row does.
@@ -60,12 +60,12 @@ row_set_create(MemoryContext parent)
 	return set;
 }
 
-/* The chunk for a position, with room for its offset. */
+/* The chunk for a TID, with room for its offset. */
 static Chunk *
-find_chunk(RowSet *set, Oid table, ItemPointer position)
+find_chunk(RowSet *set, Oid table, ItemPointer tid)
 {
-	ChunkKey key = {table, ItemPointerGetBlockNumber(position) / CHUNK_PAGES};
-	int needed = ItemPointerGetOffsetNumber(position) + 1;
+	ChunkKey key = {table, ItemPointerGetBlockNumber(tid) / CHUNK_PAGES};
+	int needed = ItemPointerGetOffsetNumber(tid) + 1;
 	Chunk *chunk = set->recent;
 	MemoryContext previous = MemoryContextSwitchTo(set->context);
 	bool found = true;
@@ -92,12 +92,12 @@ find_chunk(RowSet *set, Oid table, ItemPointer position)
 
 /* Returns whether the row is new to the set. */
 bool
-row_set_add(RowSet *set, Oid table, ItemPointer position)
+row_set_add(RowSet *set, Oid table, ItemPointer tid)
 {
-	Chunk *chunk = find_chunk(set, table, position);
-	uint64 *pages = &chunk->pages[ItemPointerGetOffsetNumber(position)];
+	Chunk *chunk = find_chunk(set, table, tid);
+	uint64 *pages = &chunk->pages[ItemPointerGetOffsetNumber(tid)];
 	uint64 page = UINT64CONST(1)
-				  << (ItemPointerGetBlockNumber(position) % CHUNK_PAGES);
+				  << (ItemPointerGetBlockNumber(tid) % CHUNK_PAGES);
 
 	if (*pages & page)
 		return false;
@@ -129,7 +129,7 @@ compare_chunks(const ListCell *a, const ListCell *b)
 	return left->number < right->number ? -1 : 1;
 }
 
-/* The place in the sorted list where a table's chunks would start. */
+/* The index in the sorted list where a table's chunks would start. */
 static int
 first_chunk(const RowSet *set, Oid table)
 {
@@ -149,7 +149,7 @@ first_chunk(const RowSet *set, Oid table)
 }
 
 static void
-visit_chunk(const Chunk *chunk, PositionVisitor visit, void *arg)
+visit_chunk(const Chunk *chunk, TidVisitor visit, void *arg)
 {
 	uint64 pages = 0;
 
@@ -158,16 +158,16 @@ visit_chunk(const Chunk *chunk, PositionVisitor visit, void *arg)
 	for (; pages != 0; pages &= pages - 1)
 	{
 		int page = pg_rightmost_one_pos64(pages);
-		ItemPointerData position;
+		ItemPointerData tid;
 
 		CHECK_FOR_INTERRUPTS();
 		for (int offset = 0; offset < chunk->noffsets; offset++)
 		{
 			if (!(chunk->pages[offset] >> page & 1))
 				continue;
-			ItemPointerSet(&position, chunk->key.number * CHUNK_PAGES + page,
+			ItemPointerSet(&tid, chunk->key.number * CHUNK_PAGES + page,
 						   offset);
-			visit(chunk->key.table, &position, arg);
+			visit(chunk->key.table, &tid, arg);
 		}
 	}
 }
@@ -175,7 +175,7 @@ visit_chunk(const Chunk *chunk, PositionVisitor visit, void *arg)
 /* Pass on the set's rows in one table, in their order.  visit must add none.
  */
 void
-row_set_visit(RowSet *set, Oid table, PositionVisitor visit, void *arg)
+row_set_visit(RowSet *set, Oid table, TidVisitor visit, void *arg)
 {
 	ListCell *cell;
 

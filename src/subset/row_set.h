@@ -1,6 +1,6 @@
 /*
  * row_set.h
- *	  A set of rows, each known by its table and its position there.
+ *	  A set of rows, each known by its table and its TID.
  */
 #ifndef STARLOAD_SUBSET_ROW_SET_H
 #define STARLOAD_SUBSET_ROW_SET_H
@@ -10,13 +10,12 @@
 typedef struct RowSet RowSet;
 
 extern RowSet *row_set_create(MemoryContext parent);
-extern bool row_set_add(RowSet *set, Oid table, ItemPointer position);
+extern bool row_set_add(RowSet *set, Oid table, ItemPointer tid);
 extern int64 row_set_count(const RowSet *set);
 extern void row_set_free(RowSet *set);
 
-typedef void (*PositionVisitor)(Oid table, ItemPointer position, void *arg);
+typedef void (*TidVisitor)(Oid table, ItemPointer tid, void *arg);
 
-extern void row_set_visit(RowSet *set, Oid table, PositionVisitor visit,
-						  void *arg);
+extern void row_set_visit(RowSet *set, Oid table, TidVisitor visit, void *arg);
 
 #endif /* STARLOAD_SUBSET_ROW_SET_H */

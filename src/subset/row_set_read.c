@@ -4,7 +4,7 @@
  *
  * Any source takes the set as conditions on ctid, in the text of a query.  A
  * local one can also have the rows fetched straight into the scans of a plan,
- * which spares writing, parsing and estimating each position.
+ * which spares writing, parsing and estimating each TID.
  */
 #include "postgres.h"
 
@@ -32,7 +32,7 @@ typedef struct Condition
 	ConditionVisitor visit;
 	void *arg;
 	StringInfoData tables;
-	StringInfoData positions;
+	StringInfoData tids;
 	int64 rows;
 	int64 max_rows;
 } Condition;
@@ -40,7 +40,6 @@ typedef struct Condition
 typedef struct Fetch
 {
 	ScanState *scan;
-	RowCache *cache;
 	RowCallback callback;
 	void *arg;
 } Fetch;
@@ -58,7 +57,7 @@ static void
 condition_flush(Condition *condition)
 {
 	StringInfo tables = &condition->tables;
-	StringInfo positions = &condition->positions;
+	StringInfo tids = &condition->tids;
 	MemoryContext context;
 	MemoryContext previous;
 	char *sql;
@@ -78,36 +77,45 @@ condition_flush(Condition *condition)
 			"pg_catalog.unnest('{%.*s}'::pg_catalog.tid[])) AS starload_row (t, p)"
 			" WHERE starload_row.t OPERATOR(pg_catalog.=) %s.tableoid"
 			" AND starload_row.p OPERATOR(pg_catalog.=) %s.ctid)",
-			tables->len - 1, tables->data, positions->len - 1, positions->data,
+			tables->len - 1, tables->data, tids->len - 1, tids->data,
 			condition->alias, condition->alias);
 	else
 		sql = psprintf(
 			"%s.ctid OPERATOR(pg_catalog.=) ANY ('{%.*s}'::pg_catalog.tid[])",
-			condition->alias, positions->len - 1, positions->data);
+			condition->alias, tids->len - 1, tids->data);
 	condition->visit(sql, condition->arg);
 
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(context);
 	resetStringInfo(tables);
-	resetStringInfo(positions);
+	resetStringInfo(tids);
 	condition->rows = 0;
 }
 
 static void
-condition_add(Oid table, ItemPointer position, void *arg)
+condition_add(Oid table, ItemPointer tid, void *arg)
 {
 	Condition *condition = arg;
 
 	if (condition->partitioned)
 		append_number(&condition->tables, table, ',');
-	appendStringInfoString(&condition->positions, "\"(");
-	append_number(&condition->positions, ItemPointerGetBlockNumber(position),
-				  ',');
-	append_number(&condition->positions, ItemPointerGetOffsetNumber(position),
-				  ')');
-	appendStringInfoString(&condition->positions, "\",");
+	appendStringInfoString(&condition->tids, "\"(");
+	append_number(&condition->tids, ItemPointerGetBlockNumber(tid), ',');
+	append_number(&condition->tids, ItemPointerGetOffsetNumber(tid), ')');
+	appendStringInfoString(&condition->tids, "\",");
 	if (++condition->rows >= condition->max_rows)
 		condition_flush(condition);
+}
+
+static void
+condition_add_tree(Condition *condition, RowSet *set, const Table *table)
+{
+	ListCell *cell;
+
+	row_set_visit(set, table->oid, condition_add, condition);
+	if (table->kind == RELKIND_PARTITIONED_TABLE)
+		foreach(cell, table->heirs)
+			condition_add_tree(condition, set, lfirst(cell));
 }
 
 /*
@@ -121,21 +129,16 @@ row_set_as_conditions(RowSet *set, Table *table, const char *alias,
 {
 	Condition condition = {alias, table->kind == RELKIND_PARTITIONED_TABLE,
 						   visit, arg};
-	List *tree = partition_tree(table);
-	ListCell *cell;
 
 	condition.max_rows = (int64) Min(memory_budget() / CONDITION_BYTES_PER_ROW,
 									 MAX_CONDITION_ROWS);
 	initStringInfo(&condition.tables);
-	initStringInfo(&condition.positions);
-	foreach(cell, tree)
-		row_set_visit(set, ((Table *) lfirst(cell))->oid, condition_add,
-					  &condition);
+	initStringInfo(&condition.tids);
+	condition_add_tree(&condition, set, table);
 	condition_flush(&condition);
 
-	list_free(tree);
 	pfree(condition.tables.data);
-	pfree(condition.positions.data);
+	pfree(condition.tids.data);
 }
 
 /*
@@ -143,41 +146,32 @@ row_set_as_conditions(RowSet *set, Table *table, const char *alias,
  * sees all rows of a set, and nothing moves in a page while it is pinned.
  */
 static bool
-store_neighbour(TupleTableSlot *slot, ItemPointer position)
+store_neighbour(TupleTableSlot *slot, ItemPointer tid)
 {
 	BufferHeapTupleTableSlot *stored = (BufferHeapTupleTableSlot *) slot;
 	HeapTuple tuple = &stored->base.tupdata;
 
 	if (!BufferIsValid(stored->buffer) ||
-		BufferGetBlockNumber(stored->buffer) !=
-			ItemPointerGetBlockNumber(position))
+		BufferGetBlockNumber(stored->buffer) != ItemPointerGetBlockNumber(tid))
 		return false;
-	*tuple = tuple_in_buffer(stored->buffer, slot->tts_tableOid, position);
+	*tuple = tuple_in_buffer(stored->buffer, slot->tts_tableOid, tid);
 	ExecStoreBufferHeapTuple(tuple, slot, stored->buffer);
 	return true;
 }
 
 static bool
-store_row(const Fetch *fetch, Oid table, ItemPointer position)
+store_row(const Fetch *fetch, ItemPointer tid)
 {
 	TupleTableSlot *slot = fetch->scan->ss_ScanTupleSlot;
-	HeapTuple cached;
 
-	if (store_neighbour(slot, position))
-		return true;
-	cached = row_cache_find(fetch->cache, table, position);
-	if (cached == NULL)
-		return table_tuple_fetch_row_version(
-			fetch->scan->ss_currentRelation, position,
-			fetch->scan->ps.state->es_snapshot, slot);
-	ExecForceStoreHeapTuple(cached, slot, false);
-	slot->tts_tableOid = table;
-	slot->tts_tid = *position;
-	return true;
+	return store_neighbour(slot, tid) ||
+		   table_tuple_fetch_row_version(fetch->scan->ss_currentRelation, tid,
+										 fetch->scan->ps.state->es_snapshot,
+										 slot);
 }
 
 static void
-fetch_row(Oid table, ItemPointer position, void *arg)
+fetch_row(Oid table, ItemPointer tid, void *arg)
 {
 	const Fetch *fetch = arg;
 	PlanState *node = &fetch->scan->ps;
@@ -185,26 +179,32 @@ fetch_row(Oid table, ItemPointer position, void *arg)
 
 	ResetExprContext(node->ps_ExprContext);
 	node->ps_ExprContext->ecxt_scantuple = row;
-	if (store_row(fetch, table, position) &&
-		ExecQual(node->qual, node->ps_ExprContext))
+	if (store_row(fetch, tid) && ExecQual(node->qual, node->ps_ExprContext))
 		fetch->callback(node->ps_ProjInfo ? ExecProject(node->ps_ProjInfo) :
 											row,
 						fetch->arg);
 }
 
-/* Run a query that plan_only_scans_heaps(), as if it had just the set's rows.
- */
+bool
+row_set_can_fetch(const PlannedStmt *plan)
+{
+	return starload_bulk && plan_only_scans_heaps(plan);
+}
+
+/* Run a query that row_set_can_fetch(), as if it had just the set's rows. */
 void
-row_set_fetch(const CopyPlan *plan, RowSet *set, Statement *query,
+row_set_fetch(RowSet *set, Statement *query, Snapshot snapshot,
 			  RowCallback callback, void *arg)
 {
 	ListCell *cell;
 
-	statement_start(query, linitial_node(PlannedStmt, query->plans),
-					plan->snapshot, None_Receiver);
+	ereport(DEBUG1, errmsg_internal("fetching %lld rows by TID",
+									(long long) row_set_count(set)));
+	statement_start(query, linitial_node(PlannedStmt, query->plans), snapshot,
+					None_Receiver);
 	foreach(cell, scan_nodes(query->running->planstate))
 	{
-		Fetch fetch = {lfirst(cell), plan->found_rows, callback, arg};
+		Fetch fetch = {lfirst(cell), callback, arg};
 
 		row_set_visit(set, RelationGetRelid(fetch.scan->ss_currentRelation),
 					  fetch_row, &fetch);

@@ -6,14 +6,16 @@
 #define STARLOAD_SUBSET_ROW_SET_READ_H
 
 #include "base/statement.h"
-#include "copy/plan.h"
+#include "schema/table_set.h"
+#include "subset/row_set.h"
 
 /* Receives an SQL condition on tableoid and ctid, valid until it returns. */
 typedef void (*ConditionVisitor)(const char *condition, void *arg);
 
 extern void row_set_as_conditions(RowSet *set, Table *table, const char *alias,
 								  ConditionVisitor visit, void *arg);
-extern void row_set_fetch(const CopyPlan *plan, RowSet *set, Statement *query,
+extern bool row_set_can_fetch(const PlannedStmt *plan);
+extern void row_set_fetch(RowSet *set, Statement *query, Snapshot snapshot,
 						  RowCallback callback, void *arg);
 
 #endif /* STARLOAD_SUBSET_ROW_SET_READ_H */

@@ -4,166 +4,162 @@
  *
  * The filter runs once on each named table.  Then, with follow = children, a
  * walk goes down from those rows to all that reference them; last, a walk goes
- * up from every row so far to all that it references.  Each walk keeps, for
- * each table, the rows that it has found but not yet gone on from, and takes
- * one set of them at a time along a foreign key with a join on the source.  It
- * ends when there are none, so cycles need no special care.
+ * up from every row so far to all that it references.  For each table, a walk
+ * keeps the pending rows: those whose links it has yet to follow.  It follows
+ * them a set at a time, with a join on the source, and ends when there are
+ * none, so cycles need no special care.
  *
- * Only the positions of rows leave a remote source, never a value.
+ * Only TIDs leave a remote source, never a value.
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "utils/builtins.h"
+#include "catalog/pg_class.h"
+#include "utils/hsearch.h"
 
+#include "base/plain_heap.h"
 #include "base/progress.h"
+#include "base/settings.h"
 #include "batch/batch.h"
-#include "copy/expression.h"
-#include "copy/reading.h"
-#include "subset/link.h"
+#include "source/remote_source.h"
 #include "subset/link_join.h"
 #include "subset/row_set_read.h"
 #include "subset/subset.h"
 
-/* A transfer, as the walks see it. */
-typedef struct Place
+/* What the walks keep for a SubsetTable. */
+typedef struct TableState
 {
-	Transfer *transfer;
+	SubsetTable *subset;
 	bool whole;					 /* it keeps all rows, whatever is found */
 	List *links[DIRECTIONS];	 /* Link: those that start here */
 	List *groups[DIRECTIONS];	 /* the same, from links_group() */
-	RowSet *pending[DIRECTIONS]; /* found, but not yet gone on from */
-} Place;
+	RowSet *pending[DIRECTIONS]; /* NULL if there are none */
+} TableState;
+
+typedef struct MemberEntry
+{
+	Oid member;
+	TableState *state;
+} MemberEntry;
 
 typedef struct Walk
 {
-	CopyPlan *plan;
-	List *places; /* in the order of plan->transfers */
-	List *links;  /* all that may be followed */
+	const SubsetSpec *spec;
+	List *states;	 /* TableState, in the order of spec->tables */
+	HTAB *by_member; /* MemberEntry */
+	List *links;	 /* all that may be followed */
 	Direction direction;
 	Progress *progress;
 
 	/* The query that is running */
 	List *group;		/* the links that it follows */
-	List *destinations; /* Place, for each of those */
+	List *destinations; /* TableState, for each of those */
 	int64 found;
 } Walk;
 
-static Place *
-place_of(const Walk *walk, const Table *table)
+static TableState *
+state_of(const Walk *walk, const Table *table)
 {
-	Assert(walk->places != NIL);
-	return list_nth(walk->places, transfer_of(walk->plan, table)->number);
+	MemberEntry *entry =
+		hash_search(walk->by_member, &table->oid, HASH_FIND, NULL);
+
+	return entry->state;
 }
 
 static void
-add_pending(Place *place, Direction direction, Oid table, ItemPointer position)
+add_pending(TableState *state, Direction direction, Oid table, ItemPointer tid)
 {
-	if (place->links[direction] == NIL)
+	if (state->links[direction] == NIL)
 		return;
-	if (place->pending[direction] == NULL)
-		place->pending[direction] =
-			row_set_create(GetMemoryChunkContext(place));
-	(void) row_set_add(place->pending[direction], table, position);
+	if (state->pending[direction] == NULL)
+		state->pending[direction] =
+			row_set_create(GetMemoryChunkContext(state));
+	(void) row_set_add(state->pending[direction], table, tid);
 }
 
-/* Where to keep copies of a place's rows; NULL if they are not read again. */
-static RowCache *
-cache_for(const Walk *walk, const Place *place)
+/* A ReachedRow that adds the row to the subset. */
+static void
+keep_row(int link, Oid table, ItemPointer tid, void *arg)
 {
-	if (place->whole || (walk->plan->spec->dry_run &&
-						 place->links[UP] == NIL && place->links[DOWN] == NIL))
-		return NULL;
-	return walk->plan->found_rows;
-}
+	Walk *walk = arg;
+	TableState *state = list_nth(walk->destinations, link);
 
-/* Returns whether the row is new to the subset. */
-static bool
-keep_new(Walk *walk, Place *place, Oid table, ItemPointer position)
-{
-	if (!row_set_add(place->transfer->subset, table, position))
-		return false;
+	if (!row_set_add(state->subset->rows, table, tid))
+		return;
 
 	if (walk->direction == DOWN)
-		add_pending(place, DOWN, table, position);
+		add_pending(state, DOWN, table, tid);
 	else
-		place->transfer->pulled_in++;
-	if (!place->whole)
-		add_pending(place, UP, table, position);
+		state->subset->pulled_in++;
+	if (!state->whole)
+		add_pending(state, UP, table, tid);
 
 	if (++walk->found % BATCH_ROWS == 0)
 		progress_advance(walk->progress, BATCH_ROWS);
-	return true;
 }
 
 static void
-keep_position(int link, Oid table, ItemPointer position, void *arg)
-{
-	Walk *walk = arg;
-	Place *place = list_nth(walk->destinations, link);
-
-	if (keep_new(walk, place, table, position) &&
-		cache_for(walk, place) != NULL)
-		row_cache_offer(cache_for(walk, place), table, position);
-}
-
-/* Receive a row of the subset, as links_query() gives it. */
-static void
-keep_row(TupleTableSlot *row, void *walk)
+keep_slot(TupleTableSlot *row, void *walk)
 {
 	slot_getallattrs(row);
-	keep_position(DatumGetInt32(row->tts_values[2]),
-				  DatumGetObjectId(row->tts_values[0]),
-				  (ItemPointer) DatumGetPointer(row->tts_values[1]), walk);
+	keep_row(DatumGetInt32(row->tts_values[2]),
+			 DatumGetObjectId(row->tts_values[0]),
+			 (ItemPointer) DatumGetPointer(row->tts_values[1]), walk);
 }
 
-/* Receive a row that the filter keeps. */
+/* Keep the rows of a query for tableoid, ctid and a destination's number. */
 static void
-keep_filtered(Oid table, ItemPointer position, void *arg)
+keep_result(Walk *walk, const char *sql)
 {
-	Walk *walk = arg;
+	const SubsetSpec *spec = walk->spec;
 
-	(void) keep_new(walk, linitial(walk->destinations), table, position);
+	if (spec->source->remote != NULL)
+	{
+		RowSource *source =
+			remote_source_select(spec->source, sql, walk->progress->label);
+
+		(void) source->read(source, spec->snapshot, keep_slot, walk);
+	}
+	else
+	{
+		Statement *query = statement_create(sql);
+
+		query->parallel = true;
+		(void) statement_run(query, spec->snapshot, keep_slot, walk);
+	}
 }
 
 /* Follow walk->group from the rows that meet a condition. */
 static void
-follow_in_sql(const char *condition, void *arg)
+follow_in_sql(const char *condition, void *walk)
 {
-	Walk *walk = arg;
-	const Link *first = linitial(walk->group);
-
-	reading_run(walk->plan, transfer_of(walk->plan, first->from),
-				links_query(walk->group, condition), keep_row, walk);
+	keep_result(walk, links_query(((Walk *) walk)->group, condition));
 }
 
 static void
 follow_group(Walk *walk, RowSet *rows)
 {
 	const Link *first = linitial(walk->group);
-	Table *from = first->from;
 
-	walk->progress->label = transfer_of(walk->plan, from)->table->qualified;
-	if (!links_join(walk->plan, walk->group, rows, keep_position, walk))
-	{
-		if (first->join == NULL)
-			links_read_joins(walk->plan, walk->links);
-		if (rows == NULL)
-			follow_in_sql("true", walk);
-		else
-			row_set_as_conditions(rows, from, LINK_FROM, follow_in_sql, walk);
-	}
-	progress_advance(walk->progress, 0);
+	if (links_join(walk->group, rows, walk->spec->snapshot, keep_row, walk))
+		return;
+	if (first->match == NULL)
+		links_read_matches(walk->spec->source, walk->links);
+	if (rows == NULL)
+		follow_in_sql("true", walk);
+	else
+		row_set_as_conditions(rows, first->from, link_from_alias(first),
+							  follow_in_sql, walk);
 }
 
-/* Follow a place's links from some of its rows, or for NULL from all. */
+/* Follow a table's links from some of its rows, or for NULL from all. */
 static void
-follow_links(Walk *walk, const Place *place, RowSet *rows)
+follow_links(Walk *walk, const TableState *state, RowSet *rows)
 {
 	ListCell *group;
 	ListCell *link;
 
-	foreach(group, place->groups[walk->direction])
+	walk->progress->label = state->subset->table->qualified;
+	foreach(group, state->groups[walk->direction])
 	{
 		walk->group = lfirst(group);
 		list_free(walk->destinations);
@@ -171,180 +167,209 @@ follow_links(Walk *walk, const Place *place, RowSet *rows)
 		foreach(link, walk->group)
 			walk->destinations =
 				lappend(walk->destinations,
-						place_of(walk, ((Link *) lfirst(link))->to));
+						state_of(walk, ((Link *) lfirst(link))->to));
 
 		follow_group(walk, rows);
+		progress_advance(walk->progress, 0);
 	}
 }
 
-/* Go on from a place's pending rows.  Returns whether it had any. */
+/* Follow the links of a table's pending rows.  Returns whether it had any. */
 static bool
-take_step(Walk *walk, Place *place)
+follow_pending(Walk *walk, TableState *state)
 {
-	RowSet *rows = place->pending[walk->direction];
+	RowSet *rows = state->pending[walk->direction];
 
 	if (rows == NULL)
 		return false;
-	place->pending[walk->direction] = NULL;
-	follow_links(walk, place, rows);
+	state->pending[walk->direction] = NULL;
+	follow_links(walk, state, rows);
 	row_set_free(rows);
 	return true;
 }
 
-/* In this order, one pass finishes everything outside a cycle. */
+/* Tables go in the walk's direction, so only a cycle needs a second pass. */
 static void
 walk_to_the_end(Walk *walk)
 {
-	int count = list_length(walk->places);
+	int count = list_length(walk->states);
 	bool moved = true;
 
 	while (moved)
 	{
 		moved = false;
 		for (int i = 0; i < count; i++)
-			moved |= take_step(
-				walk, list_nth(walk->places,
+			moved |= follow_pending(
+				walk, list_nth(walk->states,
 							   walk->direction == DOWN ? i : count - 1 - i));
 	}
 }
 
-static bool
-is_filtered(const Place *place)
+/* Does the filter apply to this table? */
+bool
+subset_filters_table(const Table *table)
 {
-	return place->transfer->table->root->reason == REASON_NAMED &&
-		   !place->whole;
+	return table->root->reason == REASON_NAMED && !table->root->extra;
 }
 
 static void
-make_places(Walk *walk, const char *filter)
+add_table(Walk *walk, SubsetTable *subset)
 {
+	TableState *state = palloc0(sizeof(TableState));
 	ListCell *cell;
 
-	foreach(cell, walk->plan->transfers)
+	state->subset = subset;
+	state->whole = subset->table->root->extra;
+	walk->states = lappend(walk->states, state);
+	foreach(cell, subset->members)
 	{
-		Place *place = palloc0(sizeof(Place));
+		MemberEntry *entry = hash_search(
+			walk->by_member, &((Table *) lfirst(cell))->oid, HASH_ENTER, NULL);
 
-		place->transfer = lfirst(cell);
-		place->whole = place->transfer->table->root->extra;
-		walk->places = lappend(walk->places, place);
-		if (is_filtered(place))
-			reading_try(
-				walk->plan, place->transfer, filter,
-				psprintf("filter on %s", place->transfer->table->qualified),
-				"The filter applies to every named table.  List those that it does not fit in \"whole\".");
+		entry->state = state;
 	}
 }
 
-/* A row of a foreign table has no position to be known by. */
+/* Give a table a set of rows, unless TIDs do not identify them. */
 static void
-track_rows(Place *place)
+track_rows(const Walk *walk, SubsetTable *subset)
 {
-	Transfer *transfer = place->transfer;
+	bool local = walk->spec->source->remote == NULL;
+	ListCell *cell;
 
-	if (transfer->subset != NULL)
+	if (subset->rows != NULL)
 		return;
-	if (has_foreign_member(transfer))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+	foreach(cell, subset->members)
+	{
+		const Table *member = lfirst(cell);
+		bool foreign = member->kind == RELKIND_FOREIGN_TABLE;
+
+		if (foreign || (local && table_is_taken_over(member->oid)))
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot follow foreign keys through rows of %s",
-					   transfer->table->qualified),
-				errdetail("Some of its partitions are foreign tables."),
+					   subset->table->qualified),
+				foreign ?
+					errdetail("Some of its partitions are foreign tables.") :
+					errdetail("Another extension stores its rows."),
 				errhint("List the table in \"whole\"."));
-	transfer->subset = row_set_create(CurrentMemoryContext);
+		if (local)
+			require_not_rewritten(member->oid, walk->spec->snapshot);
+	}
+	subset->rows = row_set_create(CurrentMemoryContext);
 }
 
 static void
 add_links(Walk *walk)
 {
+	List *keys = NIL;
 	ListCell *cell;
 
-	foreach(cell, links_make(walk->plan))
+	foreach(cell, walk->spec->tables)
+		keys = list_concat(keys, ((SubsetTable *) lfirst(cell))->foreign_keys);
+	foreach(cell, links_make(walk->spec->source, keys))
 	{
 		Link *link = lfirst(cell);
-		Place *from = place_of(walk, link->from);
-		Place *to = place_of(walk, link->to);
+		TableState *from = state_of(walk, link->from);
+		TableState *to = state_of(walk, link->to);
 
-		if (link->direction == UP ?
-				to->whole :
-				walk->plan->spec->follow != FOLLOW_CHILDREN)
+		if (link->direction == UP ? to->whole :
+									walk->spec->follow != FOLLOW_CHILDREN)
 			continue;
 		from->links[link->direction] =
 			lappend(from->links[link->direction], link);
 		walk->links = lappend(walk->links, link);
-		track_rows(to);
+		track_rows(walk, to->subset);
 		if (!from->whole)
-			track_rows(from);
+			track_rows(walk, from->subset);
 	}
-	foreach(cell, walk->places)
+	foreach(cell, walk->states)
 	{
-		Place *place = lfirst(cell);
+		TableState *state = lfirst(cell);
 
-		place->groups[DOWN] = links_group(place->links[DOWN]);
-		place->groups[UP] = links_group(place->links[UP]);
+		state->groups[DOWN] = links_group(state->links[DOWN]);
+		state->groups[UP] = links_group(state->links[UP]);
 	}
 }
 
 static void
-apply_filter(Walk *walk, Place *place, const char *filter)
+apply_filter(Walk *walk, TableState *state)
 {
-	Transfer *transfer = place->transfer;
+	SubsetTable *subset = state->subset;
+	bool filtered = subset_filters_table(subset->table);
 
-	/*
-	 * With no link in or out, the query that reads the rows can choose them.
-	 */
-	if (transfer->subset == NULL && !place->whole)
-		transfer->condition = is_filtered(place) ? filter : "false";
-	else if (is_filtered(place))
+	/* With no link in or out, the query that copies rows can choose them. */
+	if (subset->rows == NULL && !state->whole)
+		subset->condition = filtered ? walk->spec->filter : "false";
+	else if (filtered)
 	{
-		walk->destinations = list_make1(place);
-		walk->progress->label = transfer->table->qualified;
-		reading_addresses(walk->plan, transfer, filter, cache_for(walk, place),
-						  keep_filtered, walk);
+		walk->destinations = list_make1(state);
+		walk->progress->label = subset->table->qualified;
+		keep_result(walk, psprintf("SELECT tableoid, ctid, 0 FROM %s WHERE %s",
+								   subset->from, walk->spec->filter));
 		progress_advance(walk->progress, 0);
 	}
 }
 
-/* A whole table forgets the rows that the walk down passed through. */
 static void
-take_whole(Walk *walk, Place *place)
+set_on_source(Connection *source, const char *name, const char *value)
 {
-	if (place->transfer->subset != NULL)
-		row_set_free(place->transfer->subset);
-	place->transfer->subset = NULL;
-	follow_links(walk, place, NULL);
+	if (source->remote == NULL)
+		(void) settings_override(name, value);
+	else
+		(void) connection_query(source,
+								psprintf("SET LOCAL %s = %s", name, value));
 }
 
-/* Set each transfer's subset or condition, and its pulled_in. */
-void
-subset_choose(CopyPlan *plan)
+/*
+ * For the rest of the call, have the planner fetch rows by TID.  It charges a
+ * random read for each, though they come in order and share pages.
+ */
+static void
+favor_tid_scans(Connection *source)
 {
-	Walk walk = {.plan = plan, .direction = DOWN};
-	const char *filter;
+	set_on_source(source, "seq_page_cost", "1");
+	set_on_source(source, "random_page_cost", "0.1");
+	set_on_source(source, "jit", "off");
+}
+
+/* All rows of a whole table go up, not just those that the walk down found. */
+static void
+follow_whole_table(Walk *walk, TableState *state)
+{
+	if (state->subset->rows != NULL)
+		row_set_free(state->subset->rows);
+	state->subset->rows = NULL;
+	follow_links(walk, state, NULL);
+}
+
+/* Set the result in each of the spec's tables. */
+void
+subset_choose(const SubsetSpec *spec)
+{
+	HASHCTL control = {.keysize = sizeof(Oid),
+					   .entrysize = sizeof(MemberEntry),
+					   .hcxt = CurrentMemoryContext};
+	Walk walk = {.spec = spec, .direction = DOWN};
 	ListCell *cell;
 
-	if (plan->spec->filter == NULL)
-		return;
-	filter =
-		expression_enclose(plan->source, plan->spec->filter, "the filter");
-	make_places(&walk, filter);
+	walk.by_member = hash_create("pg_starload subset tables", 64, &control,
+								 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	foreach(cell, spec->tables)
+		add_table(&walk, lfirst(cell));
 	add_links(&walk);
-	if (plan->source->remote == NULL)
-		plan->found_rows = row_cache_create(plan->snapshot);
 
 	walk.progress =
 		progress_begin_phase(InvalidOid, "copy_tables", "choosing rows", 0);
-	foreach(cell, walk.places)
-		apply_filter(&walk, lfirst(cell), filter);
-	reading_favor_positions(plan);
+	foreach(cell, walk.states)
+		apply_filter(&walk, lfirst(cell));
+	favor_tid_scans(spec->source);
 	walk_to_the_end(&walk);
 
 	walk.direction = UP;
-	foreach(cell, walk.places)
-	{
-		if (((Place *) lfirst(cell))->whole)
-			take_whole(&walk, lfirst(cell));
-	}
+	foreach(cell, walk.states)
+		if (((TableState *) lfirst(cell))->whole)
+			follow_whole_table(&walk, lfirst(cell));
 	walk_to_the_end(&walk);
 	progress_end(walk.progress);
-	if (plan->found_rows != NULL)
-		row_cache_close(plan->found_rows);
 }
