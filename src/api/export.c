@@ -17,12 +17,11 @@ read_options(FunctionCallInfo fcinfo, ExportOptions *options)
 	options->max_rows = optional_count(fcinfo, "max_rows", INT8OID);
 	options->files = optional_count(fcinfo, "files", INT4OID);
 	options->max_bytes = optional_count(fcinfo, "max_bytes", INT8OID);
-	options->format = required_word(fcinfo, "format", export_format_names);
-	options->header = required_bool(fcinfo, "header");
-	options->compression =
-		optional_text(fcinfo, "compression") == NULL ?
-			EXPORT_COMPRESSION_BY_PATH :
-			required_word(fcinfo, "compression", export_compression_names);
+	options->format.kind = required_word(fcinfo, "format", format_names);
+	options->format.header = required_bool(fcinfo, "header");
+	if (optional_text(fcinfo, "compression") != NULL)
+		options->format.compression =
+			required_word(fcinfo, "compression", compression_names);
 	if (optional_text(fcinfo, "checksum") != NULL)
 		options->checksum =
 			required_word(fcinfo, "checksum", export_checksum_names);
@@ -53,6 +52,7 @@ starload_export(PG_FUNCTION_ARGS)
 	read_options(fcinfo, &request.options);
 	request.delimiter = optional_text(fcinfo, "delimiter");
 	request.null_as = optional_text(fcinfo, "null_as");
+	request.compression_by_path = optional_text(fcinfo, "compression") == NULL;
 	request.replace = required_word(fcinfo, "if_exists", if_exists) == 1;
 	request.jobs = optional_count(fcinfo, "jobs", INT4OID);
 

@@ -24,6 +24,7 @@
 #include "copy/workers.h"
 #include "fkey/key_check.h"
 #include "index/hidden_index.h"
+#include "parallel/parallel_job.h"
 #include "schema/catalog.h"
 
 /* Of min_parallel_index_scan_size, unless the caller asks for workers. */
@@ -36,8 +37,8 @@ typedef struct Fill
 	List *transfers;   /* those with a new target */
 	List *large;	   /* those of them whose indexes are hidden */
 	List *hidden;	   /* HiddenIndex */
-	List *tasks;	   /* Task, for any process */
-	List *later_tasks; /* Task, for the caller when it is alone again */
+	List *tasks;	   /* CopyTask, for any process */
+	List *later_tasks; /* CopyTask, for the caller when it is alone again */
 } Fill;
 
 /* relpages is 0 for a table that was never vacuumed or analyzed. */
@@ -79,13 +80,10 @@ is_large(const Fill *fill, const Transfer *transfer)
 static int
 choose_worker_count(const Fill *fill)
 {
-	int jobs = fill->plan->spec->jobs;
 	int tasks = 0;
 	ListCell *cell;
 	ListCell *member;
 
-	if (jobs == 1 || !IsUnderPostmaster)
-		return 0;
 	foreach(cell, fill->large)
 	{
 		const Transfer *transfer = lfirst(cell);
@@ -96,10 +94,8 @@ choose_worker_count(const Fill *fill)
 				list_length(((Table *) lfirst(member))->definition->indexes);
 	}
 
-	if (tasks < 2)
-		return 0;
-	return Min(jobs > 0 ? jobs - 1 : max_parallel_maintenance_workers,
-			   max_parallel_workers);
+	return parallel_team_size(tasks < 2 ? 0 : tasks, fill->plan->spec->jobs,
+							  max_parallel_maintenance_workers);
 }
 
 /* This can add triggers, for deferrable keys. */
@@ -163,10 +159,10 @@ add_index_tasks(Fill *fill)
 		foreach(hidden, indexes)
 		{
 			HiddenIndex *index = lfirst(hidden);
-			Task *task = palloc(sizeof(Task));
+			CopyTask *task = palloc(sizeof(CopyTask));
 
-			*task = (Task){transfer->load_number, index->cost, index->table,
-						   index->oid};
+			*task = (CopyTask){transfer->load_number, index->cost,
+							   index->table, index->oid};
 			fill->hidden = lappend(fill->hidden, index);
 			if (index->fillable)
 				fill->tasks = lappend(fill->tasks, task);
@@ -207,7 +203,7 @@ static void
 add_key_task(Fill *fill, Transfer *transfer, const Table *table)
 {
 	bool shared = true;
-	Task *task = palloc0(sizeof(Task));
+	CopyTask *task = palloc0(sizeof(CopyTask));
 	ListCell *cell;
 
 	task->loads_needed = transfer->load_number;
@@ -265,7 +261,7 @@ load_alone(const Fill *fill)
 static void
 load_beside_workers(const Fill *fill)
 {
-	Workers *workers = workers_start(fill->tasks, fill->workers);
+	CopyWorkers *workers = workers_start(fill->tasks, fill->workers);
 	ListCell *cell;
 
 	foreach(cell, fill->transfers)

@@ -171,7 +171,7 @@ resume_keys(const Reload *reload)
 	/* The keys of one table share a scan. */
 	while (keys != NIL)
 	{
-		Task task = {.table = ((ForeignKey *) linitial(keys))->child};
+		CopyTask task = {.table = ((ForeignKey *) linitial(keys))->child};
 
 		foreach(cell, keys)
 		{

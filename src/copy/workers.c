@@ -12,8 +12,6 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "storage/condition_variable.h"
-#include "storage/spin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -24,7 +22,9 @@
 #include "copy/workers.h"
 #include "fkey/key_check.h"
 #include "index/hidden_index.h"
+#include "parallel/handover.h"
 #include "parallel/parallel_job.h"
+#include "parallel/task_queue.h"
 
 /* How often the caller reports on a task that it waits for. */
 #define REPORT_MILLISECONDS 100
@@ -49,55 +49,39 @@ typedef struct SharedTask
 	int first_key;
 	int nkeys;
 	pg_atomic_uint64 rows; /* that a worker has read for it */
-	bool done;			   /* guarded by the queue's mutex */
+	SharedCount done;	   /* 0 or 1 */
 } SharedTask;
 
-typedef struct Queue
+typedef struct SharedTasks
 {
-	ConditionVariable load_done;
-	ConditionVariable task_done;
-	slock_t mutex; /* guards the next two fields */
-	int loads;
-	int next_task;
+	TaskQueue untaken;
+	SharedCount loads;
 	int ntasks;
 	SharedTask tasks[FLEXIBLE_ARRAY_MEMBER];
-} Queue;
+} SharedTasks;
 
-struct Workers
+struct CopyWorkers
 {
 	ParallelContext *parallel;
-	Queue *queue;
+	SharedTasks *queue;
 };
 
 PGDLLEXPORT void starload_copy_worker(dsm_segment *segment, shm_toc *toc);
 
 /* The next task, once it is ready; NULL if all are taken. */
 static SharedTask *
-take_task(Queue *queue)
+take_task(SharedTasks *queue)
 {
-	SharedTask *task = NULL;
+	uint64 number = task_queue_take(&queue->untaken);
 
-	for (;;)
-	{
-		bool none_left;
-
-		SpinLockAcquire(&queue->mutex);
-		none_left = queue->next_task == queue->ntasks;
-		if (!none_left &&
-			queue->tasks[queue->next_task].loads_needed <= queue->loads)
-			task = &queue->tasks[queue->next_task++];
-		SpinLockRelease(&queue->mutex);
-
-		if (none_left || task != NULL)
-			break;
-		ConditionVariableSleep(&queue->load_done, PG_WAIT_EXTENSION);
-	}
-	ConditionVariableCancelSleep();
-	return task;
+	if (number >= queue->ntasks)
+		return NULL;
+	shared_count_await(&queue->loads, queue->tasks[number].loads_needed);
+	return &queue->tasks[number];
 }
 
 static void
-perform(const Task *task, RowCounter counter, void *arg)
+perform(const CopyTask *task, RowCounter counter, void *arg)
 {
 	MemoryContext context = AllocSetContextCreate(
 		CurrentMemoryContext, "pg_starload task", ALLOCSET_DEFAULT_SIZES);
@@ -134,7 +118,7 @@ share_rows(int64 rows, void *task)
 
 /* Do a task in the calling process. */
 void
-task_run(const Task *task)
+task_run(const CopyTask *task)
 {
 	Progress *progress = begin_report(task->table, task->index);
 
@@ -146,13 +130,13 @@ task_run(const Task *task)
 static void
 run_tasks(shm_toc *toc)
 {
-	Queue *queue = parallel_job_area(toc, QUEUE_AREA);
+	SharedTasks *queue = parallel_job_area(toc, QUEUE_AREA);
 	const SharedKey *keys = parallel_job_area(toc, KEYS_AREA);
 	SharedTask *shared;
 
 	while ((shared = take_task(queue)) != NULL)
 	{
-		Task task = {.table = shared->table, .index = shared->index};
+		CopyTask task = {.table = shared->table, .index = shared->index};
 
 		for (int i = 0; i < shared->nkeys; i++)
 		{
@@ -167,11 +151,7 @@ run_tasks(shm_toc *toc)
 			perform(&task, share_rows, shared);
 		else
 			task_run(&task);
-
-		SpinLockAcquire(&queue->mutex);
-		shared->done = true;
-		SpinLockRelease(&queue->mutex);
-		ConditionVariableBroadcast(&queue->task_done);
+		shared_count_advance(&shared->done);
 	}
 }
 
@@ -185,8 +165,8 @@ starload_copy_worker(dsm_segment *segment, shm_toc *toc)
 static int
 compare_tasks(const ListCell *a, const ListCell *b)
 {
-	const Task *left = lfirst(a);
-	const Task *right = lfirst(b);
+	const CopyTask *left = lfirst(a);
+	const CopyTask *right = lfirst(b);
 
 	if (left->loads_needed != right->loads_needed)
 		return left->loads_needed - right->loads_needed;
@@ -194,25 +174,25 @@ compare_tasks(const ListCell *a, const ListCell *b)
 }
 
 static void
-fill_queue(Queue *queue, SharedKey *keys, List *tasks)
+fill_queue(SharedTasks *queue, SharedKey *keys, List *tasks)
 {
 	int nkeys = 0;
 	ListCell *cell;
 	ListCell *key;
 
-	ConditionVariableInit(&queue->load_done);
-	ConditionVariableInit(&queue->task_done);
-	SpinLockInit(&queue->mutex);
-	queue->loads = queue->next_task = queue->ntasks = 0;
+	task_queue_init(&queue->untaken);
+	shared_count_init(&queue->loads);
+	queue->ntasks = 0;
 
 	list_sort(tasks, compare_tasks);
 	foreach(cell, tasks)
 	{
-		const Task *task = lfirst(cell);
+		const CopyTask *task = lfirst(cell);
 
 		queue->tasks[queue->ntasks] =
 			(SharedTask){task->loads_needed, task->table, task->index, nkeys,
 						 list_length(task->keys)};
+		shared_count_init(&queue->tasks[queue->ntasks].done);
 		pg_atomic_init_u64(&queue->tasks[queue->ntasks++].rows, 0);
 		foreach(key, task->keys)
 		{
@@ -224,16 +204,16 @@ fill_queue(Queue *queue, SharedKey *keys, List *tasks)
 }
 
 static void
-share_tasks(Workers *workers, List *tasks, int count)
+share_tasks(CopyWorkers *workers, List *tasks, int count)
 {
-	Size sizes[] = {[QUEUE_AREA] = offsetof(Queue, tasks) +
+	Size sizes[] = {[QUEUE_AREA] = offsetof(SharedTasks, tasks) +
 								   list_length(tasks) * sizeof(SharedTask),
 					[KEYS_AREA] = 0};
 	ListCell *cell;
 
 	foreach(cell, tasks)
 		sizes[KEYS_AREA] +=
-			list_length(((Task *) lfirst(cell))->keys) * sizeof(SharedKey);
+			list_length(((CopyTask *) lfirst(cell))->keys) * sizeof(SharedKey);
 	workers->parallel = parallel_job_create("starload_copy_worker", count,
 											NULL, sizes, lengthof(sizes));
 	workers->queue = parallel_job_area(workers->parallel->toc, QUEUE_AREA);
@@ -255,13 +235,13 @@ push_snapshot_past_loads(void)
 }
 
 /*
- * Start up to count workers on a List of Task.  The caller is in parallel
+ * Start up to count workers on a List of CopyTask.  The caller is in parallel
  * mode until workers_finish().
  */
-Workers *
+CopyWorkers *
 workers_start(List *tasks, int count)
 {
-	Workers *workers = palloc(sizeof(Workers));
+	CopyWorkers *workers = palloc(sizeof(CopyWorkers));
 
 	CommandCounterIncrement();
 	push_snapshot_past_loads();
@@ -272,35 +252,23 @@ workers_start(List *tasks, int count)
 
 /* Count one more load as done. */
 void
-workers_announce_load(Workers *workers)
+workers_announce_load(CopyWorkers *workers)
 {
-	Queue *queue = workers->queue;
-
-	SpinLockAcquire(&queue->mutex);
-	queue->loads++;
-	SpinLockRelease(&queue->mutex);
-	ConditionVariableBroadcast(&queue->load_done);
+	shared_count_advance(&workers->queue->loads);
 }
 
 /* A worker that fails raises its error here, and so ends the wait. */
 static void
-await_task(Queue *queue, SharedTask *task)
+await_task(SharedTask *task)
 {
 	Progress *progress = begin_report(task->table, task->index);
 
-	for (;;)
+	while (pg_atomic_read_u64(&task->done.value) == 0)
 	{
-		bool done;
-
-		SpinLockAcquire(&queue->mutex);
-		done = task->done;
-		SpinLockRelease(&queue->mutex);
-		if (done)
-			break;
 		progress_advance(progress, (int64) pg_atomic_read_u64(&task->rows) -
 									   progress->rows);
 		(void) ConditionVariableTimedSleep(
-			&queue->task_done, REPORT_MILLISECONDS, PG_WAIT_EXTENSION);
+			&task->done.advanced, REPORT_MILLISECONDS, PG_WAIT_EXTENSION);
 	}
 	ConditionVariableCancelSleep();
 	progress_end(progress);
@@ -308,11 +276,11 @@ await_task(Queue *queue, SharedTask *task)
 
 /* After the last load, help with the tasks and wait until all are done. */
 void
-workers_finish(Workers *workers)
+workers_finish(CopyWorkers *workers)
 {
 	run_tasks(workers->parallel->toc);
 	for (int i = 0; i < workers->queue->ntasks; i++)
-		await_task(workers->queue, &workers->queue->tasks[i]);
+		await_task(&workers->queue->tasks[i]);
 	WaitForParallelWorkersToFinish(workers->parallel);
 	parallel_job_end(workers->parallel);
 	PopActiveSnapshot();

@@ -1,6 +1,6 @@
 /*
  * file.c
- *	  Writing, syncing and reading back one file of an export.
+ *	  Naming, writing, syncing and reading back one file of an export.
  *
  * No descriptor outlives a call, so a set can have any number of files.  A
  * failed sync is an ERROR: pg_flush_data() and fsync_fname() would PANIC, as
@@ -25,13 +25,35 @@
 #define SYNC_STEP (16 * 1024 * 1024)
 
 /*
- * Linux caches a larger write in one piece of memory.  A virtual machine gives
- * its large free pieces back to the host, and they are slow to get again.
+ * Linux caches a larger write in contiguous memory, which a virtual machine is
+ * slow to get back from its host.
  */
 #define WRITE_STEP (128 * 1024)
 
 /* Whole blocks of this size go to the disk while the export still runs. */
 #define WRITEBACK_STEP (2 * 1024 * 1024)
+
+/* These two allocate nothing, so they are safe during an abort. */
+char *
+path_member_name(const ServerPath *path, int member, char name[MAXPGPATH])
+{
+	if (member > 0)
+		snprintf(name, MAXPGPATH, "%.*s_%04d%s", path->stem_length, path->name,
+				 member, path->name + path->stem_length);
+	else
+		snprintf(name, MAXPGPATH, "%s%s", path->name,
+				 member == MEMBER_MANIFEST ? ".manifest.json" : ".sha256");
+	return name;
+}
+
+char *
+path_member(const ServerPath *path, int member, char result[MAXPGPATH])
+{
+	char name[MAXPGPATH];
+
+	return path_join(result, path->directory,
+					 path_member_name(path, member, name));
+}
 
 static void
 report_failure(const char *action, const char *path)

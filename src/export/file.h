@@ -1,12 +1,29 @@
 /*
  * file.h
- *	  Writing, syncing and reading back one file of an export.
+ *	  Naming, writing, syncing and reading back one file of an export.
  */
 #ifndef STARLOAD_EXPORT_FILE_H
 #define STARLOAD_EXPORT_FILE_H
 
-#include "lib/stringinfo.h"
+#include "format/path.h"
 
+#define EXPORT_MAX_FILES 100000
+
+/* A set's files are numbered from 1; these stand for its other members. */
+#define MEMBER_MANIFEST (-1)
+#define MEMBER_SUMS 0
+
+/* Which members a set has, beside its manifest. */
+typedef struct ExportSet
+{
+	int files; /* 0 if there is no set */
+	bool has_sums;
+} ExportSet;
+
+extern char *path_member_name(const ServerPath *path, int member,
+							  char name[MAXPGPATH]);
+extern char *path_member(const ServerPath *path, int member,
+						 char result[MAXPGPATH]);
 extern void file_write(const char *path, int64 offset, const char *data,
 					   Size length);
 extern void file_start_sync(const char *path);

@@ -33,20 +33,20 @@ append_string(StringInfo json, const char *before, const char *value)
 static void
 describe_format(StringInfo json, const ExportOptions *options)
 {
-	bool delimited = options->format != EXPORT_JSONL;
-	char delimiter[] = {options->delimiter, '\0'};
+	bool delimited = formats[options->format.kind].delimited;
+	char delimiter[] = {options->format.delimiter, '\0'};
 
 	append_string(json,
-				  ",\n  \"format\": ", export_format_names[options->format]);
-	append_string(
-		json, ",\n  \"encoding\": ", pg_encoding_to_char(options->encoding));
+				  ",\n  \"format\": ", format_names[options->format.kind]);
+	append_string(json, ",\n  \"encoding\": ",
+				  pg_encoding_to_char(options->format.encoding));
 	appendStringInfo(json, ",\n  \"header\": %s",
-					 options->header ? "true" : "false");
+					 options->format.header ? "true" : "false");
 	append_string(json, ",\n  \"delimiter\": ", delimited ? delimiter : NULL);
-	append_string(json,
-				  ",\n  \"null_as\": ", delimited ? options->null_as : NULL);
+	append_string(json, ",\n  \"null_as\": ",
+				  delimited ? options->format.null_as : NULL);
 	append_string(json, ",\n  \"compression\": ",
-				  export_compression_names[options->compression]);
+				  compression_names[options->format.compression]);
 	append_string(
 		json, ",\n  \"checksum\": ", export_checksum_names[options->checksum]);
 }
@@ -70,7 +70,7 @@ describe_columns(StringInfo json, TupleDesc desc)
 }
 
 static void
-describe_files(StringInfo json, const ExportPath *path, List *files)
+describe_files(StringInfo json, const ServerPath *path, List *files)
 {
 	int64 rows = 0;
 	ListCell *cell;
@@ -94,20 +94,17 @@ describe_files(StringInfo json, const ExportPath *path, List *files)
 }
 
 static void
-write_member(const Stage *stage, int member, StringInfo contents)
+write_member(Destination *destination, int member, StringInfo contents)
 {
-	char path[MAXPGPATH];
-
-	stage_member(stage->directory, member, path);
-	file_write(path, 0, contents->data, contents->len);
+	destination->write(destination, member, 0, contents->data, contents->len);
 	if (contents->len > 0)
-		file_start_sync(path);
+		destination->flush(destination, member);
 	resetStringInfo(contents);
 }
 
-/* Stage the input for "sha256sum -c", which may be empty, and the manifest. */
+/* Write the input for "sha256sum -c", which may be empty, and the manifest. */
 void
-manifest_write(const Stage *stage, const ExportOptions *options,
+manifest_write(Destination *destination, const ExportOptions *options,
 			   TupleDesc desc, List *files)
 {
 	StringInfoData contents;
@@ -119,18 +116,19 @@ manifest_write(const Stage *stage, const ExportOptions *options,
 		ExportedFile *file = lfirst(cell);
 		char name[MAXPGPATH];
 
-		appendStringInfo(&contents, "%s  %s\n", file->digest,
-						 path_member_name(&stage->path, file->number, name));
+		appendStringInfo(
+			&contents, "%s  %s\n", file->digest,
+			path_member_name(&destination->path, file->number, name));
 	}
-	write_member(stage, MEMBER_SUMS, &contents);
+	write_member(destination, MEMBER_SUMS, &contents);
 
 	appendStringInfoString(&contents,
 						   "{\n  \"manifest_version\": " MANIFEST_VERSION);
 	describe_format(&contents, options);
 	describe_columns(&contents, desc);
-	describe_files(&contents, &stage->path, files);
+	describe_files(&contents, &destination->path, files);
 	appendStringInfoString(&contents, "\n}\n");
-	write_member(stage, MEMBER_MANIFEST, &contents);
+	write_member(destination, MEMBER_MANIFEST, &contents);
 }
 
 /* A field of a JSON object, as JSON; "null" if it has none. */
@@ -200,7 +198,7 @@ read_manifest(const char *manifest)
 
 /* Does this member exist?  If it does, it must be one that we may replace. */
 static bool
-check_member(const ExportPath *path, int member, bool replace)
+check_member(const ServerPath *path, int member, bool replace)
 {
 	char file[MAXPGPATH];
 	struct stat status;
@@ -227,7 +225,7 @@ check_member(const ExportPath *path, int member, bool replace)
  * the first number that is missing.
  */
 ExportSet
-find_old_set(const ExportPath *path, bool replace)
+find_old_set(const ServerPath *path, bool replace)
 {
 	char manifest[MAXPGPATH];
 	ExportSet set = {0};

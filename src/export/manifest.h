@@ -7,10 +7,12 @@
 
 #include "access/tupdesc.h"
 
-#include "export/stage.h"
+#include "export/destination.h"
+#include "export/options.h"
 
-extern void manifest_write(const Stage *stage, const ExportOptions *options,
-						   TupleDesc desc, List *files);
-extern ExportSet find_old_set(const ExportPath *path, bool replace);
+extern void manifest_write(Destination *destination,
+						   const ExportOptions *options, TupleDesc desc,
+						   List *files);
+extern ExportSet find_old_set(const ServerPath *path, bool replace);
 
 #endif /* STARLOAD_EXPORT_MANIFEST_H */

@@ -1,15 +1,39 @@
 /*
  * options.h
- *	  Checking an export's options against each other, and their defaults.
+ *	  What an export is asked for, and what it reports.
  */
 #ifndef STARLOAD_EXPORT_OPTIONS_H
 #define STARLOAD_EXPORT_OPTIONS_H
 
-#include "export/export.h"
+#include "format/format.h"
 
-/* A worksheet's rows, less one for the header. */
-#define EXCEL_MAX_ROWS 1048575
+typedef enum ExportChecksum
+{
+	EXPORT_NO_CHECKSUM,
+	EXPORT_CRC32C,
+	EXPORT_SHA256
+} ExportChecksum;
 
-extern void options_complete(ExportRequest *request);
+/* The words for those values, ending with NULL. */
+extern const char *const export_checksum_names[];
+
+/* What decides the files' bytes.  It holds no pointer: workers get a copy. */
+typedef struct ExportOptions
+{
+	int64 max_rows;	 /* 0 for no limit */
+	int64 max_bytes; /* 0 for no limit */
+	int files;		 /* 0 unless rows are dealt round-robin */
+	FormatOptions format;
+	ExportChecksum checksum;
+} ExportOptions;
+
+typedef struct ExportedFile
+{
+	int number;
+	char *path;
+	int64 rows;
+	int64 bytes;
+	char *digest; /* hexadecimal; NULL without a checksum */
+} ExportedFile;
 
 #endif /* STARLOAD_EXPORT_OPTIONS_H */

@@ -12,26 +12,21 @@
 #include "jit/jit.h"
 #include "utils/snapmgr.h"
 
+#include "base/settings.h"
 #include "export/ranges.h"
 #include "parallel/worker_safety.h"
 #include "scan/block_ranges.h"
 
-typedef struct Producer
+typedef struct RangeExport
 {
 	Sink *sink;
 	PageScan *pages;
 	const ScanState *scan; /* the last one */
-	bool by_pages;		   /* or does that compute its columns? */
-} Producer;
+	bool by_pages;		   /* can its rows be read from its pages? */
+} RangeExport;
 
 PGDLLEXPORT void starload_export_ranges_main(dsm_segment *segment,
 											 shm_toc *toc);
-
-bool
-ranges_can_read(const RowSource *source)
-{
-	return plan_only_scans_heaps(source_plan(source));
-}
 
 static void
 export_pages(ScanState *scan, PageScan *pages, Sink *sink)
@@ -47,16 +42,16 @@ export_pages(ScanState *scan, PageScan *pages, Sink *sink)
 static void
 export_range(ScanState *scan, uint64 chunk, void *arg)
 {
-	Producer *producer = arg;
-	Sink *sink = producer->sink;
+	RangeExport *state = arg;
+	Sink *sink = state->sink;
 
-	if (producer->scan != scan)
-		producer->by_pages = page_scan_supports(scan->ps.plan);
-	producer->scan = scan;
+	if (state->scan != scan)
+		state->by_pages = page_scan_supports(scan->ps.plan);
+	state->scan = scan;
 
 	sink_begin_chunk(sink, chunk);
-	if (producer->by_pages)
-		export_pages(scan, producer->pages, sink);
+	if (state->by_pages)
+		export_pages(scan, state->pages, sink);
 	else
 		for (TupleTableSlot *row = ExecProcNode(&scan->ps); !TupIsNull(row);
 			 row = ExecProcNode(&scan->ps))
@@ -67,13 +62,14 @@ export_range(ScanState *scan, uint64 chunk, void *arg)
 static void
 export_free_ranges(BlockRanges *ranges, List *scans, Sink *sink)
 {
-	Producer producer = {
+	RangeExport state = {
 		sink, page_scan_create(select_first_columns(sink_width(sink)), NULL)};
 
-	block_ranges_read(ranges, scans, export_range, &producer);
+	block_ranges_read(ranges, scans, export_range, &state);
 }
 
-void
+/* Returns false, having done nothing, unless the source only scans tables. */
+bool
 export_ranges(const ExportJob *job)
 {
 	Statement *statement = job->source->statement;
@@ -81,6 +77,10 @@ export_ranges(const ExportJob *job)
 	List *scans;
 	BlockRanges *ranges;
 	int workers;
+
+	if (!starload_bulk || !plan_only_scans_heaps(plan))
+		return false;
+	elog(DEBUG1, "exporting in ranges of blocks");
 
 	/* Every process would compile every partition's expressions. */
 	plan->jitFlags = PGJIT_NONE;
@@ -95,8 +95,9 @@ export_ranges(const ExportJob *job)
 
 	if (workers > 0 && workers_can_scan(scans) && team_can_format(job))
 	{
-		Team *team = team_create(job, "starload_export_ranges_main", workers,
-								 plan, block_ranges_size(scans));
+		ExportTeam *team =
+			team_create(job, "starload_export_ranges_main", workers, plan,
+						block_ranges_size(scans));
 
 		memcpy(team->area, ranges, block_ranges_size(scans));
 		LaunchParallelWorkers(team->context);
@@ -107,6 +108,7 @@ export_ranges(const ExportJob *job)
 		export_free_ranges(ranges, scans, job->sink);
 
 	statement_end(statement);
+	return true;
 }
 
 void

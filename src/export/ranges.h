@@ -7,7 +7,6 @@
 
 #include "export/team.h"
 
-extern bool ranges_can_read(const RowSource *source);
-extern void export_ranges(const ExportJob *job);
+extern bool export_ranges(const ExportJob *job);
 
 #endif /* STARLOAD_EXPORT_RANGES_H */

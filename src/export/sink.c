@@ -7,7 +7,7 @@
  *
  *	1. formats its rows into private memory,
  *	2. in turn, asks the splitter which files they go to,
- *	3. gathers and compresses each file's piece,
+ *	3. gathers each file's piece and has the format encode it,
  *	4. in turn, claims each piece's place in its file and extends the CRC,
  *	5. writes the pieces.
  *
@@ -18,20 +18,13 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "pgstat.h"
-#include "port/atomics.h"
 #include "port/pg_crc32c.h"
-#include "storage/condition_variable.h"
 #include "utils/memutils.h"
 
 #include "base/settings.h"
-#include "export/file.h"
 #include "export/sink.h"
 #include "export/split.h"
-#include "export/stage.h"
-#include "format/compress.h"
-#include "format/format.h"
+#include "parallel/handover.h"
 
 /* A chunk should stay in the processor's cache, */
 #define CHUNK_BYTES (512 * 1024)
@@ -39,15 +32,9 @@
 #define PIECE_BYTES (128 * 1024)
 #define MAX_PART_BYTES (64 * 1024 * 1024)
 
-/* Progress reads the clock: for each early row, which may be slow to come. */
+/* Reporting reads the clock, so only the first rows are each reported. */
 #define PROGRESS_ROWS 1024
 #define PROGRESS_STEP 256
-
-typedef struct Turn
-{
-	pg_atomic_uint64 chunk; /* whose turn it is */
-	ConditionVariable passed;
-} Turn;
 
 typedef struct FileTally
 {
@@ -60,39 +47,34 @@ typedef struct FileTally
 struct SinkState
 {
 	ExportOptions options;
-	char directory[MAXPGPATH];
 	pg_atomic_uint64 rows_by_workers;
 	pg_atomic_uint64 bytes;
 
-	Turn splitting;
-	Splitter splitter; /* for the holder of that turn */
-	Turn claiming;
+	SharedCount splitting; /* chunks that are past step 2 */
+	Splitter splitter;	   /* for the process that has the next one */
+	SharedCount claiming;  /* chunks that are past step 4 */
 	FileTally files[FLEXIBLE_ARRAY_MEMBER]; /* likewise */
 };
 
 /* Bytes that go to one place in one file. */
-typedef struct Piece
+typedef struct FilePiece
 {
 	int file;
 	bool begins_file;
 	int rows;
-	StringInfo buffer; /* which can move as it grows */
-	int start;
-	int length;
-	ContentSum content;
+	FileBytes bytes;
 	int64 offset; /* in the file */
-} Piece;
+} FilePiece;
 
 struct Sink
 {
 	SinkState *state;
-	Formatter *formatter;
-	Compressor *compressor; /* NULL for none */
-	Progress *progress;		/* NULL in a worker */
+	FormatWriter *writer;
+	Destination *destination;
+	Progress *progress; /* NULL in a worker */
 	int64 own_rows;
 	Size part_bytes;
 	MemoryContext part_context;
-	StringInfoData header;
 
 	uint64 chunk;
 	int rows;
@@ -100,32 +82,8 @@ struct Sink
 	uint32 *offsets;	 /* of each row in text, and of the end */
 	int max_rows;		 /* that offsets has room for */
 	StringInfoData gathered;
-	StringInfoData compressed;
+	StringInfoData encoded;
 };
-
-static void
-turn_init(Turn *turn)
-{
-	pg_atomic_init_u64(&turn->chunk, 0);
-	ConditionVariableInit(&turn->passed);
-}
-
-/* If an earlier chunk's process fails, the interrupt ends this wait. */
-static void
-turn_await(Turn *turn, uint64 chunk)
-{
-	while (pg_atomic_read_u64(&turn->chunk) != chunk)
-		ConditionVariableSleep(&turn->passed, PG_WAIT_EXTENSION);
-	ConditionVariableCancelSleep();
-	pg_memory_barrier();
-}
-
-static void
-turn_pass(Turn *turn)
-{
-	pg_atomic_fetch_add_u64(&turn->chunk, 1);
-	ConditionVariableBroadcast(&turn->passed);
-}
 
 static void
 report_progress(Sink *sink, Progress *progress)
@@ -137,38 +95,23 @@ report_progress(Sink *sink, Progress *progress)
 	progress_advance(progress, rows - progress->rows);
 }
 
-/* Complete a piece whose plain bytes are given, and add it to pieces. */
 static List *
-add_piece(Sink *sink, List *pieces, Piece plain)
+add_piece(List *pieces, FilePiece piece)
 {
-	Piece *piece = palloc(sizeof(Piece));
-
-	*piece = plain;
-	if (sink->compressor != NULL)
-	{
-		piece->buffer = &sink->compressed;
-		piece->start = sink->compressed.len;
-		piece->content =
-			compress_piece(sink->compressor, plain.buffer->data + plain.start,
-						   plain.length, plain.begins_file, &sink->compressed);
-		piece->length = sink->compressed.len - piece->start;
-		resetStringInfo(&sink->gathered);
-	}
-	return lappend(pieces, piece);
+	return lappend(
+		pieces, memcpy(palloc(sizeof(FilePiece)), &piece, sizeof(FilePiece)));
 }
 
 static List *
 add_header(Sink *sink, List *pieces, int file)
 {
-	return add_piece(sink, pieces,
-					 (Piece){.file = file,
-							 .begins_file = true,
-							 .buffer = &sink->header,
-							 .length = sink->header.len});
+	return add_piece(pieces, (FilePiece){file, true, 0,
+										 sink->writer->begin(sink->writer,
+															 &sink->encoded)});
 }
 
 static void
-gather_rows(Sink *sink, const Share *share)
+gather_rows(Sink *sink, const FileShare *share)
 {
 	const uint32 *offset = sink->offsets + share->first;
 
@@ -182,24 +125,29 @@ gather_rows(Sink *sink, const Share *share)
 }
 
 static List *
-add_rows(Sink *sink, List *pieces, const Share *share)
+add_rows(Sink *sink, List *pieces, const FileShare *share)
 {
-	Piece piece = {.file = share->file, .rows = share->rows};
+	FileBytes bytes = {0};
 
 	if (share->step == 1 || share->rows == 1)
 	{
-		piece.buffer = &sink->text;
-		piece.start = sink->offsets[share->first];
-		piece.length = sink->offsets[share->first + share->rows] - piece.start;
+		bytes.buffer = &sink->text;
+		bytes.start = sink->offsets[share->first];
+		bytes.length = sink->offsets[share->first + share->rows] - bytes.start;
 	}
 	else
 	{
-		piece.buffer = &sink->gathered;
-		piece.start = sink->gathered.len;
+		bytes.buffer = &sink->gathered;
+		bytes.start = sink->gathered.len;
 		gather_rows(sink, share);
-		piece.length = sink->gathered.len - piece.start;
+		bytes.length = sink->gathered.len - bytes.start;
 	}
-	return add_piece(sink, pieces, piece);
+
+	bytes = sink->writer->chunk(sink->writer, bytes, &sink->encoded);
+	if (bytes.buffer == &sink->encoded)
+		resetStringInfo(&sink->gathered);
+	return add_piece(pieces,
+					 (FilePiece){share->file, false, share->rows, bytes});
 }
 
 static void
@@ -209,7 +157,7 @@ claim_places(SinkState *state, List *pieces)
 
 	foreach(cell, pieces)
 	{
-		Piece *piece = lfirst(cell);
+		FilePiece *piece = lfirst(cell);
 		FileTally *file = &state->files[piece->file - 1];
 
 		if (piece->begins_file)
@@ -219,48 +167,47 @@ claim_places(SinkState *state, List *pieces)
 		}
 		piece->offset = file->bytes;
 		file->rows += piece->rows;
-		file->bytes += piece->length;
-		content_sum_add(&file->content, piece->content);
+		file->bytes += piece->bytes.length;
+		content_sum_add(&file->content, piece->bytes.content);
 		if (state->options.checksum == EXPORT_CRC32C)
-			COMP_CRC32C(file->crc, piece->buffer->data + piece->start,
-						piece->length);
+			COMP_CRC32C(file->crc,
+						piece->bytes.buffer->data + piece->bytes.start,
+						piece->bytes.length);
 	}
 }
 
 static void
 write_pieces(Sink *sink, List *pieces)
 {
-	char path[MAXPGPATH];
 	ListCell *cell;
 
 	foreach(cell, pieces)
 	{
-		Piece *piece = lfirst(cell);
+		FilePiece *piece = lfirst(cell);
 
-		file_write(stage_member(sink->state->directory, piece->file, path),
-				   piece->offset, piece->buffer->data + piece->start,
-				   piece->length);
-		pg_atomic_fetch_add_u64(&sink->state->bytes, piece->length);
+		sink->destination->write(sink->destination, piece->file, piece->offset,
+								 piece->bytes.buffer->data +
+									 piece->bytes.start,
+								 piece->bytes.length);
+		pg_atomic_fetch_add_u64(&sink->state->bytes, piece->bytes.length);
 	}
 	resetStringInfo(&sink->gathered);
-	resetStringInfo(&sink->compressed);
+	resetStringInfo(&sink->encoded);
 }
 
-/* Leave no tail of a large file for the end, when nothing overlaps it. */
+/* Flush the file that this part completes, while other work overlaps that. */
 static void
-send_off_full_files(const SinkState *state, List *shares)
+flush_full_file(Destination *destination, List *shares)
 {
-	char path[MAXPGPATH];
 	ListCell *cell;
 
 	foreach(cell, shares)
 	{
-		Share *share = lfirst(cell);
+		FileShare *share = lfirst(cell);
 
 		if (share->begins_file)
 		{
-			file_start_sync(
-				stage_member(state->directory, share->file - 1, path));
+			destination->flush(destination, share->file - 1);
 			return;
 		}
 	}
@@ -276,28 +223,28 @@ write_part(Sink *sink, bool last)
 	List *pieces = NIL;
 	ListCell *cell;
 
-	turn_await(&state->splitting, sink->chunk);
+	shared_count_await(&state->splitting, sink->chunk);
 	shares = split_rows(&state->splitter, &state->options, sink->offsets,
 						sink->rows);
 	if (last)
-		turn_pass(&state->splitting);
+		shared_count_advance(&state->splitting);
 
 	foreach(cell, shares)
 	{
-		Share *share = lfirst(cell);
+		FileShare *share = lfirst(cell);
 
 		if (share->begins_file)
 			pieces = add_header(sink, pieces, share->file);
 		pieces = add_rows(sink, pieces, share);
 	}
 
-	turn_await(&state->claiming, sink->chunk);
+	shared_count_await(&state->claiming, sink->chunk);
 	claim_places(state, pieces);
 	if (last)
-		turn_pass(&state->claiming);
+		shared_count_advance(&state->claiming);
 
 	write_pieces(sink, pieces);
-	send_off_full_files(state, shares);
+	flush_full_file(sink->destination, shares);
 	if (sink->progress != NULL)
 		report_progress(sink, sink->progress);
 	else
@@ -329,13 +276,13 @@ sink_begin_chunk(Sink *sink, uint64 number)
 int
 sink_width(const Sink *sink)
 {
-	return formatter_width(sink->formatter);
+	return sink->writer->columns;
 }
 
 void
 sink_add_values(Sink *sink, const Datum *values, const bool *nulls)
 {
-	format_row(sink->formatter, values, nulls, &sink->text);
+	sink->writer->add_row(sink->writer, values, nulls, &sink->text);
 
 	if (unlikely(sink->rows == sink->max_rows))
 	{
@@ -371,16 +318,16 @@ sink_end_chunk(Sink *sink)
 
 /* Join in the work of the sink that created state. */
 Sink *
-sink_attach(SinkState *state, TupleDesc desc)
+sink_attach(SinkState *state, TupleDesc desc, Destination *destination)
 {
 	Sink *sink = palloc0(sizeof(Sink));
 
 	sink->state = state;
-	sink->formatter = formatter_create(&state->options, desc);
-	if (state->options.compression != EXPORT_UNCOMPRESSED)
-		sink->compressor = compressor_create(state->options.compression);
+	sink->destination = destination;
+	sink->writer = formats[state->options.format.kind].create_writer(
+		&state->options.format, desc);
 
-	/* A part can be in memory three times: formatted, gathered, compressed. */
+	/* A part can be in memory three times: formatted, gathered, encoded. */
 	sink->part_bytes =
 		Max(2 * CHUNK_BYTES, Min(memory_budget() / 4, MAX_PART_BYTES));
 	sink->part_context = AllocSetContextCreate(
@@ -389,9 +336,7 @@ sink_attach(SinkState *state, TupleDesc desc)
 	sink->offsets = palloc0((sink->max_rows + 1) * sizeof(uint32));
 	initStringInfo(&sink->text);
 	initStringInfo(&sink->gathered);
-	initStringInfo(&sink->compressed);
-	initStringInfo(&sink->header);
-	format_header(sink->formatter, &sink->header);
+	initStringInfo(&sink->encoded);
 	return sink;
 }
 
@@ -401,24 +346,23 @@ state_size(int files)
 	return offsetof(SinkState, files) + files * sizeof(FileTally);
 }
 
-/* Start the files in directory, which is a stage's. */
+/* Begin the files that exist even if there are no rows. */
 Sink *
 sink_create(const ExportOptions *options, TupleDesc desc,
-			const char *directory, Progress *progress)
+			Destination *destination, Progress *progress)
 {
 	SinkState *state = palloc(state_size(split_file_limit(options)));
 	Sink *sink;
 
 	state->options = *options;
-	strlcpy(state->directory, directory, MAXPGPATH);
 	pg_atomic_init_u64(&state->rows_by_workers, 0);
 	pg_atomic_init_u64(&state->bytes, 0);
-	turn_init(&state->splitting);
-	turn_init(&state->claiming);
+	shared_count_init(&state->splitting);
+	shared_count_init(&state->claiming);
 
-	sink = sink_attach(state, desc);
+	sink = sink_attach(state, desc, destination);
 	sink->progress = progress;
-	splitter_init(&state->splitter, options, sink->header.len);
+	splitter_init(&state->splitter, options, sink->writer->header_bytes);
 
 	for (int file = 1; file <= state->splitter.files; file++)
 	{
@@ -449,12 +393,15 @@ sink_move_state(Sink *sink, SinkState *place)
 static void
 write_trailer(Sink *sink, int file)
 {
-	Piece piece = {.file = file, .buffer = &sink->compressed};
-	List *pieces = list_make1(&piece);
+	FilePiece piece = {file, false, 0,
+					   sink->writer->end(sink->writer,
+										 sink->state->files[file - 1].content,
+										 &sink->encoded)};
+	List *pieces;
 
-	compress_trailer(sink->compressor, sink->state->files[file - 1].content,
-					 &sink->compressed);
-	piece.length = sink->compressed.len;
+	if (piece.bytes.length == 0)
+		return;
+	pieces = list_make1(&piece);
 	claim_places(sink->state, pieces);
 	write_pieces(sink, pieces);
 	list_free(pieces);
@@ -466,14 +413,12 @@ finish_file(Sink *sink, int number)
 	SinkState *state = sink->state;
 	FileTally *tally = &state->files[number - 1];
 	ExportedFile *file = palloc0(sizeof(ExportedFile));
-	char path[MAXPGPATH];
 
-	stage_member(state->directory, number, path);
 	file->number = number;
 	file->rows = tally->rows;
 	file->bytes = tally->bytes;
 	if (state->options.checksum == EXPORT_SHA256)
-		file->digest = file_sha256(path);
+		file->digest = sink->destination->sha256(sink->destination, number);
 	else if (state->options.checksum == EXPORT_CRC32C)
 	{
 		FIN_CRC32C(tally->crc);
@@ -489,15 +434,13 @@ List *
 sink_finish(Sink *sink)
 {
 	int count = sink->state->splitter.files;
-	char path[MAXPGPATH];
 	List *files = NIL;
 
 	report_progress(sink, sink->progress);
 	for (int number = 1; number <= count; number++)
 	{
-		if (sink->compressor != NULL)
-			write_trailer(sink, number);
-		file_start_sync(stage_member(sink->state->directory, number, path));
+		write_trailer(sink, number);
+		sink->destination->flush(sink->destination, number);
 	}
 	for (int number = 1; number <= count; number++)
 		files = lappend(files, finish_file(sink, number));

@@ -7,8 +7,8 @@
 
 #include "executor/tuptable.h"
 
-#include "base/progress.h"
-#include "export/export.h"
+#include "export/destination.h"
+#include "export/options.h"
 
 /* One process's end of the files. */
 typedef struct Sink Sink;
@@ -17,7 +17,7 @@ typedef struct Sink Sink;
 typedef struct SinkState SinkState;
 
 extern Sink *sink_create(const ExportOptions *options, TupleDesc desc,
-						 const char *directory, Progress *progress);
+						 Destination *destination, Progress *progress);
 extern List *sink_finish(Sink *sink);
 
 extern int sink_width(const Sink *sink);
@@ -30,6 +30,7 @@ extern void sink_end_chunk(Sink *sink);
 
 extern Size sink_state_size(const Sink *sink);
 extern void sink_move_state(Sink *sink, SinkState *place);
-extern Sink *sink_attach(SinkState *state, TupleDesc desc);
+extern Sink *sink_attach(SinkState *state, TupleDesc desc,
+						 Destination *destination);
 
 #endif /* STARLOAD_EXPORT_SINK_H */

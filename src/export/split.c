@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "export/file.h"
 #include "export/split.h"
 
 /* The caller begins the first splitter->files files, rows or no rows. */
@@ -32,9 +33,9 @@ split_file_limit(const ExportOptions *options)
 }
 
 static List *
-add_share(List *shares, Share share)
+add_share(List *shares, FileShare share)
 {
-	Share *copy = palloc(sizeof(Share));
+	FileShare *copy = palloc(sizeof(FileShare));
 
 	*copy = share;
 	return lappend(shares, copy);
@@ -52,16 +53,17 @@ deal_rows(const Splitter *splitter, const ExportOptions *options, int rows)
 		ereport(
 			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 			errmsg("a file in format \"%s\" holds at most %lld rows",
-				   export_format_names[options->format],
+				   format_names[options->format.kind],
 				   (long long) options->max_rows),
 			errhint("Ask for more than %d files, or leave files out.", files));
 
 	for (int row = 0; row < Min(rows, files); row++)
 		shares = add_share(
-			shares, (Share){.file = (int) ((splitter->rows + row) % files) + 1,
-							.first = row,
-							.step = files,
-							.rows = (rows - row + files - 1) / files});
+			shares,
+			(FileShare){.file = (int) ((splitter->rows + row) % files) + 1,
+						.first = row,
+						.step = files,
+						.rows = (rows - row + files - 1) / files});
 	return shares;
 }
 
@@ -113,13 +115,13 @@ fill_files(Splitter *splitter, const ExportOptions *options,
 			begin_file(splitter);
 			continue;
 		}
-		shares =
-			add_share(shares, (Share){.file = splitter->files,
-									  .begins_file = splitter->files > 1 &&
-													 splitter->last_rows == 0,
-									  .first = row,
-									  .step = 1,
-									  .rows = fit});
+		shares = add_share(shares,
+						   (FileShare){.file = splitter->files,
+									   .begins_file = splitter->files > 1 &&
+													  splitter->last_rows == 0,
+									   .first = row,
+									   .step = 1,
+									   .rows = fit});
 		splitter->last_rows += fit;
 		splitter->last_bytes += offsets[row + fit] - offsets[row];
 		row += fit;
@@ -128,7 +130,7 @@ fill_files(Splitter *splitter, const ExportOptions *options,
 }
 
 /*
- * Divide the next batch into Shares.  Row i of it has the bytes from
+ * Divide the next batch into FileShares.  Row i of it has the bytes from
  * offsets[i] to offsets[i + 1].
  */
 List *

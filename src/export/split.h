@@ -5,7 +5,9 @@
 #ifndef STARLOAD_EXPORT_SPLIT_H
 #define STARLOAD_EXPORT_SPLIT_H
 
-#include "export/export.h"
+#include "nodes/pg_list.h"
+
+#include "export/options.h"
 
 /* All that the rule needs to know of the rows so far. */
 typedef struct Splitter
@@ -18,14 +20,14 @@ typedef struct Splitter
 } Splitter;
 
 /* Rows first, first + step, ... of a batch, which go to one file. */
-typedef struct Share
+typedef struct FileShare
 {
 	int file;
 	bool begins_file;
 	int first;
 	int step;
 	int rows;
-} Share;
+} FileShare;
 
 extern void splitter_init(Splitter *splitter, const ExportOptions *options,
 						  int header_bytes);

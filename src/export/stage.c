@@ -6,7 +6,7 @@
  *
  *	lock	flock()ed by the export that owns the stage, in whatever database
  *			or cluster; the kernel lets go of it when the process dies
- *	new.N	member N of the new set (see path.h), until it is moved out
+ *	new.N	member N of the new set (see file.h), until it is moved out
  *	old.N	member N of the set that is being replaced, once it is moved in
  *
  * Publishing moves the old members in, manifest first, and then the new ones
@@ -28,7 +28,6 @@
 #include "storage/fd.h"
 #include "utils/memutils.h"
 
-#include "export/file.h"
 #include "export/stage.h"
 
 #define LOCK_NAME "lock"
@@ -45,7 +44,7 @@ stage_member(const char *directory, int member, char result[MAXPGPATH])
 }
 
 static char *
-old_member(const Stage *stage, int member, char result[MAXPGPATH])
+old_member(const ExportStage *stage, int member, char result[MAXPGPATH])
 {
 	snprintf(result, MAXPGPATH, "%s/" OLD_PREFIX "%d", stage->directory,
 			 member);
@@ -61,7 +60,7 @@ exists(const char *path)
 }
 
 static bool
-is_staged(const Stage *stage, int member)
+is_staged(const ExportStage *stage, int member)
 {
 	char path[MAXPGPATH];
 
@@ -80,7 +79,7 @@ move(const char *from, const char *to, int elevel)
 }
 
 static bool
-withdraw_new(const Stage *stage, int member, int elevel)
+withdraw_new(const ExportStage *stage, int member, int elevel)
 {
 	char from[MAXPGPATH];
 	char to[MAXPGPATH];
@@ -90,7 +89,7 @@ withdraw_new(const Stage *stage, int member, int elevel)
 }
 
 static bool
-restore_old(const Stage *stage, int member, int elevel)
+restore_old(const ExportStage *stage, int member, int elevel)
 {
 	char from[MAXPGPATH];
 	char to[MAXPGPATH];
@@ -100,7 +99,8 @@ restore_old(const Stage *stage, int member, int elevel)
 }
 
 static bool
-restore_unless_manifest(const Stage *stage, const char *entry, int elevel)
+restore_unless_manifest(const ExportStage *stage, const char *entry,
+						int elevel)
 {
 	int member;
 
@@ -119,7 +119,7 @@ remove_file(const char *path, int elevel)
 }
 
 static bool
-remove_unless_lock(const Stage *stage, const char *entry, int elevel)
+remove_unless_lock(const ExportStage *stage, const char *entry, int elevel)
 {
 	char path[MAXPGPATH];
 
@@ -128,8 +128,9 @@ remove_unless_lock(const Stage *stage, const char *entry, int elevel)
 }
 
 static bool
-for_each_entry(const Stage *stage,
-			   bool (*action)(const Stage *, const char *, int), int elevel)
+for_each_entry(const ExportStage *stage,
+			   bool (*action)(const ExportStage *, const char *, int),
+			   int elevel)
 {
 	DIR *directory = AllocateDir(stage->directory);
 	struct dirent *entry;
@@ -144,7 +145,7 @@ for_each_entry(const Stage *stage,
 
 /* Put back whatever an unfinished stage_publish() has moved. */
 static bool
-undo_moves(const Stage *stage, int elevel)
+undo_moves(const ExportStage *stage, int elevel)
 {
 	int member = 1;
 
@@ -164,7 +165,7 @@ undo_moves(const Stage *stage, int elevel)
 
 /* Empty the stage.  If that fails, what is left is for the next export. */
 static bool
-clear_stage(const Stage *stage, int elevel)
+clear_stage(const ExportStage *stage, int elevel)
 {
 	char manifest[MAXPGPATH];
 
@@ -177,7 +178,7 @@ clear_stage(const Stage *stage, int elevel)
 
 /* Remove the stage and free it.  This never throws an error. */
 void
-stage_close(Stage *stage)
+stage_close(ExportStage *stage)
 {
 	char lock[MAXPGPATH];
 
@@ -211,7 +212,7 @@ close_abandoned_stages(ResourceReleasePhase phase, bool commit, bool top_level,
 		return;
 	dlist_foreach_modify(iter, &open_stages)
 	{
-		Stage *stage = dlist_container(Stage, link, iter.cur);
+		ExportStage *stage = dlist_container(ExportStage, link, iter.cur);
 
 		if (stage->owner == CurrentResourceOwner)
 			stage_close(stage);
@@ -220,7 +221,7 @@ close_abandoned_stages(ResourceReleasePhase phase, bool commit, bool top_level,
 
 /* Only a directory of our own account is trusted to say what to move. */
 static void
-make_directory(const Stage *stage)
+make_directory(const ExportStage *stage)
 {
 	struct stat status;
 
@@ -244,7 +245,7 @@ make_directory(const Stage *stage)
 
 /* False if the stage's last owner removed it while we were getting in. */
 static bool
-take_lock(Stage *stage)
+take_lock(ExportStage *stage)
 {
 	char path[MAXPGPATH];
 	struct stat locked;
@@ -284,17 +285,17 @@ take_lock(Stage *stage)
  * Get the path's stage for ourselves, and clear away what a crashed export
  * left there.  An abort closes the stage.
  */
-Stage *
-stage_open(const ExportPath *path)
+ExportStage *
+stage_open(const ServerPath *path)
 {
 	static bool registered = false;
-	Stage *stage;
+	ExportStage *stage;
 
 	if (!registered)
 		RegisterResourceReleaseCallback(close_abandoned_stages, NULL);
 	registered = true;
 
-	stage = MemoryContextAlloc(TopMemoryContext, sizeof(Stage));
+	stage = MemoryContextAlloc(TopMemoryContext, sizeof(ExportStage));
 	stage->path = *path;
 	snprintf(stage->directory, MAXPGPATH, "%s/.%s.starload", path->directory,
 			 path->name);
@@ -319,7 +320,7 @@ first_member(ExportSet set)
 }
 
 static void
-retire_old(const Stage *stage, int member)
+retire_old(const ExportStage *stage, int member)
 {
 	char from[MAXPGPATH];
 	char to[MAXPGPATH];
@@ -330,7 +331,7 @@ retire_old(const Stage *stage, int member)
 }
 
 static void
-publish_new(const Stage *stage, int member)
+publish_new(const ExportStage *stage, int member)
 {
 	char from[MAXPGPATH];
 	char to[MAXPGPATH];
@@ -353,7 +354,7 @@ publish_new(const Stage *stage, int member)
  * system they share one commit.
  */
 void
-stage_sync(const Stage *stage, ExportSet set, Progress *progress)
+stage_sync(const ExportStage *stage, ExportSet set, Progress *progress)
 {
 	char path[MAXPGPATH];
 
@@ -374,7 +375,7 @@ stage_sync(const Stage *stage, ExportSet set, Progress *progress)
  * failure, each step must be on disk if any part of the next one is.
  */
 void
-stage_publish(const Stage *stage, ExportSet set, ExportSet old)
+stage_publish(const ExportStage *stage, ExportSet set, ExportSet old)
 {
 	if (old.files > 0)
 	{

@@ -9,22 +9,24 @@
 #include "utils/resowner.h"
 
 #include "base/progress.h"
-#include "format/path.h"
+#include "export/file.h"
 
-typedef struct Stage
+typedef struct ExportStage
 {
-	ExportPath path;
+	ServerPath path;
 	char directory[MAXPGPATH];
 	int lock; /* descriptor of the lock file, or -1 */
 	ResourceOwner owner;
 	dlist_node link;
-} Stage;
+} ExportStage;
 
-extern Stage *stage_open(const ExportPath *path);
+extern ExportStage *stage_open(const ServerPath *path);
 extern char *stage_member(const char *directory, int member,
 						  char result[MAXPGPATH]);
-extern void stage_sync(const Stage *stage, ExportSet set, Progress *progress);
-extern void stage_publish(const Stage *stage, ExportSet set, ExportSet old);
-extern void stage_close(Stage *stage);
+extern void stage_sync(const ExportStage *stage, ExportSet set,
+					   Progress *progress);
+extern void stage_publish(const ExportStage *stage, ExportSet set,
+						  ExportSet old);
+extern void stage_close(ExportStage *stage);
 
 #endif /* STARLOAD_EXPORT_STAGE_H */

@@ -8,20 +8,22 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/cost.h"
 #include "parser/parse_coerce.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "export/directory.h"
 #include "export/team.h"
 
 enum
 {
 	SINK_AREA,
+	ADDRESS_AREA,
 	OWN_AREA
 };
 
@@ -32,14 +34,13 @@ enum
 int
 team_size(const ExportJob *job, uint64 chunks)
 {
-	bool compressed = job->options->compression != EXPORT_UNCOMPRESSED;
+	bool compressed = job->options->format.compression != COMPRESSION_NONE;
+	uint64 wanted = job->jobs > 0 ?
+						Max(chunks, 1) - 1 :
+						chunks / (compressed ? 2 : CHUNKS_PER_WORKER);
 
-	if (!IsUnderPostmaster || IsInParallelMode() || chunks < 2)
-		return 0;
-	if (job->jobs == 0)
-		return parallel_job_workers((int64) chunks /
-									(compressed ? 2 : CHUNKS_PER_WORKER));
-	return (int) Min(Min(job->jobs - 1, chunks - 1), max_parallel_workers);
+	return parallel_team_size((int64) wanted, job->jobs,
+							  max_parallel_workers_per_gather);
 }
 
 static bool prints_safely(Oid type, bool json);
@@ -93,23 +94,26 @@ prints_safely(Oid type, bool json)
 bool
 team_can_format(const ExportJob *job)
 {
-	return columns_print_safely(job->source->desc,
-								job->options->format == EXPORT_JSONL);
+	return columns_print_safely(
+		job->source->desc, formats[job->options->format.kind].casts_to_json);
 }
 
 /* As parallel_job_create(), with the job's sink shared too. */
-Team *
+ExportTeam *
 team_create(const ExportJob *job, const char *function, int workers,
 			void *node, Size area_size)
 {
-	Team *team = palloc(sizeof(Team));
-	Size sizes[] = {
-		[SINK_AREA] = sink_state_size(job->sink), [OWN_AREA] = area_size};
+	ExportTeam *team = palloc(sizeof(ExportTeam));
+	Size sizes[] = {[SINK_AREA] = sink_state_size(job->sink),
+					[ADDRESS_AREA] = strlen(job->destination->address) + 1,
+					[OWN_AREA] = area_size};
 
 	team->context =
 		parallel_job_create(function, workers, node, sizes, lengthof(sizes));
 	team->sink = job->sink;
 	team->area = team_area(team->context->toc);
+	strcpy(parallel_job_area(team->context->toc, ADDRESS_AREA),
+		   job->destination->address);
 	sink_move_state(job->sink,
 					parallel_job_area(team->context->toc, SINK_AREA));
 	return team;
@@ -117,7 +121,7 @@ team_create(const ExportJob *job, const char *function, int workers,
 
 /* Wait for the workers to run out of chunks, and leave parallel mode. */
 void
-team_finish(Team *team)
+team_finish(ExportTeam *team)
 {
 	WaitForParallelWorkersToFinish(team->context);
 	sink_move_state(team->sink, palloc(sink_state_size(team->sink)));
@@ -135,5 +139,6 @@ Sink *
 team_sink(shm_toc *toc, List *target_list)
 {
 	return sink_attach(parallel_job_area(toc, SINK_AREA),
-					   ExecCleanTypeFromTL(target_list));
+					   ExecCleanTypeFromTL(target_list),
+					   directory_attach(parallel_job_area(toc, ADDRESS_AREA)));
 }

@@ -9,28 +9,29 @@
 #include "parallel/parallel_job.h"
 #include "source/source.h"
 
-/* What a way of reading the source has to go on. */
+/* What ranges.c and batches.c need to export a source. */
 typedef struct ExportJob
 {
 	RowSource *source;
 	Snapshot snapshot;
+	Destination *destination;
 	Sink *sink;
 	const ExportOptions *options;
 	int jobs; /* as the user gave it; 0 to choose */
 } ExportJob;
 
-typedef struct Team
+typedef struct ExportTeam
 {
 	ParallelContext *context;
 	Sink *sink;
 	void *area; /* shared memory for the caller's own use */
-} Team;
+} ExportTeam;
 
 extern int team_size(const ExportJob *job, uint64 chunks);
 extern bool team_can_format(const ExportJob *job);
-extern Team *team_create(const ExportJob *job, const char *function,
-						 int workers, void *node, Size area_size);
-extern void team_finish(Team *team);
+extern ExportTeam *team_create(const ExportJob *job, const char *function,
+							   int workers, void *node, Size area_size);
+extern void team_finish(ExportTeam *team);
 
 extern void *team_area(shm_toc *toc);
 extern Sink *team_sink(shm_toc *toc, List *target_list);

@@ -7,8 +7,8 @@
  * some readers stop after the first: each piece is a run of deflate blocks
  * that ends on a byte boundary, and the trailer adds the final block.
  *
- * Both use their fastest level, at which the disk or the scan sets the pace
- * soonest.
+ * Both use their fastest level, so that they keep up with the scan and the
+ *disk.
  */
 #include "postgres.h"
 
@@ -27,9 +27,11 @@
 /* deflateBound() does not count the empty block of a Z_SYNC_FLUSH. */
 #define FLUSH_BYTES 16
 
+const char *const compression_names[] = {"none", "gzip", "zstd", NULL};
+
 struct Compressor
 {
-	ExportCompression method;
+	Compression method;
 	z_stream gzip;
 	ZSTD_CCtx *zstd;
 	MemoryContextCallback cleanup;
@@ -47,7 +49,7 @@ free_library_state(void *arg)
 
 /* The result lives as long as the current memory context. */
 Compressor *
-compressor_create(ExportCompression method)
+compressor_create(Compression method)
 {
 	Compressor *compressor = palloc0(sizeof(Compressor));
 	bool ready;
@@ -58,7 +60,7 @@ compressor_create(ExportCompression method)
 	MemoryContextRegisterResetCallback(CurrentMemoryContext,
 									   &compressor->cleanup);
 
-	if (method == EXPORT_GZIP)
+	if (method == COMPRESSION_GZIP)
 		ready = deflateInit2(&compressor->gzip, LEVEL, Z_DEFLATED, -MAX_WBITS,
 							 8, Z_DEFAULT_STRATEGY) == Z_OK;
 	else
@@ -111,7 +113,7 @@ compress_piece(Compressor *compressor, const char *data, int length,
 	static const char gzip_header[] = "\x1f\x8b\x08\0\0\0\0\0\x04\x03";
 	ContentSum sum = {0};
 
-	if (compressor->method == EXPORT_GZIP && begins_file)
+	if (compressor->method == COMPRESSION_GZIP && begins_file)
 		appendBinaryStringInfo(out, gzip_header, sizeof(gzip_header) - 1);
 
 	/* Even an empty zstd file needs one frame. */
@@ -120,7 +122,7 @@ compress_piece(Compressor *compressor, const char *data, int length,
 		int step = Min(length, STEP);
 
 		CHECK_FOR_INTERRUPTS();
-		if (compressor->method == EXPORT_GZIP)
+		if (compressor->method == COMPRESSION_GZIP)
 		{
 			append_deflate_blocks(&compressor->gzip, data, step, out);
 			sum.crc = crc32(sum.crc, (const Bytef *) data, step);
@@ -150,14 +152,12 @@ append_little_endian(StringInfo out, uint32 value)
 		appendStringInfoChar(out, (char) (value >> shift));
 }
 
-/* Append what ends a file, which may be nothing. */
+/* Append what ends a gzip file.  A zstd file needs nothing. */
 void
-compress_trailer(Compressor *compressor, ContentSum sum, StringInfo out)
+gzip_trailer(ContentSum sum, StringInfo out)
 {
 	static const char final_empty_block[] = {0x03, 0x00};
 
-	if (compressor->method != EXPORT_GZIP)
-		return;
 	appendBinaryStringInfo(out, final_empty_block, sizeof(final_empty_block));
 	append_little_endian(out, sum.crc);
 	append_little_endian(out, sum.length);

@@ -7,7 +7,15 @@
 
 #include "lib/stringinfo.h"
 
-#include "export/export.h"
+typedef enum Compression
+{
+	COMPRESSION_NONE,
+	COMPRESSION_GZIP,
+	COMPRESSION_ZSTD
+} Compression;
+
+/* The words for those values, ending with NULL. */
+extern const char *const compression_names[];
 
 typedef struct Compressor Compressor;
 
@@ -18,11 +26,10 @@ typedef struct ContentSum
 	uint32 length; /* modulo 2^32 */
 } ContentSum;
 
-extern Compressor *compressor_create(ExportCompression method);
+extern Compressor *compressor_create(Compression method);
 extern ContentSum compress_piece(Compressor *compressor, const char *data,
 								 int length, bool begins_file, StringInfo out);
 extern void content_sum_add(ContentSum *sum, ContentSum piece);
-extern void compress_trailer(Compressor *compressor, ContentSum sum,
-							 StringInfo out);
+extern void gzip_trailer(ContentSum sum, StringInfo out);
 
 #endif /* STARLOAD_FORMAT_COMPRESS_H */

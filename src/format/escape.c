@@ -11,6 +11,7 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
+#include "base/settings.h"
 #include "format/escape.h"
 
 /* Text is escaped in steps, each with room for the worst case: \u0000. */
@@ -24,24 +25,31 @@ repeat_byte(int byte)
 }
 
 void
-escaper_init(Escaper *escaper, const ExportOptions *options, int columns)
+escaper_init(Escaper *escaper, const FormatOptions *options, int columns)
 {
-	ExportFormat format = options->format;
-	bool csv = format == EXPORT_CSV || format == EXPORT_EXCEL;
+	FormatKind format = options->kind;
+	bool csv = format == FORMAT_CSV || format == FORMAT_EXCEL;
 
 	escaper->options = options;
 	escaper->converts = options->encoding != GetDatabaseEncoding();
 	escaper->one_column = columns == 1;
 	escaper->null_length = csv ? strlen(options->null_as) : -1;
-	escaper->checks_start = format == EXPORT_EXCEL || (csv && columns == 1);
+	escaper->checks_start = format == FORMAT_EXCEL || (csv && columns == 1);
 
 	escaper->special[0] =
-		repeat_byte(format == EXPORT_JSONL ? '"' : options->delimiter);
+		repeat_byte(format == FORMAT_JSONL ? '"' : options->delimiter);
 	escaper->special[1] = repeat_byte(csv ? '"' : '\\');
 
 	/* Unless the sign is flipped, bytes outside ASCII are below ' ' too. */
 	escaper->flip = repeat_byte(escaper->converts ? 0 : 0x80);
 	escaper->below = repeat_byte(' ') ^ escaper->flip;
+
+	/* Without bulk every byte is suspect, so each is looked at by itself. */
+	if (!starload_bulk)
+	{
+		escaper->flip = repeat_byte(0);
+		escaper->below = escaper->special[0] = repeat_byte(PG_INT8_MAX);
+	}
 }
 
 /* Might a spreadsheet run this, perhaps after trimming it? */
@@ -114,7 +122,7 @@ put_json_byte(char *out, char c)
 /* Append text with its escapes.  Returns whether CSV needs it quoted. */
 static pg_attribute_always_inline bool
 append_body(const Escaper *escaper, StringInfo buffer, const char *data,
-			int length, ExportFormat format)
+			int length, FormatKind format)
 {
 	char delimiter = escaper->options->delimiter;
 	int encoding = escaper->options->encoding;
@@ -144,9 +152,9 @@ append_body(const Escaper *escaper, StringInfo buffer, const char *data,
 					for (int n = pg_encoding_mblen(encoding, data + at);
 						 n > 0 && at < length; n--)
 						*out++ = data[at++];
-				else if (format == EXPORT_TEXT)
+				else if (format == FORMAT_TEXT)
 					out = put_text_byte(out, data[at++], delimiter);
-				else if (format == EXPORT_JSONL)
+				else if (format == FORMAT_JSONL)
 					out = put_json_byte(out, data[at++]);
 				else
 					out = put_csv_byte(out, data[at++], delimiter,
@@ -168,13 +176,13 @@ static void
 append_csv(const Escaper *escaper, StringInfo out, const char *data,
 		   int length, bool is_number)
 {
-	const ExportOptions *options = escaper->options;
+	const FormatOptions *options = escaper->options;
 	int start = out->len;
 	bool quoted = equals(data, length, options->null_as);
 
 	/* Text that comes this way mostly needs quotes, so start with one. */
 	appendStringInfoCharMacro(out, '"');
-	if (options->format == EXPORT_EXCEL && !is_number &&
+	if (options->kind == FORMAT_EXCEL && !is_number &&
 		text_is_formula(data, length))
 	{
 		appendStringInfoChar(out, '\'');
@@ -183,7 +191,7 @@ append_csv(const Escaper *escaper, StringInfo out, const char *data,
 
 	data = convert(escaper, data, &length);
 	quoted |= escaper->one_column && equals(data, length, "\\.");
-	quoted |= append_body(escaper, out, data, length, EXPORT_CSV);
+	quoted |= append_body(escaper, out, data, length, FORMAT_CSV);
 
 	if (quoted)
 		appendStringInfoCharMacro(out, '"');
@@ -199,20 +207,20 @@ void
 append_escaped(const Escaper *escaper, StringInfo out, const char *data,
 			   int length, bool is_number)
 {
-	switch (escaper->options->format)
+	switch (escaper->options->kind)
 	{
-		case EXPORT_CSV:
-		case EXPORT_EXCEL:
+		case FORMAT_CSV:
+		case FORMAT_EXCEL:
 			append_csv(escaper, out, data, length, is_number);
 			break;
-		case EXPORT_TEXT:
+		case FORMAT_TEXT:
 			data = convert(escaper, data, &length);
-			append_body(escaper, out, data, length, EXPORT_TEXT);
+			append_body(escaper, out, data, length, FORMAT_TEXT);
 			break;
-		case EXPORT_JSONL:
+		case FORMAT_JSONL:
 			data = convert(escaper, data, &length);
 			appendStringInfoCharMacro(out, '"');
-			append_body(escaper, out, data, length, EXPORT_JSONL);
+			append_body(escaper, out, data, length, FORMAT_JSONL);
 			appendStringInfoCharMacro(out, '"');
 			break;
 	}

@@ -11,7 +11,7 @@
 
 #include "lib/stringinfo.h"
 
-#include "export/export.h"
+#include "format/format.h"
 
 /* The alignment is lowered to what palloc() gives. */
 typedef int8 Bytes16 __attribute__((vector_size(16), aligned(8)));
@@ -24,14 +24,14 @@ typedef struct Escaper
 	Bytes16 flip;
 	Bytes16 below;
 
-	const ExportOptions *options;
+	const FormatOptions *options;
 	bool converts;	   /* is the file's encoding not the database's? */
 	bool one_column;   /* then CSV must quote a lone \. */
 	int null_length;   /* CSV must quote text that looks like NULL; else -1 */
 	bool checks_start; /* can the first bytes alone call for a change? */
 } Escaper;
 
-extern void escaper_init(Escaper *escaper, const ExportOptions *options,
+extern void escaper_init(Escaper *escaper, const FormatOptions *options,
 						 int columns);
 extern bool text_is_formula(const char *data, int length);
 extern void append_converted(const Escaper *escaper, StringInfo out,

@@ -1,24 +1,20 @@
 /*
  * path.c
- *	  Where a role may export to, and the names of a set's files.
+ *	  Which files of the server a role may name.
  *
- * A role that is confined to starload.export_directory gets the same error
- * for every path outside it, so it cannot learn what exists there.
+ * A role that is confined to a directory gets the same error for every path
+ * outside it, so it cannot learn what exists there.
  */
 #include "postgres.h"
 
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "catalog/pg_authid.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/guc.h"
 
-#include "base/settings.h"
 #include "format/path.h"
-
-#define MANIFEST_SUFFIX ".manifest.json"
-#define SUMS_SUFFIX ".sha256"
 
 /* These leave room for the longest names that are made from a path. */
 #define MAX_NAME_LENGTH 240
@@ -27,14 +23,14 @@
 static const struct
 {
 	const char *ending;
-	ExportCompression compression;
-} endings[] = {{".gz", EXPORT_GZIP},
-			   {".gzip", EXPORT_GZIP},
-			   {".zst", EXPORT_ZSTD},
-			   {".zstd", EXPORT_ZSTD}};
+	Compression compression;
+} endings[] = {{".gz", COMPRESSION_GZIP},
+			   {".gzip", COMPRESSION_GZIP},
+			   {".zst", COMPRESSION_ZSTD},
+			   {".zstd", COMPRESSION_ZSTD}};
 
 /* The compression that the path's ending stands for. */
-ExportCompression
+Compression
 path_compression(const char *text)
 {
 	const char *ending = strrchr(text, '.');
@@ -42,7 +38,7 @@ path_compression(const char *text)
 	for (int i = 0; ending != NULL && i < lengthof(endings); i++)
 		if (pg_strcasecmp(ending, endings[i].ending) == 0)
 			return endings[i].compression;
-	return EXPORT_UNCOMPRESSED;
+	return COMPRESSION_NONE;
 }
 
 /* A dot that starts a name hides the file, and is no extension. */
@@ -60,42 +56,43 @@ stem_length(const char *name)
 {
 	int length = length_without_extension(name, strlen(name));
 
-	if (path_compression(name) != EXPORT_UNCOMPRESSED)
+	if (path_compression(name) != COMPRESSION_NONE)
 		length = length_without_extension(name, length);
 	return length;
 }
 
 static void
-refuse_path(const char *text, const char *detail)
+refuse_path(const PathRule *rule, const char *text, const char *detail)
 {
 	ereport(
 		ERROR, errcode(ERRCODE_INVALID_NAME),
-		errmsg("invalid export path \"%s\"", text),
+		errmsg("invalid %s path \"%s\"", rule->noun, text),
 		errdetail_internal("%s", detail),
 		errhint("Give a full path on the server, such as /data/sales.csv."));
 }
 
 static void
-check_length(const char *directory, const char *name)
+check_length(const PathRule *rule, const char *directory, const char *name)
 {
 	if (strlen(name) > MAX_NAME_LENGTH ||
 		strlen(directory) + strlen(name) > MAX_PATH_LENGTH)
 		ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
-				errmsg("export path is too long"),
+				errmsg("%s path is too long", rule->noun),
 				errdetail("A path may have %d bytes, and its last part %d.",
 						  MAX_PATH_LENGTH, MAX_NAME_LENGTH));
 }
 
 static void
-check_name(const char *text, const char *name)
+check_name(const PathRule *rule, const char *text, const char *name)
 {
 	if (*name == '\0' || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
-		refuse_path(text, "It has no file name.");
+		refuse_path(rule, text, "It has no file name.");
 
 	/* The checksum file has one name a line. */
 	for (; *name != '\0'; name++)
 		if ((unsigned char) *name < ' ')
-			refuse_path(text, "The file name holds a control character.");
+			refuse_path(rule, text,
+						"The file name holds a control character.");
 }
 
 /* Is directory, or else its nearest ancestor that exists, inside root? */
@@ -121,32 +118,32 @@ lies_inside(const char *directory, const char *root)
 }
 
 static void
-check_right(const char *text, const char *directory)
+check_right(const PathRule *rule, const char *text, const char *directory)
 {
+	const char *root = GetConfigOption(rule->setting, false, false);
 	struct stat status;
 
-	if (has_privs_of_role(GetUserId(), ROLE_PG_WRITE_SERVER_FILES))
+	if (has_privs_of_role(GetUserId(), rule->role))
 		return;
-	if (strstr(directory, "/../") == NULL &&
-		lies_inside(directory, starload_export_directory) &&
+	if (strstr(directory, "/../") == NULL && lies_inside(directory, root) &&
 		(lstat(text, &status) != 0 || !S_ISLNK(status.st_mode)))
 		return;
 
 	ereport(
 		ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-		errmsg("permission denied to export to \"%s\"", text),
-		starload_export_directory[0] == '\0' ?
-			errdetail("starload.export_directory is not set.") :
+		errmsg("permission denied to %s \"%s\"", rule->verb, text),
+		root[0] == '\0' ?
+			errdetail("%s is not set.", rule->setting) :
 			errdetail(
 				"The path must lie inside the existing directory \"%s\", with no \"..\" and no symbolic link out of it.",
-				starload_export_directory),
-		errhint(
-			"A superuser can set starload.export_directory for this role, or grant it pg_write_server_files."));
+				root),
+		errhint("A superuser can set %s for this role, or grant it %s.",
+				rule->setting, GetUserNameFromId(rule->role, false)));
 }
 
-/* Check that the caller may export to text, and that its directory exists. */
+/* Check that the caller may use text, and that its directory exists. */
 void
-path_resolve(ExportPath *path, const char *text)
+path_resolve(ServerPath *path, const char *text, const PathRule *rule)
 {
 	const char *name;
 	char *directory;
@@ -154,51 +151,29 @@ path_resolve(ExportPath *path, const char *text)
 	struct stat status;
 
 	if (!is_absolute_path(text))
-		refuse_path(text, "It is relative.");
+		refuse_path(rule, text, "It is relative.");
 	name = strrchr(text, '/') + 1;
 	directory = pnstrdup(text, name - text);
-	check_length(directory, name);
-	check_right(text, directory);
-	check_name(text, name);
+	check_length(rule, directory, name);
+	check_right(rule, text, directory);
+	check_name(rule, text, name);
 
 	if (realpath(directory, resolved) == NULL)
 		ereport(
 			ERROR, errcode_for_file_access(),
 			errmsg("could not access directory \"%s\": %m", directory),
 			errhint(
-				"The directory must exist on the database server, and the server's account must be able to write to it."));
-	check_length(resolved, name);
+				"The directory must exist on the database server, and the server's account must have access to it."));
+	check_length(rule, resolved, name);
 	if (stat(text, &status) == 0 && S_ISDIR(status.st_mode))
-		refuse_path(text, "It is a directory.");
+		refuse_path(rule, text, "It is a directory.");
 
 	strlcpy(path->directory, resolved, MAXPGPATH);
 	strlcpy(path->name, name, MAXPGPATH);
 	path->stem_length = stem_length(name);
 }
 
-/* The rest of this file allocates nothing, so it is safe during an abort. */
-
-char *
-path_member_name(const ExportPath *path, int member, char name[MAXPGPATH])
-{
-	if (member > 0)
-		snprintf(name, MAXPGPATH, "%.*s_%04d%s", path->stem_length, path->name,
-				 member, path->name + path->stem_length);
-	else
-		snprintf(name, MAXPGPATH, "%s%s", path->name,
-				 member == MEMBER_MANIFEST ? MANIFEST_SUFFIX : SUMS_SUFFIX);
-	return name;
-}
-
-char *
-path_member(const ExportPath *path, int member, char result[MAXPGPATH])
-{
-	char name[MAXPGPATH];
-
-	return path_join(result, path->directory,
-					 path_member_name(path, member, name));
-}
-
+/* This allocates nothing, so it is safe during an abort. */
 char *
 path_join(char result[MAXPGPATH], const char *directory, const char *name)
 {

@@ -1,36 +1,31 @@
 /*
  * path.h
- *	  Where a role may export to, and the names of a set's files.
+ *	  Which files of the server a role may name.
  */
 #ifndef STARLOAD_FORMAT_PATH_H
 #define STARLOAD_FORMAT_PATH_H
 
-#include "export/export.h"
+#include "format/compress.h"
 
-/* A set's files are numbered from 1; these stand for its other members. */
-#define MEMBER_MANIFEST (-1)
-#define MEMBER_SUMS 0
-
-/* Which members a set has, beside its manifest. */
-typedef struct ExportSet
+/* A use of files.  Roles other than role are confined to a directory. */
+typedef struct PathRule
 {
-	int files; /* 0 if there is no set */
-	bool has_sums;
-} ExportSet;
+	const char *noun; /* for messages: "export" */
+	const char *verb; /* "export to" */
+	Oid role;
+	const char *setting; /* the name of the one that gives the directory */
+} PathRule;
 
-typedef struct ExportPath
+typedef struct ServerPath
 {
 	char directory[MAXPGPATH]; /* with no symbolic link in it */
 	char name[MAXPGPATH];	   /* the path's last part */
-	int stem_length;		   /* where in name the number goes */
-} ExportPath;
+	int stem_length;		   /* of name, without its extensions */
+} ServerPath;
 
-extern void path_resolve(ExportPath *path, const char *text);
-extern ExportCompression path_compression(const char *text);
-extern char *path_member_name(const ExportPath *path, int member,
-							  char name[MAXPGPATH]);
-extern char *path_member(const ExportPath *path, int member,
-						 char result[MAXPGPATH]);
+extern void path_resolve(ServerPath *path, const char *text,
+						 const PathRule *rule);
+extern Compression path_compression(const char *text);
 extern char *path_join(char result[MAXPGPATH], const char *directory,
 					   const char *name);
 

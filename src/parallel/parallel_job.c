@@ -8,7 +8,6 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "optimizer/cost.h"
 #include "pgstat.h"
 #include "tcop/tcopprot.h"
 
@@ -21,19 +20,21 @@ enum
 	FIRST_AREA_KEY
 };
 
-/* As many of the workers wanted as a query may have, and as have a processor.
+/*
+ * How many of the workers wanted to start beside the caller.  jobs is the
+ * user's count of processes.  If it is 0, the limit is the given setting, such
+ * as max_parallel_workers_per_gather, and one process for each processor.
  */
 int
-parallel_job_workers(int64 wanted)
+parallel_team_size(int64 wanted, int jobs, int setting)
 {
-	long processors;
+	int64 limit = jobs - 1;
 
 	if (wanted <= 0 || !IsUnderPostmaster || IsInParallelMode())
 		return 0;
-	processors = sysconf(_SC_NPROCESSORS_ONLN);
-	return (int) Min(
-		Min(wanted, Max(processors, 1) - 1),
-		Min(max_parallel_workers_per_gather, max_parallel_workers));
+	if (jobs == 0)
+		limit = Min(setting, Max(sysconf(_SC_NPROCESSORS_ONLN), 1) - 1);
+	return (int) Min(wanted, Min(limit, max_parallel_workers));
 }
 
 static void *
@@ -92,8 +93,7 @@ parallel_job_join(shm_toc *toc)
 	return stringToNode(shm_toc_lookup(toc, NODE_KEY, false));
 }
 
-/* After WaitForParallelWorkersToFinish(), free the areas and leave parallel
- * mode. */
+/* After WaitForParallelWorkersToFinish(), leave parallel mode. */
 void
 parallel_job_end(ParallelContext *context)
 {

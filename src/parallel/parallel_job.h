@@ -7,7 +7,7 @@
 
 #include "access/parallel.h"
 
-extern int parallel_job_workers(int64 wanted);
+extern int parallel_team_size(int64 wanted, int jobs, int setting);
 extern ParallelContext *parallel_job_create(const char *function, int workers,
 											void *node, const Size *area_sizes,
 											int nareas);

@@ -64,7 +64,7 @@ block_ranges_cut(List *scans, Size chunk_bytes)
 	BlockRanges *ranges = palloc0(block_ranges_size(scans));
 	ListCell *cell;
 
-	pg_atomic_init_u64(&ranges->next_chunk, 0);
+	task_queue_init(&ranges->unread);
 	foreach(cell, scans)
 	{
 		ScanState *scan = lfirst(cell);
@@ -112,7 +112,7 @@ void
 block_ranges_read(BlockRanges *ranges, List *scans, RangeReader read,
 				  void *arg)
 {
-	uint64 chunk = pg_atomic_fetch_add_u64(&ranges->next_chunk, 1);
+	uint64 chunk = task_queue_take(&ranges->unread);
 	const TableRanges *table = ranges->tables;
 	ListCell *cell;
 
@@ -127,7 +127,7 @@ block_ranges_read(BlockRanges *ranges, List *scans, RangeReader read,
 			begin_scan(scan);
 
 		for (; chunk < table->end_chunk;
-			 chunk = pg_atomic_fetch_add_u64(&ranges->next_chunk, 1))
+			 chunk = task_queue_take(&ranges->unread))
 		{
 			limit_scan(scan, table, chunk);
 			read(scan, chunk, arg);

@@ -7,6 +7,8 @@
 
 #include "nodes/execnodes.h"
 
+#include "parallel/task_queue.h"
+
 /* How one scan node's table is cut up. */
 typedef struct TableRanges
 {
@@ -20,7 +22,7 @@ typedef struct TableRanges
 /* This has no pointers, so it can be copied to shared memory. */
 typedef struct BlockRanges
 {
-	pg_atomic_uint64 next_chunk;
+	TaskQueue unread;
 	uint64 chunks;
 	int64 blocks;
 	double full_chunks; /* of the size asked for, that the blocks would fill */

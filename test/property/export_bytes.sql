@@ -66,6 +66,16 @@ FROM unnest(ARRAY['sample', 'TABLE sample OFFSET 1']) source,
      unnest(ARRAY[', files => 3', ', max_bytes => 100000', ', max_rows => 999, compression => ''gzip''',
                   ', files => 2, compression => ''zstd''']) options;
 
+CREATE FUNCTION pg_temp.digest(bulk text, options text) RETURNS text LANGUAGE sql AS $$
+    SELECT set_config('starload.bulk', bulk, true);
+    SELECT md5(pg_temp.exported('sample', options));
+$$;
+RESET DateStyle;
+RESET extra_float_digits;
+SELECT is(pg_temp.digest('on', options), pg_temp.digest('off', options), 'fast paths change nothing' || options)
+FROM unnest(ARRAY[', files => 3', ', format => ''text'', jobs => 2', ', format => ''jsonl''',
+                  ', format => ''excel'', max_bytes => 300000']) options;
+
 COPY (SELECT WHERE false) TO PROGRAM :'remove_dir';
 SELECT * FROM finish();
 ROLLBACK;
