@@ -108,19 +108,6 @@ try_all(List *requests)
 	return NULL;
 }
 
-static void
-wait_for_all(List *requests)
-{
-	ListCell *cell;
-
-	foreach(cell, requests)
-	{
-		const LockRequest *request = lfirst(cell);
-
-		LockRelationOid(request->relid, request->mode);
-	}
-}
-
 /* Take the locks, until the end of the transaction. */
 void
 lockset_acquire(LockSet *set)
@@ -137,8 +124,12 @@ lockset_acquire(LockSet *set)
 		busy = try_all(requests);
 		UnlockRelationOid(awaited->relid, awaited->mode);
 	}
-	if (busy != NULL)
-		wait_for_all(requests);
+	foreach(cell, busy != NULL ? requests : NIL)
+	{
+		const LockRequest *request = lfirst(cell);
+
+		LockRelationOid(request->relid, request->mode);
+	}
 
 	foreach(cell, set->requests)
 	{

@@ -17,8 +17,8 @@
 #include "base/settings.h"
 
 /*
- * This outlasts each table's report.  Otherwise a long call on small tables
- * would never say anything.
+ * The time is kept across tables, or a long call on small tables would never
+ * send a notice.
  */
 static TimestampTz last_notice;
 
@@ -46,7 +46,7 @@ send_notice(const Progress *progress, TimestampTz now)
 	double seconds = (double) Max(now - progress->phase_start, 1) / 1e6;
 	const char *percent = "";
 
-	/* An estimate that the count has passed says nothing. */
+	/* Leave out an estimate that the count has passed. */
 	if (progress->expected_rows > 0 &&
 		progress->rows <= progress->expected_rows)
 		percent = psprintf(", %.0f%%", 100.0 * (double) progress->rows /

@@ -179,7 +179,7 @@ act_as_owner_on_path(Oid relid)
 	return caller;
 }
 
-/* Likewise, with a search_path that is safe for SQL of our own. */
+/* As act_as_owner(), with a search_path that is safe for our own SQL. */
 Caller
 act_as_owner(Oid relid)
 {

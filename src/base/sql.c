@@ -12,19 +12,11 @@
 void
 append_item(StringInfo list, const char *format, ...)
 {
-	int needed;
+	char *item;
 
-	if (list->len > 0)
-		appendStringInfoString(list, ", ");
-	do
-	{
-		va_list arguments;
-
-		va_start(arguments, format);
-		needed = appendStringInfoVA(list, format, arguments);
-		va_end(arguments);
-		enlargeStringInfo(list, needed);
-	} while (needed > 0);
+	FORMAT_ARGUMENTS(item, format);
+	appendStringInfo(list, "%s%s", list->len > 0 ? ", " : "", item);
+	pfree(item);
 }
 
 /*

@@ -7,6 +7,21 @@
 
 #include "lib/stringinfo.h"
 
+/* Set text to what psprintf() would make of the calling function's "...". */
+#define FORMAT_ARGUMENTS(text, format)                                        \
+	for (size_t size_ = 128, needed_ = 0;; size_ = needed_)                   \
+	{                                                                         \
+		va_list args_;                                                        \
+                                                                              \
+		(text) = palloc(size_);                                               \
+		va_start(args_, format);                                              \
+		needed_ = pvsnprintf((text), size_, format, args_);                   \
+		va_end(args_);                                                        \
+		if (needed_ < size_)                                                  \
+			break;                                                            \
+		pfree(text);                                                          \
+	}
+
 extern void append_item(StringInfo list, const char *format, ...)
 	pg_attribute_printf(2, 3);
 extern char *relation_alone(const char *qualified, char kind);

@@ -9,11 +9,9 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
-#include "base/compat.h"
 #include "base/errors.h"
 #include "base/sql.h"
 #include "batch/batch.h"
-#include "batch/packed_row.h"
 
 /* Add a column, and return its index. */
 int

@@ -14,7 +14,27 @@
 #include "storage/fd.h"
 #include "utils/wait_event.h"
 
-#include "batch/spool_reader.h"
+#include "batch/spool.h"
+
+/* Bytes to prefetch ahead: the CPU cannot follow dozens of spools at once. */
+#define LOOKAHEAD 256
+
+typedef struct SpoolBlock
+{
+	uint32 size;
+	uint32 used; /* bytes, including this header; rows follow it */
+} SpoolBlock;
+
+/* Start from {spool}, which must be sealed. */
+typedef struct SpoolReader
+{
+	Spool *spool;
+	int next_kept;
+	off_t next_offset;
+	SpoolBlock *buffer; /* for blocks from the file */
+	SpoolBlock *block;
+	uint32 at; /* offset of the current row in block */
+} SpoolReader;
 
 /* Every block has this size, or else holds one row that is larger. */
 #define BLOCK_SIZE ((Size) 64 * 1024)
@@ -69,9 +89,7 @@ write_block(Spool *spool, SpoolBlock *block)
 	spool->file_size += block->size;
 }
 
-/*
- * Put away the block being filled.  It is freed or reused unless it is kept.
- */
+/* Keep the block being filled, or write it out and then free or reuse it. */
 static void
 retire_block(Spool *spool, Size next_size)
 {
@@ -161,12 +179,6 @@ spool_seal(Spool *spool)
 		retire_block(spool, 0);
 }
 
-const RowLayout *
-spool_layout(const Spool *spool)
-{
-	return &spool->layout;
-}
-
 int64
 spool_rows(const Spool *spool)
 {
@@ -194,7 +206,7 @@ read_file(SpoolReader *reader, Size from, Size to)
 }
 
 /* Move to the first row of the next block; false at the end. */
-bool
+static bool
 spool_next_block(SpoolReader *reader)
 {
 	Spool *spool = reader->spool;
@@ -226,6 +238,150 @@ spool_next_block(SpoolReader *reader)
 	}
 	reader->block = reader->buffer;
 	return true;
+}
+
+static inline const PackedRow *
+current_row(const SpoolReader *reader)
+{
+	return (const PackedRow *) ((char *) reader->block + reader->at);
+}
+
+/* A reader in a merge, with the position of its current row. */
+typedef struct MergeNode
+{
+	int64 position;
+	int64 reader;
+} MergeNode;
+
+/*
+ * A merge is a knock-out tournament: node n holds the earlier of nodes 2n and
+ * 2n + 1, and the readers are the last nodes.  That takes half the comparisons
+ * of a binaryheap, and no branch that is hard to predict.
+ */
+typedef struct Tournament
+{
+	RowOrder order;
+	int count;
+	SpoolReader *readers;
+	MergeNode *nodes;
+} Tournament;
+
+/* The position of a reader that has no more rows. */
+#define FINISHED PG_INT64_MAX
+
+static inline MergeNode
+node_of_reader(const Tournament *merge, int64 reader, bool has_row)
+{
+	return (MergeNode){
+		has_row ? current_row(&merge->readers[reader])->position : FINISHED,
+		reader};
+}
+
+static inline MergeNode
+earlier(const Tournament *merge, MergeNode a, MergeNode b)
+{
+	int64 take_b = -(int64) (b.position < a.position);
+
+	if (merge->order != NULL && a.position != FINISHED &&
+		b.position != FINISHED)
+		take_b = -(
+			int64) (merge->order(current_row(&merge->readers[b.reader]),
+								 current_row(&merge->readers[a.reader])) < 0);
+	a.position ^= (a.position ^ b.position) & take_b;
+	a.reader ^= (a.reader ^ b.reader) & take_b;
+	return a;
+}
+
+static Tournament
+start_tournament(List *spools, RowOrder order)
+{
+	int count = list_length(spools);
+	Tournament merge = {order, count, palloc0(sizeof(SpoolReader) * count),
+						palloc(sizeof(MergeNode) * 2 * count)};
+
+	for (int i = 0; i < count; i++)
+	{
+		merge.readers[i].spool = list_nth(spools, i);
+		spool_seal(merge.readers[i].spool);
+		merge.nodes[count + i] =
+			node_of_reader(&merge, i, spool_next_block(&merge.readers[i]));
+	}
+	for (Size n = count - 1; n > 0; n--)
+		merge.nodes[n] =
+			earlier(&merge, merge.nodes[2 * n], merge.nodes[2 * n + 1]);
+	return merge;
+}
+
+/* The reader at the root has moved on, so compare again along its path. */
+static inline void
+advance_winner(const Tournament *merge, bool has_row)
+{
+	MergeNode node = node_of_reader(merge, merge->nodes[1].reader, has_row);
+
+	for (Size place = merge->count + node.reader; place > 1; place /= 2)
+	{
+		merge->nodes[place] = node;
+		node = earlier(merge, node, merge->nodes[place ^ 1]);
+	}
+	merge->nodes[1] = node;
+}
+
+/*
+ * Merge spools of one layout by "order", or by position if that is NULL.  Each
+ * spool must be in that order, unless it is the only one.
+ */
+void
+spools_merge_by(List *spools, RowOrder order, BatchCallback callback,
+				void *arg)
+{
+	const RowLayout *layout;
+	RowBatch *batch;
+	Tournament merge;
+
+	if (spools == NIL)
+		return;
+	layout = &((Spool *) linitial(spools))->layout;
+	batch = batch_create(layout->ncolumns);
+	merge = start_tournament(spools, order);
+
+	while (merge.nodes[1].position != FINISHED)
+	{
+		SpoolReader *reader = &merge.readers[merge.nodes[1].reader];
+		const PackedRow *row = current_row(reader);
+		bool block_ends;
+
+		batch_append_packed(batch, layout, row);
+		reader->at += row->size;
+		__builtin_prefetch((const char *) row + LOOKAHEAD);
+
+		/* The batch points into the block, so pass it on before the next. */
+		block_ends = reader->at == reader->block->used;
+		if (block_ends || batch->nrows == BATCH_ROWS)
+		{
+			callback(batch, arg);
+			batch->nrows = 0;
+		}
+		advance_winner(&merge, !block_ends || spool_next_block(reader));
+	}
+
+	pfree(batch->values);
+	pfree(batch->nulls);
+	pfree(batch->positions);
+	pfree(merge.readers);
+	pfree(merge.nodes);
+}
+
+void
+spools_merge(List *spools, BatchCallback callback, void *arg)
+{
+	spools_merge_by(spools, NULL, callback, arg);
+}
+
+/* Pass on the rows in the order in which they came. */
+void
+spool_replay(Spool *spool, BatchCallback callback, void *arg)
+{
+	spools_merge(list_make1(spool), callback, arg);
 }
 
 void

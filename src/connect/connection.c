@@ -15,22 +15,8 @@
 
 #include "base/settings.h"
 #include "base/statement.h"
+#include "connect/connection.h"
 #include "connect/connection_link.h"
-
-const PinnedSetting pinned_settings[] = {
-	{"search_path", PINNED_SEARCH_PATH},
-	{"DateStyle", "ISO"},
-	{"IntervalStyle", "postgres"},
-	{"extra_float_digits", "3"},
-	{"standard_conforming_strings", "on"},
-	{"quote_all_identifiers", "off"},
-	{"array_nulls", "on"},
-	{"xmloption", "content"},
-	{"transform_null_equals", "off"},
-	{"check_function_bodies", "off"},
-	{"default_tablespace", ""},
-	{"default_table_access_method", "heap"},
-	{NULL, NULL}};
 
 /* Open a postgres_fdw server or connection string; NULL is this database. */
 Connection *
@@ -67,9 +53,7 @@ connection_close(Connection *connection)
 		link_close(connection->remote);
 }
 
-/*
- * Run one statement.  A local one must be a query; it has the active snapshot.
- */
+/* Run one statement.  A local one is a query, under the active snapshot. */
 List *
 connection_run(Connection *connection, const TextQuery *query)
 {

@@ -11,17 +11,8 @@
 #define STARLOAD_CONNECT_CONNECTION_H
 
 #include "lib/stringinfo.h"
-#include "nodes/pg_list.h"
 
-typedef struct Connection
-{
-	struct RemoteLink *remote; /* NULL when no server was given */
-	const char *label;		   /* what messages call it; no credentials */
-	int version;			   /* as server_version_num */
-	bool is_this_database;	   /* local, or a server that leads back here */
-	const char *database;	   /* its name */
-	List *search_path;		   /* the role's own schemas there, as C strings */
-} Connection;
+#include "connect/text_query.h"
 
 /* A column of a query's result. */
 typedef struct ResultColumn
@@ -31,18 +22,6 @@ typedef struct ResultColumn
 	int32 typmod;
 	char *type_name; /* qualified, with the typmod */
 } ResultColumn;
-
-#define MAX_QUERY_ARGUMENTS 3
-
-/* A query with the values of its $1 and so on, as text. */
-typedef struct TextQuery
-{
-	const char *sql;
-	int count;
-	Oid types[MAX_QUERY_ARGUMENTS]; /* built-in ones */
-	const char *values[MAX_QUERY_ARGUMENTS];
-	bool keep_plan; /* see kept_plan.h; only a local plan is kept */
-} TextQuery;
 
 /* connection.c: local or remote */
 extern Connection *connection_open(const char *server);

@@ -7,7 +7,7 @@
 
 #include "libpq-fe.h"
 
-#include "connect/connection.h"
+#include "connect/text_query.h"
 
 /* Holds all that libpq allocates, so that one callback can release it. */
 typedef struct RemoteLink

@@ -9,13 +9,14 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/settings.h"
 #include "connect/connection_link.h"
 #include "connect/kept_plan.h"
 #include "scan/scan_plan.h"
 
-typedef struct Gathering
+typedef struct LocalResult
 {
-	void (*add)(struct Gathering *result, const Datum *values,
+	void (*add)(struct LocalResult *result, const Datum *values,
 				const bool *nulls);
 	int width;
 	List *rows;
@@ -25,12 +26,11 @@ typedef struct Gathering
 	char **texts;
 	Size *sizes;
 	MemoryContext scratch;
-} Gathering;
+} LocalResult;
 
-/* A row is one piece of memory, which takes a third of what its parts would.
- */
+/* One allocation a row takes a third of the memory of one for each value. */
 static void
-add_text_row(Gathering *result, const Datum *values, const bool *nulls)
+add_text_row(LocalResult *result, const Datum *values, const bool *nulls)
 {
 	MemoryContext previous = MemoryContextSwitchTo(result->scratch);
 	Size size = result->width * sizeof(char *);
@@ -60,7 +60,7 @@ add_text_row(Gathering *result, const Datum *values, const bool *nulls)
 }
 
 static void
-prepare_for_text(Gathering *result, List *target_list)
+prepare_for_text(LocalResult *result, List *target_list)
 {
 	result->output = palloc(result->width * sizeof(FmgrInfo));
 	result->texts = palloc(result->width * sizeof(char *));
@@ -81,7 +81,7 @@ prepare_for_text(Gathering *result, List *target_list)
 }
 
 static void
-add_oids(Gathering *result, const Datum *values, const bool *nulls)
+add_oids(LocalResult *result, const Datum *values, const bool *nulls)
 {
 	for (int i = 0; i < result->width; i++)
 		result->rows = lappend_oid(result->rows, DatumGetObjectId(values[i]));
@@ -90,7 +90,7 @@ add_oids(Gathering *result, const Datum *values, const bool *nulls)
 static void
 add_slot(TupleTableSlot *slot, void *arg)
 {
-	Gathering *result = arg;
+	LocalResult *result = arg;
 
 	slot_getallattrs(slot);
 	result->add(result, slot->tts_values, slot->tts_isnull);
@@ -99,7 +99,7 @@ add_slot(TupleTableSlot *slot, void *arg)
 static void
 add_batch(RowBatch *batch, void *arg)
 {
-	Gathering *result = arg;
+	LocalResult *result = arg;
 
 	for (int row = 0; row < batch->nrows; row++)
 		result->add(result, batch_values(batch, row), batch_nulls(batch, row));
@@ -125,13 +125,19 @@ make_statement(const TextQuery *query)
 	return statement;
 }
 
-static void
-run_planned(Statement *statement, Gathering *result)
+static List *
+run(const TextQuery *query, LocalResult *result)
 {
-	List *target_list =
-		linitial_node(PlannedStmt, statement->plans)->planTree->targetlist;
+	Statement *statement = make_statement(query);
 	BatchRequest request = {.callback = add_batch, .arg = result};
+	List *target_list;
 
+	if (query->keep_plan && starload_bulk)
+		use_kept_plan(statement);
+	else
+		statement_plan(statement);
+	target_list =
+		linitial_node(PlannedStmt, statement->plans)->planTree->targetlist;
 	result->width = ExecCleanTargetListLength(target_list);
 	request.selection = select_first_columns(result->width);
 	if (result->add == add_text_row)
@@ -140,29 +146,17 @@ run_planned(Statement *statement, Gathering *result)
 		(void) statement_run(statement, GetActiveSnapshot(), add_slot, result);
 	if (result->scratch != NULL)
 		MemoryContextDelete(result->scratch);
-}
-
-static List *
-run(const TextQuery *query, Gathering *result)
-{
-	Statement *statement = make_statement(query);
-
-	if (query->keep_plan)
-		use_kept_plan(statement);
-	else
-		statement_plan(statement);
-	run_planned(statement, result);
 	return result->rows;
 }
 
 List *
 local_query(const TextQuery *query)
 {
-	return run(query, &(Gathering){add_text_row});
+	return run(query, &(LocalResult){add_text_row});
 }
 
 List *
 local_query_oids(const TextQuery *query)
 {
-	return run(query, &(Gathering){add_oids});
+	return run(query, &(LocalResult){add_oids});
 }

@@ -25,6 +25,7 @@
 
 #include "base/compat.h"
 #include "base/names.h"
+#include "connect/connection.h"
 #include "connect/connection_link.h"
 
 /* libpq's options, as two parallel lists; a later one overrides an earlier. */

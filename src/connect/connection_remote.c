@@ -15,10 +15,27 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "base/sql.h"
+#include "connect/connection.h"
 #include "connect/connection_link.h"
 
 #define OLDEST_SOURCE_VERSION 140000
 #define BEGIN_SNAPSHOT "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+
+const PinnedSetting pinned_settings[] = {
+	{"search_path", PINNED_SEARCH_PATH},
+	{"DateStyle", "ISO"},
+	{"IntervalStyle", "postgres"},
+	{"extra_float_digits", "3"},
+	{"standard_conforming_strings", "on"},
+	{"quote_all_identifiers", "off"},
+	{"array_nulls", "on"},
+	{"xmloption", "content"},
+	{"transform_null_equals", "off"},
+	{"check_function_bodies", "off"},
+	{"default_tablespace", ""},
+	{"default_table_access_method", "heap"},
+	{NULL, NULL}};
 
 static void
 report_lost(const Connection *connection)
@@ -85,7 +102,7 @@ receive(Connection *connection, int events)
 		report_lost(connection);
 }
 
-/* See a request out.  queued is what the PQsend function returned. */
+/* Send all of a request.  queued is what the PQsend function returned. */
 static void
 flush(Connection *connection, int queued)
 {
@@ -190,12 +207,14 @@ configure_session(Connection *connection)
 	for (const PinnedSetting *each = pinned_settings; each->name; each++)
 		add_setting(&sql, each->name, each->value);
 
-	/* Fail rather than read some of the rows, and read them from the start. */
+	/*
+	 * Fail where row security would hide rows, and scan from the first page.
+	 */
 	add_setting(&sql, "row_security", "off");
 	add_setting(&sql, "synchronize_seqscans", "off");
 	add_setting(&sql, "jit", "off");
 
-	/* The caller's limits are the ones that count. */
+	/* The caller's timeouts apply, not those of the remote role. */
 	add_setting(&sql, "lock_timeout", psprintf("%d", LockTimeout));
 	add_setting(&sql, "statement_timeout", "0");
 	add_setting(&sql, "idle_in_transaction_session_timeout", "0");
@@ -299,15 +318,15 @@ name_types(Connection *connection, List *columns)
 	{
 		const ResultColumn *column = lfirst(cell);
 
-		appendStringInfo(&sql, "%s pg_catalog.format_type(%u, %d)",
-						 sql.len > 0 ? "," : "SELECT", column->type,
-						 column->typmod);
+		append_item(&sql, "pg_catalog.format_type(%u, %d)", column->type,
+					column->typmod);
 	}
 
 	/* The user's search_path would leave schemas out. */
 	run_script(connection, "SAVEPOINT naming;"
 						   "SET LOCAL search_path = " PINNED_SEARCH_PATH);
-	names = linitial(connection_query(connection, sql.data));
+	names = linitial(
+		connection_query(connection, psprintf("SELECT %s", sql.data)));
 	run_script(connection, "ROLLBACK TO naming; RELEASE naming");
 
 	foreach(cell, columns)

@@ -34,7 +34,7 @@ typedef struct Confinement
 	Caller caller;
 	Caller owner;
 	Oid announced; /* the function that the executor is about to look up */
-	int depth;	   /* of calls that we have heard of */
+	int depth;	   /* of nested calls that the hook has seen */
 	bool switched; /* did the outermost of them change the role? */
 } Confinement;
 
@@ -60,7 +60,10 @@ announce_function(Oid function)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION,
 					   get_func_name(function));
 
-	/* Nobody hears when a built-in function ends, so the role stays. */
+	/*
+	 * No hook runs when a built-in function ends, so the owner's role stays
+	 * for the rest of the statement.
+	 */
 	if (function >= FirstNormalObjectId)
 		confinement->announced = function;
 	else if (func_volatile(function) != PROVOLATILE_IMMUTABLE)
@@ -77,7 +80,7 @@ on_access(ObjectAccessType access, Oid catalog, Oid object, int part,
 		announce_function(object);
 }
 
-/* These are the superuser's own, and so is whatever they call. */
+/* Only a superuser creates event triggers, so they keep the caller's role. */
 static bool
 is_event_trigger(Oid function)
 {

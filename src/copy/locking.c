@@ -55,7 +55,7 @@ locks_to_create(const TableDefinition *table)
 	return locks + (toast ? 2 : 0);
 }
 
-/* The table that is in the way is taken to be like the source. */
+/* Assume that the table to be replaced is defined like the source. */
 static int64
 locks_to_drop(const TableDefinition *table)
 {

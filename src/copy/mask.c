@@ -113,7 +113,7 @@ expression_text(JsonMember *member)
 	return JsonbToCString(NULL, &JsonbValueToJsonb(&member->value)->root, 0);
 }
 
-/* Give a mask to a table and, as they have its columns, to its heirs. */
+/* Give a mask to a table, and to its children, which have its columns. */
 static void
 apply_mask(CopyPlan *plan, const Table *table, Mask *mask)
 {

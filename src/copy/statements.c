@@ -6,33 +6,27 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "miscadmin.h"
-#include "tcop/tcopprot.h"
-#include "tcop/utility.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
-#include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "base/command.h"
 #include "base/progress.h"
 #include "base/settings.h"
-#include "base/statement.h"
 #include "copy/confine.h"
 #include "copy/reading.h"
 #include "copy/statements.h"
 #include "copy/targets.h"
 #include "schema/catalog.h"
 
-typedef struct Command
+typedef struct DdlCommand
 {
 	char *sql;
 	bool key_is_checked;
-} Command;
+} DdlCommand;
 
 /* Declare a foreign key valid without reading its tables again. */
 static void
@@ -61,7 +55,7 @@ locate_error(void *sql)
 static void
 execute_quietly(void *arg)
 {
-	const Command *command = arg;
+	const DdlCommand *command = arg;
 	ErrorContextCallback context = {error_context_stack, locate_error,
 									command->sql};
 	int level = NewGUCNestLevel();
@@ -81,7 +75,7 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 	Transfer *transfer =
 		statement->table ? transfer_of(plan, statement->table) : NULL;
 	TimestampTz start = GetCurrentTimestamp();
-	Command command = {
+	DdlCommand command = {
 		statement->sql,
 		transfer != NULL && statement->kind == DDL_FOREIGN_KEY &&
 			list_member_ptr(transfer->checked_keys, statement->constraint)};
@@ -107,7 +101,7 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 		transfer_charge(transfer, start);
 }
 
-/* Reloaded tables have a shared sequence already, if any of them uses it. */
+/* A sequence exists already if any table that uses it is reloaded. */
 static bool
 sequence_is_new(const CopyPlan *plan, const Sequence *sequence)
 {
@@ -121,7 +115,7 @@ sequence_is_new(const CopyPlan *plan, const Sequence *sequence)
 	return true;
 }
 
-/* targets_drop() does better at tables, as it goes by those that are there. */
+/* Tables are left to targets_drop(), which knows the ones that exist. */
 static bool
 is_needed(const CopyPlan *plan, const DdlStatement *statement)
 {
@@ -135,7 +129,7 @@ is_needed(const CopyPlan *plan, const DdlStatement *statement)
 	return statement->kind != DDL_SETTING;
 }
 
-/* Most databases have none, and this query is planned much sooner. */
+/* A test that is quick to plan, and spares most databases the next one. */
 static bool
 any_table_calls_a_function(const CopyPlan *plan)
 {

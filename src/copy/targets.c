@@ -1,6 +1,6 @@
 /*
  * targets.c
- *	  The tables that stand where the copies go.
+ *	  Finding, checking and dropping the tables that a copy would replace.
  */
 #include "postgres.h"
 
@@ -18,7 +18,6 @@
 #include "base/rights.h"
 #include "base/sql.h"
 #include "copy/safety.h"
-#include "copy/statements.h"
 #include "copy/targets.h"
 #include "schema/catalog.h"
 
@@ -218,7 +217,7 @@ require_no_dependents(List *existing)
 
 	if (existing == NIL)
 		return;
-	/* No index serves the join of what is doomed with itself. */
+	/* A kept plan has only nested loops, and no index serves this join. */
 	query->keep_plan = false;
 	level = connection_begin_catalog();
 	rows = connection_run(connection_open(NULL), query);

@@ -1,6 +1,6 @@
 /*
  * targets.h
- *	  The tables that stand where the copies go.
+ *	  Finding, checking and dropping the tables that a copy would replace.
  */
 #ifndef STARLOAD_COPY_TARGETS_H
 #define STARLOAD_COPY_TARGETS_H

@@ -13,6 +13,7 @@
 #include "common/hashfn.h"
 #include "utils/builtins.h"
 
+#include "base/sql.h"
 #include "schema/catalog.h"
 
 typedef struct OidMapEntry

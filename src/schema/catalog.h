@@ -29,9 +29,7 @@
 	"CASE WHEN c.reltablespace <> 0 THEN"                                     \
 	" (SELECT spcname FROM pg_tablespace WHERE oid = c.reltablespace) END"
 
-/*
- * Arguments for concat(): those options of pg_sequence that are not defaults.
- */
+/* Arguments for concat(): the options in pg_sequence, without defaults. */
 #define SEQUENCE_OPTIONS                                                       \
 	"  ' INCREMENT BY ' || nullif(seqincrement, 1),"                           \
 	"  CASE WHEN seqincrement < 0 OR seqmin <> 1"                              \
@@ -41,21 +39,6 @@
 	"    ELSE 9223372036854775807 END THEN ' MAXVALUE ' || seqmax END,"        \
 	"  ' START WITH ' || seqstart, ' CACHE ' || nullif(seqcache, 1),"          \
 	"  CASE WHEN seqcycle THEN ' CYCLE' END"
-
-/* Set text to what psprintf() would make of the calling function's "...". */
-#define FORMAT_ARGUMENTS(text, format)                                        \
-	for (size_t size_ = 128, needed_ = 0;; size_ = needed_)                   \
-	{                                                                         \
-		va_list args_;                                                        \
-                                                                              \
-		(text) = palloc(size_);                                               \
-		va_start(args_, format);                                              \
-		needed_ = pvsnprintf((text), size_, format, args_);                   \
-		va_end(args_);                                                        \
-		if (needed_ < size_)                                                  \
-			break;                                                            \
-		pfree(text);                                                          \
-	}
 
 extern List *catalog_query(Connection *connection, const char *format, ...)
 	pg_attribute_printf(2, 3);

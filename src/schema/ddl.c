@@ -9,7 +9,7 @@
 #include "utils/builtins.h"
 
 #include "schema/catalog.h"
-#include "schema/ddl_script.h"
+#include "schema/ddl.h"
 #include "schema/prerequisites.h"
 
 const char *const ddl_phase_words[] = {"drop", "prepare", "create", "index",
@@ -17,7 +17,7 @@ const char *const ddl_phase_words[] = {"drop", "prepare", "create", "index",
 
 /* Keys are checked as the owner of a table, who must be able to find it. */
 static void
-admit_owners(Script *script)
+admit_owners(DdlScript *script)
 {
 	List *owners = NIL;
 	ListCell *cell;
@@ -49,7 +49,7 @@ only_schema(const TableSet *set)
 }
 
 static void
-write_schemas(Script *script)
+write_schemas(DdlScript *script)
 {
 	const TableSet *set = script->set;
 	ListCell *cell;
@@ -84,7 +84,7 @@ write_schemas(Script *script)
 }
 
 static void
-write_phases(Script *script, bool with_drop)
+write_phases(DdlScript *script, bool with_drop)
 {
 	script->phase = PHASE_DROP;
 	if (with_drop)
@@ -110,12 +110,12 @@ List *
 ddl_build(TableSet *set, const char *target_schema, bool with_drop)
 {
 	int level = connection_begin_catalog();
-	Script script = {.connection = set->connection,
-					 .set = set,
-					 .target_schema = target_schema,
-					 .for_this_database =
-						 ddl_is_for_this_database(set, target_schema),
-					 .created = oid_map_create(list_length(set->tables))};
+	DdlScript script = {.connection = set->connection,
+						.set = set,
+						.target_schema = target_schema,
+						.for_this_database =
+							ddl_is_for_this_database(set, target_schema),
+						.created = oid_map_create(list_length(set->tables))};
 
 	if (set->connection->remote == NULL && target_schema != NULL &&
 		superuser())
@@ -132,9 +132,9 @@ ddl_build(TableSet *set, const char *target_schema, bool with_drop)
 List *
 ddl_prepare_columns(Connection *connection, List *columns)
 {
-	Script script = {.connection = connection,
-					 .for_this_database = true,
-					 .phase = PHASE_PREPARE};
+	DdlScript script = {.connection = connection,
+						.for_this_database = true,
+						.phase = PHASE_PREPARE};
 	int level;
 
 	if (connection->is_this_database)

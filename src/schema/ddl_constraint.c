@@ -45,7 +45,7 @@ is_declared_here(const TableConstraint *constraint)
 	const Table *table = constraint->table;
 	ListCell *cell;
 
-	/* A partition must have them before it is attached. */
+	/* ATTACH PARTITION requires the parent's constraints to be there. */
 	if (constraint->is_local || (table->is_partition && constraint->validated))
 		return true;
 	foreach(cell, table->inherits)
@@ -159,7 +159,7 @@ index_definition(const TableIndex *index)
 }
 
 static void
-write_index_properties(Script *script, TableIndex *index)
+write_index_properties(DdlScript *script, TableIndex *index)
 {
 	Table *table = index->table;
 	const char *target = table->definition->target;
@@ -190,7 +190,7 @@ write_index_properties(Script *script, TableIndex *index)
 }
 
 static void
-write_index(Script *script, TableIndex *index)
+write_index(DdlScript *script, TableIndex *index)
 {
 	Table *table = index->table;
 	const char *name = quote_identifier(index->target_name);
@@ -211,7 +211,7 @@ write_index(Script *script, TableIndex *index)
 }
 
 static void
-attach_index(Script *script, TableIndex *index)
+attach_index(DdlScript *script, TableIndex *index)
 {
 	if (index->parent != NULL)
 		script_add(script, DDL_ATTACH_INDEX, index->table,
@@ -221,8 +221,8 @@ attach_index(Script *script, TableIndex *index)
 }
 
 static void
-for_each_index(Script *script, const Table *root,
-			   void (*write)(Script *, TableIndex *))
+for_each_index(DdlScript *script, const Table *root,
+			   void (*write)(DdlScript *, TableIndex *))
 {
 	ListCell *member;
 	ListCell *cell;
@@ -233,7 +233,7 @@ for_each_index(Script *script, const Table *root,
 }
 
 static void
-write_statistics(Script *script, Table *table)
+write_statistics(DdlScript *script, Table *table)
 {
 	ListCell *cell;
 
@@ -259,7 +259,7 @@ write_statistics(Script *script, Table *table)
 }
 
 void
-write_indexes(Script *script)
+write_indexes(DdlScript *script)
 {
 	ListCell *cell;
 	ListCell *member;
@@ -292,7 +292,7 @@ action_clause(const char *event, char action, List *columns)
 }
 
 static void
-write_foreign_key(Script *script, TableConstraint *key)
+write_foreign_key(DdlScript *script, TableConstraint *key)
 {
 	const char *period = temporal_word(key, "PERIOD ");
 	char *columns = quoted_columns(key->columns, period, "");
@@ -342,9 +342,13 @@ name_is_at_risk(const TableConstraint *key)
 	return false;
 }
 
-/* A check that reads no rows holds a name until its key comes. */
+/*
+ * Add a table's foreign keys.  A name that an earlier key could take for its
+ * partitions is reserved by a dummy CHECK constraint until its own key is
+ * added.
+ */
 static void
-write_foreign_keys(Script *script, Table *table)
+write_foreign_keys(DdlScript *script, Table *table)
 {
 	const char *target = table->definition->target;
 	ListCell *cell;
@@ -373,7 +377,7 @@ write_foreign_keys(Script *script, Table *table)
 }
 
 static void
-write_table_constraints(Script *script, Table *table)
+write_table_constraints(DdlScript *script, Table *table)
 {
 	ListCell *cell;
 
@@ -390,9 +394,9 @@ write_table_constraints(Script *script, Table *table)
 	write_foreign_keys(script, table);
 }
 
-/* Keys have theirs with their indexes, whose names they share. */
+/* Comment on constraints.  Those with an index get theirs along with it. */
 static void
-write_comments(Script *script, List *constraints)
+write_comments(DdlScript *script, List *constraints)
 {
 	ListCell *cell;
 
@@ -413,7 +417,7 @@ write_comments(Script *script, List *constraints)
 }
 
 void
-write_constraints(Script *script)
+write_constraints(DdlScript *script)
 {
 	ListCell *cell;
 

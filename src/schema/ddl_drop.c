@@ -9,10 +9,11 @@
 
 #include "utils/builtins.h"
 
+#include "base/sql.h"
 #include "schema/ddl_script.h"
 
 static void
-refuse_dropping_sources(const Script *script)
+refuse_dropping_sources(const DdlScript *script)
 {
 	ListCell *cell;
 
@@ -40,7 +41,7 @@ refuse_dropping_sources(const Script *script)
 
 /* No table of a cycle can go first while its foreign keys stand. */
 static void
-open_cycle(Script *script, Table *table)
+open_cycle(DdlScript *script, Table *table)
 {
 	ListCell *cell;
 
@@ -59,24 +60,22 @@ open_cycle(Script *script, Table *table)
 
 /* Partitions go with their table, but inheritance children must be named. */
 static void
-drop_tree(Script *script, Table *root)
+drop_tree(DdlScript *script, Table *root)
 {
 	List *tables = list_make1(root);
-	StringInfoData names;
+	StringInfo names = makeStringInfo();
 	ListCell *cell;
 
-	initStringInfo(&names);
 	foreach(cell, tables)
 	{
 		const Table *table = lfirst(cell);
 
-		appendStringInfo(&names, "%s%s", table == root ? "" : ", ",
-						 table->definition->target);
+		append_item(names, "%s", table->definition->target);
 		if (table->definition->partition_key == NULL)
 			tables = list_concat_unique_ptr(tables, table->heirs);
 	}
 	script_add(script, DDL_DROP_TABLE, root, "DROP TABLE IF EXISTS %s",
-			   names.data);
+			   names->data);
 }
 
 /* Does a tree other than its owner's draw from the sequence? */
@@ -94,7 +93,7 @@ is_shared(const Sequence *sequence)
 }
 
 void
-write_drops(Script *script)
+write_drops(DdlScript *script)
 {
 	const TableSet *set = script->set;
 	ListCell *cell;

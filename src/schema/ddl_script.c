@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 
 #include "base/compat.h"
+#include "base/sql.h"
 #include "schema/catalog.h"
 #include "schema/ddl_script.h"
 
@@ -38,14 +39,16 @@ is_of_kind(NodeTag tag, DdlKind kind)
 		case DDL_STATISTICS:
 			return tag == T_CreateStatsStmt;
 		default:
-			/* Our own words come first, and they settle the kind. */
+			/*
+			 * These begin with keywords that we wrote, which fix their kind.
+			 */
 			return true;
 	}
 }
 
 /* Text from another server's catalog must not smuggle in a statement. */
 static void
-require_one_statement(const Script *script, const DdlStatement *statement)
+require_one_statement(const DdlScript *script, const DdlStatement *statement)
 {
 	List *parsed = raw_parser(statement->sql, RAW_PARSE_DEFAULT);
 
@@ -65,7 +68,8 @@ require_one_statement(const Script *script, const DdlStatement *statement)
  * about.
  */
 DdlStatement *
-script_add(Script *script, DdlKind kind, Table *table, const char *format, ...)
+script_add(DdlScript *script, DdlKind kind, Table *table, const char *format,
+		   ...)
 {
 	DdlStatement *statement = palloc0(sizeof(DdlStatement));
 
@@ -82,7 +86,7 @@ script_add(Script *script, DdlKind kind, Table *table, const char *format, ...)
 
 /* Comment on the object that format describes, unless comment is NULL. */
 void
-script_comment(Script *script, Table *table, const char *comment,
+script_comment(DdlScript *script, Table *table, const char *comment,
 			   const char *format, ...)
 {
 	char *object;
@@ -114,7 +118,7 @@ schema_comment(Connection *connection, const char *schema)
  * A new schema gets the comment of the source's schema like, unless NULL.
  */
 bool
-script_need_schema(Script *script, const char *schema, const char *like)
+script_need_schema(DdlScript *script, const char *schema, const char *like)
 {
 	Node *name = (Node *) makeString(pstrdup(schema));
 
@@ -137,7 +141,7 @@ script_need_schema(Script *script, const char *schema, const char *like)
 
 /* Must an object that the source has under this owner be handed over? */
 bool
-script_changes_owner(const Script *script, const char *owner)
+script_changes_owner(const DdlScript *script, const char *owner)
 {
 	return script->superuser != NULL && strcmp(script->superuser, owner) != 0;
 }
@@ -172,13 +176,14 @@ require_target_version(int major, const char *feature, const Table *table,
 char *
 quoted_columns(List *columns, const char *before_last, const char *after_last)
 {
-	char *names = "";
+	StringInfo names = makeStringInfo();
+	char *result;
+	ListCell *cell;
 
-	for (int i = 0; i < list_length(columns) - 1; i++)
-		names = psprintf(
-			"%s%s, ", names,
-			quote_identifier(((Column *) list_nth(columns, i))->name));
-	return psprintf("(%s%s%s%s)", names, before_last,
-					quote_identifier(((Column *) llast(columns))->name),
-					after_last);
+	foreach(cell, columns)
+		append_item(names, "%s%s", lnext(columns, cell) ? "" : before_last,
+					quote_identifier(((Column *) lfirst(cell))->name));
+	result = psprintf("(%s%s)", names->data, after_last);
+	pfree(names->data);
+	return result;
 }

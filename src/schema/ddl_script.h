@@ -5,12 +5,13 @@
 #ifndef STARLOAD_SCHEMA_DDL_SCRIPT_H
 #define STARLOAD_SCHEMA_DDL_SCRIPT_H
 
-#include "schema/ddl.h"
+#include "schema/ddl_statement.h"
+#include "schema/model.h"
 
 /* The major version that will run the statements. */
 #define TARGET_VERSION PG_MAJORVERSION_NUM
 
-typedef struct Script
+typedef struct DdlScript
 {
 	Connection *connection;
 	TableSet *set; /* NULL when only preparing types */
@@ -19,20 +20,21 @@ typedef struct Script
 	const char *superuser;	/* the caller, if copies keep their owners */
 	DdlPhase phase;
 	List *statements;
-	List *schemas;		  /* names of those that are seen to */
+	List *schemas;		  /* names of those that exist or are created */
 	struct HTAB *created; /* the tables that are written */
 	struct Prerequisites *prerequisites;
-} Script;
+} DdlScript;
 
 /* ddl_script.c */
-extern DdlStatement *script_add(Script *script, DdlKind kind, Table *table,
+extern DdlStatement *script_add(DdlScript *script, DdlKind kind, Table *table,
 								const char *format, ...)
 	pg_attribute_printf(4, 5);
-extern void script_comment(Script *script, Table *table, const char *comment,
-						   const char *format, ...) pg_attribute_printf(4, 5);
-extern bool script_need_schema(Script *script, const char *schema,
+extern void script_comment(DdlScript *script, Table *table,
+						   const char *comment, const char *format, ...)
+	pg_attribute_printf(4, 5);
+extern bool script_need_schema(DdlScript *script, const char *schema,
 							   const char *like);
-extern bool script_changes_owner(const Script *script, const char *owner);
+extern bool script_changes_owner(const DdlScript *script, const char *owner);
 extern bool script_may_use_tablespace(const char *name);
 extern void require_target_version(int major, const char *feature,
 								   const Table *table, const char *object);
@@ -45,16 +47,16 @@ extern bool ddl_is_for_this_database(const TableSet *set,
 extern Oid ddl_existing_target(const Table *table);
 
 /* ddl_drop.c */
-extern void write_drops(Script *script);
+extern void write_drops(DdlScript *script);
 
 /* ddl_table.c */
-extern void write_table(Script *script, Table *table);
-extern void write_tables(Script *script);
+extern void write_table(DdlScript *script, Table *table);
+extern void write_tables(DdlScript *script);
 
 /* ddl_constraint.c */
 extern bool is_declared_here(const TableConstraint *constraint);
 extern char *constraint_clause(const TableConstraint *constraint);
-extern void write_indexes(Script *script);
-extern void write_constraints(Script *script);
+extern void write_indexes(DdlScript *script);
+extern void write_constraints(DdlScript *script);
 
 #endif /* STARLOAD_SCHEMA_DDL_SCRIPT_H */

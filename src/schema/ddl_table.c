@@ -16,19 +16,20 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/sql.h"
 #include "schema/catalog.h"
 #include "schema/ddl_script.h"
 #include "schema/prerequisites.h"
 #include "schema/sql_text.h"
 
 /* What a column gets from its table's parents by INHERITS. */
-typedef struct Inherited
+typedef struct InheritedColumn
 {
 	bool exists;
 	bool not_null;
 	const char *expression;
 	bool ambiguous; /* do the parents' defaults conflict? */
-} Inherited;
+} InheritedColumn;
 
 static bool
 same_text(const char *a, const char *b)
@@ -36,10 +37,10 @@ same_text(const char *a, const char *b)
 	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static Inherited
+static InheritedColumn
 inherited_by(const Table *table, const Column *column)
 {
-	Inherited inherited = {0};
+	InheritedColumn inherited = {0};
 	ListCell *cell;
 
 	foreach(cell, table->is_partition ? NIL : table->inherits)
@@ -61,7 +62,7 @@ inherited_by(const Table *table, const Column *column)
 }
 
 static bool
-is_listed(const Column *column, const Inherited *inherited)
+is_listed(const Column *column, const InheritedColumn *inherited)
 {
 	return column->is_local || !inherited->exists || inherited->ambiguous;
 }
@@ -114,7 +115,7 @@ identity_clause(const Column *column)
 
 static void
 append_value(StringInfo sql, const Table *table, const Column *column,
-			 const Inherited *inherited)
+			 const InheritedColumn *inherited)
 {
 	bool stored = column->generated == ATTRIBUTE_GENERATED_STORED;
 	char *identity = identity_clause(column);
@@ -148,7 +149,7 @@ start_element(StringInfo elements)
 static void
 append_column(StringInfo elements, const Table *table, const Column *column)
 {
-	Inherited inherited = inherited_by(table, column);
+	InheritedColumn inherited = inherited_by(table, column);
 	const TableConstraint *not_null = not_null_constraint(column);
 
 	if (is_listed(column, &inherited))
@@ -195,13 +196,15 @@ static void
 append_table_clauses(StringInfo sql, const Table *table)
 {
 	const TableDefinition *definition = table->definition;
+	StringInfo parents = makeStringInfo();
 	ListCell *cell;
 
 	foreach(cell, table->is_partition ? NIL : table->inherits)
-		appendStringInfo(sql, "%s%s%s",
-						 foreach_current_index(cell) ? "" : " INHERITS (",
-						 ((Table *) lfirst(cell))->definition->target,
-						 lnext(table->inherits, cell) ? ", " : ")");
+		append_item(parents, "%s",
+					((Table *) lfirst(cell))->definition->target);
+	if (parents->len > 0)
+		appendStringInfo(sql, " INHERITS (%s)", parents->data);
+	pfree(parents->data);
 	if (definition->partition_key != NULL)
 		appendStringInfo(sql, " PARTITION BY %s",
 						 sql_for_copy(definition->partition_key, NIL));
@@ -225,7 +228,7 @@ is_created_unlogged(const Table *table)
 }
 
 static void
-write_create(Script *script, Table *table)
+write_create(DdlScript *script, Table *table)
 {
 	char *elements = table_elements(table);
 	StringInfoData clauses;
@@ -240,7 +243,7 @@ write_create(Script *script, Table *table)
 }
 
 static void
-alter_column(Script *script, Table *table, const Column *column,
+alter_column(DdlScript *script, Table *table, const Column *column,
 			 const char *action, const char *value)
 {
 	script_add(script, DDL_PROPERTY, table,
@@ -250,8 +253,8 @@ alter_column(Script *script, Table *table, const Column *column,
 }
 
 static void
-adjust_not_null(Script *script, Table *table, const Column *column,
-				const Inherited *inherited)
+adjust_not_null(DdlScript *script, Table *table, const Column *column,
+				const InheritedColumn *inherited)
 {
 	if (TARGET_VERSION >= 18 && script->connection->version >= 180000)
 		return;
@@ -272,12 +275,13 @@ adjust_not_null(Script *script, Table *table, const Column *column,
 }
 
 /*
- * Undo or add to what a new child has inherited, before it has heirs itself.
+ * Make a new child's column differ from what it inherits as the source's does.
+ * This must precede the creation of the child's own children.
  */
 static void
-adjust_inherited(Script *script, Table *table, const Column *column)
+adjust_inherited(DdlScript *script, Table *table, const Column *column)
 {
-	Inherited inherited = inherited_by(table, column);
+	InheritedColumn inherited = inherited_by(table, column);
 	bool listed = is_listed(column, &inherited);
 
 	adjust_not_null(script, table, column, &inherited);
@@ -293,7 +297,7 @@ adjust_inherited(Script *script, Table *table, const Column *column)
 
 /* Write a table, after whatever must exist before it. */
 void
-write_table(Script *script, Table *table)
+write_table(DdlScript *script, Table *table)
 {
 	const TableDefinition *definition = table->definition;
 	ListCell *cell;
@@ -328,7 +332,7 @@ storage_word(char storage)
 }
 
 static void
-write_column_properties(Script *script, Table *table, const Column *column)
+write_column_properties(DdlScript *script, Table *table, const Column *column)
 {
 	if (column->storage)
 		alter_column(script, table, column, "SET STORAGE ",
@@ -350,7 +354,7 @@ write_column_properties(Script *script, Table *table, const Column *column)
 
 /* These come after all the tables, so that no child inherits them. */
 static void
-write_properties(Script *script, Table *table)
+write_properties(DdlScript *script, Table *table)
 {
 	const TableDefinition *definition = table->definition;
 	char identity = definition->replica_identity;
@@ -373,7 +377,7 @@ write_properties(Script *script, Table *table)
 }
 
 static void
-write_sequence(Script *script, Sequence *sequence)
+write_sequence(DdlScript *script, Sequence *sequence)
 {
 	if (!sequence->identity)
 		script_add(script, DDL_SEQUENCE, sequence->table,
@@ -384,7 +388,7 @@ write_sequence(Script *script, Sequence *sequence)
 }
 
 static void
-write_sequence_properties(Script *script, Sequence *sequence)
+write_sequence_properties(DdlScript *script, Sequence *sequence)
 {
 	Table *table = sequence->table;
 
@@ -405,7 +409,7 @@ write_sequence_properties(Script *script, Sequence *sequence)
 
 /* An owned sequence follows its table. */
 static void
-write_owners(Script *script)
+write_owners(DdlScript *script)
 {
 	ListCell *cell;
 
@@ -432,7 +436,7 @@ write_owners(Script *script)
 }
 
 void
-write_tables(Script *script)
+write_tables(DdlScript *script)
 {
 	const TableSet *set = script->set;
 	ListCell *cell;

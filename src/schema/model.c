@@ -13,6 +13,7 @@
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 
+#include "schema/model.h"
 #include "schema/model_read.h"
 
 /*
@@ -30,31 +31,6 @@
 	"(atttypid = ANY ('{text, varchar, bpchar}'::regtype[])"                  \
 	" AND attcollation = '\"default\"'::regcollation AND attstorage = 'x')"
 
-Table *
-model_table_at(const TableSet *set, const char *oid)
-{
-	Table *table = tableset_find(set, value_oid(oid));
-
-	if (table == NULL || table->definition == NULL)
-		report_catalog_changed();
-	return table;
-}
-
-/* The column with this number; NULL for 0, which stands for an expression. */
-Column *
-model_column_at(const Table *table, int number)
-{
-	List *columns = table->definition->columns;
-
-	/* Dropped columns only move the others towards the front. */
-	for (int i = Min(number, list_length(columns)) - 1; i >= 0; i--)
-		if (((Column *) list_nth(columns, i))->number == number)
-			return list_nth(columns, i);
-	if (number > 0)
-		report_catalog_changed();
-	return NULL;
-}
-
 /* The column of exactly this name, or NULL. */
 Column *
 model_column(const Table *table, const char *name)
@@ -65,15 +41,6 @@ model_column(const Table *table, const char *name)
 		if (strcmp(((Column *) lfirst(cell))->name, name) == 0)
 			return lfirst(cell);
 	return NULL;
-}
-
-/* A pg_get_* function gives NULL for an object that has been dropped. */
-char *
-model_deparsed(char *text)
-{
-	if (text == NULL)
-		report_catalog_changed();
-	return text;
 }
 
 static void

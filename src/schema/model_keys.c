@@ -97,9 +97,7 @@ attach_constraint(TableConstraint *constraint)
 			constraint;
 }
 
-/*
- * Returns a map from the OID of an index to the constraint that it enforces.
- */
+/* Returns the constraints that have an index, by the OID of that index. */
 HTAB *
 model_read_constraints(TableSet *set, List *tables)
 {
@@ -200,7 +198,7 @@ make_index(const TableSet *set, char **row)
 	return index;
 }
 
-/* Where the values that make_index() does not take stand in a row. */
+/* The columns of the index query that are read outside make_index(). */
 #define INDEX_PARENT 12
 #define INDEX_IS_BARE 13
 #define INDEX_CLASSES 14

@@ -5,7 +5,7 @@
 #ifndef STARLOAD_SCHEMA_ORDER_H
 #define STARLOAD_SCHEMA_ORDER_H
 
-#include "schema/table_set.h"
+#include "schema/table.h"
 
 extern void sort_tables_by_name(List *tables);
 extern void order_parents_first(List *roots);

@@ -54,7 +54,7 @@ static const ObjectQueries extension_queries = {
 	" extname, extnamespace::regnamespace)"
 	" FROM pg_extension WHERE oid = (TABLE o)"};
 
-/* The columns for the locale differ in every version; jsonb takes any. */
+/* pg_collation's locale columns differ by version, so read them as jsonb. */
 static const ObjectQueries collation_queries = {
 	.catalog = CollationRelationId,
 	.missing =

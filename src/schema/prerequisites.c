@@ -54,12 +54,12 @@ typedef struct Prerequisites
 } Prerequisites;
 
 /* Objects that may have needs, as three parallel lists of OIDs. */
-typedef struct Parts
+typedef struct ObjectList
 {
 	List *catalogs;
 	List *oids;
 	List *tables; /* InvalidOid unless CREATE TABLE makes the object */
-} Parts;
+} ObjectList;
 
 static Prerequisite *add_object(Prerequisites *state, Oid catalog, Oid oid);
 
@@ -93,7 +93,10 @@ add_need(Prerequisites *state, Prerequisite *object, char **row)
 	}
 }
 
-/* Let the extension, element type or table that object is part of stand in. */
+/*
+ * If the object is part of an extension, a type or a table, need that whole in
+ * its place.
+ */
 static bool
 defer_to_whole(Prerequisites *state, Prerequisite *object)
 {
@@ -117,9 +120,7 @@ is_missing(const Prerequisites *state, const Prerequisite *object)
 			   catalog_query(state->target, "SELECT %s", object->missing)));
 }
 
-/*
- * The statement that makes a new sequence continue where the source's stands.
- */
+/* The statement that gives a new sequence the source's position. */
 static char *
 restart_statement(const Prerequisites *state, const Prerequisite *sequence)
 {
@@ -237,7 +238,7 @@ is_readable_sequence(const Prerequisites *state, Oid oid)
 			   oid) != NIL;
 }
 
-/* The object with all it needs; NULL if it is built in or not our concern. */
+/* The object with all it needs; NULL if a copy does not create it. */
 static Prerequisite *
 add_object(Prerequisites *state, Oid catalog, Oid oid)
 {
@@ -272,7 +273,7 @@ add_object(Prerequisites *state, Oid catalog, Oid oid)
 }
 
 static void
-write_statements(Script *script, const Prerequisite *object)
+write_statements(DdlScript *script, const Prerequisite *object)
 {
 	StringInfoData block;
 	ListCell *cell;
@@ -296,7 +297,7 @@ write_statements(Script *script, const Prerequisite *object)
 
 /* A body may name tables and functions that do not exist yet. */
 static void
-set_bodies_unchecked(Script *script, bool unchecked)
+set_bodies_unchecked(DdlScript *script, bool unchecked)
 {
 	if (script->prerequisites->bodies_unchecked != unchecked)
 		script_add(script, DDL_SETTING, NULL, "%s",
@@ -306,7 +307,7 @@ set_bodies_unchecked(Script *script, bool unchecked)
 }
 
 static void
-write_object(Script *script, Prerequisite *object)
+write_object(DdlScript *script, Prerequisite *object)
 {
 	ListCell *cell;
 
@@ -330,7 +331,7 @@ write_object(Script *script, Prerequisite *object)
 }
 
 static void
-write_all(Script *script, bool late)
+write_all(DdlScript *script, bool late)
 {
 	ListCell *cell;
 
@@ -341,7 +342,7 @@ write_all(Script *script, bool late)
 }
 
 static Prerequisites *
-begin_preparing(Script *script)
+begin_preparing(DdlScript *script)
 {
 	Prerequisites *state = palloc0(sizeof(Prerequisites));
 
@@ -354,9 +355,12 @@ begin_preparing(Script *script)
 	return state;
 }
 
-/* What a body mentions need not precede it, and may well depend on it. */
+/*
+ * Objects that a function's body names come last: CREATE FUNCTION does not
+ * need them, and they may depend on the function.
+ */
 static void
-finish_preparing(Script *script)
+finish_preparing(DdlScript *script)
 {
 	Prerequisites *state = script->prerequisites;
 
@@ -370,7 +374,7 @@ finish_preparing(Script *script)
 }
 
 static void
-add_part(Parts *parts, Oid catalog, Oid oid, Oid table)
+add_part(ObjectList *parts, Oid catalog, Oid oid, Oid table)
 {
 	parts->catalogs = lappend_oid(parts->catalogs, catalog);
 	parts->oids = lappend_oid(parts->oids, oid);
@@ -397,7 +401,7 @@ is_beyond_built_ins(const TableDefinition *definition)
 
 /* Most tables and keys need nothing, and the model is enough to tell. */
 static void
-add_parts_of(Parts *parts, const Table *table)
+add_parts_of(ObjectList *parts, const Table *table)
 {
 	const TableDefinition *definition = table->definition;
 	bool special = is_beyond_built_ins(definition);
@@ -435,9 +439,9 @@ add_parts_of(Parts *parts, const Table *table)
 
 /* Rows of catalog, OID, and the table if its CREATE TABLE has the need. */
 static List *
-query_table_needs(const Script *script)
+query_table_needs(const DdlScript *script)
 {
-	Parts parts = {NIL, NIL, NIL};
+	ObjectList parts = {NIL, NIL, NIL};
 	ListCell *cell;
 
 	foreach(cell, script->set->tables)
@@ -458,7 +462,7 @@ query_table_needs(const Script *script)
 
 /* Write what the set's tables need, apart from what is late. */
 void
-prerequisites_prepare_tables(Script *script)
+prerequisites_prepare_tables(DdlScript *script)
 {
 	Prerequisites *state = begin_preparing(script);
 	ListCell *cell;
@@ -479,7 +483,7 @@ prerequisites_prepare_tables(Script *script)
 
 /* Write what the types and collations of some Columns need. */
 void
-prerequisites_prepare_columns(Script *script, List *columns)
+prerequisites_prepare_columns(DdlScript *script, List *columns)
 {
 	Prerequisites *state = begin_preparing(script);
 	ListCell *cell;
@@ -496,7 +500,7 @@ prerequisites_prepare_columns(Script *script, List *columns)
 
 /* Write the late objects without which a table cannot be created. */
 void
-prerequisites_write_for(Script *script, const Table *table)
+prerequisites_write_for(DdlScript *script, const Table *table)
 {
 	ListCell *cell;
 
@@ -509,7 +513,7 @@ prerequisites_write_for(Script *script, const Table *table)
 
 /* Write the remaining late objects, once all tables exist. */
 void
-prerequisites_write_rest(Script *script)
+prerequisites_write_rest(DdlScript *script)
 {
 	if (script->prerequisites != NULL)
 		write_all(script, true);

@@ -25,9 +25,9 @@ typedef struct ObjectQueries
 extern const ObjectQueries *object_queries(Oid catalog);
 
 /* prerequisites.c */
-extern void prerequisites_prepare_tables(Script *script);
-extern void prerequisites_prepare_columns(Script *script, List *columns);
-extern void prerequisites_write_for(Script *script, const Table *table);
-extern void prerequisites_write_rest(Script *script);
+extern void prerequisites_prepare_tables(DdlScript *script);
+extern void prerequisites_prepare_columns(DdlScript *script, List *columns);
+extern void prerequisites_write_for(DdlScript *script, const Table *table);
+extern void prerequisites_write_rest(DdlScript *script);
 
 #endif /* STARLOAD_SCHEMA_PREREQUISITES_H */

@@ -11,9 +11,11 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/sql.h"
 #include "schema/catalog.h"
 #include "schema/order.h"
 #include "schema/table_list.h"
+#include "schema/table_set.h"
 #include "schema/walk.h"
 
 #define ALONG_TREES (ALONG(LINK_INHERITS) | ALONG(LINK_HEIRS))
@@ -30,7 +32,7 @@ whole_trees(Walker *walker, List *vertices)
 
 /* Add to chosen the vertices that it does not have yet. */
 static List *
-choose(List *chosen, List *vertices, Reason reason)
+choose(List *chosen, List *vertices, InclusionReason reason)
 {
 	ListCell *cell;
 
@@ -291,21 +293,6 @@ tableset_of_oids(Connection *connection, List *oids, Follow follow)
 	return set;
 }
 
-static char *
-lock_statement(const TableSet *set)
-{
-	StringInfoData sql;
-	ListCell *cell;
-
-	initStringInfo(&sql);
-	foreach(cell, set->roots)
-		appendStringInfo(&sql, "%s %s", sql.len > 0 ? "," : "LOCK TABLE",
-						 ((Table *) lfirst(cell))->qualified);
-	if (sql.len > 0)
-		appendStringInfoString(&sql, " IN ACCESS SHARE MODE");
-	return sql.data;
-}
-
 /*
  * Read a remote set, with a snapshot taken after its tables are locked.  A
  * table that was truncated or rewritten after the snapshot would read as
@@ -320,19 +307,21 @@ tableset_read_locked(Connection *remote, const char *tables, const char *extra,
 	for (;;)
 	{
 		TableSet *set = tableset_read(remote, tables, extra, follow);
-		const char *needed = lock_statement(set);
+		StringInfo needed = makeStringInfo();
+		ListCell *cell;
 
-		if (set->roots == NIL || strcmp(needed, locked) == 0)
+		foreach(cell, set->roots)
+			append_item(needed, "%s", ((Table *) lfirst(cell))->qualified);
+		if (set->roots == NIL || strcmp(needed->data, locked) == 0)
 			return set;
 		connection_restart(remote);
-		(void) connection_query(remote, needed);
-		locked = needed;
+		(void) catalog_query(remote, "LOCK TABLE %s IN ACCESS SHARE MODE",
+							 needed->data);
+		locked = needed->data;
 	}
 }
 
-/*
- * The table, partition or child with this OID; NULL if it is not in the set.
- */
+/* The table or partition with this OID; NULL if it is not in the set. */
 Table *
 tableset_find(const TableSet *set, Oid oid)
 {

@@ -8,6 +8,7 @@
 #define STARLOAD_SCHEMA_TABLE_SET_H
 
 #include "connect/connection.h"
+#include "schema/table.h"
 
 typedef enum Follow
 {
@@ -18,42 +19,6 @@ typedef enum Follow
 
 /* The words for Follow, ending with NULL. */
 extern const char *const follow_words[];
-
-/* Why a table is in a set.  The first reason that applies wins. */
-typedef enum Reason
-{
-	REASON_ABSENT,
-	REASON_NAMED, /* it, or a member of its tree, is in the list */
-	REASON_CHILD, /* the walk down reached it */
-	REASON_EXTRA, /* it is in the second list */
-	REASON_PARENT /* the walk up reached it */
-} Reason;
-
-/* A table, a partition or an inheritance child. */
-typedef struct Table
-{
-	Oid oid;
-	char *schema;
-	char *name;
-	char *qualified; /* quoted, with the schema */
-	char kind;		 /* RELKIND_*; only a non-root can be foreign */
-	bool is_partition;
-	Reason reason;
-	bool extra;			/* is its tree in the second list? */
-	struct Table *root; /* itself, for a root; of several, the last by name */
-	List *inherits;		/* Table: direct parents in the set, as declared */
-	List *heirs;		/* Table: direct partitions or children, by name */
-
-	/* Roots only */
-	List *members;	  /* Table whose root this is, itself first */
-	List *depends_on; /* other roots that the tree references, by name */
-	bool references_itself;
-	int step;  /* from 1 */
-	int level; /* from 0 */
-	int cycle; /* from 1; 0 outside a cycle */
-
-	struct TableDefinition *definition; /* NULL until model_read() */
-} Table;
 
 typedef struct TableSet
 {

@@ -22,6 +22,7 @@
 #include "utils/syscache.h"
 
 #include "schema/catalog.h"
+#include "schema/ddl.h"
 #include "schema/ddl_script.h"
 
 typedef enum NameKind
@@ -37,23 +38,23 @@ typedef struct NameKey
 	NameKind kind;
 } NameKey;
 
-typedef struct Claim
+typedef struct ClaimedName
 {
 	NameKey key;
 	const Table *table;
-} Claim;
+} ClaimedName;
 
-typedef struct Namer
+typedef struct NamingState
 {
 	const char *target_schema;
 	bool for_this_database;
 	HTAB *claims;
 	HTAB *existing; /* the OIDs of the target tables that are there now */
-} Namer;
+} NamingState;
 
-static Claim *
-claim_name(Namer *namer, NameKind kind, const char *schema, const char *name,
-		   bool *claimed)
+static ClaimedName *
+claim_name(NamingState *namer, NameKind kind, const char *schema,
+		   const char *name, bool *claimed)
 {
 	NameKey key;
 
@@ -65,7 +66,7 @@ claim_name(Namer *namer, NameKind kind, const char *schema, const char *name,
 }
 
 static char *
-target_schema_of(const Namer *namer, char *schema)
+target_schema_of(const NamingState *namer, char *schema)
 {
 	return namer->target_schema ? unconstify(char *, namer->target_schema) :
 								  schema;
@@ -80,9 +81,7 @@ find_relation(const char *schema, const char *name)
 								   InvalidOid;
 }
 
-/*
- * The relation of this database that has the name of a table's copy, if any.
- */
+/* The relation here that has the name of a table's copy, if any. */
 Oid
 ddl_existing_target(const Table *table)
 {
@@ -90,13 +89,13 @@ ddl_existing_target(const Table *table)
 }
 
 static bool
-is_target(const Namer *namer, Oid table)
+is_target(const NamingState *namer, Oid table)
 {
 	return oid_map_get(namer->existing, table) != NULL;
 }
 
 static bool
-sequence_serves_only_targets(const Namer *namer, Oid sequence)
+sequence_serves_only_targets(const NamingState *namer, Oid sequence)
 {
 	Oid table;
 	int32 column;
@@ -120,7 +119,8 @@ sequence_serves_only_targets(const Namer *namer, Oid sequence)
 }
 
 static bool
-relation_name_is_free(const Namer *namer, const char *schema, const char *name)
+relation_name_is_free(const NamingState *namer, const char *schema,
+					  const char *name)
 {
 	Oid holder = find_relation(schema, name);
 
@@ -132,7 +132,7 @@ relation_name_is_free(const Namer *namer, const char *schema, const char *name)
 }
 
 static bool
-statistics_name_is_free(const Namer *namer, const char *schema,
+statistics_name_is_free(const NamingState *namer, const char *schema,
 						const char *name)
 {
 	HeapTuple holder =
@@ -145,7 +145,8 @@ statistics_name_is_free(const Namer *namer, const char *schema,
 }
 
 static char *
-choose_name(Namer *namer, NameKind kind, const char *schema, char *wanted)
+choose_name(NamingState *namer, NameKind kind, const char *schema,
+			char *wanted)
 {
 	char *name = wanted;
 
@@ -165,12 +166,12 @@ choose_name(Namer *namer, NameKind kind, const char *schema, char *wanted)
 }
 
 static void
-name_table(Namer *namer, Table *table)
+name_table(NamingState *namer, Table *table)
 {
 	TableDefinition *definition = table->definition;
 	char *schema = target_schema_of(namer, table->schema);
 	bool claimed;
-	Claim *claim =
+	ClaimedName *claim =
 		claim_name(namer, NAME_RELATION, schema, table->name, &claimed);
 
 	definition->target_schema = schema;
@@ -190,7 +191,7 @@ name_table(Namer *namer, Table *table)
 }
 
 static void
-name_parts(Namer *namer, const TableDefinition *definition)
+name_parts(NamingState *namer, const TableDefinition *definition)
 {
 	ListCell *cell;
 
@@ -215,7 +216,7 @@ name_parts(Namer *namer, const TableDefinition *definition)
 }
 
 static void
-name_sequence(Namer *namer, Sequence *sequence)
+name_sequence(NamingState *namer, Sequence *sequence)
 {
 	const char *schema = target_schema_of(namer, sequence->schema);
 
@@ -224,9 +225,7 @@ name_sequence(Namer *namer, Sequence *sequence)
 	sequence->target = quote_name(schema, sequence->target_name);
 }
 
-/*
- * With no server and no target schema, a copy can only be meant for elsewhere.
- */
+/* With no server and no target schema, the script is for another database. */
 bool
 ddl_is_for_this_database(const TableSet *set, const char *target_schema)
 {
@@ -239,12 +238,13 @@ ddl_name_targets(TableSet *set, const char *target_schema)
 {
 	int level = connection_begin_catalog();
 	HASHCTL control = {.keysize = sizeof(NameKey),
-					   .entrysize = sizeof(Claim),
+					   .entrysize = sizeof(ClaimedName),
 					   .hcxt = CurrentMemoryContext};
-	Namer namer = {target_schema, ddl_is_for_this_database(set, target_schema),
-				   hash_create("pg_starload target names", 256, &control,
-							   HASH_ELEM | HASH_BLOBS | HASH_CONTEXT),
-				   oid_map_create(0)};
+	NamingState namer = {target_schema,
+						 ddl_is_for_this_database(set, target_schema),
+						 hash_create("pg_starload target names", 256, &control,
+									 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT),
+						 oid_map_create(0)};
 	ListCell *cell;
 
 	foreach(cell, set->tables)

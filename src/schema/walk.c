@@ -75,7 +75,8 @@ is_loading(const Walker *walker, const Vertex *vertex)
 
 /* Add the links that a query gives, as pairs of OIDs. */
 static void
-add_links(Walker *walker, const TextQuery *query, Link forward, Link backward)
+add_links(Walker *walker, const TextQuery *query, LinkKind forward,
+		  LinkKind backward)
 {
 	List *oids = connection_run_oids(walker->connection, query, 2);
 

@@ -5,20 +5,21 @@
 #ifndef STARLOAD_SCHEMA_WALK_H
 #define STARLOAD_SCHEMA_WALK_H
 
-#include "schema/table_set.h"
+#include "connect/connection.h"
+#include "schema/table.h"
 
-typedef enum Link
+typedef enum LinkKind
 {
 	LINK_INHERITS,
 	LINK_HEIRS,
 	LINK_REFERENCES,
 	LINK_REFERENCED_BY,
 	LINK_KINDS
-} Link;
+} LinkKind;
 
 #define ALONG(link) (1 << (link))
 
-/* A table that the walk has heard of, in the set or not. */
+/* A table that the walk has met, in the set or not. */
 typedef struct Vertex
 {
 	Table table; /* first, so that a Table leads back here */
