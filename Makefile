@@ -1,6 +1,7 @@
 EXTENSION = pg_starload
 EXTVERSION = 0.2
 PREVIOUS_VERSION = 0.1
+PREVIOUS_COMMIT = 07db297
 
 PG_CONFIG ?= pg_config
 

@@ -16,9 +16,12 @@ demo:
 	@scripts/install-packages server
 	@scripts/sandbox scripts/run-demo
 
+# Without git history, the test that upgrades from the previous release skips.
+STARLOAD_PREVIOUS ?= $(shell git rev-parse --quiet --verify '$(PREVIOUS_COMMIT)^{commit}' 2>/dev/null)
+
 test:
 	@scripts/install-packages server test
-	@scripts/sandbox scripts/run-tests $(TESTS)
+	@STARLOAD_PREVIOUS=$(STARLOAD_PREVIOUS) scripts/sandbox scripts/run-tests $(TESTS)
 
 test-sanitize:
 	@scripts/install-packages server test

@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        job: [lint, "15", "16", "17", "18", sanitize, packages]
+        job: [lint, "15", "16", "17", "18", sanitize, cassert, packages]
     steps:
       - name: Install what the actions need
         run: |
@@ -28,6 +28,9 @@ jobs:
           apt-get install -y --no-install-recommends bzip2 ca-certificates git
           git config --global --add safe.directory '*'
       - uses: actions/checkout@v4
+        with:
+          # The upgrade test builds the previous release from the history.
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba

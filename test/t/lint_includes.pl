@@ -16,6 +16,11 @@ sub header
 	return "#ifndef ${guard}_H\n#define ${guard}_H\n$body\n#endif\n";
 }
 
+# The copy of the server that tests run on has no headers, and these need none.
+my $include = PostgreSQL::Test::Utils::tempdir();
+append_to_file("$include/postgres.h", '');
+local $ENV{CPATH} = $include;
+
 my %sound = (
 	'base/a.h' => header('A', 'typedef struct Apple Apple;'),
 	'base/a.c' => qq{#include "base/a.h"\n},

@@ -52,6 +52,47 @@ $node->safe_psql($_, "CREATE EXTENSION pg_starload VERSION '0.1'")
 my $fresh = members('fresh');
 like("@{$fresh}", qr/starload\.load_fact\(target regclass/,
 	'the comparison sees declarations');
+
+# The new library is loaded before anyone updates the declarations.  A call
+# then gives what it gives under the new ones, or says what to do.
+my $folder = PostgreSQL::Test::Utils::tempdir();
+$node->safe_psql(
+	$_, q{
+	CREATE TABLE dim (sk serial PRIMARY KEY, code text UNIQUE);
+	CREATE TABLE fact (id serial PRIMARY KEY, sk int REFERENCES dim, period int);
+	INSERT INTO dim (code) VALUES ('a');
+	INSERT INTO fact (sk, period) VALUES (1, 200901)}) for qw(fresh plain);
+for my $call (
+	q{* FROM starload.load_order('fact')},
+	q{starload.diagram('fact')},
+	q{* FROM starload.ddl('fact', 'dev')},
+	q{target_table, rows FROM starload.copy_tables('fact', 'dev', mask => '{"dim": {"code": "md5(code)"}}')},
+	q{* FROM starload.load_dimension('dim', $$SELECT 'b' AS code$$)},
+	q{staged, inserted, first_key FROM starload.load_fact('fact', $$SELECT 'a' AS code, 200902 AS period$$)},
+	q{* FROM starload.reserve_keys('dim', 5)},
+	q{starload.period_key(date '2009-04-02')},
+	q{* FROM starload.reseed('dim')},
+	q{* FROM starload.clear_period('fact', 'period', 200902)},
+	q{* FROM starload.refresh_period('{"fact": "SELECT 1 AS sk"}', 'period', 200903)},
+	q{* FROM starload.snapshot('dim', 'history', 200901)},
+	qq{rows, digest FROM starload.export('dim', '$folder/dim.csv', if_exists => 'replace')}
+  )
+{
+	my ($function) = $call =~ /starload\.(\w+)/;
+	my $sql = "BEGIN; SELECT $call; ROLLBACK";
+	my ($failed, $rows, $message) = $node->psql('plain', $sql);
+	my $expected = $node->safe_psql('fresh', $sql);
+
+	if ($failed)
+	{
+		like($message, qr/$update/, "$function asks for the update");
+	}
+	else
+	{
+		is($rows, $expected, "$function works before the update");
+	}
+}
+
 is( $node->safe_psql('plain', "BEGIN; $update; SHOW search_path; COMMIT"),
 	'"$user", public',
 	'the update leaves the search path alone');
@@ -68,7 +109,7 @@ $node->safe_psql(
 	ALTER FUNCTION starload.load_fact OWNER TO keeper;
 	ALTER FUNCTION starload.reserve_keys OWNER TO keeper;
 	REVOKE USAGE ON SCHEMA starload FROM PUBLIC;
-	CREATE FUNCTION starload.ddl(mine int) RETURNS int RETURN mine;
+	CREATE FUNCTION starload.echo(mine int) RETURNS int RETURN mine;
 	ALTER DEFAULT PRIVILEGES GRANT EXECUTE ON FUNCTIONS TO stranger;
 
 	CREATE TABLE sale (day date, period int DEFAULT starload.period_key(date '2009-03-26'));
@@ -115,7 +156,7 @@ is( $node->safe_psql(
 		CREATE VIEW steps AS SELECT table_name FROM starload.load_order('sale');
 		COMMIT;
 		INSERT INTO sale VALUES ('2009-04-02');
-		SELECT *, starload.ddl(7) FROM steps, quarters}),
+		SELECT *, starload.echo(7) FROM steps, quarters}),
 	'public.sale|200901|200902|7',
 	'the hint works, and the other objects are still there');
 is(rights(), $rights, 'owners, grants, grantors and revokes are kept');
