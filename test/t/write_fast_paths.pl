@@ -33,8 +33,8 @@ sub messages_of
 my %messages = map { $_ => messages_of(<<"SQL") } qw(on off);
 SET starload.bulk = $_;
 TRUNCATE fact;
-SELECT starload.load_fact('fact', 'staged', lookups => '{"ref": null}');
-SELECT starload.load_fact('fact', 'SELECT upper(code) AS code, ref FROM staged LIMIT 50', lookups => '{"ref": null}');
+SELECT starload.load_fact('fact', 'staged');
+SELECT starload.load_fact('fact', 'SELECT upper(code) AS code, ref FROM staged LIMIT 50');
 SELECT starload.copy_tables('parent, fact', 'copy_$_');
 SQL
 unlike($messages{$_}, qr/ERROR/, "the calls succeed with starload.bulk $_") for qw(on off);
