@@ -8,7 +8,6 @@
 #include "catalog/pg_index.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
-#include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "base/names.h"
@@ -106,7 +105,7 @@ key_from_names(Relation table, const char *names, const Bitmapset *ignored)
 void
 require_key_type(Relation table, AttrNumber column)
 {
-	Oid type = TupleDescAttr(RelationGetDescr(table), column - 1)->atttypid;
+	Oid type = column_of(table, column)->atttypid;
 
 	if (!type_has_equality(type))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
@@ -129,11 +128,9 @@ column_list(Relation table, List *columns)
 		int column = lfirst_int(cell);
 
 		append_item(&names, "%s",
-					column == 0 ?
-						"an expression" :
-						quote_identifier(NameStr(
-							TupleDescAttr(RelationGetDescr(table), column - 1)
-								->attname)));
+					column == 0 ? "an expression" :
+								  quote_identifier(NameStr(
+									  column_of(table, column)->attname)));
 	}
 	return names.data;
 }

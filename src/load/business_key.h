@@ -7,7 +7,7 @@
 
 #include "nodes/bitmapset.h"
 #include "nodes/pg_list.h"
-#include "utils/relcache.h"
+#include "utils/rel.h"
 
 typedef struct UniqueKey
 {
@@ -15,6 +15,12 @@ typedef struct UniqueKey
 	Bitmapset *set;
 	bool whole; /* not partial, and no column was ignored */
 } UniqueKey;
+
+static inline Form_pg_attribute
+column_of(Relation table, AttrNumber column)
+{
+	return TupleDescAttr(RelationGetDescr(table), column - 1);
+}
 
 extern List *unique_keys(Relation table, const Bitmapset *surrogates,
 						 const Bitmapset *ignored);

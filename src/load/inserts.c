@@ -11,7 +11,6 @@
 
 #include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 
 #include "base/types.h"
 #include "load/inserts.h"
@@ -24,7 +23,7 @@ struct Inserts
 };
 
 /* Turns staged rows into the target's: their columns, then the load's own. */
-typedef struct Completion
+typedef struct NewRow
 {
 	Load *load;
 	List *attributes;
@@ -36,17 +35,17 @@ typedef struct Completion
 	Cast *key_cast;
 	Arena scratch;
 
-	void (*receive)(struct Completion *completion, int64 source_row);
+	void (*receive)(struct NewRow *new_row, int64 source_row);
 	void *arg;
-} Completion;
+} NewRow;
 
-typedef struct Preview
+typedef struct PreviewOutput
 {
 	Batcher *batcher;
 	int *columns; /* of the completed row; NO_COLUMN for a default */
 	Datum *values;
 	bool *nulls;
-} Preview;
+} PreviewOutput;
 
 typedef struct SuppliedKeys
 {
@@ -83,7 +82,7 @@ inserts_run(Load *load)
 	return inserts->run;
 }
 
-/* Rows after this may go back in position. */
+/* Start another run: later rows may have earlier positions. */
 void
 inserts_end_run(Load *load)
 {
@@ -125,6 +124,97 @@ append_stage(Load *load)
 	return &stage->base;
 }
 
+static int
+add_column(NewRow *new_row, AttrNumber attribute, Datum value, bool isnull)
+{
+	int at = list_length(new_row->attributes);
+
+	new_row->attributes = lappend_int(new_row->attributes, attribute);
+	new_row->values[at] = value;
+	new_row->nulls[at] = isnull;
+	return at;
+}
+
+static void
+add_own_columns(NewRow *new_row)
+{
+	const LoadPlan *plan = new_row->load->plan;
+	const Validity *validity = plan->validity;
+	const LoadPeriod *period = plan->spec->period;
+	bool isnull = false;
+
+	new_row->surrogate_at = plan->surrogate_column;
+	if (plan->surrogate != NULL && plan->surrogate_column == NO_COLUMN)
+		new_row->surrogate_at =
+			add_column(new_row, plan->surrogate->column, (Datum) 0, true);
+
+	if (validity != NULL)
+	{
+		new_row->start_at =
+			add_column(new_row, validity->from, plan->as_of, false);
+		(void) add_column(new_row, validity->to, validity->open_end,
+						  validity->open_end_is_null);
+		if (validity->is_current != InvalidAttrNumber)
+			(void) add_column(new_row, validity->is_current,
+							  validity->currency[true], false);
+	}
+	if (plan->is_inferred != InvalidAttrNumber)
+		(void) add_column(new_row, plan->is_inferred,
+						  BoolGetDatum(plan->spec->inferring), false);
+	if (period != NULL)
+		(void) add_column(
+			new_row, period->column,
+			cast_to_column(column_of(plan->target, period->column), INT4OID,
+						   Int32GetDatum(period->value), &isnull),
+			false);
+}
+
+static NewRow *
+new_row_create(Load *load)
+{
+	const LoadPlan *plan = load->plan;
+	TupleDesc target = RelationGetDescr(plan->target);
+	NewRow *new_row = palloc0(sizeof(NewRow));
+
+	new_row->load = load;
+	new_row->values = palloc(sizeof(Datum) * (plan->nwritten + 6));
+	new_row->nulls = palloc(sizeof(bool) * (plan->nwritten + 6));
+	new_row->next_key = load->first_new_key;
+	arena_init(&new_row->scratch);
+	for (int i = 0; i < plan->nwritten; i++)
+		(void) add_column(new_row, plan->attributes[i], (Datum) 0, true);
+	add_own_columns(new_row);
+
+	if (plan->surrogate != NULL)
+	{
+		Form_pg_attribute column =
+			TupleDescAttr(target, plan->surrogate->column - 1);
+
+		/* The reserved keys fit the column, so plain integers need no cast. */
+		if (column->atttypid != INT2OID && column->atttypid != INT4OID)
+			new_row->key_cast =
+				cast_create(INT8OID, -1, column->atttypid, column->atttypmod,
+							"the surrogate");
+	}
+	return new_row;
+}
+
+static void
+set_version(NewRow *new_row, const Datum *staged)
+{
+	const LoadPlan *plan = new_row->load->plan;
+	const Validity *validity = plan->validity;
+	bool open = DatumGetInt64(staged[plan->end_column]) == MOMENT_OPEN;
+	int at = new_row->start_at;
+
+	new_row->values[at] = staged[plan->start_column];
+	new_row->values[at + 1] =
+		open ? validity->open_end : staged[plan->end_column];
+	new_row->nulls[at + 1] = open && validity->open_end_is_null;
+	if (validity->is_current != InvalidAttrNumber)
+		new_row->values[at + 2] = validity->currency[open];
+}
+
 static void
 note_supplied_keys(RowBatch *batch, void *arg)
 {
@@ -145,9 +235,23 @@ note_supplied_keys(RowBatch *batch, void *arg)
 	}
 }
 
-/*
- * Reserve a key for each new row that has none, unless that is done already.
- */
+static void
+check_own_values(RowBatch *batch, void *arg)
+{
+	NewRow *new_row = arg;
+	const LoadPlan *plan = new_row->load->plan;
+
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		if (plan->start_column != NO_COLUMN)
+			set_version(new_row, batch_values(batch, row));
+		for (int i = plan->nwritten; i < list_length(new_row->attributes); i++)
+			plan_check_own_value(plan, list_nth_int(new_row->attributes, i),
+								 new_row->values[i], new_row->nulls[i]);
+	}
+}
+
+/* Check the new rows, and reserve a key for each that has none yet. */
 void
 inserts_assign_keys(Load *load)
 {
@@ -156,6 +260,9 @@ inserts_assign_keys(Load *load)
 	SuppliedKeys supplied = {plan, 0, PG_INT64_MAX, PG_INT64_MIN};
 	int64 needed = result->inserted + result->versioned;
 
+	if (plan->own_domains != NULL && needed > 0)
+		spools_merge(load->inserts->runs, check_own_values,
+					 new_row_create(load));
 	if (plan->surrogate == NULL || needed == 0)
 		return;
 	if (plan->surrogate_column != NO_COLUMN)
@@ -179,208 +286,108 @@ inserts_assign_keys(Load *load)
 	result->last_key = load->first_new_key + (needed - 1);
 }
 
-static int
-add_column(Completion *completion, AttrNumber attribute, Datum value,
-		   bool isnull)
-{
-	int at = list_length(completion->attributes);
-
-	completion->attributes = lappend_int(completion->attributes, attribute);
-	completion->values[at] = value;
-	completion->nulls[at] = isnull;
-	return at;
-}
-
 static void
-add_own_columns(Completion *completion)
+give_key(NewRow *new_row)
 {
-	const LoadPlan *plan = completion->load->plan;
-	const Validity *validity = plan->validity;
-	const LoadPeriod *period = plan->spec->period;
-	bool isnull = false;
+	int at = new_row->surrogate_at;
+	MemoryContext previous = MemoryContextSwitchTo(new_row->scratch.context);
 
-	completion->surrogate_at = plan->surrogate_column;
-	if (plan->surrogate != NULL && plan->surrogate_column == NO_COLUMN)
-		completion->surrogate_at =
-			add_column(completion, plan->surrogate->column, (Datum) 0, true);
-
-	if (validity != NULL)
-	{
-		completion->start_at =
-			add_column(completion, validity->from, plan->as_of, false);
-		(void) add_column(completion, validity->to, validity->open_end,
-						  validity->open_end_is_null);
-		if (validity->is_current != InvalidAttrNumber)
-			(void) add_column(completion, validity->is_current,
-							  validity->currency[true], false);
-	}
-	if (plan->is_inferred != InvalidAttrNumber)
-		(void) add_column(completion, plan->is_inferred,
-						  BoolGetDatum(plan->spec->inferring), false);
-	if (period != NULL)
-		(void) add_column(
-			completion, period->column,
-			cast_to_column(TupleDescAttr(RelationGetDescr(plan->target),
-										 period->column - 1),
-						   INT4OID, Int32GetDatum(period->value), &isnull),
-			false);
-}
-
-static Completion *
-completion_create(Load *load)
-{
-	const LoadPlan *plan = load->plan;
-	TupleDesc target = RelationGetDescr(plan->target);
-	Completion *completion = palloc0(sizeof(Completion));
-
-	completion->load = load;
-	completion->values = palloc(sizeof(Datum) * (plan->nwritten + 6));
-	completion->nulls = palloc(sizeof(bool) * (plan->nwritten + 6));
-	completion->next_key = load->first_new_key;
-	arena_init(&completion->scratch);
-	for (int i = 0; i < plan->nwritten; i++)
-		(void) add_column(completion, plan->attributes[i], (Datum) 0, true);
-	add_own_columns(completion);
-
-	if (plan->surrogate != NULL)
-	{
-		Form_pg_attribute column =
-			TupleDescAttr(target, plan->surrogate->column - 1);
-
-		/*
-		 * The block fits the column, and a small integer's Datum is the same.
-		 */
-		if (column->atttypid != INT2OID && column->atttypid != INT4OID)
-			completion->key_cast =
-				cast_create(INT8OID, -1, column->atttypid, column->atttypmod,
-							"the surrogate");
-	}
-	return completion;
-}
-
-static void
-set_version(Completion *completion, const Datum *staged)
-{
-	const LoadPlan *plan = completion->load->plan;
-	const Validity *validity = plan->validity;
-	bool open = DatumGetInt64(staged[plan->end_column]) == MOMENT_OPEN;
-	int at = completion->start_at;
-
-	completion->values[at] = staged[plan->start_column];
-	completion->values[at + 1] =
-		open ? validity->open_end : staged[plan->end_column];
-	completion->nulls[at + 1] = open && validity->open_end_is_null;
-	if (validity->is_current != InvalidAttrNumber)
-		completion->values[at + 2] = validity->currency[open];
-}
-
-static void
-give_key(Completion *completion)
-{
-	int at = completion->surrogate_at;
-	MemoryContext previous =
-		MemoryContextSwitchTo(completion->scratch.context);
-
-	completion->nulls[at] = false;
-	completion->values[at] =
-		cast_apply(completion->key_cast, Int64GetDatum(completion->next_key),
-				   &completion->nulls[at]);
-	if (completion->next_key < PG_INT64_MAX)
-		completion->next_key++;
+	new_row->nulls[at] = false;
+	new_row->values[at] =
+		cast_apply(new_row->key_cast, Int64GetDatum(new_row->next_key),
+				   &new_row->nulls[at]);
+	if (new_row->next_key < PG_INT64_MAX)
+		new_row->next_key++;
 	MemoryContextSwitchTo(previous);
 }
 
 static void
 complete_rows(RowBatch *batch, void *arg)
 {
-	Completion *completion = arg;
-	const LoadPlan *plan = completion->load->plan;
+	NewRow *new_row = arg;
+	const LoadPlan *plan = new_row->load->plan;
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
 		const Datum *values = batch_values(batch, row);
 		const bool *nulls = batch_nulls(batch, row);
 
-		memcpy(completion->values, values, sizeof(Datum) * plan->nwritten);
-		memcpy(completion->nulls, nulls, plan->nwritten);
+		memcpy(new_row->values, values, sizeof(Datum) * plan->nwritten);
+		memcpy(new_row->nulls, nulls, plan->nwritten);
 		if (plan->start_column != NO_COLUMN)
-			set_version(completion, values);
+			set_version(new_row, values);
 		if (plan->surrogate != NULL && (plan->surrogate_column == NO_COLUMN ||
 										nulls[plan->surrogate_column]))
-			give_key(completion);
-		completion->receive(
-			completion, plan_row_number(plan, values, batch->positions[row]));
+			give_key(new_row);
+		new_row->receive(new_row,
+						 plan_row_number(plan, values, batch->positions[row]));
 	}
-	arena_reset(&completion->scratch);
+	arena_reset(&new_row->scratch);
 }
 
 static void
-preview_row(Completion *completion, int64 source_row)
+preview_row(NewRow *new_row, int64 source_row)
 {
-	Preview *preview = completion->arg;
+	PreviewOutput *preview = new_row->arg;
 
 	for (int i = 0; i < preview->batcher->layout->ncolumns; i++)
 	{
 		int at = preview->columns[i];
 
-		preview->nulls[i] = at == NO_COLUMN || completion->nulls[at];
-		preview->values[i] =
-			at == NO_COLUMN ? (Datum) 0 : completion->values[at];
+		preview->nulls[i] = at == NO_COLUMN || new_row->nulls[at];
+		preview->values[i] = at == NO_COLUMN ? (Datum) 0 : new_row->values[at];
 	}
 	batcher_add(preview->batcher, preview->values, preview->nulls, source_row);
 }
 
-/*
- * Pass on these attributes of the new rows, as they are going to be written.
- */
+/* Pass on these attributes of the new rows, as they will be written. */
 void
 inserts_preview(Load *load, List *attributes, const RowLayout *layout,
 				BatchCallback callback, void *arg)
 {
-	Completion *completion = completion_create(load);
+	NewRow *new_row = new_row_create(load);
 	int count = list_length(attributes);
-	Preview preview = {
+	PreviewOutput preview = {
 		batcher_create(layout, callback, arg), palloc(sizeof(int) * count),
 		palloc(sizeof(Datum) * count), palloc(sizeof(bool) * count)};
 
 	for (int i = 0; i < count; i++)
 	{
-		int at = list_length(completion->attributes) - 1;
+		int at = list_length(new_row->attributes) - 1;
 
-		while (at != NO_COLUMN && list_nth_int(completion->attributes, at) !=
+		while (at != NO_COLUMN && list_nth_int(new_row->attributes, at) !=
 									  list_nth_int(attributes, i))
 			at--;
 		preview.columns[i] = at;
 	}
-	completion->receive = preview_row;
-	completion->arg = &preview;
-	spools_merge(load->inserts->runs, complete_rows, completion);
+	new_row->receive = preview_row;
+	new_row->arg = &preview;
+	spools_merge(load->inserts->runs, complete_rows, new_row);
 	batcher_flush(preview.batcher);
 }
 
 static void
-write_row(Completion *completion, int64 source_row)
+write_row(NewRow *new_row, int64 source_row)
 {
-	writer_put(completion->arg, completion->values, completion->nulls,
-			   source_row);
+	writer_put(new_row->arg, new_row->values, new_row->nulls, source_row);
 }
 
 static void
 feed_rows(Writer *writer, void *arg)
 {
-	Completion *completion = arg;
+	NewRow *new_row = arg;
 
-	completion->receive = write_row;
-	completion->arg = writer;
-	spools_merge(completion->load->inserts->runs, complete_rows, completion);
+	new_row->receive = write_row;
+	new_row->arg = writer;
+	spools_merge(new_row->load->inserts->runs, complete_rows, new_row);
 
 	/* Index builds come next, and want the memory. */
-	inserts_free(completion->load);
+	inserts_free(new_row->load);
 }
 
 /*
- * Is each value of the key just what was read from a parent that cannot
- * change?
+ * A foreign key needs no check if its values were copied unchanged from a
+ * parent that is locked against writers.
  */
 static bool
 lookup_proves_key(const LoadPlan *plan, const Lookup *lookup)
@@ -430,7 +437,7 @@ void
 inserts_write(Load *load)
 {
 	const LoadPlan *plan = load->plan;
-	Completion *completion;
+	NewRow *new_row;
 	WriterSpec writer = {
 		.relid = plan->spec->target,
 		.expected_rows = load->result.inserted + load->result.versioned,
@@ -440,10 +447,10 @@ inserts_write(Load *load)
 
 	if (writer.expected_rows == 0)
 		return;
-	completion = completion_create(load);
-	writer.columns = completion->attributes;
+	new_row = new_row_create(load);
+	writer.columns = new_row->attributes;
 	writer.proven_keys = proven_keys(plan);
 	writer.open_references = 1;
 	progress_phase(load->progress, "writing", writer.expected_rows);
-	(void) writer_run(&writer, feed_rows, completion);
+	(void) writer_run(&writer, feed_rows, new_row);
 }

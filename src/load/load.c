@@ -19,11 +19,11 @@
 #include "load/updates.h"
 #include "write/wal_writer.h"
 
-typedef struct Intake
+typedef struct SourceReading
 {
 	Load *load;
 	Stage *first;
-} Intake;
+} SourceReading;
 
 static void
 clear_outcome(Load *load, bool discard_updates)
@@ -75,11 +75,11 @@ all_stages(Load *load)
 static void
 take_in(RowBatch *batch, void *arg)
 {
-	Intake *intake = arg;
+	SourceReading *reading = arg;
 
-	intake->load->result.staged += batch->nrows;
-	progress_advance(intake->load->progress, batch->nrows);
-	stage_put(intake->first, batch);
+	reading->load->result.staged += batch->nrows;
+	progress_advance(reading->load->progress, batch->nrows);
+	stage_put(reading->first, batch);
 }
 
 static void
@@ -167,7 +167,7 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 {
 	Load *load = palloc0(sizeof(Load));
 	const LoadPlan *plan = plan_load(spec);
-	Intake intake = {load};
+	SourceReading reading = {load};
 
 	load->plan = plan;
 	load->run_nested = stage_and_write;
@@ -180,10 +180,10 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 	clear_outcome(load, spec->dry_run);
 
 	progress_phase(load->progress, "reading", spec->source->estimated_rows);
-	intake.first = all_stages(load);
-	converter_read(plan->converter, snapshot, take_in, &intake);
+	reading.first = all_stages(load);
+	converter_read(plan->converter, snapshot, take_in, &reading);
 	progress_phase(load->progress, "matching", 0);
-	intake.first->finish(intake.first);
+	reading.first->finish(reading.first);
 	refuse_empty_source(load);
 
 	prepare_keys(load);

@@ -2,7 +2,7 @@
  * load_locks.c
  *	  The rights and locks that a load needs before it starts.
  *
- * Writers of the target queue.  Its parents are held still with a SHARE lock
+ * Writers of the target queue.  Its parents get a SHARE lock
  * where the caller could take one, which saves locking their rows one by one.
  * None of this waits while it holds a lock, not even the weakest: the session
  * that we wait for may be about to truncate or alter the table.

@@ -3,7 +3,7 @@
  *	  The stage that fills columns from one dimension.
  *
  * The dimension is the build side of a join, and the staged rows probe it.
- * While those are few they are held back, so that only their members are
+ * While they are few, the staged rows wait, so that only their members are
  * read.  If the dimension does not fit in memory, the rows come out a round
  * at a time, and are merged back into their order at the end, unless the next
  * stage keeps them in runs anyway.
@@ -12,7 +12,6 @@
 
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
-#include "utils/rel.h"
 
 #include "base/names.h"
 #include "load/inserts.h"
@@ -22,9 +21,10 @@
 
 /*
  * An entry's mark is the number of the dimension's rows with its key.  Its
- * payload is a Found, or with history a Timeline of them.
+ * payload is a MemberValues, or with history a Timeline of them.
  */
-typedef Datum Found; /* one value passed by value, or else a PackedRow */
+typedef Datum
+	MemberValues; /* one value passed by value, or else a PackedRow */
 
 typedef struct LookupStage
 {
@@ -51,7 +51,7 @@ typedef struct LookupStage
 	Arena scratch;
 } LookupStage;
 
-static Found
+static MemberValues
 keep_values(LookupStage *stage, const Datum *values, const bool *nulls)
 {
 	Size size;
@@ -76,9 +76,9 @@ note_members(RowBatch *batch, KeyEntry **entries, void *arg)
 	{
 		const Datum *values = batch_values(batch, row);
 		const bool *nulls = batch_nulls(batch, row);
-		Found found;
+		MemberValues found;
 
-		/* A row without a key of either kind cannot be referenced. */
+		/* A member needs both a business key and a surrogate to be found. */
 		if (entries[row] == NULL || nulls[stage->nkeys])
 			continue;
 		entries[row]->mark = Min(entries[row]->mark + 1, 2);
@@ -86,7 +86,7 @@ note_members(RowBatch *batch, KeyEntry **entries, void *arg)
 			keep_values(stage, values + stage->nkeys, nulls + stage->nkeys);
 
 		if (validity == NULL)
-			*(Found *) entry_payload(entries[row]) = found;
+			*(MemberValues *) entry_payload(entries[row]) = found;
 		else
 			timeline_add(
 				entry_payload(entries[row]), join_arena(stage->join),
@@ -119,7 +119,7 @@ report_two_members(const LookupStage *stage, const RowBatch *batch, int row)
 
 static inline bool
 find_member(const LookupStage *stage, const RowBatch *batch, int row,
-			KeyEntry *entry, Found *found)
+			KeyEntry *entry, MemberValues *found)
 {
 	const Lookup *lookup = stage->lookup;
 	int column = lookup->time_column;
@@ -128,7 +128,7 @@ find_member(const LookupStage *stage, const RowBatch *batch, int row,
 	if (entry == NULL)
 		return false;
 	count = entry->mark;
-	*found = *(Found *) entry_payload(entry);
+	*found = *(MemberValues *) entry_payload(entry);
 
 	if (lookup->validity != NULL)
 	{
@@ -147,7 +147,7 @@ find_member(const LookupStage *stage, const RowBatch *batch, int row,
 }
 
 static inline void
-fill_row(LookupStage *stage, Datum *values, bool *nulls, Found found)
+fill_row(LookupStage *stage, Datum *values, bool *nulls, MemberValues found)
 {
 	Datum copies[INDEX_MAX_KEYS];
 	bool copy_nulls[INDEX_MAX_KEYS];
@@ -172,9 +172,9 @@ fill_row(LookupStage *stage, Datum *values, bool *nulls, Found found)
 	}
 }
 
-/* Was the member added for this load's sake? */
+/* Did this load infer the member? */
 static bool
-is_inferred(const LookupStage *stage, Found found)
+is_inferred(const LookupStage *stage, MemberValues found)
 {
 	const LoadResult *added = &stage->adding->result;
 	bool isnull;
@@ -223,7 +223,7 @@ fill_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
-		Found found;
+		MemberValues found;
 
 		if (!find_member(stage, batch, row, entries[row], &found))
 		{
@@ -274,7 +274,7 @@ read_dimension(LookupStage *stage)
 				  stage->lookup->key_columns, fill_rows},
 		.nparts = stage->nkeys,
 		.payload_size =
-			stage->lookup->validity ? sizeof(Timeline) : sizeof(Found),
+			stage->lookup->validity ? sizeof(Timeline) : sizeof(MemberValues),
 		.memory = stage->load->memory,
 		.progress = stage->load->progress,
 		.expected_rows = table_read_expected_rows(dimension),
@@ -341,7 +341,7 @@ is_input(const LookupStage *stage, int column)
 	return column == stage->lookup->time_column;
 }
 
-/* What only the earlier lookups needed is not worth writing to a file. */
+/* Before rows spill, null the columns that only earlier lookups needed. */
 static void
 drop_spent_columns(const LookupStage *stage, RowBatch *batch)
 {
@@ -408,8 +408,7 @@ lookup_stage(Load *load, const Lookup *lookup, Stage *next)
 
 	if (lookup->request->on_missing == MISSING_UNKNOWN)
 		stage->unknown_key = cast_to_column(
-			TupleDescAttr(RelationGetDescr(load->plan->target),
-						  linitial_int(lookup->fills) - 1),
+			column_of(load->plan->target, linitial_int(lookup->fills)),
 			INT8OID, Int64GetDatum(lookup->request->unknown_key), &isnull);
 	return &stage->base;
 }

@@ -13,14 +13,13 @@
 #include "access/table.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 
 #include "base/rights.h"
 #include "load/inserts.h"
 #include "load/lookup.h"
 #include "load/misses.h"
 
-/* A smaller one seldom outgrows memory, and keeps its turn. */
+/* A smaller dimension seldom outgrows memory, so its lookup is not moved. */
 #define LARGE_DIMENSION_PAGES 512
 
 typedef struct HoldingStage
@@ -201,8 +200,8 @@ self_lookup_stages(Load *load, Stage *next)
 }
 
 /*
- * The last lookup is the one that outgrows memory at the least cost.  A
- * rejected row's reason lists its misses in order, so there it is fixed.
+ * Spilling is cheapest in the last lookup, whose rows need not be merged back
+ * into order.  With rejects the order stays, as a reason lists misses in it.
  */
 static List *
 largest_dimension_last(const LoadPlan *plan)

@@ -30,8 +30,7 @@ string_value(const JsonMember *field)
 	return json_string(&field->value);
 }
 
-/*
- * Quotes are awkward in JSON, so text that is no SQL name stands for itself.
+/* Quotes are awkward in JSON, so text that is no SQL name is taken as it is.
  */
 AttrNumber
 require_json_column(TupleDesc desc, const char *text, const char *owner)
@@ -126,9 +125,7 @@ parse_setting(LookupRequest *request, const JsonMember *field)
 	}
 }
 
-/*
- * A request that leaves everything to the foreign key, if any, and the call.
- */
+/* A request with the foreign key's parent, if any, and the call's options. */
 LookupRequest *
 lookup_request_default(const LoadSpec *spec, const ForeignKey *key)
 {

@@ -178,7 +178,7 @@ match_start(Match *match, JoinSpec *spec)
 
 /* The result is valid until the next call. */
 const StagedRow *
-match_unpack(Match *match, const Winner *winner)
+match_unpack(Match *match, const ChosenRow *winner)
 {
 	unpack_row(&match->plan->kept, winner->row, match->winner.values,
 			   match->winner.nulls);
@@ -187,13 +187,13 @@ match_unpack(Match *match, const Winner *winner)
 }
 
 static void
-make_winner(Match *match, Winner *winner, const StagedRow *row)
+make_winner(Match *match, ChosenRow *winner, const StagedRow *row)
 {
 	const RowLayout *layout = &match->plan->kept;
 	Size size = packed_size(layout, row->values, row->nulls);
 	int64 position = winner->row ? winner->row->position : row->position;
 
-	/* Never shrinking keeps a key that is replaced often from piling up. */
+	/* Reuse the space, or a key with many rows would fill the arena. */
 	if (winner->row != NULL && size <= winner->row->size)
 		size = winner->row->size;
 	else
@@ -203,12 +203,13 @@ make_winner(Match *match, Winner *winner, const StagedRow *row)
 }
 
 static void
-note_conflict(Match *match, Winner *winner, const StagedRow *row, int column)
+note_conflict(Match *match, ChosenRow *winner, const StagedRow *row,
+			  int column)
 {
 	const RowColumn *type = &match->plan->kept.columns[column];
 	MemoryContext previous =
 		MemoryContextSwitchTo(join_arena(match->join)->context);
-	Conflict *conflict = palloc0(sizeof(Conflict));
+	RowConflict *conflict = palloc0(sizeof(RowConflict));
 
 	conflict->column = column;
 	conflict->row_number =
@@ -221,9 +222,10 @@ note_conflict(Match *match, Winner *winner, const StagedRow *row, int column)
 	MemoryContextSwitchTo(previous);
 }
 
-/* Put forward a row for the winner's key.  Rows come in their order. */
+/* Keep the row if it is its key's first, or later in order_by.  Rows come in
+ * their order. */
 void
-match_offer(Match *match, Winner *winner, const StagedRow *row)
+match_offer(Match *match, ChosenRow *winner, const StagedRow *row)
 {
 	const LoadPlan *plan = match->plan;
 	const StagedRow *best;
@@ -246,7 +248,8 @@ match_offer(Match *match, Winner *winner, const StagedRow *row)
 		return;
 	}
 
-	/* One conflict will do, but one in a changing column always matters. */
+	/* Keep one conflict, preferring a changing column, which is always an
+	 * error. */
 	if (winner->conflict != NULL)
 		ncompared = plan->roles[winner->conflict->column] & CHANGING_ROLES ?
 						0 :
@@ -266,10 +269,11 @@ match_offer(Match *match, Winner *winner, const StagedRow *row)
 
 /* Fail if staged rows disagree about what would be written for the winner. */
 void
-match_require_agreement(Match *match, const Winner *winner, bool all_written)
+match_require_agreement(Match *match, const ChosenRow *winner,
+						bool all_written)
 {
 	const LoadPlan *plan = match->plan;
-	const Conflict *conflict = winner->conflict;
+	const RowConflict *conflict = winner->conflict;
 	const StagedRow *best;
 	int column;
 	Oid type;

@@ -25,21 +25,21 @@ typedef struct TargetRow
 	bool inferred;
 } TargetRow;
 
-/* Two staged rows that disagree, unless nothing of theirs is written. */
-typedef struct Conflict
+/* Two staged rows of a key differ; an error if the column is written. */
+typedef struct RowConflict
 {
 	int column;
 	int64 row_number; /* of the second */
 	Datum value;
 	bool isnull;
-} Conflict;
+} RowConflict;
 
 /* The staged row that stands for a key, or for a key and a time. */
-typedef struct Winner
+typedef struct ChosenRow
 {
 	PackedRow *row; /* its position is where the key first came */
-	Conflict *conflict;
-} Winner;
+	RowConflict *conflict;
+} ChosenRow;
 
 typedef struct Match
 {
@@ -61,17 +61,13 @@ typedef struct Match
 	int validity_at; /* each may be NO_COLUMN */
 	int inferred_at;
 	int tid_at; /* tableoid and ctid */
-
-	/* For leaving known rows out of the source */
-	Screen screen;
-	AttrNumber source_key[INDEX_MAX_KEYS];
 } Match;
 
 extern void match_init(Match *match, Load *load);
 extern void match_start(Match *match, JoinSpec *spec);
-extern void match_offer(Match *match, Winner *winner, const StagedRow *row);
-extern const StagedRow *match_unpack(Match *match, const Winner *winner);
-extern void match_require_agreement(Match *match, const Winner *winner,
+extern void match_offer(Match *match, ChosenRow *winner, const StagedRow *row);
+extern const StagedRow *match_unpack(Match *match, const ChosenRow *winner);
+extern void match_require_agreement(Match *match, const ChosenRow *winner,
 									bool all_written);
 extern TargetRow match_target_row(const Match *match, const RowBatch *batch,
 								  int row);

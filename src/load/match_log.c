@@ -15,32 +15,32 @@
 #include "load/match.h"
 #include "load/updates.h"
 
-typedef enum Outcome
+typedef enum ChangeOutcome
 {
 	CHANGE_NEW,
 	CHANGE_EXISTS,
 	CHANGE_CORRECTS,
 	CHANGE_COMPLETES
-} Outcome;
+} ChangeOutcome;
 
 typedef struct Change
 {
 	struct Change *older;
-	Winner winner;
+	ChosenRow winner;
 	Moment start;
 	Moment end;
-	Outcome outcome;
+	ChangeOutcome outcome;
 } Change;
 
 /* An entry's payload.  Its mark is set once the changes are in order. */
-typedef struct Member
+typedef struct MemberChanges
 {
 	Change *changes;   /* newest first */
 	Change *unsettled; /* the first that the merge has not passed */
 	Moment newer;	   /* the start of the version that it passed last */
-	Winner newest;	   /* the row that "overwrite" columns are taken from */
+	ChosenRow newest;  /* the row that "overwrite" columns are taken from */
 	bool in_target;
-} Member;
+} MemberChanges;
 
 typedef struct LogMatch
 {
@@ -53,7 +53,7 @@ typedef struct LogMatch
 typedef struct NewVersion
 {
 	int64 position;
-	const Member *member;
+	const MemberChanges *member;
 	const Change *change;
 } NewVersion;
 
@@ -88,7 +88,7 @@ note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
-		Member *member = entry_payload(entries[row]);
+		MemberChanges *member = entry_payload(entries[row]);
 		Change *change = arena_alloc(join_arena(match->join), sizeof(Change));
 		StagedRow staged = {batch_values(batch, row), batch_nulls(batch, row),
 							batch->positions[row]};
@@ -106,8 +106,7 @@ newest_first(const ListCell *a, const ListCell *b)
 	const Change *left = lfirst(a);
 	const Change *right = lfirst(b);
 
-	/*
-	 * list_sort() does not check, and a member may have millions of changes.
+	/* A member may have millions of changes, and list_sort() does not check.
 	 */
 	CHECK_FOR_INTERRUPTS();
 	if (left->start != right->start)
@@ -116,7 +115,7 @@ newest_first(const ListCell *a, const ListCell *b)
 }
 
 static void
-unpack_into(LogMatch *log, const Winner *winner)
+unpack_into(LogMatch *log, const ChosenRow *winner)
 {
 	unpack_row(&log->match.plan->kept, winner->row, log->row.values,
 			   log->row.nulls);
@@ -124,10 +123,10 @@ unpack_into(LogMatch *log, const Winner *winner)
 }
 
 /* Sort a member's changes, and collapse those of one time. */
-static Member *
+static MemberChanges *
 ordered_member(LogMatch *log, KeyEntry *entry)
 {
-	Member *member = entry_payload(entry);
+	MemberChanges *member = entry_payload(entry);
 	List *changes = NIL;
 	Change *last;
 
@@ -164,7 +163,7 @@ ordered_member(LogMatch *log, KeyEntry *entry)
 
 /* A change's row, but with the member's newest "overwrite" values. */
 static StagedRow *
-version_row(LogMatch *log, const Member *member, const Change *change)
+version_row(LogMatch *log, const MemberChanges *member, const Change *change)
 {
 	const LoadPlan *plan = log->match.plan;
 	const StagedRow *newest;
@@ -185,7 +184,7 @@ version_row(LogMatch *log, const Member *member, const Change *change)
 
 /* The target has a version that is newer than any staged change. */
 static void
-take_newest_from(LogMatch *log, Member *member, const TargetRow *target)
+take_newest_from(LogMatch *log, MemberChanges *member, const TargetRow *target)
 {
 	Match *match = &log->match;
 
@@ -197,20 +196,20 @@ take_newest_from(LogMatch *log, Member *member, const TargetRow *target)
 		log->row.nulls[match->compared[i]] =
 			target->nulls[match->plan->nkeys + i];
 	}
-	member->newest = (Winner){NULL};
+	member->newest = (ChosenRow){NULL};
 	match_offer(match, &member->newest, &log->row);
 }
 
-/* Pass the changes after start, which fall in or after a version until end. */
+/* Set the ends of the changes that follow the stored version [start, end). */
 static void
-pass_changes(Member *member, Moment start, Moment end, bool to_the_last)
+pass_changes(MemberChanges *member, Moment start, Moment end, bool to_the_last)
 {
 	Change *change;
 
 	while ((change = member->unsettled) != NULL &&
 		   (to_the_last || change->start > start))
 	{
-		/* A member that was gone from some time on stays gone from then. */
+		/* A change inside a version ends no later than that version did. */
 		change->end =
 			change->start < end ? Min(end, member->newer) : member->newer;
 		member->newer = change->start;
@@ -219,7 +218,7 @@ pass_changes(Member *member, Moment start, Moment end, bool to_the_last)
 }
 
 static Moment
-oldest_start(const Member *member)
+oldest_start(const MemberChanges *member)
 {
 	const Change *change = member->changes;
 
@@ -229,7 +228,7 @@ oldest_start(const Member *member)
 }
 
 static void
-settle_version(LogMatch *log, Member *member, const TargetRow *target)
+settle_version(LogMatch *log, MemberChanges *member, const TargetRow *target)
 {
 	Match *match = &log->match;
 	Moment start = target->inferred ? oldest_start(member) : target->start;
@@ -291,7 +290,7 @@ settle_member(KeyEntry *entry, void *arg)
 {
 	LogMatch *log = arg;
 	LoadResult *result = &log->match.load->result;
-	Member *member = ordered_member(log, entry);
+	MemberChanges *member = ordered_member(log, entry);
 
 	pass_changes(member, 0, MOMENT_OPEN, true);
 	for (const Change *change = member->changes; change;
@@ -368,11 +367,11 @@ finish(Stage *base)
 	JoinSpec spec = {
 		.build.handle = note_staged,
 		.probe.handle = settle_rows,
-		.payload_size = sizeof(Member),
+		.payload_size = sizeof(MemberChanges),
 		.expected_rows = nrows,
 		.bytes_per_row = spool_bytes(log->rows) / Max(nrows, 1) +
 						 sizeof(Change) + sizeof(NewVersion) +
-						 sizeof(ListCell) + sizeof(Member),
+						 sizeof(ListCell) + sizeof(MemberChanges),
 		.end_round = settle_members,
 	};
 

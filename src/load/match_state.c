@@ -3,8 +3,8 @@
  *	  Matching a source that is the state of things at one time.
  *
  * This serves every load under a key but a change log.  The target's rows
- * come in any order, and each is settled as it comes; what they showed is
- * kept in the mark of their key's entry, for when the round ends.
+ * come in any order.  Each is compared at once, and the outcome is noted in
+ * the mark of its key's entry.  New rows are chosen from the marks afterwards.
  */
 #include "postgres.h"
 
@@ -12,7 +12,7 @@
 #include "load/match.h"
 #include "load/updates.h"
 
-/* Bits of an entry's mark; its payload is a Winner. */
+/* Bits of an entry's mark; its payload is a ChosenRow. */
 enum
 {
 	HAS_ROW = 1 << 0,
@@ -22,39 +22,6 @@ enum
 	IS_SUPERSEDED = 1 << 4,
 	IS_STAGED = 1 << 5
 };
-
-/*
- * Count a staged row whose key is known to be in the target, and return true.
- * Only a primed map knows that so early, and then no row can change.
- */
-static inline bool
-count_if_known(Match *match, KeyEntry *entry)
-{
-	if (entry == NULL || !(entry->mark & HAS_ROW))
-		return false;
-	if (entry->mark & IS_STAGED)
-		match->load->result.duplicates++;
-	entry->mark |= IS_STAGED;
-	return true;
-}
-
-/* Count the source's known rows by their keys alone, and keep the others. */
-static void
-screen_known(RowBatch *keys, bool *keep, void *arg)
-{
-	Match *match = arg;
-	KeyEntry **entries =
-		join_find(match->join, keys, match->target->key_columns);
-	int known = 0;
-
-	for (int row = 0; row < keys->nrows; row++)
-	{
-		keep[row] = !count_if_known(match, entries[row]);
-		known += !keep[row];
-	}
-	match->load->result.staged += known;
-	progress_advance(match->load->progress, known);
-}
 
 static void
 note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
@@ -66,9 +33,11 @@ note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
 		StagedRow staged = {batch_values(batch, row), batch_nulls(batch, row),
 							batch->positions[row]};
 
-		if (count_if_known(match, entries[row]))
-			continue;
-		match_offer(match, entry_payload(entries[row]), &staged);
+		/* If the target was read first, a known key's row is only counted. */
+		if (!(entries[row]->mark & HAS_ROW))
+			match_offer(match, entry_payload(entries[row]), &staged);
+		else if (entries[row]->mark & IS_STAGED)
+			match->load->result.duplicates++;
 		entries[row]->mark |= IS_STAGED;
 	}
 	arena_reset(&match->scratch);
@@ -87,7 +56,7 @@ describe_member(const Match *match, const TargetRow *target)
 	return plan_describe_key(plan, match->winner.values, match->winner.nulls);
 }
 
-/* History is only ever added to at its end. */
+/* Without changed_at, a new version can only follow the newest. */
 static void
 require_not_later(const Match *match, const TargetRow *target)
 {
@@ -138,7 +107,7 @@ settle_absent(Match *match, const TargetRow *target)
 	match->load->result.closed++;
 }
 
-/* The parts of a version to update for history's sake, and its new end. */
+/* The parts of a version that tracking changes, and its new end. */
 static int
 settle_version(Match *match, KeyEntry *entry, const TargetRow *target,
 			   int differences, Moment *end)
@@ -156,7 +125,7 @@ settle_version(Match *match, KeyEntry *entry, const TargetRow *target,
 				errhint("End or delete one of them."));
 	entry->mark |= HAS_OPEN_VERSION;
 
-	/* One that was closed at the moment it began is opened again. */
+	/* A version that starts at as_of is corrected, and reopened if closed. */
 	if (target->start == as_of)
 		return (differences & ROLE_TRACK) |
 			   (target->end == MOMENT_OPEN ? 0 : UPDATE_END);
@@ -206,7 +175,8 @@ settle_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 
 	for (int row = 0; row < batch->nrows && may_change; row++)
 		if (entries[row] != NULL)
-			__builtin_prefetch(((Winner *) entry_payload(entries[row]))->row);
+			__builtin_prefetch(
+				((ChosenRow *) entry_payload(entries[row]))->row);
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
@@ -234,7 +204,7 @@ settle_key(KeyEntry *entry, void *arg)
 {
 	Match *match = arg;
 	LoadResult *result = &match->load->result;
-	const Winner *winner = entry_payload(entry);
+	const ChosenRow *winner = entry_payload(entry);
 	bool is_new = !(entry->mark & HAS_ROW);
 	bool has_new_version =
 		!is_new && match->plan->versioning &&
@@ -278,27 +248,6 @@ finish(Stage *match)
 	join_finish(((Match *) match)->join);
 }
 
-/* Most rows of a full extract are known, and need not be kept at all. */
-static void
-read_target_first(Match *match)
-{
-	const LoadPlan *plan = match->plan;
-	Converter *converter = plan->converter;
-
-	join_prime(match->join);
-
-	/* No stage may have anything to find wrong with a row that is left out. */
-	if (match->target->table_rows < BATCH_ROWS || plan->lookups != NIL ||
-		!converter_only_copies(converter))
-		return;
-	for (int i = 0; i < plan->nkeys; i++)
-		match->source_key[i] =
-			converter_input(converter, plan->key_columns[i]);
-	match->screen =
-		(Screen){{plan->nkeys, match->source_key}, screen_known, match};
-	converter->screen = &match->screen;
-}
-
 Stage *
 state_match_stage(Load *load)
 {
@@ -306,7 +255,7 @@ state_match_stage(Load *load)
 	JoinSpec spec = {
 		.build.handle = note_staged,
 		.probe.handle = settle_rows,
-		.payload_size = sizeof(Winner),
+		.payload_size = sizeof(ChosenRow),
 		.expected_rows = load->plan->spec->source->estimated_rows,
 		.end_round = settle_keys,
 	};
@@ -315,8 +264,9 @@ state_match_stage(Load *load)
 	match_init(match, load);
 	match_start(match, &spec);
 
+	/* If no row can change, read the target first and keep only new rows. */
 	if (match->tid_at == NO_COLUMN && spec.expected_rows > BATCH_ROWS &&
 		spec.expected_rows >= match->target->table_rows / 2)
-		read_target_first(match);
+		join_prime(match->join);
 	return &match->base;
 }

@@ -19,26 +19,26 @@
 /* How far past the first failure to look for others that differ from it. */
 #define MAX_EXAMINED 100000
 
-typedef struct Example
+typedef struct MissedKey
 {
 	int64 position;
 	char *text;
-} Example;
+} MissedKey;
 
-typedef struct Tally
+typedef struct LookupMisses
 {
 	const Lookup *lookup;
 	int64 misses;
 	int64 failures;
 	int64 first_row;
-	List *examples; /* Example: the earliest that differ, in order */
-} Tally;
+	List *examples; /* MissedKey: the earliest that differ, in order */
+} LookupMisses;
 
 struct Misses
 {
 	const LoadPlan *plan;
 	MemoryContext context;
-	Tally *tallies;
+	LookupMisses *tallies;
 	bool failed;
 	Spool *rejected; /* staged rows, whole */
 };
@@ -56,7 +56,8 @@ misses_create(const LoadPlan *plan)
 
 	misses->plan = plan;
 	misses->context = CurrentMemoryContext;
-	misses->tallies = palloc0(sizeof(Tally) * list_length(plan->lookups));
+	misses->tallies =
+		palloc0(sizeof(LookupMisses) * list_length(plan->lookups));
 	for (int i = 0; i < list_length(plan->lookups); i++)
 		misses->tallies[i].lookup = list_nth(plan->lookups, i);
 	if (plan->reason_column != NO_COLUMN)
@@ -64,10 +65,10 @@ misses_create(const LoadPlan *plan)
 	return misses;
 }
 
-static Tally *
+static LookupMisses *
 tally_of(Misses *misses, const Lookup *lookup)
 {
-	Tally *tally = misses->tallies;
+	LookupMisses *tally = misses->tallies;
 
 	while (tally->lookup != lookup)
 		tally++;
@@ -80,7 +81,7 @@ misses_count(Misses *misses, const Lookup *lookup)
 	tally_of(misses, lookup)->misses++;
 }
 
-/* What a row asked for, as (values), and when. */
+/* The key that a row looked up, as (values), with its event time if any. */
 static char *
 describe_wanted(const Misses *misses, const Lookup *lookup,
 				const RowBatch *batch, int row)
@@ -101,27 +102,28 @@ describe_wanted(const Misses *misses, const Lookup *lookup,
 static int
 compare_examples(const ListCell *a, const ListCell *b)
 {
-	return ((Example *) lfirst(a))->position <
-				   ((Example *) lfirst(b))->position ?
+	return ((MissedKey *) lfirst(a))->position <
+				   ((MissedKey *) lfirst(b))->position ?
 			   -1 :
 			   1;
 }
 
-/* A lookup that has spilled does not come to the rows in their order. */
+/* Keep the earliest examples; after a spill, rows arrive out of order. */
 static void
-offer_example(Misses *misses, Tally *tally, int64 position, const char *text)
+offer_example(Misses *misses, LookupMisses *tally, int64 position,
+			  const char *text)
 {
 	MemoryContext previous = MemoryContextSwitchTo(misses->context);
-	Example *example = NULL;
+	MissedKey *example = NULL;
 	ListCell *cell;
 
 	foreach(cell, tally->examples)
-		if (strcmp(((Example *) lfirst(cell))->text, text) == 0)
+		if (strcmp(((MissedKey *) lfirst(cell))->text, text) == 0)
 			example = lfirst(cell);
 	if (example == NULL)
 	{
-		example = palloc(sizeof(Example));
-		*example = (Example){position, pstrdup(text)};
+		example = palloc(sizeof(MissedKey));
+		*example = (MissedKey){position, pstrdup(text)};
 		tally->examples = lappend(tally->examples, example);
 	}
 	example->position = Min(example->position, position);
@@ -131,7 +133,7 @@ offer_example(Misses *misses, Tally *tally, int64 position, const char *text)
 }
 
 static bool
-is_near_first(const Tally *tally, int64 position)
+is_near_first(const LookupMisses *tally, int64 position)
 {
 	return position - tally->first_row < MAX_EXAMINED;
 }
@@ -141,7 +143,7 @@ void
 misses_fail(Misses *misses, const Lookup *lookup, const RowBatch *batch,
 			int row)
 {
-	Tally *tally = tally_of(misses, lookup);
+	LookupMisses *tally = tally_of(misses, lookup);
 	int64 position = batch->positions[row];
 
 	misses->failed = true;
@@ -149,7 +151,7 @@ misses_fail(Misses *misses, const Lookup *lookup, const RowBatch *batch,
 		tally->first_row = position;
 	if (list_length(tally->examples) < MAX_EXAMPLES ?
 			is_near_first(tally, position) :
-			position < ((Example *) llast(tally->examples))->position)
+			position < ((MissedKey *) llast(tally->examples))->position)
 		offer_example(misses, tally, position,
 					  describe_wanted(misses, lookup, batch, row));
 }
@@ -170,7 +172,7 @@ misses_reject(Misses *misses, const Lookup *lookup, RowBatch *batch, int row)
 }
 
 static void
-describe_failures(StringInfo detail, const Tally *tally)
+describe_failures(StringInfo detail, const LookupMisses *tally)
 {
 	const Lookup *lookup = tally->lookup;
 	ListCell *cell;
@@ -183,7 +185,7 @@ describe_failures(StringInfo detail, const Tally *tally)
 		relation_name(lookup->request->dimension), lookup->match_names);
 	foreach(cell, tally->examples)
 	{
-		const Example *example = lfirst(cell);
+		const MissedKey *example = lfirst(cell);
 
 		if (is_near_first(tally, example->position))
 			appendStringInfo(detail, "%s%s",
@@ -293,7 +295,7 @@ misses_to_json(const Misses *misses)
 	(void) pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
 	for (int i = 0; i < list_length(misses->plan->lookups); i++)
 	{
-		const Tally *tally = &misses->tallies[i];
+		const LookupMisses *tally = &misses->tallies[i];
 		char *name = pstrdup(tally->lookup->column_name);
 		JsonbValue key = {.type = jbvString,
 						  .val.string = {(int) strlen(name), name}};

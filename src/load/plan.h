@@ -5,6 +5,7 @@
 #ifndef STARLOAD_LOAD_PLAN_H
 #define STARLOAD_LOAD_PLAN_H
 
+#include "load/business_key.h"
 #include "load/lookup_request.h"
 #include "load/validity.h"
 #include "sequence/surrogate.h"
@@ -56,9 +57,9 @@ typedef struct OrderKey
 } OrderKey;
 
 /*
- * A staged row starts with the columns that are written to the target.  Then
- * come those that stay with it until then, and last those that only the early
- * stages read.
+ * A staged row has three parts: the columns that are written to the target,
+ * others that the match and the insert need, and those that only lookups,
+ * order_by and rejects read.
  */
 typedef struct LoadPlan
 {
@@ -92,6 +93,8 @@ typedef struct LoadPlan
 	Datum as_of;		  /* in the validity columns' type */
 	bool versioning;	  /* may the load start and end versions? */
 	AttrNumber is_inferred;
+	Bitmapset *own_domains; /* columns for plan_check_own_value() to check, */
+	void **domain_checks;	/* and domain_check()'s cache for each column */
 	List *lookups;
 	List *held; /* Relations that stay open, as the target does */
 	List *order;
@@ -100,6 +103,9 @@ typedef struct LoadPlan
 /* plan.c */
 extern LoadPlan *plan_load(const LoadSpec *spec);
 extern void plan_close(const LoadPlan *plan);
+extern bool plan_source_has(const LoadPlan *plan, AttrNumber column);
+extern void plan_check_own_value(const LoadPlan *plan, AttrNumber column,
+								 Datum value, bool isnull);
 extern int plan_column_of(const LoadPlan *plan, AttrNumber attribute);
 extern bool plan_column_is_key(const LoadPlan *plan, int column);
 extern bool plan_has_role(const LoadPlan *plan, int roles);
@@ -109,6 +115,15 @@ extern char *plan_describe_key(const LoadPlan *plan, const Datum *values,
 							   const bool *nulls);
 extern char *period_condition(const LoadPeriod *period, Oid relid,
 							  AttrNumber column);
+
+/* plan_columns.c */
+extern Bitmapset *plan_written(LoadPlan *plan, const ForeignKey **unfilled);
+extern void check_columns(const LoadPlan *plan, const Bitmapset *filled,
+						  const ForeignKey *unfilled);
+
+/* plan_history.c */
+extern void plan_history(LoadPlan *plan);
+extern void plan_inference(LoadPlan *plan);
 
 /* plan_key.c */
 extern AttrNumber first_column_if_surrogate(Relation table);

@@ -7,13 +7,10 @@
  */
 #include "postgres.h"
 
-#include "utils/rel.h"
-
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/types.h"
 #include "join/key_codec.h"
-#include "load/business_key.h"
 #include "load/plan.h"
 
 /* The table's first column, if it is an integer and no foreign key. */
@@ -214,7 +211,7 @@ remaining_role(const LoadPlan *plan)
 	return ROLE_OTHER;
 }
 
-/* A period holds a key as its source spells it now: 1.00 for 1.0, A for a. */
+/* A period overwrites a key with an equal one of other bytes: 1.00 for 1.0. */
 static bool
 key_can_be_respelt(const LoadPlan *plan, int column)
 {

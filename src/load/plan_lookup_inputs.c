@@ -7,7 +7,6 @@
 
 #include "access/relation.h"
 #include "catalog/pg_type.h"
-#include "utils/rel.h"
 #include "utils/timestamp.h"
 
 #include "base/names.h"
@@ -41,14 +40,13 @@ stage_time(LoadPlan *plan, Lookup *lookup, Relation dimension)
 	if (lookup->validity == NULL)
 		return;
 
-	/* A snowflake's row is as of the time that its own version starts. */
+	/* A dimension looks up another at the time that its own version starts. */
 	if (event_time == NULL && spec->changed_at != NULL)
 		from = converter_input(plan->converter, plan->start_column);
 	else if (event_time == NULL && spec->kind == LOAD_DIMENSION)
 		lookup->time = DatumGetInt64(cast_to_column(
-			TupleDescAttr(RelationGetDescr(dimension),
-						  lookup->validity->from - 1),
-			TIMESTAMPTZOID, TimestampTzGetDatum(spec->as_of), &isnull));
+			column_of(dimension, lookup->validity->from), TIMESTAMPTZOID,
+			TimestampTzGetDatum(spec->as_of), &isnull));
 	else if (event_time == NULL)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -72,9 +70,7 @@ obstacle_to_policy(const LoadPlan *plan, const Lookup *lookup,
 				   Relation dimension)
 {
 	OnMissing policy = lookup->request->on_missing;
-	Oid type = TupleDescAttr(RelationGetDescr(plan->target),
-							 linitial_int(lookup->fills) - 1)
-				   ->atttypid;
+	Oid type = column_of(plan->target, linitial_int(lookup->fills))->atttypid;
 
 	if ((policy == MISSING_REJECT || policy == MISSING_INFER) &&
 		dimension == plan->target)

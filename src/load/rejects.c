@@ -10,7 +10,6 @@
 #include "access/table.h"
 #include "catalog/pg_type.h"
 #include "executor/tuptable.h"
-#include "utils/rel.h"
 
 #include "base/names.h"
 #include "base/rights.h"
@@ -20,7 +19,7 @@
 struct Rejects
 {
 	const LoadPlan *plan;
-	Converter *converter; /* makes the columns but for the reason */
+	Converter *converter; /* makes all columns except the reason */
 	Cast *reason_cast;
 	List *columns; /* the reason is last */
 

@@ -5,7 +5,7 @@
  * A member may have thousands of versions, as an exchange rate does, so they
  * are sorted when it is first sought, and then searched by halving.  Versions
  * that were written by hand may overlap.  To see that without a scan, each
- * sorted version takes on the two latest ends among those that start no later.
+ * sorted version records the two latest ends of all versions up to itself.
  */
 #include "postgres.h"
 
@@ -46,7 +46,7 @@ timeline_add(Timeline *timeline, Arena *arena, Moment start, Moment end,
 
 	Assert(!timeline->sorted);
 
-	/* One that was closed as it began never held. */
+	/* A version that ends where it starts holds at no time. */
 	if (start >= end)
 		return;
 	version = arena_alloc(arena, sizeof(Version));

@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include "utils/rel.h"
-
 #include "load/updates.h"
 #include "write/update.h"
 
@@ -28,7 +26,7 @@ struct Updates
 	bool *nulls;
 };
 
-/* With discard, as for a dry run, nothing is kept and nothing is written. */
+/* With discard, as for a dry run, values are checked but not kept. */
 Updates *
 updates_create(const LoadPlan *plan, bool discard)
 {
@@ -47,6 +45,7 @@ updates_create(const LoadPlan *plan, bool discard)
 static void
 set_value(Updates *updates, AttrNumber attribute, Datum value, bool isnull)
 {
+	plan_check_own_value(updates->plan, attribute, value, isnull);
 	updates->attributes[updates->count] = attribute;
 	updates->values[updates->count] = value;
 	updates->nulls[updates->count++] = isnull;
@@ -77,9 +76,6 @@ updates_add(Updates *updates, int parts, const Datum *tid, const Datum *values,
 	bool open = end == MOMENT_OPEN;
 
 	Assert(validity != NULL || !(parts & UPDATE_END));
-	if (updates->discard)
-		return;
-
 	updates->count = 0;
 	set_value(updates, InvalidAttrNumber, tid[0], false);
 	set_value(updates, InvalidAttrNumber, tid[1], false);
@@ -99,6 +95,8 @@ updates_add(Updates *updates, int parts, const Datum *tid, const Datum *values,
 		set_value(updates, validity->is_current, validity->currency[open],
 				  false);
 
+	if (updates->discard)
+		return;
 	if (updates->sets[parts] == NULL)
 		updates->sets[parts] = create_set(updates);
 	tuplestore_putvalues(updates->sets[parts]->changes.rows,

@@ -11,20 +11,14 @@
 #include "utils/date.h"
 #include "utils/datetime.h"
 #include "utils/lsyscache.h"
-#include "utils/rel.h"
 
 #include "base/errors.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/types.h"
+#include "load/business_key.h"
 #include "load/validity.h"
 #include "source/cast.h"
-
-static Form_pg_attribute
-attribute_of(Relation table, AttrNumber column)
-{
-	return TupleDescAttr(RelationGetDescr(table), column - 1);
-}
 
 /* The column of this name, unless it is missing or generated. */
 AttrNumber
@@ -33,8 +27,7 @@ find_flag_column(Relation table, const char *name)
 	AttrNumber column = find_column(RelationGetDescr(table), name,
 									RelationGetRelationName(table));
 
-	if (column == InvalidAttrNumber ||
-		attribute_of(table, column)->attgenerated)
+	if (column == InvalidAttrNumber || column_of(table, column)->attgenerated)
 		return InvalidAttrNumber;
 	return column;
 }
@@ -42,8 +35,8 @@ find_flag_column(Relation table, const char *name)
 static bool
 columns_hold_times(Relation table, const Validity *validity)
 {
-	Form_pg_attribute from = attribute_of(table, validity->from);
-	Form_pg_attribute to = attribute_of(table, validity->to);
+	Form_pg_attribute from = column_of(table, validity->from);
+	Form_pg_attribute to = column_of(table, validity->to);
 
 	return (validity->type == DATEOID || validity->type == TIMESTAMPOID ||
 			validity->type == TIMESTAMPTZOID) &&
@@ -89,7 +82,7 @@ find_open_end(Relation table, Validity *validity)
 	if (!validity->open_end_is_null)
 		validity->open_from =
 			Min(validity->open_from, DatumGetInt64(validity->open_end));
-	else if (column_refuses_null(attribute_of(table, validity->to)))
+	else if (column_refuses_null(column_of(table, validity->to)))
 	{
 		validity->open_end = validity->type == DATEOID ?
 								 DateADTGetDatum(DATEVAL_NOEND) :
@@ -108,7 +101,7 @@ find_currency(Relation table, Validity *validity)
 	if (validity->is_current == InvalidAttrNumber)
 		return;
 
-	column = attribute_of(table, validity->is_current);
+	column = column_of(table, validity->is_current);
 	for (int truth = 0; truth <= 1; truth++)
 	{
 		const char *spellings = type_is_text(column->atttypid) ? "NY" : "01";
@@ -147,8 +140,7 @@ validity_find(Relation table, const char *names, bool required)
 	validity->from =
 		require_column(desc, linitial(columns), label, "validity");
 	validity->to = require_column(desc, lsecond(columns), label, "validity");
-	validity->type =
-		getBaseType(attribute_of(table, validity->from)->atttypid);
+	validity->type = getBaseType(column_of(table, validity->from)->atttypid);
 
 	if (!columns_hold_times(table, validity))
 	{

@@ -1,0 +1,291 @@
+/*
+ * lookup_match.c
+ *	  Which columns of the dimension and of the source a lookup compares.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "base/names.h"
+#include "base/types.h"
+#include "load/lookup_match.h"
+
+/* How the same refresh_period call loads a table; NULL if it does not. */
+const LoadSpec *
+sibling_spec(const LoadPlan *plan, Oid relid)
+{
+	ListCell *cell;
+
+	if (plan->spec->period != NULL)
+		foreach(cell, plan->spec->period->specs)
+			if (((LoadSpec *) lfirst(cell))->target == relid)
+				return lfirst(cell);
+	return NULL;
+}
+
+static const char *
+attribute_name(TupleDesc desc, int column)
+{
+	return NameStr(TupleDescAttr(desc, column - 1)->attname);
+}
+
+/*
+ * The columns of "to" named like these of "from"; NIL unless it has them all.
+ */
+List *
+namesakes(List *columns, TupleDesc from, TupleDesc to, const char *owner)
+{
+	List *result = NIL;
+	ListCell *cell;
+
+	foreach(cell, columns)
+	{
+		AttrNumber column =
+			lfirst_int(cell) > 0 ?
+				find_column(to, attribute_name(from, lfirst_int(cell)),
+							owner) :
+				InvalidAttrNumber;
+
+		if (column == InvalidAttrNumber)
+			return NIL;
+		result = lappend_int(result, column);
+	}
+	return result;
+}
+
+/* The dimension's period column, if it holds one snapshot for each period. */
+static AttrNumber
+dimension_period(const LookupDraft *draft)
+{
+	const LoadPlan *plan = draft->plan;
+	AttrNumber column;
+	ListCell *cell;
+
+	if (plan->spec->period == NULL)
+		return InvalidAttrNumber;
+	column = find_column(RelationGetDescr(draft->dimension),
+						 attribute_name(RelationGetDescr(plan->target),
+										plan->spec->period->column),
+						 draft->label);
+	if (sibling_spec(plan, RelationGetRelid(draft->dimension)) != NULL)
+		return column;
+
+	foreach(cell, unique_keys(draft->dimension, NULL, NULL))
+	{
+		const UniqueKey *key = lfirst(cell);
+
+		if (bms_is_member(column, key->set) && list_length(key->columns) > 1)
+			return column;
+	}
+	return InvalidAttrNumber;
+}
+
+static void
+find_candidate_keys(LookupDraft *draft)
+{
+	Lookup *lookup = draft->lookup;
+	Oid relid = RelationGetRelid(draft->dimension);
+	const LoadSpec *sibling = sibling_spec(draft->plan, relid);
+	AttrNumber period = dimension_period(draft);
+	Bitmapset *ignored = validity_columns(lookup->validity);
+	Bitmapset *copied = NULL;
+	UniqueKey *named = palloc0(sizeof(UniqueKey));
+	ListCell *cell;
+
+	if (period != InvalidAttrNumber)
+	{
+		lookup->condition =
+			period_condition(draft->plan->spec->period, relid, period);
+		ignored = bms_add_member(ignored, period);
+	}
+
+	foreach(cell, lookup->copies)
+		copied = bms_add_member(copied, lfirst_int(cell));
+	draft->keys = unique_keys(draft->dimension, copied, ignored);
+
+	if (sibling != NULL && sibling->key != NULL)
+		named->columns =
+			key_from_names(draft->dimension, sibling->key, ignored);
+	else if (relid == draft->plan->spec->target &&
+			 draft->plan->spec->key != NULL)
+		named->columns =
+			key_from_names(draft->dimension, draft->plan->spec->key, ignored);
+	if (named->columns != NIL)
+		draft->keys = list_make1(named);
+}
+
+/* Is the referenced key a natural one, with no sequence and no other key? */
+static bool
+copies_natural_key(const LookupDraft *draft)
+{
+	ListCell *cell;
+
+	foreach(cell, draft->lookup->copies)
+		if (OidIsValid(column_sequence(draft->dimension,
+									   (AttrNumber) lfirst_int(cell))))
+			return false;
+	return draft->keys == NIL &&
+		   !sibling_spec(draft->plan, draft->lookup->request->dimension);
+}
+
+/* Match by the one business key whose columns the source has by name. */
+static bool
+match_by_name(LookupDraft *draft)
+{
+	Lookup *lookup = draft->lookup;
+	const RowSource *source = draft->plan->spec->source;
+	TupleDesc dimension = RelationGetDescr(draft->dimension);
+	List *candidates = NIL;
+	ListCell *cell;
+
+	/* A row's own key says nothing about the row that it references. */
+	if (draft->dimension == draft->plan->target)
+		return false;
+
+	foreach(cell, draft->keys)
+		candidates =
+			lappend(candidates, ((UniqueKey *) lfirst(cell))->columns);
+	if (copies_natural_key(draft))
+		candidates = list_make1(lookup->copies);
+
+	foreach(cell, candidates)
+	{
+		List *sources =
+			namesakes(lfirst(cell), dimension, source->desc, source->label);
+
+		if (sources == NIL)
+			continue;
+		if (lookup->sources != NIL)
+			ereport(
+				ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+				errmsg(
+					"column \"%s\" could be looked up in %s by (%s) or by (%s)",
+					lookup->column_name, draft->label,
+					column_list(draft->dimension, lookup->matches),
+					column_list(draft->dimension, lfirst(cell))),
+				errhint("Say which in lookups."));
+		lookup->matches = lfirst(cell);
+		lookup->sources = sources;
+	}
+	return lookup->sources != NIL;
+}
+
+static bool
+same_types(const LookupDraft *draft, List *columns)
+{
+	TupleDesc source = draft->plan->spec->source->desc;
+	TupleDesc dimension = RelationGetDescr(draft->dimension);
+	ListCell *column;
+	ListCell *from;
+
+	forboth(column, columns, from, draft->lookup->sources)
+		if (getBaseType(
+				TupleDescAttr(dimension, lfirst_int(column) - 1)->atttypid) !=
+			getBaseType(TupleDescAttr(source, lfirst_int(from) - 1)->atttypid))
+			return false;
+	return true;
+}
+
+/* The business key that the short form's source columns stand for, or NIL. */
+static List *
+key_for_sources(const LookupDraft *draft)
+{
+	const Lookup *lookup = draft->lookup;
+	List *by_name =
+		namesakes(lookup->sources, draft->plan->spec->source->desc,
+				  RelationGetDescr(draft->dimension), draft->label);
+	List *by_length = NIL;
+	List *by_type = NIL;
+	ListCell *cell;
+
+	foreach(cell, draft->keys)
+	{
+		List *columns = ((UniqueKey *) lfirst(cell))->columns;
+
+		if (list_length(columns) != list_length(lookup->sources) ||
+			list_member_int(columns, 0))
+			continue;
+		if (by_name != NIL && list_difference_int(columns, by_name) == NIL)
+			return by_name;
+		by_length = lappend(by_length, columns);
+		if (same_types(draft, columns))
+			by_type = lappend(by_type, columns);
+	}
+
+	if (list_length(by_length) == 1)
+		return linitial(by_length);
+	if (list_length(by_type) == 1)
+		return linitial(by_type);
+	if (draft->keys == NIL && by_name != NIL &&
+		draft->dimension != draft->plan->target)
+		return by_name;
+
+	/* An integer key may be a surrogate, which the source's numbers would
+	 * match by chance. */
+	if (copies_natural_key(draft) &&
+		list_length(lookup->copies) == list_length(lookup->sources) &&
+		!type_is_integer(
+			get_atttype(lookup->request->dimension,
+						(AttrNumber) linitial_int(lookup->copies))))
+		return lookup->copies;
+	return NIL;
+}
+
+static void
+match_as_requested(LookupDraft *draft)
+{
+	Lookup *lookup = draft->lookup;
+	const LookupRequest *request = lookup->request;
+	const RowSource *source = draft->plan->spec->source;
+	List *names = request->match_sources;
+	ListCell *cell;
+
+	if (request->sources != NULL && strchr(request->sources, ',') == NULL)
+		names = list_make1(unconstify(char *, request->sources));
+	else if (request->sources != NULL)
+		foreach(cell, parse_names(request->sources, "lookups"))
+			names = lappend(
+				names, unconstify(char *, quote_identifier(lfirst(cell))));
+	if (list_length(names) > INDEX_MAX_KEYS)
+		ereport(
+			ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
+			errmsg("a lookup cannot match more than %d columns",
+				   INDEX_MAX_KEYS),
+			errhint("Name only the columns of the dimension's business key."));
+
+	foreach(cell, names)
+		lookup->sources = lappend_int(
+			lookup->sources,
+			require_json_column(source->desc, lfirst(cell), source->label));
+	foreach(cell, request->match_columns)
+		lookup->matches =
+			lappend_int(lookup->matches,
+						require_json_column(RelationGetDescr(draft->dimension),
+											lfirst(cell), draft->label));
+
+	if (lookup->sources == NIL)
+		(void) match_by_name(draft);
+	else if (lookup->matches == NIL)
+		lookup->matches = key_for_sources(draft);
+
+	if (lookup->matches == NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg(
+				"cannot tell which columns of %s to match for column \"%s\"",
+				draft->label, lookup->column_name),
+			errhint(
+				"Give \"match\": {\"dimension_column\": \"source_column\"} in its entry of lookups."));
+}
+
+/* Set the lookup's matches and sources; NIL if a guess finds none. */
+void
+choose_matches(LookupDraft *draft)
+{
+	find_candidate_keys(draft);
+	if (draft->lookup->request->column != InvalidAttrNumber)
+		match_as_requested(draft);
+	else
+		(void) match_by_name(draft);
+}
