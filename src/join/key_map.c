@@ -25,7 +25,7 @@
 #define INITIAL_SLOTS 2048
 #define MAX_SPARSE_SLOTS ((Size) 128 * 1024)
 
-/* So few stay in the CPU's cache anyway. */
+/* A map with at most this many entries fits the CPU's cache. */
 #define CACHED_ENTRIES 8192
 
 typedef struct Slot
@@ -127,7 +127,7 @@ find_slot(const KeyMap *map, const EncodedKey *key, uint32 i)
 	}
 }
 
-/* Note where each key's search can start, and fetch what it will look at. */
+/* Find the slot where each key's search starts, and prefetch its entry. */
 static void
 approach(const KeyMap *map, const EncodedKey *keys, int nkeys, uint32 *starts)
 {
@@ -175,8 +175,8 @@ key_map_find(KeyMap *map, const EncodedKey *keys, int nkeys,
 }
 
 /*
- * The bytes that the slots will grow by if another batch is inserted.  While
- * they are few they are kept sparse, so that most searches end at the first.
+ * The bytes that the slots will grow by if another batch is inserted.  A
+ * small map is kept sparse, so that most searches end at their first slot.
  */
 Size
 key_map_growth(const KeyMap *map)
@@ -213,8 +213,7 @@ grow_slots(KeyMap *map, Size wanted)
 	pfree(old);
 }
 
-/* Make room for this many keys at once, if that takes at most so many bytes.
- */
+/* Make room for this many keys now, if the slots fit in the given bytes. */
 void
 key_map_reserve(KeyMap *map, int64 nkeys, Size most)
 {

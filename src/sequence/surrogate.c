@@ -17,6 +17,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/datum.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/types.h"
@@ -35,9 +36,11 @@ type_can_be_surrogate(Oid type)
 int64
 surrogate_to_int64(Oid base_type, Datum key)
 {
-	return DatumGetInt64(base_type == NUMERICOID ?
-							 DirectFunctionCall1(numeric_int8, key) :
-							 key);
+	if (base_type == NUMERICOID)
+		return DatumGetInt64(DirectFunctionCall1(numeric_int8, key));
+	return datum_word(key, base_type == INT2OID ? 2 :
+						   base_type == INT4OID ? 4 :
+												  8);
 }
 
 static int64

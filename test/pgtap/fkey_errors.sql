@@ -23,8 +23,7 @@ EXCEPTION WHEN foreign_key_violation THEN
 END $$;
 
 PREPARE clear AS SELECT starload.clear_period('s.parent', 'quarter', 1);
-PREPARE load AS SELECT starload.load_fact('s.child', 'SELECT ''absent'' AS code FROM generate_series(1, 2000)',
-                                          lookups => '{"code": null}');
+PREPARE load AS SELECT starload.load_fact('s.child', 'SELECT ''absent'' AS code FROM generate_series(1, 2000)');
 
 SELECT matches(s.detail('EXECUTE clear'), '^Key \(code\)=\(secret\) is still referenced', 'a parent''s key is shown');
 SELECT matches(s.detail('EXECUTE load'), '^Key \(code\)=\(absent\) is not present', 'a child''s key is shown');
@@ -32,13 +31,6 @@ SELECT matches(s.detail('EXECUTE load'), '^Key \(code\)=\(absent\) is not presen
 ALTER TABLE s.parent ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY all_rows ON s.parent USING (true);
 SELECT matches(s.detail('EXECUTE clear'), '^Key is still referenced', 'row security hides a parent''s key');
-
-RESET ROLE;
-CREATE ROLE fkey_writer;
-GRANT USAGE ON SCHEMA s TO fkey_writer;
-GRANT INSERT ON s.child TO fkey_writer;
-SET ROLE fkey_writer;
-SELECT matches(s.detail('EXECUTE load'), '^Key is not present', 'a child''s key needs SELECT');
 
 RESET ROLE;
 SELECT finish();

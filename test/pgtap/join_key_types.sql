@@ -27,6 +27,12 @@ CREATE TABLE fact (sk int REFERENCES dim, n int);
 SELECT is(inserted, 40::bigint, 'a lookup') FROM starload.load_fact('fact', 'hashed');
 SELECT set_eq('SELECT sk, n FROM fact', 'SELECT sk, n FROM dim WHERE n IS NOT NULL', 'finds the right members');
 
+-- A negative surrogate key must not pass for a large one and move the sequence.
+CREATE TABLE given (sk serial PRIMARY KEY, n int UNIQUE);
+SELECT is(inserted, (SELECT count(*) FROM hashed WHERE h < 0), 'computed surrogate keys')
+FROM starload.load_dimension('given', 'SELECT h AS sk, n FROM hashed WHERE h < 0', key => 'n');
+SELECT is(nextval('given_sk_seq'), 1::bigint, 'leave the sequence alone');
+
 CREATE TABLE wide (h bigint PRIMARY KEY);
 INSERT INTO wide SELECT h FROM hashed;
 CREATE SEQUENCE numbers MAXVALUE 40 CYCLE;
