@@ -37,8 +37,8 @@ class Pass:
 
 
 TARGETS = [
-    Pass("targets", "15, tuned", "targets"),
-    Pass("targets-18", "18, default", "targets --except fact --except small-*", "--settings default", 18),
+    Pass("targets", "15, tuned", "targets subset"),
+    Pass("targets-18", "18, default", "targets subset --except fact --except small-*", "--settings default", 18),
 ]
 SIZES = [
     Pass("100", "100", EVERY_SHAPE, "--scale 0.0005 --settings default"),

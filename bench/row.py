@@ -87,6 +87,14 @@ SMALL_SLACK_SECONDS = 0.002
 NO_NESTED_LOOP = "SET LOCAL enable_nestloop = off;"
 
 
+def without_foreign_keys(table: str, work: str) -> str:
+    """Drop a fact table's keys to the star's dimensions, so that adding them again checks each as a set."""
+    dimensions = ["customer", "item", "store", "day"]
+    drop = ", ".join(f"DROP CONSTRAINT {table}_{name}_sk_fkey" for name in dimensions)
+    add = ", ".join(f"ADD FOREIGN KEY ({name}_sk) REFERENCES dw.{name}" for name in dimensions)
+    return f"ALTER TABLE dw.{table} {drop}; {work}; ALTER TABLE dw.{table} {add}"
+
+
 def digest(query: str) -> str:
     """A check that sums up a query's rows, whatever their order."""
     return f"SELECT count(*), sum(hashtextextended(q::text, 0)) FROM ({query}) AS q;"

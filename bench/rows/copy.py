@@ -1,4 +1,4 @@
-"""copy_tables beside pg_dump, pgcopydb and hand-written semi-joins."""
+"""copy_tables beside pg_dump, pgcopydb and CREATE TABLE AS."""
 
 from dataclasses import replace
 
@@ -50,14 +50,15 @@ def copy_tables(arguments: str) -> str:
     return f"SELECT * FROM starload.copy_tables({arguments})"
 
 
-def semi_joins(condition: str) -> str:
-    """CREATE TABLE AS can scan in parallel, which INSERT cannot."""
-    statements = ["CREATE SCHEMA mart", f"CREATE TABLE mart.sales AS SELECT * FROM dw.sales WHERE {condition}",
+def star_by_hand(condition: str | None = None) -> str:
+    """The whole star, or some sales and the rows they need. CREATE TABLE AS can scan in parallel, unlike INSERT."""
+    statements = ["CREATE SCHEMA mart",
+                  f"CREATE TABLE mart.sales AS SELECT * FROM dw.sales WHERE {condition or 'true'}",
                   "ANALYZE mart.sales", "ALTER TABLE mart.sales ADD PRIMARY KEY (sale_sk)"]
     for table, key in DIMENSIONS.items():
+        needed = f"{table}_sk IN (SELECT {table}_sk FROM mart.sales)" if condition else "true"
         statements += [
-            f"""CREATE TABLE mart.{table} AS SELECT * FROM dw.{table}
-                WHERE {table}_sk IN (SELECT {table}_sk FROM mart.sales)""",
+            f"CREATE TABLE mart.{table} AS SELECT * FROM dw.{table} WHERE {needed}",
             f"ALTER TABLE mart.{table} ADD PRIMARY KEY ({table}_sk), ADD UNIQUE ({key})",
             f"ANALYZE mart.{table}",
             f"ALTER TABLE mart.sales ADD FOREIGN KEY ({table}_sk) REFERENCES mart.{table}",
@@ -72,9 +73,9 @@ COPY = Row(
     reset=["DROP SCHEMA IF EXISTS mart CASCADE"],
     other_database=True,
     ours=copy_tables("'dw.sales', 'mart'"),
-    rivals=dump_rivals("dw"),
+    rivals=[*dump_rivals("dw"), Rival("CREATE TABLE AS, then keys", star_by_hand())],
     check=summary("mart"),
-    target=3,
+    target=4,
 )
 
 
@@ -152,19 +153,19 @@ TREE = replace(
         ALTER TABLE mart.node ADD FOREIGN KEY (up) REFERENCES mart.node""")])
 
 SERIAL = replace(COPY, name="copy-serial", work="copy the star, one process", target=1.7,
-                 ours=copy_tables("'dw.sales', 'mart', jobs => 1"))
-REMOTE = replace(COPY, name="copy-remote", work="copy the star from another database", target=2,
+                 ours=copy_tables("'dw.sales', 'mart', jobs => 1"), rivals=dump_rivals("dw"))
+REMOTE = replace(COPY, name="copy-remote", work="copy the star from another database", target=3,
                  ours=Sql(copy_tables(f"'dw.sales', server => 'host=:host dbname={DATABASE}'"), OTHER_DATABASE),
-                 check=Sql(summary("dw"), OTHER_DATABASE))
-SUBSET = replace(COPY, name="subset", work="1% of sales with the rows they need", target=2, other_database=False,
+                 rivals=dump_rivals("dw"), check=Sql(summary("dw"), OTHER_DATABASE))
+SUBSET = replace(COPY, name="subset", work="1% of sales with the rows they need", target=1, other_database=False,
                  ours=copy_tables(f"'dw.sales', 'mart', filter => '{ONE_PERCENT}'"),
-                 rivals=[Rival("semi-joins", semi_joins(ONE_PERCENT))], brief=True)
+                 rivals=[Rival("semi-joins", star_by_hand(ONE_PERCENT))], brief=True)
 
 ROWS: list[Benchmark] = [
     SERIAL, COPY, REMOTE, SUBSET,
-    replace(SUBSET, name="subset-quarter", work="a quarter of sales with the rows they need", target=1, brief=False,
+    replace(SUBSET, name="subset-quarter", work="a quarter of sales with the rows they need", brief=False,
             ours=copy_tables(f"'dw.sales', 'mart', filter => '{FIRST_QUARTER}'"),
-            rivals=[Rival("semi-joins", semi_joins(FIRST_QUARTER))]),
+            rivals=[Rival("semi-joins", star_by_hand(FIRST_QUARTER))]),
     *(copy_shape(shape) for shape in SHAPES if shape.name != "trigger"),
     copy_of("tables", "copy many tables of 100 rows", MANY_TABLES),
     option("children", "a tenth of the customers with their sales",

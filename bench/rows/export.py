@@ -49,10 +49,10 @@ PARALLEL = replace(
     ours=export("dw.sales", TWENTY_FILES),
     rivals=[
         copy("dw.sales"),
-        Rival("DuckDB", Shell(f"{DUCKDB} \"COPY sales TO ':dir/out.csv' (HEADER)\""), target=2),
+        Rival("DuckDB", Shell(f"{DUCKDB} \"COPY sales TO ':dir/out.csv' (HEADER)\""), target=3),
     ],
     check=Shell(f"{LINES.command} && {READ_BY_DUCKDB}"),
-    target=5,
+    target=6,
 )
 
 

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from bench.row import NO_NESTED_LOOP, SMALL_TARGET, Benchmark, Growth, Memory, Rival, Row, digest
+from bench.row import NO_NESTED_LOOP, SMALL_TARGET, Benchmark, Growth, Memory, Rival, Row, digest, without_foreign_keys
 
 ATTRIBUTES = ["first_name", "last_name", "email", "birth_year", "country"]
 COLUMNS = ", ".join(["customer_id", *ATTRIBUTES])
 STAGED = ", ".join(f"s.{column}" for column in ["customer_id", *ATTRIBUTES])
 MEASURES = "ticket, quantity, price, paid, sold_at"
-DIMENSIONS = ["customer", "item", "store", "day"]
 
 # The rivals number their rows in other orders, and ON CONFLICT leaves gaps.
 SAME_MEMBERS = digest(f"SELECT {COLUMNS} FROM dw.customer")
@@ -65,9 +64,18 @@ DIM_FIRST = Row(
     work="1M members into an empty dimension",
     reset=[EMPTY_CUSTOMERS],
     ours=load_customers("stg.customer"),
-    rivals=dimension_rivals("stg.customer", NO_NESTED_LOOP),
+    rivals=[
+        *dimension_rivals("stg.customer", NO_NESTED_LOOP),
+        Rival("drop indexes, insert, add indexes", f"""
+            ALTER TABLE dw.sales DROP CONSTRAINT sales_customer_sk_fkey;
+            ALTER TABLE dw.customer DROP CONSTRAINT customer_pkey, DROP CONSTRAINT customer_customer_id_key;
+            INSERT INTO dw.customer (customer_sk, {COLUMNS}) SELECT row_number() OVER (), * FROM stg.customer;
+            ALTER TABLE dw.customer ADD PRIMARY KEY (customer_sk), ADD UNIQUE (customer_id);
+            ALTER TABLE dw.sales ADD FOREIGN KEY (customer_sk) REFERENCES dw.customer;
+            SELECT setval('dw.customer_customer_sk_seq', max(customer_sk)) FROM dw.customer"""),
+    ],
     check=SAME_MEMBERS,
-    target=3,
+    target=2.3,
 )
 
 DIM_DAILY = Row(
@@ -82,7 +90,7 @@ DIM_DAILY = Row(
     ours=load_customers("stg.daily"),
     rivals=dimension_rivals("stg.daily"),
     check=SAME_MEMBERS,
-    target=2,
+    target=2.5,
 )
 
 DIM_FROM_FACT = Row(
@@ -141,7 +149,7 @@ HISTORY = Row(
             INSERT INTO dw.history ({COLUMNS}, valid_from) SELECT {COLUMNS}, '2025-01-01' FROM changes"""),
     ],
     check=digest(f"SELECT {COLUMNS}, valid_from, valid_to FROM dw.history"),
-    target=2,
+    target=2.5,
 )
 
 FACT = Row(
@@ -155,17 +163,11 @@ FACT = Row(
     target=15,
 )
 
-DROP_KEYS = ", ".join(f"DROP CONSTRAINT sales_{name}_sk_fkey" for name in DIMENSIONS)
-ADD_KEYS = ", ".join(f"ADD FOREIGN KEY ({name}_sk) REFERENCES dw.{name}" for name in DIMENSIONS)
-
 FACT_EXPERT = replace(
     FACT,
     name="fact-expert",
-    rivals=[Rival("drop keys, insert, add keys", f"""
-        ALTER TABLE dw.sales {DROP_KEYS};
-        {insert_facts("stg.sales")}
-        ALTER TABLE dw.sales {ADD_KEYS}""")],
-    target=3,
+    rivals=[Rival("drop keys, insert, add keys", without_foreign_keys("sales", insert_facts("stg.sales")))],
+    target=5,
 )
 
 # The small rows share one 10M-row dimension; half of the staged members are new.

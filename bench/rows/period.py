@@ -1,8 +1,8 @@
-"""refresh_period beside DELETE, setval and INSERT."""
+"""refresh_period beside DELETE, setval and INSERT, and with a key beside MERGE."""
 
 from dataclasses import replace
 
-from bench.row import SMALL_TARGET, Benchmark, Growth, Memory, Rival, Row, digest
+from bench.row import SMALL_TARGET, Benchmark, Growth, Memory, Rival, Row, digest, without_foreign_keys
 
 MEASURES = "ticket, quantity, price, paid, sold_at"
 COLUMNS = f"customer_sk, item_sk, store_sk, day_sk, {MEASURES}"
@@ -14,11 +14,29 @@ def fill(quarter: str, source: str) -> str:
         SELECT {quarter}, {COLUMNS} FROM {source};"""
 
 
-def by_hand(quarter: int, source: str) -> list[Rival]:
-    return [Rival("DELETE, setval, INSERT", f"""
+def replace_quarter(quarter: int, source: str) -> str:
+    return f"""
         DELETE FROM dw.periodic WHERE quarter = {quarter};
         SELECT setval('dw.periodic_sale_sk_seq', max(sale_sk)) FROM dw.periodic;
-        {fill(str(quarter), source)}""")]
+        {fill(str(quarter), source)}"""
+
+
+def by_hand(quarter: int, source: str) -> list[Rival]:
+    return [Rival("DELETE, setval, INSERT", replace_quarter(quarter, source))]
+
+
+def columns_of(alias: str) -> str:
+    return ", ".join(f"{alias}.{column}" for column in COLUMNS.split(", "))
+
+
+def by_merge(quarter: int, source: str) -> list[Rival]:
+    return [Rival("DELETE of absent rows, MERGE", f"""
+        DELETE FROM dw.periodic AS p
+        WHERE quarter = {quarter} AND NOT EXISTS (SELECT FROM {source} AS s WHERE s.ticket = p.ticket);
+        MERGE INTO dw.periodic AS p USING {source} AS s ON p.quarter = {quarter} AND p.ticket = s.ticket
+        WHEN MATCHED AND ({columns_of("p")}) IS DISTINCT FROM ({columns_of("s")})
+            THEN UPDATE SET ({COLUMNS}) = ({columns_of("s")})
+        WHEN NOT MATCHED THEN INSERT (quarter, {COLUMNS}) VALUES ({quarter}, {columns_of("s")})""")]
 
 
 def refresh(quarter: int, source: str, key: str = "") -> str:
@@ -57,9 +75,11 @@ REFRESH = Row(
             ADD FOREIGN KEY (customer_sk) REFERENCES dw.customer, ADD FOREIGN KEY (item_sk) REFERENCES dw.item,
             ADD FOREIGN KEY (store_sk) REFERENCES dw.store, ADD FOREIGN KEY (day_sk) REFERENCES dw.day""", SETTLE],
     ours=refresh(200904, "stg.today"),
-    rivals=by_hand(200904, "stg.today"),
+    rivals=[*by_hand(200904, "stg.today"),
+            Rival("drop keys, DELETE, INSERT, add keys",
+                  without_foreign_keys("periodic", replace_quarter(200904, "stg.today")))],
     check=digest(f"SELECT quarter, {COLUMNS} FROM dw.periodic"),
-    target=1.5,
+    target=2,
 )
 
 REFRESH_KEYED = replace(
@@ -67,8 +87,9 @@ REFRESH_KEYED = replace(
     name="refresh-keyed",
     work="the same with a key, 1% changed",
     ours=refresh(200904, "stg.today", "ticket"),
-    target=5,
-    wal_target=10,
+    rivals=by_merge(200904, "stg.today"),
+    target=4,
+    wal_target=1,
 )
 
 # Without foreign keys, the rival has no trigger to run for each row.
@@ -77,11 +98,12 @@ REFRESH_BARE = replace(
     name="refresh-bare",
     work="replace 500k of 2M rows, no foreign keys",
     reset=[FOUR_QUARTERS, SETTLE],
+    rivals=by_hand(200904, "stg.today"),
     target=1,
 )
 
 REFRESH_BARE_KEYED = replace(REFRESH_BARE, name="refresh-bare-keyed", work="the same with a key, 1% changed",
-                             ours=REFRESH_KEYED.ours)
+                             ours=REFRESH_KEYED.ours, rivals=REFRESH_KEYED.rivals)
 
 REFRESH_PARTITIONED = replace(
     REFRESH,
