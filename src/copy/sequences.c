@@ -174,6 +174,36 @@ move_for_kept_table(const CopyPlan *plan, const Transfer *transfer,
 	table_close(table, NoLock);
 }
 
+static bool
+source_draws_from(const CopyPlan *plan, Oid sequence)
+{
+	ListCell *cell;
+
+	foreach(cell,
+			plan->source->is_this_database ? sequence_uses_of(sequence) : NIL)
+		if (tableset_find(plan->set, ((SequenceUse *) lfirst(cell))->relid))
+			return true;
+	return false;
+}
+
+/* A domain's sequence is not the copy's own, so it only ever moves forward. */
+static void
+move_domain_sequences(const CopyPlan *plan)
+{
+	List *targets = NIL;
+	ListCell *cell;
+
+	foreach(cell, plan->transfers)
+		targets = lappend_oid(targets, ((Transfer *) lfirst(cell))->target);
+	foreach(cell, sequence_uses_of_tables(targets))
+	{
+		const SequenceUse *use = lfirst(cell);
+
+		if (use->kind == USE_DOMAIN && !source_draws_from(plan, use->sequence))
+			sequence_pass_column(use->relid, use->column);
+	}
+}
+
 void
 sequences_set(const CopyPlan *plan, List *positions)
 {
@@ -200,4 +230,5 @@ sequences_set(const CopyPlan *plan, List *positions)
 								 NoLock, false),
 				&from->position);
 	}
+	move_domain_sequences(plan);
 }

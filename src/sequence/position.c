@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "miscadmin.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
@@ -89,4 +90,23 @@ sequence_follow_reload(Relation table, AttrNumber column,
 		if (position->restarted)
 			pass_keys_in_use(sequence);
 	}
+}
+
+/* Move a column's sequence past the keys that the column holds. */
+void
+sequence_pass_column(Oid relid, AttrNumber column)
+{
+	Relation table = table_open(relid, AccessShareLock);
+	int64 last;
+
+	if (type_can_be_surrogate(get_atttype(relid, column)) &&
+		OidIsValid(column_sequence(table, column)) &&
+		column_maximum(relid, get_attname(relid, column, false), &last))
+	{
+		Surrogate *surrogate = surrogate_of_column(table, column);
+
+		surrogate_require_rights(surrogate);
+		surrogate_pass(surrogate, last);
+	}
+	table_close(table, NoLock);
 }

@@ -20,5 +20,6 @@ extern void sequence_set_position(Oid sequence,
 extern void sequence_follow_reload(Relation table, AttrNumber column,
 								   const SequencePosition *position,
 								   List *reloaded);
+extern void sequence_pass_column(Oid relid, AttrNumber column);
 
 #endif /* STARLOAD_SEQUENCE_POSITION_H */

@@ -24,6 +24,11 @@ DROP TABLE kept.by_domain;
 SELECT is((SELECT rows FROM starload.copy_tables('origin.t', 'kept', if_exists => 'reload')), 2::int8, 'a reload');
 SELECT is(nextval('kept.t_id_seq'), 3::int8, 'rewinds if the other column has a default of its own');
 
+CREATE TABLE origin.u AS SELECT 700 AS id;
+CREATE TABLE kept.u (id kept.key);
+SELECT is((SELECT rows FROM starload.copy_tables('origin.u', 'kept', if_exists => 'reload')), 1::int8, 'a reload');
+SELECT is(nextval('kept.t_id_seq'), 701::int8, 'moves a domain''s sequence past the copied keys');
+
 -- The greatest key, for each kind of index, with and without a query.
 CREATE FUNCTION pg_temp.next_key(bulk text) RETURNS int8 LANGUAGE sql AS $$
     SELECT set_config('starload.bulk', bulk, true);
