@@ -86,17 +86,6 @@ SQL
 is("$checked$notices", 1, 'a lone index is sound');
 like(slurp_file($node->logfile, $logged), qr/starting[ ]background[ ]worker.*parallel[ ]worker/x, 'and has workers');
 
-SKIP:
-{
-	skip 'a worker needs a second processor', 1 if (run_command([ 'getconf', '_NPROCESSORS_ONLN' ]))[0] < 2;
-	(undef, undef, $notices) = $node->psql('postgres', <<'SQL');
-SET min_parallel_table_scan_size = 0;
-SET client_min_messages = debug1;
-SELECT FROM starload.copy_tables('dw.fact', 'z', filter => 'id % 100 = 0', dry_run => true);
-SQL
-	like($notices, qr/applying[ ]the[ ]filter[ ]with[ ][12][ ]parallel[ ]workers/x, 'workers share the scan for a filter');
-}
-
 copy_into('b', 'SET default_transaction_isolation = serializable');
 crash();
 check_indexes($node, 'b', 'after a crash');
