@@ -31,7 +31,6 @@
 #include "copy/targets.h"
 #include "copy/transfer.h"
 #include "subset/subset.h"
-#include "write/wal_writer.h"
 
 const char *const copy_if_exists_words[] = {"error", "replace", "reload",
 											NULL};
@@ -151,19 +150,13 @@ analyze_targets(const CopyPlan *plan)
 }
 
 static void
-write_rows(void *plan)
-{
-	reload_kept_tables(plan);
-	fill_new_tables(plan);
-}
-
-static void
 write_targets(CopyPlan *plan, List *existing, List *positions)
 {
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		targets_drop(existing);
 	statements_create(plan);
-	with_wal_writer(write_rows, plan);
+	reload_kept_tables(plan);
+	fill_new_tables(plan);
 	statements_constrain(plan);
 	sequences_set(plan, positions);
 	analyze_targets(plan);
