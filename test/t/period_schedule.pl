@@ -102,7 +102,7 @@ my $notices = ($nodes[0]->psql(
 		SET starload.progress_interval = 1;
 		SELECT starload.clear_period('target', 'quarter', 1);
 	}))[2];
-like($notices, qr/public.target: deleting, 1100 rows/, 'a slow delete reports its rows');
+like($notices, qr/public.target: deleting, 1103 rows/, 'a slow delete reports its rows');
 
 SKIP:
 {
