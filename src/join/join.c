@@ -321,18 +321,6 @@ join_prime(KeyJoin *join)
 	table_read_run(table, prime, join);
 }
 
-/*
- * The entries that the map has now for a batch of keys, which have the build
- * side's types.  The result lasts until the next batch.
- */
-KeyEntry **
-join_find(KeyJoin *join, const RowBatch *batch, const int *key_columns)
-{
-	look_up(join, batch, key_columns, &join->spec.build, false);
-	arena_reset(&join->scratch);
-	return join->entries;
-}
-
 static void
 end_round(KeyJoin *join)
 {

@@ -56,8 +56,6 @@ typedef struct KeyJoin KeyJoin;
 extern JoinMemory *join_memory_create(Size total);
 extern KeyJoin *join_create(const JoinSpec *spec);
 extern void join_prime(KeyJoin *join);
-extern KeyEntry **join_find(KeyJoin *join, const RowBatch *batch,
-							const int *key_columns);
 extern void join_build(RowBatch *batch, void *join);
 extern void join_probe(RowBatch *batch, void *join);
 extern void join_finish(KeyJoin *join);

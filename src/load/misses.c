@@ -12,6 +12,7 @@
 
 #include "base/names.h"
 #include "base/rights.h"
+#include "base/sql.h"
 #include "load/misses.h"
 
 #define MAX_EXAMPLES 5
@@ -175,6 +176,7 @@ static void
 describe_failures(StringInfo detail, const LookupMisses *tally)
 {
 	const Lookup *lookup = tally->lookup;
+	StringInfo keys = makeStringInfo();
 	ListCell *cell;
 
 	appendStringInfo(
@@ -188,11 +190,9 @@ describe_failures(StringInfo detail, const LookupMisses *tally)
 		const MissedKey *example = lfirst(cell);
 
 		if (is_near_first(tally, example->position))
-			appendStringInfo(detail, "%s%s",
-							 foreach_current_index(cell) > 0 ? ", " : "",
-							 example->text);
+			append_item(keys, "%s", example->text);
 	}
-	appendStringInfo(detail, "; the first is row %lld.",
+	appendStringInfo(detail, "%s; the first is row %lld.", keys->data,
 					 (long long) tally->first_row);
 
 	if (lookup->obstacle == NULL)
