@@ -26,8 +26,8 @@
 #define TOAST_EXPANSION 4
 
 /*
- * Reading ahead starts anew with each range, so a table of many chunks gets
- * ones that are up to so many times as large as was asked for.
+ * Read-ahead starts anew with each range.  So chunks are enlarged, up to
+ * MAX_ENLARGEMENT times, as long as that leaves the table MANY_CHUNKS.
  */
 #define MAX_ENLARGEMENT 4
 #define MANY_CHUNKS 32
@@ -84,6 +84,9 @@ block_ranges_cut(List *scans, Size chunk_bytes)
 		ranges->chunks += ((uint64) table->blocks + table->chunk_blocks - 1) /
 						  table->chunk_blocks;
 		table->end_chunk = ranges->chunks;
+		ereport(DEBUG2, errmsg_internal("reading \"%s\" in block ranges",
+										RelationGetRelationName(
+											scan->ss_currentRelation)));
 	}
 	return ranges;
 }
@@ -93,7 +96,8 @@ begin_scan(ScanState *scan)
 {
 	scan_node_begin(scan);
 
-	/* Or the statistics would count each range as a scan of the table. */
+	/* Otherwise the statistics would count each range as a scan of the table.
+	 */
 	scan->ss_currentScanDesc->rs_flags &= ~SO_TYPE_SEQSCAN;
 }
 

@@ -18,21 +18,23 @@
 
 #define NOT_WANTED (-1)
 
-typedef struct Step
+/* How one of the table's columns is stored, and where its values go. */
+typedef struct ColumnFormat
 {
 	int16 length;
 	bool by_value;
 	uint8 alignment; /* in bytes */
 	int column;		 /* the batch's first that takes it, or NOT_WANTED */
-} Step;
+} ColumnFormat;
 
 struct Deformer
 {
 	TupleDesc desc;
 	AttrNumber *attributes;
 	int ncolumns;
-	Step *steps; /* for each of the table's columns, up to the last wanted */
-	int nsteps;
+	ColumnFormat
+		*formats; /* for each of the table's columns, up to the last wanted */
+	int nformats;
 };
 
 /* How far each tuple of a run has been read. */
@@ -54,26 +56,26 @@ deformer_create(TupleDesc desc, const AttrNumber *attributes, int count)
 	for (int i = 0; i < count; i++)
 	{
 		deformer->attributes[i] = attributes[i];
-		deformer->nsteps = Max(deformer->nsteps, attributes[i]);
+		deformer->nformats = Max(deformer->nformats, attributes[i]);
 	}
 
-	deformer->steps = palloc(sizeof(Step) * deformer->nsteps);
-	for (int i = 0; i < deformer->nsteps; i++)
+	deformer->formats = palloc(sizeof(ColumnFormat) * deformer->nformats);
+	for (int i = 0; i < deformer->nformats; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(desc, i);
 
-		deformer->steps[i] =
-			(Step){column->attlen, column->attbyval,
-				   att_align_nominal(1, column->attalign), NOT_WANTED};
+		deformer->formats[i] =
+			(ColumnFormat){column->attlen, column->attbyval,
+						   att_align_nominal(1, column->attalign), NOT_WANTED};
 	}
 	for (int i = count - 1; i >= 0; i--)
 		if (attributes[i] > 0)
-			deformer->steps[attributes[i] - 1].column = i;
+			deformer->formats[attributes[i] - 1].column = i;
 	return deformer;
 }
 
 static void
-start_cursors(Cursors *cursors, const TupleRun *run, int nsteps)
+start_cursors(Cursors *cursors, const TupleRun *run, int nformats)
 {
 	bool gaps = false;
 
@@ -82,14 +84,14 @@ start_cursors(Cursors *cursors, const TupleRun *run, int nsteps)
 		HeapTupleHeader tuple = run->tuples[row];
 
 		gaps |= (tuple->t_infomask & HEAP_HASNULL) != 0;
-		gaps |= HeapTupleHeaderGetNatts(tuple) < nsteps;
+		gaps |= HeapTupleHeaderGetNatts(tuple) < nformats;
 		cursors->at[row] = (const char *) tuple + tuple->t_hoff;
 	}
 	cursors->run = run;
 	cursors->complete = !gaps;
 }
 
-/* Read a value and pass it.  A tuple's data begins at a MAXALIGN address. */
+/* Read a value and move past it.  A tuple's data begins MAXALIGNed. */
 static pg_attribute_always_inline Datum
 take_value(const char **cursor, int length, bool by_value, int alignment)
 {
@@ -106,16 +108,16 @@ static pg_attribute_always_inline void
 read_column(const Deformer *deformer, int index, Cursors *cursors,
 			RowBatch *batch, int length, bool by_value)
 {
-	const Step *step = &deformer->steps[index];
-	int alignment = step->alignment;
+	const ColumnFormat *format = &deformer->formats[index];
+	int alignment = format->alignment;
 	int count = cursors->run->count;
 	bool complete = cursors->complete;
 	Datum unwanted_value;
 	bool unwanted_null;
-	bool wanted = step->column != NOT_WANTED;
+	bool wanted = format->column != NOT_WANTED;
 	Size stride = wanted ? batch->width : 0;
-	Datum *value = wanted ? batch->values + step->column : &unwanted_value;
-	bool *isnull = wanted ? batch->nulls + step->column : &unwanted_null;
+	Datum *value = wanted ? batch->values + format->column : &unwanted_value;
+	bool *isnull = wanted ? batch->nulls + format->column : &unwanted_null;
 
 	for (int row = 0; row < count; row++, value += stride, isnull += stride)
 	{
@@ -138,20 +140,21 @@ read_column(const Deformer *deformer, int index, Cursors *cursors,
 	}
 }
 
-/* Pass the first columns in one go, if they are alike in every tuple. */
+/* Skip leading unwanted columns at once, if their width is the same in all. */
 static int
 skip_fixed_columns(const Deformer *deformer, Cursors *cursors)
 {
-	const Step *step = deformer->steps;
+	const ColumnFormat *format = deformer->formats;
 	Size offset = 0;
 
-	/* The last step is always wanted. */
-	for (; cursors->complete && step->column == NOT_WANTED && step->length > 0;
-		 step++)
-		offset = TYPEALIGN(step->alignment, offset) + step->length;
+	/* This ends, because the last column is always a wanted one. */
+	for (; cursors->complete && format->column == NOT_WANTED &&
+		   format->length > 0;
+		 format++)
+		offset = TYPEALIGN(format->alignment, offset) + format->length;
 	for (int row = 0; offset > 0 && row < cursors->run->count; row++)
 		cursors->at[row] += offset;
-	return (int) (step - deformer->steps);
+	return (int) (format - deformer->formats);
 }
 
 static void
@@ -159,21 +162,21 @@ read_columns(const Deformer *deformer, const TupleRun *run, RowBatch *batch)
 {
 	Cursors cursors;
 
-	start_cursors(&cursors, run, deformer->nsteps);
-	for (int i = skip_fixed_columns(deformer, &cursors); i < deformer->nsteps;
-		 i++)
+	start_cursors(&cursors, run, deformer->nformats);
+	for (int i = skip_fixed_columns(deformer, &cursors);
+		 i < deformer->nformats; i++)
 	{
-		const Step *step = &deformer->steps[i];
+		const ColumnFormat *format = &deformer->formats[i];
 
-		if (step->length == -1)
+		if (format->length == -1)
 			read_column(deformer, i, &cursors, batch, -1, false);
-		else if (step->by_value && step->length == 4)
+		else if (format->by_value && format->length == 4)
 			read_column(deformer, i, &cursors, batch, 4, true);
-		else if (step->by_value && step->length == 8)
+		else if (format->by_value && format->length == 8)
 			read_column(deformer, i, &cursors, batch, 8, true);
 		else
-			read_column(deformer, i, &cursors, batch, step->length,
-						step->by_value);
+			read_column(deformer, i, &cursors, batch, format->length,
+						format->by_value);
 	}
 }
 
@@ -183,7 +186,7 @@ fill_other_column(const Deformer *deformer, int column, TupleRun *run,
 				  RowBatch *batch)
 {
 	AttrNumber attribute = deformer->attributes[column];
-	int from = attribute > 0 ? deformer->steps[attribute - 1].column : 0;
+	int from = attribute > 0 ? deformer->formats[attribute - 1].column : 0;
 
 	for (int row = 0; row < run->count; row++)
 	{
@@ -195,7 +198,7 @@ fill_other_column(const Deformer *deformer, int column, TupleRun *run,
 		if (attribute > 0)
 			values[column] = values[from];
 		else if (attribute == SelfItemPointerAttributeNumber)
-			values[column] = PointerGetDatum(&run->addresses[row]);
+			values[column] = PointerGetDatum(&run->tids[row]);
 		else if (attribute == TableOidAttributeNumber)
 			values[column] = ObjectIdGetDatum(run->table);
 		else
@@ -203,18 +206,17 @@ fill_other_column(const Deformer *deformer, int column, TupleRun *run,
 	}
 }
 
-/* Give batch a row for each tuple.  The values point into the tuples and run.
- */
+/* Give batch a row for each tuple.  Values point into the tuples and run. */
 void
 deform_run(Deformer *deformer, TupleRun *run, RowBatch *batch)
 {
-	if (deformer->nsteps > 0)
+	if (deformer->nformats > 0)
 		read_columns(deformer, run, batch);
 	for (int i = 0; i < deformer->ncolumns; i++)
 	{
 		AttrNumber attribute = deformer->attributes[i];
 
-		if (attribute <= 0 || deformer->steps[attribute - 1].column != i)
+		if (attribute <= 0 || deformer->formats[attribute - 1].column != i)
 			fill_other_column(deformer, i, run, batch);
 	}
 	batch->nrows = run->count;

@@ -15,7 +15,7 @@ typedef struct TupleRun
 	Oid table;
 	int count;
 	HeapTupleHeader tuples[BATCH_ROWS];
-	ItemPointerData addresses[BATCH_ROWS];
+	ItemPointerData tids[BATCH_ROWS];
 } TupleRun;
 
 typedef struct Deformer Deformer;

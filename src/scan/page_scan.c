@@ -8,7 +8,9 @@
  * points into them.
  *
  * The plan is started as always, and the heap decides which tuples are
- * visible, so rights, row security, pruning and isolation need no thought.
+ * visible and checks for serialization conflicts.  Row security is part of the
+ * scan's condition, which is tested here.  A virtual generated column is an
+ * expression in the plan, and such a plan is left to the executor.
  */
 #include "postgres.h"
 
@@ -25,32 +27,36 @@
 #include "scan/deform.h"
 #include "scan/page_scan.h"
 
-/* A backend keeps track of more than eight pins less quickly. */
+/*
+ * A backend tracks eight pins in an array and any more in a hash table, which
+ * is slower.  So few are also safe for a temporary table: temp_buffers is at
+ * least 100.
+ */
 #define MAX_PAGES 7
 
-/* Reads some columns of the tuples at hand. */
-typedef struct Picker
+/* Reads some columns of the current tuples into a batch. */
+typedef struct ColumnReader
 {
 	Deformer *deformer;
 	RowBatch *batch;
-} Picker;
+} ColumnReader;
 
 struct PageScan
 {
 	Selection selection;
 	const Screen *screen;
-	Picker result;
-	Picker screened;
+	ColumnReader result;
+	ColumnReader screened;
 	int64 position; /* of the last row that met the condition */
 
 	/* The node being run */
 	ScanState *node;
 	MemoryContext node_context;
-	Picker tested; /* the columns that its condition reads */
+	ColumnReader tested; /* the columns that its condition reads */
 	AttrNumber *tested_attributes;
 	TupleTableSlot *slot; /* a virtual one, for the condition */
 
-	/* The tuples at hand */
+	/* The current tuples, and the pins that keep them in place */
 	TupleRun run;
 	bool keep[BATCH_ROWS];
 	Buffer pages[MAX_PAGES];
@@ -130,7 +136,7 @@ page_scan_create(Selection selection, const Screen *screen)
 	return scan;
 }
 
-/* The slot has it pinned, while the relation's own can be replaced. */
+/* The slot pins its descriptor; an invalidation can free the relation's. */
 static TupleDesc
 table_desc(const ScanState *node)
 {
@@ -162,8 +168,8 @@ prepare_condition(PageScan *scan)
 	for (int i = 0; i < count; i++)
 		scan->tested_attributes[i] = (AttrNumber) list_nth_int(attributes, i);
 	scan->tested =
-		(Picker){deformer_create(desc, scan->tested_attributes, count),
-				 batch_create(count)};
+		(ColumnReader){deformer_create(desc, scan->tested_attributes, count),
+					   batch_create(count)};
 
 	/* A copy, so that the slot holds no pin and need not be dropped. */
 	scan->slot = MakeTupleTableSlot(CreateTupleDescCopy(desc), &TTSOpsVirtual);
@@ -178,6 +184,9 @@ prepare_node(PageScan *scan, ScanState *node)
 
 	MemoryContextReset(scan->node_context);
 	scan->node = node;
+	ereport(DEBUG2, errmsg_internal(
+						"reading \"%s\" by the page",
+						RelationGetRelationName(node->ss_currentRelation)));
 	scan->result.deformer = deformer_for(node, scan->selection);
 	if (scan->screen != NULL)
 		scan->screened.deformer = deformer_for(node, scan->screen->selection);
@@ -204,7 +213,7 @@ take_page(PageScan *scan, HeapScanDesc heap)
 			(HeapTupleHeader) PageGetItem(page, PageGetItemId(page, offset));
 
 		__builtin_prefetch(tuple->t_bits);
-		ItemPointerSet(&run->addresses[run->count], heap->rs_cblock, offset);
+		ItemPointerSet(&run->tids[run->count], heap->rs_cblock, offset);
 		run->tuples[run->count++] = tuple;
 		if (i > first)
 			pgstat_count_heap_getnext(heap->rs_base.rs_rd);
@@ -212,8 +221,7 @@ take_page(PageScan *scan, HeapScanDesc heap)
 	heap->rs_cindex = end - 1;
 }
 
-/* Gather the next tuples.  Returns false if the table has no more after them.
- */
+/* Gather the next tuples.  Returns false if they are the table's last. */
 static bool
 take_pages(PageScan *scan)
 {
@@ -243,7 +251,7 @@ drop_unkept(PageScan *scan)
 		if (!scan->keep[row])
 			continue;
 		run->tuples[count] = run->tuples[row];
-		run->addresses[count] = run->addresses[row];
+		run->tids[count] = run->tids[row];
 		positions[count++] = positions[row];
 	}
 	run->count = count;
@@ -323,26 +331,25 @@ page_scan_next(PageScan *scan, ScanState *node)
 
 /* A tuple of a pinned page, which must be one that a snapshot of ours sees. */
 HeapTupleData
-tuple_in_buffer(Buffer buffer, Oid table, ItemPointer position)
+tuple_in_buffer(Buffer buffer, Oid table, ItemPointer tid)
 {
 	Page page = BufferGetPage(buffer);
-	ItemId item = PageGetItemId(page, ItemPointerGetOffsetNumber(position));
+	ItemId item = PageGetItemId(page, ItemPointerGetOffsetNumber(tid));
 
 	Assert(ItemIdIsNormal(item));
-	return (HeapTupleData){ItemIdGetLength(item), *position, table,
+	return (HeapTupleData){ItemIdGetLength(item), *tid, table,
 						   (HeapTupleHeader) PageGetItem(page, item)};
 }
 
-/* The tuple of one of the last rows, which is valid for as long as they are.
- */
+/* The tuple of one of the last rows, valid for as long as they are. */
 HeapTupleData
-page_scan_tuple(const PageScan *scan, ItemPointer position)
+page_scan_tuple(const PageScan *scan, ItemPointer tid)
 {
 	int i = 0;
 
 	while (BufferGetBlockNumber(scan->pages[i]) !=
-		   ItemPointerGetBlockNumber(position))
+		   ItemPointerGetBlockNumber(tid))
 		i++;
 	Assert(i < scan->npages);
-	return tuple_in_buffer(scan->pages[i], scan->run.table, position);
+	return tuple_in_buffer(scan->pages[i], scan->run.table, tid);
 }

@@ -31,8 +31,7 @@ extern bool page_scan_supports(const Plan *scan);
 extern PageScan *page_scan_create(Selection selection, const Screen *screen);
 extern RowBatch *page_scan_next(PageScan *scan, ScanState *node);
 extern HeapTupleData tuple_in_buffer(Buffer buffer, Oid table,
-									 ItemPointer position);
-extern HeapTupleData page_scan_tuple(const PageScan *scan,
-									 ItemPointer position);
+									 ItemPointer tid);
+extern HeapTupleData page_scan_tuple(const PageScan *scan, ItemPointer tid);
 
 #endif /* STARLOAD_SCAN_PAGE_SCAN_H */

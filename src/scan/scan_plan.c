@@ -2,7 +2,8 @@
  * scan_plan.c
  *	  Plans that only scan tables, and running them by the page.
  *
- * Such a plan is a sequential scan of a heap, or an Append of them.
+ * Such a plan is a sequential scan of a plain heap table, or an Append of
+ *them.
  */
 #include "postgres.h"
 
@@ -12,14 +13,9 @@
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
+#include "base/plain_heap.h"
+#include "base/settings.h"
 #include "scan/scan_plan.h"
-
-struct PagedPlan
-{
-	PageScan *scan;
-	List *nodes;
-	int current;
-};
 
 static bool
 is_heap_scan(const PlannedStmt *statement, const Plan *plan)
@@ -32,7 +28,7 @@ is_heap_scan(const PlannedStmt *statement, const Plan *plan)
 	table = relation_open(
 		rt_fetch(((const Scan *) plan)->scanrelid, statement->rtable)->relid,
 		NoLock);
-	is_heap = table->rd_tableam == GetHeapamTableAmRoutine();
+	is_heap = table_is_plain_heap(table);
 	relation_close(table, NoLock);
 	return is_heap;
 }
@@ -52,12 +48,15 @@ all_leaves_scan_heaps(const PlannedStmt *statement, const Plan *plan,
 	return true;
 }
 
-/* Are the plan's rows just those of its sequential scans, one after another?
+/*
+ * Are the plan's rows just those of its sequential scans, one after another?
+ * Every fast path that reads heap pages asks this first, so it is also where
+ * starload.bulk turns them off.
  */
 bool
 plan_only_scans_heaps(const PlannedStmt *statement)
 {
-	return statement->subplans == NIL &&
+	return starload_bulk && statement->subplans == NIL &&
 		   all_leaves_scan_heaps(statement, statement->planTree, false);
 }
 
@@ -92,43 +91,8 @@ scan_node_begin(ScanState *node)
 bool
 plan_suits_pages(const PlannedStmt *statement, const Plan *plan)
 {
-	return statement->subplans == NIL &&
+	return starload_bulk && statement->subplans == NIL &&
 		   all_leaves_scan_heaps(statement, plan, true);
-}
-
-/* Take over such a part from the executor, which has not run it. */
-PagedPlan *
-paged_plan_start(PlanState *node, Selection selection, const Screen *screen)
-{
-	MemoryContext previous = MemoryContextSwitchTo(node->state->es_query_cxt);
-	PagedPlan *plan = palloc(sizeof(PagedPlan));
-
-	/* Code that was compiled for the scans' own slots could not read ours. */
-	Assert(node->state->es_jit_flags == PGJIT_NONE);
-	*plan =
-		(PagedPlan){page_scan_create(selection, screen), scan_nodes(node), 0};
-	MemoryContextSwitchTo(previous);
-	return plan;
-}
-
-/* The next rows in the tables' order, or NULL.  Call it until then. */
-RowBatch *
-paged_plan_next(PagedPlan *plan)
-{
-	for (; plan->current < list_length(plan->nodes); plan->current++)
-	{
-		ScanState *node = list_nth(plan->nodes, plan->current);
-		RowBatch *batch;
-
-		if (node->ss_currentScanDesc == NULL)
-			scan_node_begin(node);
-		batch = page_scan_next(plan->scan, node);
-		if (batch != NULL)
-			return batch;
-		table_endscan(node->ss_currentScanDesc);
-		node->ss_currentScanDesc = NULL;
-	}
-	return NULL;
 }
 
 /* Run a planned query, or do nothing and return false if it does not suit. */
@@ -137,18 +101,33 @@ query_by_pages(Statement *query, Snapshot snapshot,
 			   const BatchRequest *request)
 {
 	PlannedStmt *plan = linitial_node(PlannedStmt, query->plans);
-	PagedPlan *pages;
-	RowBatch *batch;
+	MemoryContext caller = CurrentMemoryContext;
+	PageScan *scan;
+	List *nodes;
+	ListCell *cell;
 
 	if (!plan_suits_pages(plan, plan->planTree))
 		return false;
 
+	/* Code that was compiled for the scans' own slots could not read ours. */
 	plan->jitFlags = PGJIT_NONE;
 	statement_start(query, plan, snapshot, None_Receiver);
-	pages = paged_plan_start(query->running->planstate, request->selection,
-							 request->screen);
-	while ((batch = paged_plan_next(pages)) != NULL)
-		request->callback(batch, request->arg);
+	MemoryContextSwitchTo(query->running->estate->es_query_cxt);
+	scan = page_scan_create(request->selection, request->screen);
+	nodes = scan_nodes(query->running->planstate);
+	MemoryContextSwitchTo(caller);
+
+	foreach(cell, nodes)
+	{
+		ScanState *node = lfirst(cell);
+		RowBatch *batch;
+
+		scan_node_begin(node);
+		while ((batch = page_scan_next(scan, node)) != NULL)
+			request->callback(batch, request->arg);
+		table_endscan(node->ss_currentScanDesc);
+		node->ss_currentScanDesc = NULL;
+	}
 	(void) statement_end(query);
 	return true;
 }

@@ -16,16 +16,11 @@ typedef struct BatchRequest
 	void *arg;
 } BatchRequest;
 
-typedef struct PagedPlan PagedPlan;
-
 extern bool plan_only_scans_heaps(const PlannedStmt *statement);
 extern List *scan_nodes(PlanState *node);
 extern void scan_node_begin(ScanState *node);
 
 extern bool plan_suits_pages(const PlannedStmt *statement, const Plan *plan);
-extern PagedPlan *paged_plan_start(PlanState *node, Selection selection,
-								   const Screen *screen);
-extern RowBatch *paged_plan_next(PagedPlan *plan);
 extern bool query_by_pages(Statement *query, Snapshot snapshot,
 						   const BatchRequest *request);
 
