@@ -7,12 +7,13 @@
 
 #include "base/statement.h"
 
-/* Rows of one table, each beginning with its tableoid and its TID. */
+/* Rows of one table, each beginning with its tableoid and TID, or its key. */
 typedef struct TidList
 {
 	Tuplestorestate *rows;
 	TupleDesc desc;
 	int64 count;
+	List *locator; /* those columns (see write/locator.c); NIL for TIDs */
 } TidList;
 typedef TidList RowIds;
 

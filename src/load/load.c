@@ -17,6 +17,7 @@
 #include "load/misses.h"
 #include "load/rejects.h"
 #include "load/updates.h"
+#include "write/locator.h"
 #include "write/wal_writer.h"
 
 typedef struct SourceReading
@@ -28,10 +29,8 @@ typedef struct SourceReading
 static void
 clear_outcome(Load *load, bool discard_updates)
 {
-	RowLayout tids = layout_of_addresses();
-
-	load->absent = (TidList){tuplestore_begin_heap(false, false, work_mem),
-							 layout_to_desc(&tids), 0};
+	load->absent =
+		locator_list_create(load->plan->target, load->plan->locator, NIL);
 	load->inserts = inserts_create();
 	load->updates = updates_create(load->plan, discard_updates);
 }

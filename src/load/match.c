@@ -9,12 +9,12 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
+#include "base/datum.h"
 #include "base/errors.h"
 #include "load/match.h"
 #include "load/updates.h"
@@ -45,8 +45,7 @@ same_bytes(const RowColumn *column, Datum a, Datum b)
 	const char *right = DatumGetPointer(b);
 
 	if (column->by_value)
-		return column->length == 8 ? a == b :
-									 DatumGetInt32(a) == DatumGetInt32(b);
+		return datum_word(a, column->length) == datum_word(b, column->length);
 	if (column->length == -1 && VARATT_IS_1B(left) && VARATT_IS_1B(right) &&
 		!VARATT_IS_EXTERNAL(left) && !VARATT_IS_EXTERNAL(right))
 		return *left == *right && memcmp(left, right, VARSIZE_1B(left)) == 0;
@@ -129,11 +128,10 @@ open_target(Match *match)
 									   NIL);
 	match->inferred_at =
 		add_columns(&spec, completes, list_make1_int(plan->is_inferred));
-	match->tid_at = add_columns(
-		&spec,
-		match->nchanging > 0 || plan->versioning || completes || load->period,
-		list_make2_int(TableOidAttributeNumber,
-					   SelfItemPointerAttributeNumber));
+	match->locator_at = add_columns(&spec,
+									match->nchanging > 0 || plan->versioning ||
+										completes || load->period,
+									plan->locator);
 
 	if (load->period != NULL)
 		spec.condition =
@@ -351,7 +349,8 @@ void
 match_update(Match *match, const TargetRow *target, int parts,
 			 const StagedRow *staged, Moment start, Moment end)
 {
-	updates_add(match->load->updates, parts, target->values + match->tid_at,
-				staged ? staged->values : NULL, staged ? staged->nulls : NULL,
-				start, end);
+	updates_add(
+		match->load->updates, parts, target->values + match->locator_at,
+		target->nulls + match->locator_at, staged ? staged->values : NULL,
+		staged ? staged->nulls : NULL, start, end);
 }

@@ -60,7 +60,7 @@ typedef struct Match
 	TableRead *target;
 	int validity_at; /* each may be NO_COLUMN */
 	int inferred_at;
-	int tid_at; /* tableoid and ctid */
+	int locator_at;
 } Match;
 
 extern void match_init(Match *match, Load *load);

@@ -88,8 +88,8 @@ settle_absent(Match *match, const TargetRow *target)
 	{
 		tuplestore_putvalues(
 			absent->rows, absent->desc,
-			unconstify(Datum *, target->values) + match->tid_at,
-			unconstify(bool *, target->nulls) + match->tid_at);
+			unconstify(Datum *, target->values) + match->locator_at,
+			unconstify(bool *, target->nulls) + match->locator_at);
 		absent->count++;
 		return;
 	}
@@ -171,7 +171,7 @@ static void
 settle_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 {
 	Match *match = arg;
-	bool may_change = match->tid_at != NO_COLUMN;
+	bool may_change = match->locator_at != NO_COLUMN;
 
 	for (int row = 0; row < batch->nrows && may_change; row++)
 		if (entries[row] != NULL)
@@ -265,7 +265,7 @@ state_match_stage(Load *load)
 	match_start(match, &spec);
 
 	/* If no row can change, read the target first and keep only new rows. */
-	if (match->tid_at == NO_COLUMN && spec.expected_rows > BATCH_ROWS &&
+	if (match->locator_at == NO_COLUMN && spec.expected_rows > BATCH_ROWS &&
 		spec.expected_rows >= match->target->table_rows / 2)
 		join_prime(match->join);
 	return &match->base;

@@ -141,6 +141,7 @@ plan_load(const LoadSpec *spec)
 		plan->surrogate ? plan_column_of(plan, plan->surrogate->column) :
 						  NO_COLUMN;
 	plan_key(plan);
+	plan_locator(plan);
 	plan_roles(plan);
 	return plan;
 }

@@ -77,6 +77,7 @@ typedef struct LoadPlan
 	int nkeys; /* 0 if every row is appended */
 	int key_columns[INDEX_MAX_KEYS];
 	int surrogate_column; /* NO_COLUMN unless the source supplies it */
+	List *locator;		  /* the target's columns that find a row again */
 
 	/* The second part; each may be NO_COLUMN */
 	int number_column; /* the source row, once order_by has moved it */
@@ -129,6 +130,7 @@ extern void plan_inference(LoadPlan *plan);
 extern AttrNumber first_column_if_surrogate(Relation table);
 extern Surrogate *choose_surrogate(const LoadPlan *plan);
 extern void plan_key(LoadPlan *plan);
+extern void plan_locator(LoadPlan *plan);
 extern void plan_roles(LoadPlan *plan);
 
 /* plan_lookups.c */

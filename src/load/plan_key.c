@@ -12,6 +12,7 @@
 #include "base/types.h"
 #include "join/key_codec.h"
 #include "load/plan.h"
+#include "write/locator.h"
 
 /* The table's first column, if it is an integer and no foreign key. */
 AttrNumber
@@ -254,4 +255,20 @@ plan_roles(LoadPlan *plan)
 										  "overwrite rows of",
 					   plan->label),
 				errhint("Name its columns in key."));
+}
+
+/* A business key has one row for each version, and one in each period. */
+void
+plan_locator(LoadPlan *plan)
+{
+	List *key = NIL;
+
+	for (int i = 0; i < plan->nkeys; i++)
+		key = lappend_int(key, plan->attributes[plan->key_columns[i]]);
+	if (plan->validity != NULL)
+		key = list_concat(
+			key, list_make2_int(plan->validity->from, plan->validity->to));
+	if (plan->spec->period != NULL)
+		key = lappend_int(key, plan->spec->period->column);
+	plan->locator = locator_choose(plan->target, key);
 }

@@ -31,7 +31,8 @@ Updates *
 updates_create(const LoadPlan *plan, bool discard)
 {
 	Updates *updates = palloc0(sizeof(Updates));
-	int most = RelationGetNumberOfAttributes(plan->target) + 2;
+	int most = RelationGetNumberOfAttributes(plan->target) +
+			   list_length(plan->locator);
 
 	updates->plan = plan;
 	updates->discard = discard;
@@ -59,17 +60,19 @@ create_set(const Updates *updates)
 	List *columns = NIL;
 	Update *set;
 
-	for (int i = 2; i < updates->count; i++)
+	for (int i = list_length(updates->plan->locator); i < updates->count; i++)
 		columns = lappend_int(columns, updates->attributes[i]);
-	set = update_create(updates->plan->target, columns);
+	set =
+		update_create(updates->plan->target, updates->plan->locator, columns);
 	MemoryContextSwitchTo(previous);
 	return set;
 }
 
-/* tid is the row's tableoid and ctid; values and nulls are a staged row. */
+/* locator and its nulls name the row; values and nulls are a staged row. */
 void
-updates_add(Updates *updates, int parts, const Datum *tid, const Datum *values,
-			const bool *nulls, Moment start, Moment end)
+updates_add(Updates *updates, int parts, const Datum *locator,
+			const bool *locator_nulls, const Datum *values, const bool *nulls,
+			Moment start, Moment end)
 {
 	const LoadPlan *plan = updates->plan;
 	const Validity *validity = plan->validity;
@@ -77,8 +80,8 @@ updates_add(Updates *updates, int parts, const Datum *tid, const Datum *values,
 
 	Assert(validity != NULL || !(parts & UPDATE_END));
 	updates->count = 0;
-	set_value(updates, InvalidAttrNumber, tid[0], false);
-	set_value(updates, InvalidAttrNumber, tid[1], false);
+	for (int i = 0; i < list_length(plan->locator); i++)
+		set_value(updates, InvalidAttrNumber, locator[i], locator_nulls[i]);
 	for (int i = 0; i < plan->nwritten; i++)
 		if (plan->roles[i] & parts)
 			set_value(updates, plan->attributes[i], values[i], nulls[i]);

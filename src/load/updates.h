@@ -14,9 +14,9 @@
 	(ROLE_OVERWRITE | ROLE_TRACK | ROLE_OTHER | UPDATE_ARRIVED)
 
 extern Updates *updates_create(const LoadPlan *plan, bool discard);
-extern void updates_add(Updates *updates, int parts, const Datum *tid,
-						const Datum *values, const bool *nulls, Moment start,
-						Moment end);
+extern void updates_add(Updates *updates, int parts, const Datum *locator,
+						const bool *locator_nulls, const Datum *values,
+						const bool *nulls, Moment start, Moment end);
 extern void updates_write(Updates *updates, Progress *progress);
 
 #endif /* STARLOAD_LOAD_UPDATES_H */

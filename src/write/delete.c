@@ -22,6 +22,7 @@
 #include "base/names.h"
 #include "base/progress.h"
 #include "write/delete.h"
+#include "write/locator.h"
 #include "write/wal_writer.h"
 
 /* A caller may check this early, before it waits for locks. */
@@ -157,6 +158,8 @@ require_all_deleted(const DeleteSpec *spec, const char *name, int64 deleted)
 
 	if (rows->tids != NULL && deleted == rows->tids->count)
 		return;
+	if (rows->tids != NULL)
+		locator_require_unique(rows->relid, rows->tids, deleted);
 
 	if (may_keep_rows(rows->relid) && target_rows_count(rows, false) > 0)
 		ereport(

@@ -1,6 +1,6 @@
 /*
  * target_rows.c
- *	  Naming some rows of a table, by a condition or by their TIDs.
+ *	  Naming some rows of a table, by a condition or by a list.
  */
 #include "postgres.h"
 
@@ -11,6 +11,7 @@
 
 #include "base/names.h"
 #include "base/settings.h"
+#include "write/locator.h"
 #include "write/target_rows.h"
 
 /*
@@ -21,15 +22,17 @@ Statement *
 target_rows_statement(const TargetRows *rows, const char *head)
 {
 	const TidList *tids = rows->tids;
-	bool prune = has_subclass(rows->relid) ||
+	bool by_tid = tids == NULL || locator_is_tid(tids->locator);
+	bool prune = !by_tid || has_subclass(rows->relid) ||
 				 get_rel_relkind(rows->relid) == RELKIND_FOREIGN_TABLE;
-	Statement *statement = statement_create(psprintf(
-		"%s WHERE (%s)%s", head,
-		tids == NULL || prune ? rows->condition : "true",
-		tids == NULL ? "" :
-					   " AND EXISTS (SELECT FROM listed l (relid, tid)"
-					   " WHERE l.tid OPERATOR(pg_catalog.=) t.ctid"
-					   " AND l.relid OPERATOR(pg_catalog.=) t.tableoid)"));
+	Statement *statement = statement_create(
+		psprintf("%s WHERE (%s)%s", head,
+				 tids == NULL || prune ? rows->condition : "true",
+				 tids == NULL ?
+					 "" :
+					 psprintf(" AND EXISTS (SELECT FROM listed s %s WHERE %s)",
+							  by_tid ? "(c0, c1)" : "",
+							  locator_condition(rows->relid, tids->locator))));
 	int level;
 
 	if (tids != NULL)

@@ -1,6 +1,6 @@
 /*
  * update.c
- *	  Changing rows of a table by TID, with one UPDATE.
+ *	  Changing rows of a table with one UPDATE.
  *
  * The caller's lock keeps other sessions from changing the rows, but a trigger
  * or function in this one can, and that gives a row a new TID.  The UPDATE
@@ -22,29 +22,17 @@
 #include "base/names.h"
 #include "base/settings.h"
 #include "base/sql.h"
-#include "batch/batch.h"
+#include "write/locator.h"
 #include "write/update.h"
-
-#define MATCH_BY_TID                                                          \
-	"WHERE t.tableoid OPERATOR(pg_catalog.=) s.c0"                            \
-	" AND t.ctid OPERATOR(pg_catalog.=) s.c1"
 
 /* The caller adds the changes, whose values must fit their columns already. */
 Update *
-update_create(Relation table, List *columns)
+update_create(Relation table, List *locator, List *columns)
 {
 	Update *update = palloc(sizeof(Update));
-	RowLayout layout = layout_of_addresses();
-	ListCell *cell;
 
-	foreach(cell, columns)
-		(void) layout_add_attribute(
-			&layout,
-			TupleDescAttr(RelationGetDescr(table), lfirst_int(cell) - 1));
-	*update = (Update){table,
-					   columns,
-					   {tuplestore_begin_heap(false, false, work_mem),
-						layout_to_desc(&layout)}};
+	*update =
+		(Update){table, columns, locator_list_create(table, locator, columns)};
 	return update;
 }
 
@@ -96,25 +84,29 @@ refuse_stray(TupleTableSlot *row, void *arg)
 				"Make that column part of the key, or delete the row before the load."));
 }
 
-/* Plan a statement that joins the table with "changes". */
+/* A statement that joins the table with "changes". */
 static Statement *
 plan_join(const Update *update, const char *sql)
 {
 	Statement *statement = statement_create(sql);
-	int level = settings_override("enable_nestloop", "on");
+	int level;
+
+	statement_attach(statement, "changes", update->changes.rows,
+					 update->changes.desc, update->changes.count);
+	if (!locator_is_tid(update->changes.locator))
+		return statement;
 
 	/*
 	 * The planner prices each fetch as random I/O, though these pages were
 	 * just read.  With partitions it chooses freely, as a nested loop would
 	 * look for every TID in every partition.
 	 */
+	level = settings_override("enable_nestloop", "on");
 	if (!update->table->rd_rel->relhassubclass)
 	{
 		(void) settings_override("enable_hashjoin", "off");
 		(void) settings_override("enable_mergejoin", "off");
 	}
-	statement_attach(statement, "changes", update->changes.rows,
-					 update->changes.desc, update->changes.count);
 	statement_plan(statement);
 	settings_restore(level);
 	return statement;
@@ -145,6 +137,8 @@ may_decline(Relation table)
 static void
 require_all_found(const Update *update, const char *name, int64 found)
 {
+	locator_require_unique(RelationGetRelid(update->table), &update->changes,
+						   found);
 	if (found != update->changes.count)
 		ereport(
 			ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
@@ -163,6 +157,7 @@ update_run(Update *update)
 	Oid relid = RelationGetRelid(update->table);
 	char *name = relation_name(relid);
 	char *returning = returning_strays(update->table);
+	char *match = locator_condition(relid, update->changes.locator);
 	bool declinable = may_decline(update->table);
 	StringInfo assignments = makeStringInfo();
 	Snapshot snapshot = snapshot_take();
@@ -176,18 +171,18 @@ update_run(Update *update)
 		require_all_found(
 			update, name,
 			statement_write(plan_join(
-				update,
-				psprintf("SELECT FROM %s t, changes s " MATCH_BY_TID, name))));
+				update, psprintf("SELECT FROM %s t, changes s WHERE %s", name,
+								 match))));
 
 	foreach(cell, update->columns)
 		append_item(
 			assignments, "%s = s.c%d",
 			quote_identifier(get_attname(relid, lfirst_int(cell), false)),
-			foreach_current_index(cell) + 2);
+			foreach_current_index(cell) +
+				list_length(update->changes.locator));
 	statement = plan_join(
-		update,
-		psprintf("UPDATE %s t SET %s FROM changes s " MATCH_BY_TID "%s", name,
-				 assignments->data, returning));
+		update, psprintf("UPDATE %s t SET %s FROM changes s WHERE %s%s", name,
+						 assignments->data, match, returning));
 	count = *returning ?
 				statement_run(statement, snapshot, refuse_stray, NULL) :
 				statement_write(statement);

@@ -1,6 +1,6 @@
 /*
  * update.h
- *	  Changing rows of a table by TID, with one UPDATE.
+ *	  Changing rows of a table with one UPDATE.
  */
 #ifndef STARLOAD_WRITE_UPDATE_H
 #define STARLOAD_WRITE_UPDATE_H
@@ -13,10 +13,10 @@ typedef struct Update
 {
 	Relation table;	 /* locked against other writers */
 	List *columns;	 /* attribute numbers of those that are set */
-	TidList changes; /* each TID is followed by a value for each column */
+	TidList changes; /* each locator is followed by a value for each column */
 } Update;
 
-extern Update *update_create(Relation table, List *columns);
+extern Update *update_create(Relation table, List *locator, List *columns);
 extern void update_run(Update *update);
 
 #endif /* STARLOAD_WRITE_UPDATE_H */

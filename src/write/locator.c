@@ -1,0 +1,125 @@
+/*
+ * locator.c
+ *	  The columns by which a statement finds a row that was read earlier.
+ *
+ * A locator is a list of attribute numbers, normally tableoid and ctid.  Those
+ * mean nothing in a table that an extension has taken over: a compressed row
+ * has no TID, and the replicas of a row each have another.  There, rows are
+ * found by key.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/sysattr.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/typcache.h"
+
+#include "base/names.h"
+#include "base/plain_heap.h"
+#include "batch/batch.h"
+#include "write/locator.h"
+
+/* key is the columns that should tell rows apart if no primary key does. */
+List *
+locator_choose(Relation table, List *key)
+{
+	Bitmapset *primary;
+	List *locator = NIL;
+
+	if (!table_is_taken_over(RelationGetRelid(table)))
+		return list_make2_int(TableOidAttributeNumber,
+							  SelfItemPointerAttributeNumber);
+
+	primary = RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_PRIMARY_KEY);
+	for (int i = -1; (i = bms_next_member(primary, i)) >= 0;)
+		locator = lappend_int(locator, i + FirstLowInvalidHeapAttributeNumber);
+	return locator != NIL ? locator : key;
+}
+
+/* A TidList that names no locator has TIDs. */
+bool
+locator_is_tid(const List *locator)
+{
+	return locator == NIL || linitial_int(locator) == TableOidAttributeNumber;
+}
+
+/* An empty list of rows that have the locator, then more_columns. */
+TidList
+locator_list_create(Relation table, List *locator, List *more_columns)
+{
+	bool by_tid = locator_is_tid(locator);
+	RowLayout layout = by_tid ? layout_of_addresses() : (RowLayout){0};
+	List *columns = list_concat_copy(by_tid ? NIL : locator, more_columns);
+	ListCell *cell;
+
+	foreach(cell, columns)
+		(void) layout_add_attribute(
+			&layout,
+			TupleDescAttr(RelationGetDescr(table), lfirst_int(cell) - 1));
+	return (TidList){tuplestore_begin_heap(false, false, work_mem),
+					 layout_to_desc(&layout), 0, locator};
+}
+
+/*
+ * Nulls must match.  They do inside arrays, and unlike IS NOT DISTINCT FROM,
+ * equality of arrays allows a hash join.
+ */
+static void
+append_equality(StringInfo sql, Form_pg_attribute column, int number)
+{
+	char *stored =
+		psprintf("t.%s", quote_identifier(NameStr(column->attname)));
+	char *listed = psprintf("s.c%d", number);
+	Oid type = column->atttypid;
+
+	if (column->attnotnull)
+		generate_operator_clause(
+			sql, stored, type,
+			lookup_type_cache(getBaseType(type), TYPECACHE_EQ_OPR)->eq_opr,
+			listed, type);
+	else
+		appendStringInfo(sql, "ARRAY[%s] OPERATOR(pg_catalog.=) ARRAY[%s]",
+						 stored, listed);
+}
+
+/* SQL that joins the table, called t, with such a list, called s. */
+char *
+locator_condition(Oid relid, const List *locator)
+{
+	StringInfo sql = makeStringInfo();
+	Relation table;
+	ListCell *cell;
+
+	if (locator_is_tid(locator))
+		return "t.tableoid OPERATOR(pg_catalog.=) s.c0"
+			   " AND t.ctid OPERATOR(pg_catalog.=) s.c1";
+
+	table = relation_open(relid, AccessShareLock);
+	foreach(cell, locator)
+	{
+		appendStringInfoString(sql, sql->len > 0 ? " AND " : "");
+		append_equality(
+			sql, TupleDescAttr(RelationGetDescr(table), lfirst_int(cell) - 1),
+			foreach_current_index(cell));
+	}
+	relation_close(table, NoLock);
+	return sql->data;
+}
+
+/* Fail if a statement has found more rows than were listed. */
+void
+locator_require_unique(Oid relid, const TidList *list, int64 found)
+{
+	if (found > list->count)
+		ereport(
+			ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+			errmsg("cannot tell apart rows of %s that have the same key",
+				   relation_name(relid)),
+			errdetail(
+				"Another extension stores the table, so its rows can be found only by their values."),
+			errhint(
+				"Delete the duplicates, or give the table a primary key."));
+}
