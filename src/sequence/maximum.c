@@ -24,6 +24,7 @@
 
 #include "base/compat.h"
 #include "base/names.h"
+#include "base/plain_heap.h"
 #include "base/rights.h"
 #include "base/settings.h"
 #include "base/statement.h"
@@ -192,7 +193,6 @@ consider_small_table(Maximum *maximum, Relation table, AttrNumber column,
 	TableScanDesc scan;
 
 	if (!type_is_integer(get_atttype(RelationGetRelid(table), column)) ||
-		table->rd_tableam != GetHeapamTableAmRoutine() ||
 		RelationGetNumberOfBlocks(table) > SMALL_TABLE_PAGES)
 		return false;
 	row = table_slot_create(table, NULL);
@@ -212,8 +212,8 @@ consider_table(Maximum *maximum, Relation table, const char *name,
 	AttrNumber column = get_attnum(RelationGetRelid(table), name);
 
 	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
-		return true;
-	return !RELATION_IS_OTHER_TEMP(table) &&
+		return !table_is_taken_over(RelationGetRelid(table));
+	return !RELATION_IS_OTHER_TEMP(table) && table_is_plain_heap(table) &&
 		   (consider_index(maximum, table, column, 0, snapshot) ||
 			consider_small_table(maximum, table, column, snapshot) ||
 			consider_index(maximum, table, column, 1, snapshot));
