@@ -74,6 +74,15 @@ reads_own_storage(const PlannedStmt *read, Oid relid)
 	}
 }
 
+/* Likewise for the INSERT. */
+static bool
+writes_own_storage(const PlannedStmt *write, Oid relid)
+{
+	return IsA(write->planTree, ModifyTable) &&
+		   rt_fetch(linitial_int(write->resultRelations), write->rtable)
+				   ->relid == relid;
+}
+
 /*
  * Does an extension read or write this table in its own way?  If so, reach it
  * only through SQL, and use neither ONLY nor ctid nor tableoid there.  The
@@ -99,7 +108,7 @@ table_is_taken_over(Oid relid)
 	previous = MemoryContextSwitchTo(context);
 	table = relation_open(relid, AccessShareLock);
 	taken = !reads_own_storage(plan_probe(table, CMD_SELECT), relid) ||
-			!IsA(plan_probe(table, CMD_INSERT)->planTree, ModifyTable);
+			!writes_own_storage(plan_probe(table, CMD_INSERT), relid);
 	relation_close(table, NoLock);
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(context);

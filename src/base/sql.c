@@ -5,7 +5,10 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "utils/lsyscache.h"
 
+#include "base/names.h"
+#include "base/plain_heap.h"
 #include "base/sql.h"
 
 /* Add an item to a list that is the whole of "list", with a comma between. */
@@ -21,11 +24,21 @@ append_item(StringInfo list, const char *format, ...)
 
 /*
  * A table with its partitions but without inheritance children, as a foreign
- * key sees it.  ONLY would leave a partitioned table no rows.
+ * key sees it.  ONLY would leave a partitioned table no rows, and
+ * likewise one that an extension has taken over.
  */
 char *
-relation_alone(const char *qualified, char kind)
+relation_alone(const char *qualified, char kind, bool taken_over)
 {
-	return psprintf("%s%s", kind == RELKIND_PARTITIONED_TABLE ? "" : "ONLY ",
-					qualified);
+	return psprintf(
+		"%s%s", kind == RELKIND_PARTITIONED_TABLE || taken_over ? "" : "ONLY ",
+		qualified);
+}
+
+/* Likewise for a table of this database. */
+char *
+local_relation_alone(Oid relid)
+{
+	return relation_alone(relation_name(relid), get_rel_relkind(relid),
+						  table_is_taken_over(relid));
 }

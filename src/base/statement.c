@@ -24,6 +24,7 @@
 
 #include "base/array_rows.h"
 #include "base/compat.h"
+#include "base/datum.h"
 #include "base/plain_heap.h"
 #include "base/statement.h"
 
@@ -38,12 +39,32 @@ typedef struct CallbackReceiver
 	MemoryContext context; /* the caller's */
 } CallbackReceiver;
 
+/*
+ * A Datum narrower than a word may have any bits above its value, and those
+ * that TimescaleDB decompresses do.  Give them the form that a heap tuple's
+ * have, so that callers can compare and hash them as words.
+ */
+static void
+normalize_words(TupleTableSlot *slot)
+{
+	for (int i = 0; i < slot->tts_nvalid; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(slot->tts_tupleDescriptor, i);
+
+		if (column->attbyval)
+			slot->tts_values[i] =
+				(Datum) datum_word(slot->tts_values[i], column->attlen);
+	}
+}
+
 static bool
 receive_row(TupleTableSlot *slot, DestReceiver *self)
 {
 	CallbackReceiver *receiver = (CallbackReceiver *) self;
 	MemoryContext previous = MemoryContextSwitchTo(receiver->context);
 
+	if (TTS_IS_VIRTUAL(slot))
+		normalize_words(slot);
 	receiver->callback(slot, receiver->arg);
 	MemoryContextSwitchTo(previous);
 	return true;

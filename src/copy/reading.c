@@ -50,7 +50,8 @@ char *
 reading_from(const Transfer *transfer)
 {
 	const Table *table = transfer->table;
-	char *sql = relation_alone(table->qualified, table->kind);
+	char *sql =
+		relation_alone(table->qualified, table->kind, table->has_chunks);
 
 	if (table == table->root)
 		return sql;

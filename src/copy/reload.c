@@ -187,8 +187,7 @@ resume_keys(const Reload *reload)
 static char *
 target_alone(const Transfer *transfer)
 {
-	return relation_alone(relation_name(transfer->target),
-						  get_rel_relkind(transfer->target));
+	return local_relation_alone(transfer->target);
 }
 
 /* TRUNCATE refuses a table that others reference, suspended keys or not. */

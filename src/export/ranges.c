@@ -63,7 +63,7 @@ static void
 export_free_ranges(BlockRanges *ranges, List *scans, Sink *sink)
 {
 	RangeExport state = {
-		sink, page_scan_create(select_first_columns(sink_width(sink)), NULL)};
+		sink, page_scan_create(select_first_columns(sink_width(sink)))};
 
 	block_ranges_read(ranges, scans, export_range, &state);
 }

@@ -33,12 +33,6 @@ typedef struct Search
 	void *arg;
 } Search;
 
-static char *
-table_alone(Oid relid)
-{
-	return relation_alone(relation_name(relid), get_rel_relkind(relid));
-}
-
 /* A query for the referenced columns; more continues its select list. */
 char *
 parent_keys_select(const ForeignKey *key, const char *more)
@@ -49,7 +43,7 @@ parent_keys_select(const ForeignKey *key, const char *more)
 		append_item(columns, "%s AS k%d",
 					column_reference(key->parent, key->parent_columns[i]), i);
 	return psprintf("SELECT %s%s FROM %s t", columns->data, more,
-					table_alone(key->parent));
+					local_relation_alone(key->parent));
 }
 
 /* Run query, which gives some of the rows of select. */
@@ -129,7 +123,7 @@ parent_keys_require_unreferenced(const ParentKeys *keys, const char *condition,
 	sql = psprintf(
 		"SELECT " PARENT_ALIAS ".* FROM (SELECT %s FROM keys) " PARENT_ALIAS
 		", %s " CHILD_ALIAS " WHERE %s AND %s",
-		columns->data, table_alone(key->child),
+		columns->data, local_relation_alone(key->child),
 		(char *) linitial(key_match_conditions(
 			connection_open(NULL), list_make1(unconstify(ForeignKey *, key)))),
 		condition);

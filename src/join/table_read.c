@@ -103,7 +103,7 @@ make_statement(const TableRead *read, const char *join)
 			&columns, "%s",
 			column_reference(spec->relid, (AttrNumber) lfirst_int(cell)));
 	if (spec->only)
-		table = relation_alone(table, get_rel_relkind(spec->relid));
+		table = local_relation_alone(spec->relid);
 
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "SELECT %s FROM %s t%s WHERE %s", columns.data,

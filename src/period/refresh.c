@@ -15,6 +15,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/command.h"
+#include "base/plain_heap.h"
 #include "period/clear.h"
 #include "period/partition.h"
 #include "period/references.h"
@@ -132,6 +133,13 @@ before_pass(StarLoad *load, LoadSpec *spec)
 		reseed_for_load(table->counters, true);
 		spec->period->was_cleared = table->deleted > 0;
 	}
+	else if (load->postponed_columns != NULL &&
+			 table_is_taken_over(table->relid))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot refresh %s by key, as its lookups form a cycle",
+					   table->name),
+				errdetail("Another extension stores its rows."),
+				errhint("Leave out its \"key\"."));
 	else if (load->postponed_columns != NULL)
 		table->old_tids = collect_rows(period_statement(
 			table,

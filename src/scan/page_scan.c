@@ -44,9 +44,7 @@ typedef struct ColumnReader
 struct PageScan
 {
 	Selection selection;
-	const Screen *screen;
 	ColumnReader result;
-	ColumnReader screened;
 	int64 position; /* of the last row that met the condition */
 
 	/* The node being run */
@@ -58,7 +56,6 @@ struct PageScan
 
 	/* The current tuples, and the pins that keep them in place */
 	TupleRun run;
-	bool keep[BATCH_ROWS];
 	Buffer pages[MAX_PAGES];
 	int npages;
 	bool exhausted; /* are they the table's last? */
@@ -120,17 +117,14 @@ page_scan_supports(const Plan *scan)
 	return true;
 }
 
-/* screen may be NULL.  The scan is freed with the current memory context. */
+/* The scan is freed with the current memory context. */
 PageScan *
-page_scan_create(Selection selection, const Screen *screen)
+page_scan_create(Selection selection)
 {
 	PageScan *scan = palloc0(sizeof(PageScan));
 
 	scan->selection = selection;
-	scan->screen = screen;
 	scan->result.batch = batch_create(selection.count);
-	if (screen != NULL)
-		scan->screened.batch = batch_create(screen->selection.count);
 	scan->node_context = AllocSetContextCreate(
 		CurrentMemoryContext, "starload page scan", ALLOCSET_DEFAULT_SIZES);
 	return scan;
@@ -188,8 +182,6 @@ prepare_node(PageScan *scan, ScanState *node)
 						"reading \"%s\" by the page",
 						RelationGetRelationName(node->ss_currentRelation)));
 	scan->result.deformer = deformer_for(node, scan->selection);
-	if (scan->screen != NULL)
-		scan->screened.deformer = deformer_for(node, scan->screen->selection);
 	if (node->ps.qual != NULL)
 		prepare_condition(scan);
 	MemoryContextSwitchTo(previous);
@@ -239,24 +231,7 @@ take_pages(PageScan *scan)
 	return true;
 }
 
-static void
-drop_unkept(PageScan *scan)
-{
-	TupleRun *run = &scan->run;
-	int64 *positions = scan->result.batch->positions;
-	int count = 0;
-
-	for (int row = 0; row < run->count; row++)
-	{
-		if (!scan->keep[row])
-			continue;
-		run->tuples[count] = run->tuples[row];
-		run->tids[count] = run->tids[row];
-		positions[count++] = positions[row];
-	}
-	run->count = count;
-}
-
+/* Drop the tuples that fail the scan's condition. */
 static void
 apply_condition(PageScan *scan)
 {
@@ -264,9 +239,11 @@ apply_condition(PageScan *scan)
 	ExprState *condition = scan->node->ps.qual;
 	RowBatch *batch = scan->tested.batch;
 	TupleTableSlot *slot = scan->slot;
+	TupleRun *run = &scan->run;
 
 	deform_run(scan->tested.deformer, &scan->run, batch);
 	context->ecxt_scantuple = slot;
+	run->count = 0;
 	for (int row = 0; row < batch->nrows; row++)
 	{
 		for (int i = 0; i < batch->width; i++)
@@ -276,30 +253,14 @@ apply_condition(PageScan *scan)
 			slot->tts_values[to] = batch_values(batch, row)[i];
 			slot->tts_isnull[to] = batch_nulls(batch, row)[i];
 		}
-		scan->keep[row] = ExecQual(condition, context);
+		if (ExecQual(condition, context))
+		{
+			run->tuples[run->count] = run->tuples[row];
+			run->tids[run->count++] = run->tids[row];
+		}
 		CHECK_FOR_INTERRUPTS();
 		if (!context->ecxt_per_tuple_memory->isReset)
 			ResetExprContext(context);
-	}
-	drop_unkept(scan);
-}
-
-/* Leave the tuples that meet the condition and pass the screen. */
-static void
-choose_tuples(PageScan *scan)
-{
-	const Screen *screen = scan->screen;
-
-	if (scan->node->ps.qual != NULL)
-		apply_condition(scan);
-	for (int row = 0; row < scan->run.count; row++)
-		scan->result.batch->positions[row] = ++scan->position;
-
-	if (screen != NULL && scan->run.count > 0)
-	{
-		deform_run(scan->screened.deformer, &scan->run, scan->screened.batch);
-		screen->choose(scan->screened.batch, scan->keep, screen->arg);
-		drop_unkept(scan);
 	}
 }
 
@@ -322,9 +283,12 @@ page_scan_next(PageScan *scan, ScanState *node)
 			return NULL;
 		}
 		scan->exhausted = !take_pages(scan);
-		choose_tuples(scan);
+		if (node->ps.qual != NULL)
+			apply_condition(scan);
 	} while (scan->run.count == 0);
 
+	for (int row = 0; row < scan->run.count; row++)
+		scan->result.batch->positions[row] = ++scan->position;
 	deform_run(scan->result.deformer, &scan->run, scan->result.batch);
 	return scan->result.batch;
 }
@@ -339,17 +303,4 @@ tuple_in_buffer(Buffer buffer, Oid table, ItemPointer tid)
 	Assert(ItemIdIsNormal(item));
 	return (HeapTupleData){ItemIdGetLength(item), *tid, table,
 						   (HeapTupleHeader) PageGetItem(page, item)};
-}
-
-/* The tuple of one of the last rows, valid for as long as they are. */
-HeapTupleData
-page_scan_tuple(const PageScan *scan, ItemPointer tid)
-{
-	int i = 0;
-
-	while (BufferGetBlockNumber(scan->pages[i]) !=
-		   ItemPointerGetBlockNumber(tid))
-		i++;
-	Assert(i < scan->npages);
-	return tuple_in_buffer(scan->pages[i], scan->run.table, tid);
 }

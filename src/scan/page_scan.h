@@ -16,22 +16,13 @@ typedef struct Selection
 	const AttrNumber *columns;
 } Selection;
 
-/* Sees a few columns of each row, and sets keep for those worth reading. */
-typedef struct Screen
-{
-	Selection selection;
-	void (*choose)(RowBatch *batch, bool *keep, void *arg);
-	void *arg;
-} Screen;
-
 typedef struct PageScan PageScan;
 
 extern Selection select_first_columns(int count);
 extern bool page_scan_supports(const Plan *scan);
-extern PageScan *page_scan_create(Selection selection, const Screen *screen);
+extern PageScan *page_scan_create(Selection selection);
 extern RowBatch *page_scan_next(PageScan *scan, ScanState *node);
 extern HeapTupleData tuple_in_buffer(Buffer buffer, Oid table,
 									 ItemPointer tid);
-extern HeapTupleData page_scan_tuple(const PageScan *scan, ItemPointer tid);
 
 #endif /* STARLOAD_SCAN_PAGE_SCAN_H */

@@ -12,8 +12,8 @@ void
 query_batches(Statement *query, Snapshot snapshot, const RowLayout *layout,
 			  BatchCallback callback, void *arg)
 {
-	BatchRequest request = {select_first_columns(layout->ncolumns), NULL,
-							callback, arg};
+	BatchRequest request = {select_first_columns(layout->ncolumns), callback,
+							arg};
 	Batcher *batcher;
 
 	if (query->plans == NIL)

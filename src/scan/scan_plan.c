@@ -48,16 +48,19 @@ all_leaves_scan_heaps(const PlannedStmt *statement, const Plan *plan,
 	return true;
 }
 
-/*
- * Are the plan's rows just those of its sequential scans, one after another?
- * Every fast path that reads heap pages asks this first, so it is also where
- * starload.bulk turns them off.
- */
+/* Every fast path that reads a plan's heap pages has to pass this test. */
+static bool
+only_scans_heaps(const PlannedStmt *statement, bool by_pages)
+{
+	return starload_bulk && statement->subplans == NIL &&
+		   all_leaves_scan_heaps(statement, statement->planTree, by_pages);
+}
+
+/* Are the plan's rows just those of its sequential scans, in their order? */
 bool
 plan_only_scans_heaps(const PlannedStmt *statement)
 {
-	return starload_bulk && statement->subplans == NIL &&
-		   all_leaves_scan_heaps(statement, statement->planTree, false);
+	return only_scans_heaps(statement, false);
 }
 
 /* The SeqScanStates of such a plan that pruning has left, in their order. */
@@ -87,14 +90,6 @@ scan_node_begin(ScanState *node)
 		false);
 }
 
-/* Can this part of a statement be run by the page? */
-bool
-plan_suits_pages(const PlannedStmt *statement, const Plan *plan)
-{
-	return starload_bulk && statement->subplans == NIL &&
-		   all_leaves_scan_heaps(statement, plan, true);
-}
-
 /* Run a planned query, or do nothing and return false if it does not suit. */
 bool
 query_by_pages(Statement *query, Snapshot snapshot,
@@ -106,14 +101,14 @@ query_by_pages(Statement *query, Snapshot snapshot,
 	List *nodes;
 	ListCell *cell;
 
-	if (!plan_suits_pages(plan, plan->planTree))
+	if (!only_scans_heaps(plan, true))
 		return false;
 
 	/* Code that was compiled for the scans' own slots could not read ours. */
 	plan->jitFlags = PGJIT_NONE;
 	statement_start(query, plan, snapshot, None_Receiver);
 	MemoryContextSwitchTo(query->running->estate->es_query_cxt);
-	scan = page_scan_create(request->selection, request->screen);
+	scan = page_scan_create(request->selection);
 	nodes = scan_nodes(query->running->planstate);
 	MemoryContextSwitchTo(caller);
 

@@ -11,7 +11,6 @@
 typedef struct BatchRequest
 {
 	Selection selection;
-	const Screen *screen; /* may be NULL */
 	BatchCallback callback;
 	void *arg;
 } BatchRequest;
@@ -20,7 +19,6 @@ extern bool plan_only_scans_heaps(const PlannedStmt *statement);
 extern List *scan_nodes(PlanState *node);
 extern void scan_node_begin(ScanState *node);
 
-extern bool plan_suits_pages(const PlannedStmt *statement, const Plan *plan);
 extern bool query_by_pages(Statement *query, Snapshot snapshot,
 						   const BatchRequest *request);
 

@@ -30,6 +30,7 @@ typedef struct Table
 	char *qualified; /* quoted, with the schema */
 	char kind;		 /* RELKIND_*; only a non-root can be foreign */
 	bool is_partition;
+	bool has_chunks; /* are its children an extension's, and so left out? */
 	InclusionReason reason;
 	bool extra;			/* is its tree in the second list? */
 	struct Table *root; /* itself, for a root; of several, the last by name */

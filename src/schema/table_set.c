@@ -8,10 +8,12 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
 #include "base/sql.h"
+#include "connect/taken_over.h"
 #include "schema/catalog.h"
 #include "schema/order.h"
 #include "schema/table_list.h"
@@ -168,6 +170,32 @@ only_chosen(List *vertices)
 	return tables;
 }
 
+/*
+ * An extension may keep a table's rows in inheritance children, as TimescaleDB
+ * does.  Only the parent reads them rightly, so it stands for them all.
+ */
+static List *
+without_chunks(Connection *connection, List *chosen)
+{
+	ListCell *cell;
+	ListCell *heir;
+
+	foreach(cell, chosen)
+	{
+		Vertex *vertex = lfirst(cell);
+
+		if (vertex->table.kind != RELKIND_RELATION ||
+			vertex->links[LINK_HEIRS] == NIL ||
+			!connection_table_is_taken_over(connection, vertex->table.oid))
+			continue;
+		foreach(heir, vertex->links[LINK_HEIRS])
+			((Table *) lfirst(heir))->reason = REASON_ABSENT;
+		vertex->links[LINK_HEIRS] = NIL;
+		vertex->table.has_chunks = true;
+	}
+	return only_chosen(chosen);
+}
+
 /* Find the roots, and give every table to one.  chosen is in name order. */
 static void
 form_trees(TableSet *set, Walker *walker, List *chosen)
@@ -251,6 +279,7 @@ build_set(Connection *connection, List *named, List *extra, Follow follow,
 	set->connection = connection;
 	set->by_oid = walker->vertices;
 	read_names(set, chosen, described);
+	chosen = without_chunks(connection, chosen);
 	sort_tables_by_name(chosen);
 	form_trees(set, walker, chosen);
 	form_edges(chosen);

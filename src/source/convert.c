@@ -362,8 +362,7 @@ read_in_batches(Reading *reading)
 	Converter *converter = reading->converter;
 	int count = converter->layout.ncolumns;
 	AttrNumber *inputs = palloc(sizeof(AttrNumber) * count);
-	BatchRequest request = {
-		{count, inputs}, converter->screen, receive_batch, reading};
+	BatchRequest request = {{count, inputs}, receive_batch, reading};
 
 	for (int i = 0; i < count; i++)
 	{

@@ -20,9 +20,6 @@ typedef struct Converter
 	RowLayout layout;
 	Bitmapset *used; /* the source's columns that something reads */
 
-	/* Rows that converter_read() may leave out, where that saves it work */
-	const Screen *screen;
-
 	/* Private */
 	Conversion *conversions;
 	AttrNumber last_used;

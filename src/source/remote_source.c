@@ -290,12 +290,12 @@ remote_source_select(Connection *connection, const char *sql,
 	{
 		append_item(outputs, "%s",
 					plan_field(source, n, list_nth(columns, n - 1)));
-		appendStringInfo(aliases, "%sc%d%s", n > 1 ? ", " : "(", n,
-						 n == list_length(columns) ? ")" : "");
+		append_item(aliases, "c%d", n);
 	}
 	source->command = psprintf(
 		"COPY (SELECT %s FROM (%s\n) AS source %s) TO STDOUT (FORMAT binary)",
-		outputs->data, sql, aliases->data);
+		outputs->data, sql,
+		columns != NIL ? psprintf("(%s)", aliases->data) : "");
 	return &source->base;
 }
 

@@ -132,7 +132,8 @@ link_query(const Link *link, int number, const char *known,
 	return psprintf("SELECT tableoid, ctid, %d FROM %s AS %s"
 					" WHERE EXISTS (SELECT FROM %s AS %s WHERE %s AND %s)",
 					number,
-					relation_alone(link->to->qualified, link->to->kind),
+					relation_alone(link->to->qualified, link->to->kind,
+								   link->to->has_chunks),
 					link_to_alias(link), known, link_from_alias(link),
 					condition, link->match);
 }
@@ -194,7 +195,8 @@ char *
 links_query(List *group, const char *condition)
 {
 	const Link *first = linitial(group);
-	char *table = relation_alone(first->from->qualified, first->from->kind);
+	char *table = relation_alone(first->from->qualified, first->from->kind,
+								 first->from->has_chunks);
 
 	if (is_self_reference(first))
 		return recursive_query(first, table, condition);

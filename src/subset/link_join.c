@@ -76,9 +76,9 @@ select_known(GroupJoin *joins, List *group)
 		}
 	}
 
-	query = statement_create(
-		psprintf("SELECT %s FROM %s t", list->data,
-				 relation_alone(from->qualified, from->kind)));
+	query = statement_create(psprintf(
+		"SELECT %s FROM %s t", list->data,
+		relation_alone(from->qualified, from->kind, from->has_chunks)));
 	level = settings_override("enable_indexonlyscan", "off");
 	statement_plan(query);
 	settings_restore(level);

@@ -16,10 +16,10 @@
 #include "catalog/pg_class.h"
 #include "utils/hsearch.h"
 
-#include "base/plain_heap.h"
 #include "base/progress.h"
 #include "base/settings.h"
 #include "batch/batch.h"
+#include "connect/taken_over.h"
 #include "source/remote_source.h"
 #include "subset/link_join.h"
 #include "subset/row_set_read.h"
@@ -244,7 +244,9 @@ track_rows(const Walk *walk, SubsetTable *subset)
 		const Table *member = lfirst(cell);
 		bool foreign = member->kind == RELKIND_FOREIGN_TABLE;
 
-		if (foreign || (local && table_is_taken_over(member->oid)))
+		if (foreign ||
+			((local || member == subset->table) &&
+			 connection_table_is_taken_over(walk->spec->source, member->oid)))
 			ereport(
 				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot follow foreign keys through rows of %s",
