@@ -15,7 +15,6 @@ typedef struct TidList
 	int64 count;
 	List *locator; /* those columns (see write/locator.c); NIL for TIDs */
 } TidList;
-typedef TidList RowIds;
 
 extern void run_amended_command(const char *sql, void (*amend)(Node *command));
 extern void run_command(const char *sql);
