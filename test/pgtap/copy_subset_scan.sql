@@ -1,5 +1,4 @@
--- A filter's scan is shared with workers, and scattered rows are cached.  The
--- subset is the same however its rows are found and fetched.
+-- A subset is the same however its rows are found and fetched.
 BEGIN;
 SET client_min_messages = warning;
 \ir ../fixtures/copy.sql
