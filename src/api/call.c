@@ -26,20 +26,6 @@ typedef struct Declaration
 	char *modes;
 } Declaration;
 
-void
-require_declared(bool as_expected, const char *name)
-{
-	if (!as_expected)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg(
-				"the pg_starload library does not match the installed extension"),
-			errdetail("They differ in %s.",
-					  name ? psprintf("\"%s\"", name) :
-							 "the function's columns or arguments"),
-			errhint("Run ALTER EXTENSION pg_starload UPDATE."));
-}
-
 char *
 argument_name(FunctionCallInfo fcinfo, int n)
 {
