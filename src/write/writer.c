@@ -55,8 +55,7 @@ plan_insert(Writer *writer)
 			TupleDescAttr(RelationGetDescr(table), lfirst_int(cell) - 1);
 		int i = layout_add_attribute(&layout, column);
 
-		appendStringInfo(&names, "%s%s", i > 0 ? ", " : "(",
-						 quote_identifier(NameStr(column->attname)));
+		append_item(&names, "%s", quote_identifier(NameStr(column->attname)));
 		append_item(&values, "c%d", i);
 	}
 	table_close(table, NoLock);
@@ -67,9 +66,9 @@ plan_insert(Writer *writer)
 	writer->slot = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual);
 	writer->rows = tuplestore_begin_heap(false, false, work_mem);
 	writer->insert = statement_create(psprintf(
-		"INSERT INTO %s %s%s OVERRIDING SYSTEM VALUE SELECT %s FROM new_rows",
-		relation_name(spec->relid), names.data, names.len > 0 ? ")" : "",
-		values.data));
+		"INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM new_rows",
+		relation_name(spec->relid),
+		names.len > 0 ? psprintf("(%s)", names.data) : "", values.data));
 	statement_attach(writer->insert, "new_rows", writer->rows, desc,
 					 Max(spec->expected_rows, 1));
 	writer->insert->any_schema = true;

@@ -35,7 +35,7 @@ INSERT INTO features (ddl) VALUES
 ('CREATE INDEX ON %2$s ((ref::early))'),
 ('ALTER TABLE %1$s ADD omitted early'),
 ('ALTER TABLE %1$s ADD seen bigint DEFAULT rows_so_far()'),
-('ALTER TABLE %1$s ADD seen_too text DEFAULT query_to_xml(''SELECT k.rows_so_far()'', false, false, '''')'),
+('ALTER TABLE %1$s ADD seen_too tsquery DEFAULT ts_rewrite(''a'', $$SELECT ''a''::tsquery, k.rows_so_far()::text::tsquery$$)'),
 ('ALTER TABLE %1$s ADD rate int DEFAULT latest_rate()'),
 ('ALTER TABLE %1$s ADD gone int; ALTER TABLE %1$s DROP gone'),
 ('ALTER TABLE %1$s ADD twice int GENERATED ALWAYS AS (ref * 2) STORED REFERENCES parent'),
@@ -70,6 +70,9 @@ VALUES ('{1}'::int[], false, 1, 1, 30), ('{12}', false, 1, 3, 30), ('{3}', true,
 UNION ALL
 SELECT ARRAY[1 + pick(5), 12 + pick(5), 17 + pick(5)], pick(2) = 0, 1 + pick(7), 1 + pick(3), 30
 FROM generate_series(1, 25);
+
+-- A copy ends in ANALYZE, which from version 17 evaluates index expressions without our search_path.
+UPDATE cases SET call = 1 WHERE call = 3 AND 20 = ANY (features);
 
 CREATE TABLE staged (n int, part int, code text, ref int);
 CREATE TABLE origin.t (part int, id int, code text, ref int);
