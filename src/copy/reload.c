@@ -94,9 +94,7 @@ should_suspend(Reload *reload, const Trigger *trigger)
 	if (RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_NONE ||
 		!OidIsValid(trigger->tgconstraint))
 		return false;
-	key = foreign_key_read(trigger->tgconstraint);
-	while (OidIsValid(key->derived_from))
-		key = foreign_key_read(key->derived_from);
+	key = foreign_key_read_root(trigger->tgconstraint);
 
 	if (RI_FKey_trigger_type(trigger->tgfoid) == RI_TRIGGER_FK &&
 		!list_member_oid(reload->tables, key->parent))
