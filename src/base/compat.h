@@ -126,21 +126,6 @@ compat_parse_type(const char *name, Oid *type, int32 *typmod)
 #endif
 }
 
-/* NULL if there is no WAL writer. */
-static inline Latch *
-compat_wal_writer_latch(void)
-{
-#if PG_VERSION_NUM >= 180000
-	ProcNumber writer = ProcGlobal->walwriterProc;
-
-	return writer == INVALID_PROC_NUMBER ?
-			   NULL :
-			   &GetPGProcByNumber(writer)->procLatch;
-#else
-	return ProcGlobal->walwriterLatch;
-#endif
-}
-
 /* Run a started query to its end. */
 static inline void
 compat_executor_run(QueryDesc *query)

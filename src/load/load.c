@@ -18,7 +18,6 @@
 #include "load/rejects.h"
 #include "load/updates.h"
 #include "write/locator.h"
-#include "write/wal_writer.h"
 
 typedef struct SourceReading
 {
@@ -146,10 +145,8 @@ inserts_go_first(const LoadPlan *plan)
 }
 
 static void
-write_rows(void *arg)
+write_rows(Load *load)
 {
-	Load *load = arg;
-
 	if (inserts_go_first(load->plan))
 		inserts_write(load);
 	updates_write(load->updates, load->progress);
@@ -187,7 +184,7 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 
 	prepare_keys(load);
 	if (!spec->dry_run)
-		with_wal_writer(write_rows, load);
+		write_rows(load);
 	if (misses_rejected_rows(load->misses) != NULL)
 		spool_free(misses_rejected_rows(load->misses));
 	progress_end(load->progress);

@@ -23,7 +23,6 @@
 #include "base/progress.h"
 #include "write/delete.h"
 #include "write/locator.h"
-#include "write/wal_writer.h"
 
 /* A caller may check this early, before it waits for locks. */
 void
@@ -100,12 +99,6 @@ skip_foreign_keys(Relation table, const EState *estate)
 	}
 }
 
-static void
-run_executor(void *query)
-{
-	compat_executor_run(query);
-}
-
 static int64
 run_delete(const DeleteSpec *spec, Relation table, const char *name)
 {
@@ -124,7 +117,7 @@ run_delete(const DeleteSpec *spec, Relation table, const char *name)
 	statement_start(delete, plan, snapshot, None_Receiver);
 	if (spec->caller_checks_references)
 		skip_foreign_keys(table, delete->running->estate);
-	with_wal_writer(run_executor, delete->running);
+	compat_executor_run(delete->running);
 	deleted = (int64) statement_end(delete);
 	UnregisterSnapshot(snapshot);
 	CommandCounterIncrement();

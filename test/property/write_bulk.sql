@@ -59,17 +59,17 @@ INSERT INTO calls (sql) VALUES
              key => 'part, id')$$),
 ($$SELECT FROM copy_tables('origin.rate, origin.t', 'k', if_exists => 'reload')$$);
 
--- Each feature in each layout meets a clean source and a flawed one; then come random mixes.
+-- Each feature in each layout, then random mixes, then the mixes that must not be left to chance.
 CREATE TABLE cases AS
 SELECT ARRAY[feature] AS features, partitioned, 1 AS flaw, 1 + (feature + partitioned::int) % 3 AS call, 30 AS size
 FROM features, (VALUES (false), (true)) AS p (partitioned)
 UNION ALL
-VALUES ('{1}'::int[], false, 1, 1, 30), ('{12}', false, 1, 3, 30), ('{3}', true, 2, 1, 30), ('{4}', true, 3, 3, 30),
-       ('{5}', false, 7, 1, 30), ('{14}', true, 5, 1, 30), ('{16}', true, 6, 3, 30), ('{17}', true, 6, 1, 30),
-       ('{18}', true, 6, 1, 30), ('{19}', true, 4, 1, 4200), ('{20}', false, 1, 1, 2100), ('{15,19,21}', true, 1, 2, 4200)
-UNION ALL
 SELECT ARRAY[1 + pick(5), 12 + pick(5), 17 + pick(5)], pick(2) = 0, 1 + pick(7), 1 + pick(3), 30
 FROM generate_series(1, 25);
+INSERT INTO cases
+VALUES ('{1}', false, 1, 1, 30), ('{12}', false, 1, 3, 30), ('{3}', true, 2, 1, 30), ('{4}', true, 3, 3, 30),
+       ('{5}', false, 7, 1, 30), ('{14}', true, 5, 1, 30), ('{16}', true, 6, 3, 30), ('{17}', true, 6, 1, 30),
+       ('{18}', true, 6, 1, 30), ('{19}', true, 4, 1, 4200), ('{20}', false, 1, 1, 2100), ('{15,19,21}', true, 1, 2, 4200);
 
 -- A copy ends in ANALYZE, which from version 17 evaluates index expressions without our search_path.
 UPDATE cases SET call = 1 WHERE call = 3 AND 20 = ANY (features);
