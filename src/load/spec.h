@@ -53,7 +53,6 @@ typedef struct LoadPeriod
 {
 	AttrNumber column;
 	int32 value;
-	bool was_cleared; /* did it have rows, which are all deleted? */
 
 	/* The LoadSpec of every table in the call, for lookups among them. */
 	List *specs;

@@ -129,10 +129,7 @@ before_pass(StarLoad *load, LoadSpec *spec)
 		spec->period->arg = load;
 	}
 	else if (!period_table_is_keyed(table))
-	{
 		reseed_for_load(table->counters, true);
-		spec->period->was_cleared = table->deleted > 0;
-	}
 	else if (load->postponed_columns != NULL &&
 			 table_is_taken_over(table->relid))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
