@@ -112,8 +112,8 @@ team_create(const ExportJob *job, const char *function, int workers,
 		parallel_job_create(function, workers, node, sizes, lengthof(sizes));
 	team->sink = job->sink;
 	team->area = team_area(team->context->toc);
-	strcpy(parallel_job_area(team->context->toc, ADDRESS_AREA),
-		   job->destination->address);
+	strlcpy(parallel_job_area(team->context->toc, ADDRESS_AREA),
+			job->destination->address, sizes[ADDRESS_AREA]);
 	sink_move_state(job->sink,
 					parallel_job_area(team->context->toc, SINK_AREA));
 	return team;

@@ -16,6 +16,10 @@
 #include "schema/catalog.h"
 #include "schema/sequence_use.h"
 
+/*
+ * Joins compare with tableoid.  Given a constant instead, the planner may scan
+ * all of that class in pg_depend, if the catalogs' statistics are old.
+ */
 /* clang-format off */
 #define USES \
 	"SELECT * FROM (" \
@@ -24,14 +28,13 @@
 	" AND refclassid = 'pg_class'::regclass AND refobjsubid > 0" \
 	" UNION ALL" \
 	" SELECT refobjid, adrelid, adnum::int, 'n' FROM pg_attrdef a" \
-	" JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = a.oid" \
+	" JOIN pg_depend ON classid = a.tableoid AND objid = a.oid" \
 	" WHERE refclassid = 'pg_class'::regclass AND refobjsubid = 0" \
 	" UNION ALL" \
 	" SELECT d.refobjid, c.objid, c.objsubid, 'd' FROM pg_depend d" \
-	" JOIN pg_depend c ON c.refobjid = d.objid" \
-	" WHERE d.classid = 'pg_type'::regclass" \
-	" AND d.refclassid = 'pg_class'::regclass" \
-	" AND c.refclassid = 'pg_type'::regclass" \
+	" JOIN pg_type t ON t.tableoid = d.classid AND t.oid = d.objid" \
+	" JOIN pg_depend c ON c.refclassid = t.tableoid AND c.refobjid = t.oid" \
+	" WHERE d.refclassid = 'pg_class'::regclass" \
 	" AND c.classid = 'pg_class'::regclass" \
 	" AND (SELECT NOT atthasdef FROM pg_attribute" \
 	"  WHERE attrelid = c.objid AND attnum = c.objsubid)" \

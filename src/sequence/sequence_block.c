@@ -178,7 +178,7 @@ try_peek(LockedSequence *sequence, SequenceState *state)
 static SequenceState
 peek(Oid relid, LockedSequence *sequence)
 {
-	SequenceState state;
+	SequenceState state = {0};
 
 	sequence->relation = relation_open(relid, AccessShareLock);
 	AcceptInvalidationMessages();
@@ -201,7 +201,7 @@ sequence_peek(Oid relid)
 bool
 sequence_take_block(Oid relid, const BlockRequest *request, int64 *first)
 {
-	LockedSequence sequence;
+	LockedSequence sequence = {0};
 	bool fits;
 
 	if (request->peek)
