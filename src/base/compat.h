@@ -32,6 +32,25 @@
 #include "varatt.h"
 #endif
 
+/*
+ * Loops that declare their own variable.  The outer "for" runs once and holds
+ * the position, under the name that foreach_current_index() expects.
+ */
+#if PG_VERSION_NUM < 170000
+#define compat_foreach(declaration, var, list, value)                         \
+	for (ForEachState var##__state = {(list), 0}; var##__state.i >= 0;        \
+		 var##__state.i = -1)                                                 \
+		for (declaration;                                                     \
+			 var##__state.i < list_length(var##__state.l) &&                  \
+			 ((var) = value(var##__state.l, var##__state.i), true);           \
+			 var##__state.i++)
+#define foreach_ptr(type, var, list)                                          \
+	compat_foreach(type *var, var, list, list_nth)
+#define foreach_int(var, list) compat_foreach(int var, var, list, list_nth_int)
+#define foreach_oid(var, list) compat_foreach(Oid var, var, list, list_nth_oid)
+#define foreach_node(type, var, list) foreach_ptr(type, var, list)
+#endif
+
 static inline bool
 compat_owns_relation(Oid relid, Oid role)
 {
