@@ -8,6 +8,7 @@
 #include "utils/timestamp.h"
 
 #include "api/call.h"
+#include "base/compat.h"
 #include "base/names.h"
 #include "copy/copy.h"
 
@@ -37,12 +38,10 @@ Datum
 starload_copy_tables(PG_FUNCTION_ARGS)
 {
 	CopySpec spec = read_arguments(fcinfo);
-	ListCell *cell;
 
 	result_begin(fcinfo, 6);
-	foreach(cell, copy_tables(&spec))
+	foreach_ptr(const CopyResult, result, copy_tables(&spec))
 	{
-		const CopyResult *result = lfirst(cell);
 		Interval elapsed = {.time = result->microseconds};
 		Datum values[] = {Int32GetDatum(result->step),
 						  CStringGetTextDatum(result->source),

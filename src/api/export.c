@@ -7,6 +7,7 @@
 #include "utils/builtins.h"
 
 #include "api/call.h"
+#include "base/compat.h"
 #include "export/export.h"
 
 PG_FUNCTION_INFO_V1(starload_export);
@@ -45,7 +46,6 @@ starload_export(PG_FUNCTION_ARGS)
 	static const char *const if_exists[] = {"error", "replace", NULL};
 	ExportRequest request = {0};
 	List *files;
-	ListCell *cell;
 
 	request.source = required_text(fcinfo, "source");
 	request.path = required_text(fcinfo, "path");
@@ -58,7 +58,7 @@ starload_export(PG_FUNCTION_ARGS)
 
 	result_begin(fcinfo, 5);
 	files = export_run(&request);
-	foreach(cell, files)
-		return_file(fcinfo, lfirst(cell));
+	foreach_ptr(const ExportedFile, file, files)
+		return_file(fcinfo, file);
 	return (Datum) 0;
 }

@@ -10,6 +10,7 @@
 #include "utils/timestamp.h"
 
 #include "api/call.h"
+#include "base/compat.h"
 #include "base/names.h"
 #include "period/clear.h"
 #include "period/period_key.h"
@@ -69,10 +70,9 @@ listed_tables(FunctionCallInfo fcinfo)
 	TableSet *set =
 		tableset_read(connection_open(NULL), tables, NULL, FOLLOW_NONE);
 	List *relids = NIL;
-	ListCell *cell;
 
-	foreach(cell, set->roots)
-		relids = lappend_oid(relids, ((const Table *) lfirst(cell))->oid);
+	foreach_ptr(const Table, table, set->roots)
+		relids = lappend_oid(relids, table->oid);
 	return relids;
 }
 
@@ -80,12 +80,11 @@ Datum
 starload_reseed(PG_FUNCTION_ARGS)
 {
 	bool dry_run = required_bool(fcinfo, "dry_run");
-	ListCell *cell;
 
 	result_begin(fcinfo, 5);
-	foreach(cell, reseed_tables(listed_tables(fcinfo), dry_run))
+	foreach_ptr(const Reseeded, row,
+				reseed_tables(listed_tables(fcinfo), dry_run))
 	{
-		const Reseeded *row = lfirst(cell);
 		const KeyColumn *key = row->key;
 		Datum values[] = {
 			CStringGetTextDatum(relation_name(key->relid)),
@@ -109,14 +108,12 @@ starload_clear_period(PG_FUNCTION_ARGS)
 		.period = DatumGetInt32(required_arg(fcinfo, "period", INT4OID)),
 		.backfill = required_bool(fcinfo, "backfill"),
 		.dry_run = required_bool(fcinfo, "dry_run")};
-	ListCell *cell;
 
 	result_begin(fcinfo, 4);
 	request.relids = listed_tables(fcinfo);
-	foreach(cell, clear_period(&request))
+	foreach_ptr(const PeriodTable, table, clear_period(&request))
 	{
-		const PeriodTable *table = lfirst(cell);
-		Datum values[] = {Int32GetDatum(foreach_current_index(cell) + 1),
+		Datum values[] = {Int32GetDatum(foreach_current_index(table) + 1),
 						  CStringGetTextDatum(table->name),
 						  Int64GetDatum(table->deleted),
 						  Int64GetDatum(table->next_key.value)};
@@ -144,12 +141,9 @@ text_array(List *strings)
 static void
 return_refreshed(FunctionCallInfo fcinfo, List *tables)
 {
-	ListCell *cell;
-
-	foreach(cell, tables)
+	foreach_ptr(const PeriodTable, table, tables)
 	{
-		const PeriodTable *table = lfirst(cell);
-		Datum values[] = {Int32GetDatum(foreach_current_index(cell) + 1),
+		Datum values[] = {Int32GetDatum(foreach_current_index(table) + 1),
 						  CStringGetTextDatum(table->name),
 						  Int32GetDatum(table->plan->period),
 						  Int64GetDatum(table->deleted),

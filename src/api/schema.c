@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 
 #include "api/call.h"
+#include "base/compat.h"
 #include "base/names.h"
 #include "schema/ddl.h"
 #include "schema/diagram.h"
@@ -32,11 +33,10 @@ static Datum
 name_array(List *tables)
 {
 	Datum *names = palloc(list_length(tables) * sizeof(Datum));
-	ListCell *cell;
 
-	foreach(cell, tables)
-		names[foreach_current_index(cell)] =
-			CStringGetTextDatum(((Table *) lfirst(cell))->qualified);
+	foreach_ptr(Table, table, tables)
+		names[foreach_current_index(table)] =
+			CStringGetTextDatum(table->qualified);
 	return PointerGetDatum(construct_array(names, list_length(tables), TEXTOID,
 										   -1, false, TYPALIGN_INT));
 }
@@ -45,15 +45,13 @@ Datum
 starload_load_order(PG_FUNCTION_ARGS)
 {
 	TableSet *set;
-	ListCell *cell;
 
 	result_begin(fcinfo, 5);
 	set = read_set(fcinfo);
 	connection_close(set->connection);
 
-	foreach(cell, set->roots)
+	foreach_ptr(const Table, table, set->roots)
 	{
-		const Table *table = lfirst(cell);
 		Datum values[] = {
 			Int32GetDatum(table->step), CStringGetTextDatum(table->qualified),
 			Int32GetDatum(table->level), Int32GetDatum(table->cycle),

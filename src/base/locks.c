@@ -72,17 +72,10 @@ static List *
 with_descendants(List *roots)
 {
 	List *requests = NIL;
-	ListCell *root;
-	ListCell *member;
 
-	foreach(root, roots)
-	{
-		const LockRequest *request = lfirst(root);
-
-		foreach(member, find_all_inheritors(request->relid, NoLock, NULL))
-			requests =
-				add_request(requests, lfirst_oid(member), request->mode);
-	}
+	foreach_ptr(const LockRequest, request, roots)
+		foreach_oid(member, find_all_inheritors(request->relid, NoLock, NULL))
+			requests = add_request(requests, member, request->mode);
 	list_sort(requests, compare_requests);
 	return requests;
 }
@@ -114,7 +107,6 @@ lockset_acquire(LockSet *set)
 {
 	List *requests = with_descendants(set->requests);
 	const LockRequest *busy = try_all(requests);
-	ListCell *cell;
 
 	for (int round = 0; busy != NULL && round < POLITE_ROUNDS; round++)
 	{
@@ -124,17 +116,11 @@ lockset_acquire(LockSet *set)
 		busy = try_all(requests);
 		UnlockRelationOid(awaited->relid, awaited->mode);
 	}
-	foreach(cell, busy != NULL ? requests : NIL)
-	{
-		const LockRequest *request = lfirst(cell);
-
+	foreach_ptr(const LockRequest, request, busy != NULL ? requests : NIL)
 		LockRelationOid(request->relid, request->mode);
-	}
 
-	foreach(cell, set->requests)
+	foreach_ptr(const LockRequest, request, set->requests)
 	{
-		const LockRequest *request = lfirst(cell);
-
 		if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(request->relid)))
 			ereport(
 				ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
@@ -170,14 +156,12 @@ require_lock_table_room(const char *verb, int tables, int64 locks)
 bool
 table_is_held_still(Oid relid)
 {
-	ListCell *cell;
-
-	foreach(cell, find_all_inheritors(relid, NoLock, NULL))
+	foreach_oid(member, find_all_inheritors(relid, NoLock, NULL))
 	{
 		LOCKTAG tag;
 		bool held = false;
 
-		SET_LOCKTAG_RELATION(tag, MyDatabaseId, lfirst_oid(cell));
+		SET_LOCKTAG_RELATION(tag, MyDatabaseId, member);
 		for (LOCKMODE mode = ShareLock; mode <= MaxLockMode && !held; mode++)
 			held = compat_lock_is_held(&tag, mode);
 		if (!held)

@@ -18,6 +18,7 @@
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/sql.h"
 
@@ -166,12 +167,9 @@ List *
 parse_names(const char *text, const char *argument)
 {
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach(cell, parse_qualified_names(text, argument))
+	foreach_ptr(List, parts, parse_qualified_names(text, argument))
 	{
-		List *parts = lfirst(cell);
-
 		if (list_length(parts) != 1 || !IsA(linitial(parts), String))
 			report_malformed(text, argument,
 							 "Expected plain names, without \".\" or \"*\".");

@@ -184,17 +184,14 @@ static void
 make_plans(Statement *statement)
 {
 	List *queries = pg_rewrite_query(analyze(statement));
-	ListCell *cell;
 
 	statement->plans =
 		pg_plan_queries(queries, statement->sql,
 						statement->parallel ? CURSOR_OPT_PARALLEL_OK : 0,
 						statement->generic ? NULL : statement->parameters);
 
-	foreach(cell, statement->plans)
+	foreach_node(PlannedStmt, plan, statement->plans)
 	{
-		PlannedStmt *plan = lfirst_node(PlannedStmt, cell);
-
 		/* These plans move rows and compute next to nothing. */
 		plan->jitFlags = PGJIT_NONE;
 	}
@@ -272,11 +269,9 @@ static uint64
 run_write_plans(Statement *statement)
 {
 	uint64 written = 0;
-	ListCell *cell;
 
-	foreach(cell, statement->plans)
+	foreach_node(PlannedStmt, plan, statement->plans)
 	{
-		PlannedStmt *plan = lfirst_node(PlannedStmt, cell);
 		Snapshot snapshot = snapshot_take();
 		uint64 processed;
 

@@ -14,6 +14,7 @@
 #include "storage/fd.h"
 #include "utils/wait_event.h"
 
+#include "base/compat.h"
 #include "batch/spool.h"
 
 /* Bytes to prefetch ahead: the CPU cannot follow dozens of spools at once. */
@@ -395,9 +396,7 @@ spool_free(Spool *spool)
 void
 spools_free(List *spools)
 {
-	ListCell *cell;
-
-	foreach(cell, spools)
-		spool_free(lfirst(cell));
+	foreach_ptr(Spool, spool, spools)
+		spool_free(spool);
 	list_free(spools);
 }

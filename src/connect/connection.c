@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
 #include "base/settings.h"
 #include "base/statement.h"
 #include "connect/connection.h"
@@ -23,7 +24,6 @@ Connection *
 connection_open(const char *server)
 {
 	Connection *connection = palloc0(sizeof(Connection));
-	ListCell *cell;
 
 	if (server != NULL)
 	{
@@ -36,9 +36,9 @@ connection_open(const char *server)
 	connection->version = PG_MAJORVERSION_NUM * 10000;
 	connection->is_this_database = true;
 	connection->database = get_database_name(MyDatabaseId);
-	foreach(cell, fetch_search_path(true))
+	foreach_oid(oid, fetch_search_path(true))
 	{
-		char *schema = get_namespace_name_or_temp(lfirst_oid(cell));
+		char *schema = get_namespace_name_or_temp(oid);
 
 		if (schema != NULL)
 			connection->search_path = lappend(connection->search_path, schema);

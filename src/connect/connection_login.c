@@ -62,15 +62,12 @@ static void
 login_add_options(Login *login, List *options)
 {
 	PQconninfoOption *known = PQconninfoParse("", NULL);
-	ListCell *cell;
 
 	if (known == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY),
 				errmsg("out of memory"));
-	foreach(cell, options)
+	foreach_ptr(DefElem, option, options)
 	{
-		DefElem *option = lfirst(cell);
-
 		for (PQconninfoOption *each = known; each->keyword != NULL; each++)
 			if (strcmp(each->keyword, option->defname) == 0)
 				login_add(login, option->defname, defGetString(option));
@@ -102,7 +99,6 @@ static void
 login_from_server(Login *login, const ForeignServer *server)
 {
 	UserMapping *mapping;
-	ListCell *cell;
 
 	require_usable_server(server);
 	mapping = GetUserMapping(GetUserId(), server->serverid);
@@ -110,14 +106,10 @@ login_from_server(Login *login, const ForeignServer *server)
 	login_add_options(login, mapping->options);
 
 	login->needs_password = !superuser();
-	foreach(cell, mapping->options)
-	{
-		DefElem *option = lfirst(cell);
-
+	foreach_ptr(DefElem, option, mapping->options)
 		if (strcmp(option->defname, "password_required") == 0 &&
 			!defGetBoolean(option))
 			login->needs_password = false;
-	}
 }
 
 /*

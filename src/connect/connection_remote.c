@@ -15,6 +15,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "base/compat.h"
 #include "base/sql.h"
 #include "connect/connection.h"
 #include "connect/connection_link.h"
@@ -314,13 +315,9 @@ name_types(Connection *connection, List *columns)
 	ListCell *cell;
 
 	initStringInfo(&sql);
-	foreach(cell, columns)
-	{
-		const ResultColumn *column = lfirst(cell);
-
+	foreach_ptr(const ResultColumn, column, columns)
 		append_item(&sql, "pg_catalog.format_type(%u, %d)", column->type,
 					column->typmod);
-	}
 
 	/* The user's search_path would leave schemas out. */
 	run_script(connection, "SAVEPOINT naming;"

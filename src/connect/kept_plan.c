@@ -17,6 +17,7 @@
 #include "utils/inval.h"
 #include "utils/memutils.h"
 
+#include "base/compat.h"
 #include "base/settings.h"
 #include "connect/kept_plan.h"
 
@@ -56,11 +57,9 @@ forget_plans(void)
 static PlannedStmt *
 find_plan(const char *sql)
 {
-	ListCell *cell;
-
-	foreach(cell, kept_plans)
-		if (strcmp(((KeptPlan *) lfirst(cell))->sql, sql) == 0)
-			return ((KeptPlan *) lfirst(cell))->plan;
+	foreach_ptr(KeptPlan, plan, kept_plans)
+		if (strcmp(plan->sql, sql) == 0)
+			return plan->plan;
 	return NULL;
 }
 
@@ -68,15 +67,9 @@ find_plan(const char *sql)
 static void
 lock_catalogs(const PlannedStmt *plan)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->rtable)
-	{
-		const RangeTblEntry *entry = lfirst(cell);
-
+	foreach_ptr(const RangeTblEntry, entry, plan->rtable)
 		if (entry->rtekind == RTE_RELATION)
 			LockRelationOid(entry->relid, entry->rellockmode);
-	}
 }
 
 static void

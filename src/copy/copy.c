@@ -57,8 +57,6 @@ limit_processes(int jobs)
 static void
 prepare(CopyPlan *plan, List *existing)
 {
-	ListCell *cell;
-
 	model_read(plan->set);
 	require_room_for_locks(plan);
 	statements_choose(plan);
@@ -67,8 +65,8 @@ prepare(CopyPlan *plan, List *existing)
 
 	reading_share_settings(plan);
 	masks_resolve(plan);
-	foreach(cell, plan->transfers)
-		transfer_require_rights(plan, lfirst(cell));
+	foreach_ptr(const Transfer, transfer, plan->transfers)
+		transfer_require_rights(plan, transfer);
 }
 
 /* Limit each transfer to the rows that the filter and foreign keys keep. */
@@ -85,9 +83,8 @@ choose_rows(const CopyPlan *plan)
 	ListCell *cell;
 	ListCell *chosen;
 
-	foreach(cell, plan->transfers)
+	foreach_ptr(const Transfer, transfer, plan->transfers)
 	{
-		const Transfer *transfer = lfirst(cell);
 		SubsetTable *table = palloc(sizeof(SubsetTable));
 
 		if (subset_filters_table(transfer->table))
@@ -116,11 +113,8 @@ choose_rows(const CopyPlan *plan)
 static void
 count_rows(const CopyPlan *plan)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->transfers)
+	foreach_ptr(Transfer, transfer, plan->transfers)
 	{
-		Transfer *transfer = lfirst(cell);
 		TimestampTz start = GetCurrentTimestamp();
 
 		transfer->rows = reading_count(plan, transfer);
@@ -132,11 +126,8 @@ count_rows(const CopyPlan *plan)
 static void
 analyze_targets(const CopyPlan *plan)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->transfers)
+	foreach_ptr(Transfer, transfer, plan->transfers)
 	{
-		Transfer *transfer = lfirst(cell);
 		TimestampTz start = GetCurrentTimestamp();
 		Progress *progress = progress_begin_phase(
 			transfer->target, transfer->target_name, "analyzing", 0);
@@ -168,21 +159,16 @@ static List *
 collect_results(const CopyPlan *plan)
 {
 	List *results = NIL;
-	ListCell *root;
-	ListCell *cell;
 
-	foreach(root, plan->set->roots)
+	foreach_ptr(const Table, table, plan->set->roots)
 	{
-		const Table *table = lfirst(root);
 		CopyResult *result = palloc0(sizeof(CopyResult));
 
 		result->step = table->step;
 		result->source = table->qualified;
 		result->target = transfer_of(plan, table)->target_name;
-		foreach(cell, plan->by_step[table->step])
+		foreach_ptr(const Transfer, transfer, plan->by_step[table->step])
 		{
-			const Transfer *transfer = lfirst(cell);
-
 			result->rows += transfer->rows;
 			result->pulled_in += transfer->pulled_in;
 			result->microseconds += transfer->microseconds;

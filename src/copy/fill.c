@@ -15,6 +15,7 @@
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
 
+#include "base/compat.h"
 #include "base/settings.h"
 #include "copy/fill.h"
 #include "copy/safety.h"
@@ -81,17 +82,12 @@ static int
 choose_worker_count(const Fill *fill)
 {
 	int tasks = 0;
-	ListCell *cell;
-	ListCell *member;
 
-	foreach(cell, fill->large)
+	foreach_ptr(const Transfer, transfer, fill->large)
 	{
-		const Transfer *transfer = lfirst(cell);
-
 		tasks += transfer_foreign_keys(transfer) != NIL;
-		foreach(member, transfer->members)
-			tasks +=
-				list_length(((Table *) lfirst(member))->definition->indexes);
+		foreach_ptr(Table, table, transfer->members)
+			tasks += list_length(table->definition->indexes);
 	}
 
 	return parallel_team_size(tasks < 2 ? 0 : tasks, fill->plan->spec->jobs,
@@ -102,13 +98,9 @@ choose_worker_count(const Fill *fill)
 static void
 declare_large_indexes(Fill *fill)
 {
-	ListCell *cell;
-
-	foreach(cell, fill->transfers)
-	{
-		if (is_large(fill, lfirst(cell)))
-			fill->large = lappend(fill->large, lfirst(cell));
-	}
+	foreach_ptr(Transfer, transfer, fill->transfers)
+		if (is_large(fill, transfer))
+			fill->large = lappend(fill->large, transfer);
 	statements_index(fill->plan, fill->large);
 }
 
@@ -120,16 +112,13 @@ static void
 number_loads(const Fill *fill)
 {
 	int count = 0;
-	ListCell *cell;
 
-	foreach(cell, fill->transfers)
+	foreach_ptr(Transfer, transfer, fill->transfers)
 	{
-		Transfer *transfer = lfirst(cell);
-
 		if (insert_runs_user_code(transfer->target))
 		{
 			/* Tables without a number load first, and in order. */
-			for (int i = 0; i < foreach_current_index(cell); i++)
+			for (int i = 0; i < foreach_current_index(transfer); i++)
 				((Transfer *) list_nth(fill->transfers, i))->load_number = 0;
 			count = 0;
 		}
@@ -144,21 +133,15 @@ number_loads(const Fill *fill)
 static void
 add_index_tasks(Fill *fill)
 {
-	ListCell *cell;
-	ListCell *leaf;
-	ListCell *hidden;
-
-	foreach(cell, fill->large)
+	foreach_ptr(const Transfer, transfer, fill->large)
 	{
-		const Transfer *transfer = lfirst(cell);
 		List *indexes = NIL;
 
-		foreach(leaf, with_partitions(transfer->target))
-			if (get_rel_relkind(lfirst_oid(leaf)) == RELKIND_RELATION)
-				indexes = list_concat(indexes, hide_indexes(lfirst_oid(leaf)));
-		foreach(hidden, indexes)
+		foreach_oid(leaf, with_partitions(transfer->target))
+			if (get_rel_relkind(leaf) == RELKIND_RELATION)
+				indexes = list_concat(indexes, hide_indexes(leaf));
+		foreach_ptr(HiddenIndex, index, indexes)
 		{
-			HiddenIndex *index = lfirst(hidden);
 			CopyTask *task = palloc(sizeof(CopyTask));
 
 			*task = (CopyTask){transfer->load_number, index->cost,
@@ -204,12 +187,10 @@ add_key_task(Fill *fill, Transfer *transfer, const Table *table)
 {
 	bool shared = true;
 	CopyTask *task = palloc0(sizeof(CopyTask));
-	ListCell *cell;
 
 	task->loads_needed = transfer->load_number;
-	foreach(cell, table->definition->foreign_keys)
+	foreach_ptr(TableConstraint, source, table->definition->foreign_keys)
 	{
-		TableConstraint *source = lfirst(cell);
 		ForeignKey *key = key_to_check(fill->plan, source);
 
 		if (key == NULL)
@@ -232,42 +213,26 @@ add_key_task(Fill *fill, Transfer *transfer, const Table *table)
 static void
 add_key_tasks(Fill *fill)
 {
-	ListCell *cell;
-	ListCell *member;
-
-	foreach(cell, fill->transfers)
-	{
-		Transfer *transfer = lfirst(cell);
-
-		foreach(member, transfer->members)
-			add_key_task(fill, transfer, lfirst(member));
-	}
+	foreach_ptr(Transfer, transfer, fill->transfers)
+		foreach_ptr(const Table, table, transfer->members)
+			add_key_task(fill, transfer, table);
 }
 
 static void
 load_alone(const Fill *fill)
 {
-	ListCell *cell;
-
-	foreach(cell, fill->transfers)
-	{
-		Transfer *transfer = lfirst(cell);
-
+	foreach_ptr(Transfer, transfer, fill->transfers)
 		if (transfer->load_number == 0)
 			transfer_run(fill->plan, transfer, NIL);
-	}
 }
 
 static void
 load_beside_workers(const Fill *fill)
 {
 	CopyWorkers *workers = workers_start(fill->tasks, fill->workers);
-	ListCell *cell;
 
-	foreach(cell, fill->transfers)
+	foreach_ptr(Transfer, transfer, fill->transfers)
 	{
-		Transfer *transfer = lfirst(cell);
-
 		if (transfer->load_number == 0)
 			continue;
 		transfer_run(fill->plan, transfer, NIL);
@@ -281,13 +246,10 @@ void
 fill_new_tables(CopyPlan *plan)
 {
 	Fill fill = {plan};
-	ListCell *cell;
 
-	foreach(cell, plan->transfers)
-	{
-		if (!((Transfer *) lfirst(cell))->kept)
-			fill.transfers = lappend(fill.transfers, lfirst(cell));
-	}
+	foreach_ptr(Transfer, transfer, plan->transfers)
+		if (!transfer->kept)
+			fill.transfers = lappend(fill.transfers, transfer);
 
 	measure_sources(plan);
 	declare_large_indexes(&fill);
@@ -302,13 +264,13 @@ fill_new_tables(CopyPlan *plan)
 		load_beside_workers(&fill);
 	else
 	{
-		foreach(cell, fill.tasks)
-			task_run(lfirst(cell));
+		foreach_ptr(const CopyTask, task, fill.tasks)
+			task_run(task);
 	}
 
-	foreach(cell, fill.hidden)
-		hidden_index_reveal(lfirst(cell));
+	foreach_ptr(const HiddenIndex, index, fill.hidden)
+		hidden_index_reveal(index);
 	statements_index(plan, fill.transfers);
-	foreach(cell, fill.later_tasks)
-		task_run(lfirst(cell));
+	foreach_ptr(const CopyTask, task, fill.later_tasks)
+		task_run(task);
 }

@@ -16,6 +16,7 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 
+#include "base/compat.h"
 #include "base/locks.h"
 #include "base/rights.h"
 #include "copy/locking.h"
@@ -42,12 +43,9 @@ locks_to_create(const TableDefinition *table)
 {
 	int64 locks = 1 + list_length(table->indexes);
 	bool toast = false;
-	ListCell *cell;
 
-	foreach(cell, table->columns)
+	foreach_ptr(const Column, column, table->columns)
 	{
-		const Column *column = lfirst(cell);
-
 		locks += list_length(column->sequences);
 		toast = toast || column->type_oid >= FirstGenbkiObjectId ||
 				get_typstorage(column->type_oid) != TYPSTORAGE_PLAIN;
@@ -70,14 +68,11 @@ require_room_for_locks(const CopyPlan *plan)
 {
 	bool local = plan->source->remote == NULL;
 	int64 needed = list_length(plan->transfers);
-	ListCell *cell;
 
 	if (local)
 		needed += list_length(plan->set->sequences);
-	foreach(cell, plan->set->tables)
+	foreach_ptr(const Table, table, plan->set->tables)
 	{
-		const Table *table = lfirst(cell);
-
 		needed += locks_to_create(table->definition);
 		if (local)
 			needed += 1 + list_length(table->definition->indexes);
@@ -96,22 +91,20 @@ static void
 lock_target_names(const CopyPlan *plan)
 {
 	List *hashes = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->transfers)
+	foreach_ptr(Transfer, transfer, plan->transfers)
 	{
-		const char *name = ((Transfer *) lfirst(cell))->target_name;
+		const char *name = transfer->target_name;
 
 		hashes = lappend_oid(
 			hashes, hash_bytes((const unsigned char *) name, strlen(name)));
 	}
 	list_sort(hashes, list_oid_cmp);
-	foreach(cell, hashes)
+	foreach_oid(hash, hashes)
 	{
 		LOCKTAG tag;
 
-		SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, lfirst_oid(cell),
-							 NAME_LOCK_KIND);
+		SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, hash, NAME_LOCK_KIND);
 		(void) LockAcquire(&tag, ExclusiveLock, false, false);
 	}
 	AcceptInvalidationMessages();
@@ -121,13 +114,10 @@ lock_target_names(const CopyPlan *plan)
 static List *
 local_sources(const CopyPlan *plan)
 {
-	ListCell *cell;
-
 	if (plan->source->remote != NULL)
 		return NIL;
-	foreach(cell, plan->transfers)
-		require_any_column_right(((Transfer *) lfirst(cell))->table->oid,
-								 ACL_SELECT);
+	foreach_ptr(Transfer, transfer, plan->transfers)
+		require_any_column_right(transfer->table->oid, ACL_SELECT);
 	return table_oids(plan->set->tables);
 }
 
@@ -135,16 +125,14 @@ static void
 take_locks(const CopyPlan *plan, List *existing)
 {
 	LockSet locks = {NIL};
-	ListCell *cell;
 
 	if (plan->source->remote == NULL)
 	{
-		foreach(cell, plan->set->roots)
-			lockset_add(&locks, ((Table *) lfirst(cell))->oid,
-						AccessShareLock);
+		foreach_ptr(Table, table, plan->set->roots)
+			lockset_add(&locks, table->oid, AccessShareLock);
 	}
-	foreach(cell, existing)
-		lockset_add(&locks, lfirst_oid(cell),
+	foreach_oid(oid, existing)
+		lockset_add(&locks, oid,
 					plan->spec->dry_run ? AccessShareLock :
 										  AccessExclusiveLock);
 	lockset_acquire(&locks);

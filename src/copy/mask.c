@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "base/json.h"
 #include "base/names.h"
 #include "copy/expression.h"
@@ -48,12 +49,9 @@ masked_table(const CopyPlan *plan, const char *text)
 {
 	List *name = parse_qualified_name(text, "mask");
 	Table *found = NULL;
-	ListCell *cell;
 
-	foreach(cell, plan->set->tables)
+	foreach_ptr(Table, table, plan->set->tables)
 	{
-		Table *table = lfirst(cell);
-
 		if (!table_is_named(table, name))
 			continue;
 		if (found != NULL)
@@ -143,15 +141,14 @@ static void
 resolve_table(CopyPlan *plan, JsonMember *member)
 {
 	const Table *table = masked_table(plan, member->name);
-	ListCell *cell;
 
 	if (!json_is_object(&member->value))
 		report_shape(
 			psprintf("The value of \"%s\" is not an object.", member->name));
 
-	foreach(cell, json_members(member->value.val.binary.data))
+	foreach_ptr(JsonMember, column,
+				json_members(member->value.val.binary.data))
 	{
-		JsonMember *column = lfirst(cell);
 		Mask *mask = palloc(sizeof(Mask));
 
 		mask->column = masked_column(table, column->name)->name;
@@ -167,28 +164,21 @@ void
 masks_resolve(CopyPlan *plan)
 {
 	Jsonb *argument = plan->spec->mask;
-	ListCell *cell;
 
 	if (argument == NULL)
 		return;
 	if (!JB_ROOT_IS_OBJECT(argument))
 		report_shape("It is not a JSON object.");
-	foreach(cell, json_members(&argument->root))
-		resolve_table(plan, lfirst(cell));
+	foreach_ptr(JsonMember, member, json_members(&argument->root))
+		resolve_table(plan, member);
 }
 
 /* The expression, in parentheses, or NULL if the column goes as it is. */
 const char *
 mask_for(const Transfer *transfer, const char *column)
 {
-	ListCell *cell;
-
-	foreach(cell, transfer->masks)
-	{
-		const Mask *mask = lfirst(cell);
-
+	foreach_ptr(const Mask, mask, transfer->masks)
 		if (strcmp(mask->column, column) == 0)
 			return mask->expression;
-	}
 	return NULL;
 }

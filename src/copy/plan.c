@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "base/compat.h"
 #include "copy/plan.h"
 
 /* A table, then all its partitions at any depth. */
@@ -41,14 +42,11 @@ plan_target_schema(const CopyPlan *plan, const Table *table)
 void
 plan_transfers(CopyPlan *plan)
 {
-	ListCell *cell;
-
 	plan->transfers = NIL;
 	plan->by_step =
 		palloc0((list_length(plan->set->roots) + 1) * sizeof(List *));
-	foreach(cell, plan->set->tables)
+	foreach_ptr(Table, table, plan->set->tables)
 	{
-		Table *table = lfirst(cell);
 		List **siblings = &plan->by_step[table->root->step];
 		Transfer *transfer;
 
@@ -70,13 +68,10 @@ Transfer *
 transfer_of(const CopyPlan *plan, const Table *table)
 {
 	List *siblings = plan->by_step[table->root->step];
-	ListCell *cell;
 
-	foreach(cell, siblings)
-	{
-		if (((Transfer *) lfirst(cell))->table == table)
-			return lfirst(cell);
-	}
+	foreach_ptr(Transfer, transfer, siblings)
+		if (transfer->table == table)
+			return transfer;
 	return linitial(siblings);
 }
 
@@ -85,11 +80,9 @@ List *
 transfer_foreign_keys(const Transfer *transfer)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, transfer->members)
-		keys = list_concat(keys,
-						   ((Table *) lfirst(cell))->definition->foreign_keys);
+	foreach_ptr(Table, table, transfer->members)
+		keys = list_concat(keys, table->definition->foreign_keys);
 	return keys;
 }
 
@@ -97,13 +90,9 @@ transfer_foreign_keys(const Transfer *transfer)
 bool
 has_foreign_member(const Transfer *transfer)
 {
-	ListCell *cell;
-
-	foreach(cell, transfer->members)
-	{
-		if (((Table *) lfirst(cell))->kind == RELKIND_FOREIGN_TABLE)
+	foreach_ptr(Table, table, transfer->members)
+		if (table->kind == RELKIND_FOREIGN_TABLE)
 			return true;
-	}
 	return false;
 }
 
@@ -112,15 +101,10 @@ static double
 source_rows(const Transfer *transfer)
 {
 	double rows = 0;
-	ListCell *cell;
 
-	foreach(cell, transfer->members)
-	{
-		const Table *member = lfirst(cell);
-
+	foreach_ptr(const Table, member, transfer->members)
 		if (member->kind != RELKIND_PARTITIONED_TABLE)
 			rows += Max(member->definition->rows, 0);
-	}
 	return rows;
 }
 
@@ -137,10 +121,9 @@ int64
 transfer_expected_pages(const Transfer *transfer)
 {
 	int64 pages = 0;
-	ListCell *cell;
 
-	foreach(cell, transfer->members)
-		pages += Max(((Table *) lfirst(cell))->definition->pages, 0);
+	foreach_ptr(Table, table, transfer->members)
+		pages += Max(table->definition->pages, 0);
 	if (transfer->subset == NULL)
 		return pages;
 	return (int64) (pages * Min(row_set_count(transfer->subset) /

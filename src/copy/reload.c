@@ -113,11 +113,9 @@ should_suspend(Reload *reload, const Trigger *trigger)
 static void
 suspend_keys(Reload *reload)
 {
-	ListCell *cell;
-
-	foreach(cell, reload->tables)
+	foreach_oid(relid, reload->tables)
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
+		Relation table = table_open(relid, NoLock);
 		const TriggerDesc *triggers = CopyTriggerDesc(table->trigdesc);
 
 		CheckTableNotInUse(table, "copy_tables");
@@ -130,8 +128,8 @@ suspend_keys(Reload *reload)
 			if (!should_suspend(reload, trigger))
 				continue;
 			suspended = palloc(sizeof(SuspendedTrigger));
-			*suspended = (SuspendedTrigger){lfirst_oid(cell), trigger->tgoid,
-											trigger->tgenabled};
+			*suspended =
+				(SuspendedTrigger){relid, trigger->tgoid, trigger->tgenabled};
 			set_trigger(suspended, TRIGGER_DISABLED);
 			reload->suspended = lappend(reload->suspended, suspended);
 		}
@@ -153,14 +151,13 @@ resume_keys(const Reload *reload)
 	List *keys = NIL;
 	ListCell *cell;
 
-	foreach(cell, reload->suspended)
-		set_trigger(lfirst(cell),
-					((SuspendedTrigger *) lfirst(cell))->enabled);
+	foreach_ptr(SuspendedTrigger, trigger, reload->suspended)
+		set_trigger(trigger, trigger->enabled);
 	CommandCounterIncrement();
 
-	foreach(cell, reload->keys)
+	foreach_oid(oid, reload->keys)
 	{
-		ForeignKey *key = foreign_key_read(lfirst_oid(cell));
+		ForeignKey *key = foreign_key_read(oid);
 
 		if (needs_check(reload, key))
 			keys = lappend(keys, key);
@@ -193,26 +190,23 @@ static bool
 can_truncate(const Reload *reload)
 {
 	List *with_keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, reload->transfers)
-	{
-		if (pg_class_aclcheck(((Transfer *) lfirst(cell))->target, GetUserId(),
-							  ACL_TRUNCATE) != ACLCHECK_OK)
+	foreach_ptr(Transfer, transfer, reload->transfers)
+		if (pg_class_aclcheck(transfer->target, GetUserId(), ACL_TRUNCATE) !=
+			ACLCHECK_OK)
 			return false;
-	}
 
 	/*
 	 * TRUNCATE looks for keys only among tables with triggers.  So it takes a
 	 * table whose only key is NOT ENFORCED for one outside the command.
 	 */
-	foreach(cell, reload->tables)
+	foreach_oid(relid, reload->tables)
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
+		Relation table = table_open(relid, NoLock);
 
 		if (table->rd_rel->relhastriggers ||
 			table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
-			with_keys = lappend_oid(with_keys, lfirst_oid(cell));
+			with_keys = lappend_oid(with_keys, relid);
 		table_close(table, NoLock);
 	}
 	return heap_truncate_find_FKs(with_keys) == NIL;
@@ -222,10 +216,9 @@ static void
 truncate_tables(const Reload *reload)
 {
 	StringInfo names = makeStringInfo();
-	ListCell *cell;
 
-	foreach(cell, reload->transfers)
-		append_item(names, "%s", target_alone(lfirst(cell)));
+	foreach_ptr(const Transfer, transfer, reload->transfers)
+		append_item(names, "%s", target_alone(transfer));
 	run_command(psprintf("TRUNCATE %s", names->data));
 }
 
@@ -270,10 +263,8 @@ reload_kept_tables(CopyPlan *plan)
 	Reload reload = {NIL};
 	ListCell *cell;
 
-	foreach(cell, plan->transfers)
+	foreach_ptr(Transfer, transfer, plan->transfers)
 	{
-		Transfer *transfer = lfirst(cell);
-
 		if (!transfer->kept)
 			continue;
 		reload.transfers = lappend(reload.transfers, transfer);

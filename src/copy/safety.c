@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "base/plain_heap.h"
 #include "base/rights.h"
 #include "copy/safety.h"
@@ -36,15 +37,14 @@ bool
 workers_can_read(Oid relid)
 {
 	bool readable = true;
-	ListCell *cell;
 
-	foreach(cell, with_partitions(relid))
+	foreach_oid(member, with_partitions(relid))
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
+		Relation table = table_open(member, NoLock);
 
 		if (RelationUsesLocalBuffers(table) ||
 			(table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE ?
-				 table_is_taken_over(lfirst_oid(cell)) :
+				 table_is_taken_over(member) :
 				 !table_is_plain_heap(table)))
 			readable = false;
 		table_close(table, NoLock);
@@ -88,13 +88,12 @@ bool
 insert_runs_user_code(Oid relid)
 {
 	bool found = false;
-	ListCell *cell;
 
-	foreach(cell, with_partitions(relid))
+	foreach_oid(member, with_partitions(relid))
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
+		Relation table = table_open(member, NoLock);
 		/* Reading a partition key or a domain's check folds its constants. */
-		Caller caller = act_as_owner_on_path(lfirst_oid(cell));
+		Caller caller = act_as_owner_on_path(member);
 		List *expressions = insert_expressions(table);
 
 		if (user_code_in(expressions) != USER_CODE_NONE ||
@@ -116,11 +115,10 @@ can_load_beside_workers(Oid relid, bool parses_values)
 {
 	bool safe = workers_can_read(relid) &&
 				SessionReplicationRole != SESSION_REPLICATION_ROLE_REPLICA;
-	ListCell *cell;
 
-	foreach(cell, with_partitions(relid))
+	foreach_oid(member, with_partitions(relid))
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
+		Relation table = table_open(member, NoLock);
 
 		/* An event trigger can add any of the first three to a new table. */
 		if (table->trigdesc != NULL || table->rd_rules != NULL ||

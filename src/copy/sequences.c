@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "copy/reading.h"
 #include "copy/safety.h"
@@ -125,11 +126,9 @@ static List *
 all_targets(const CopyPlan *plan)
 {
 	List *targets = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->transfers)
-		targets = list_concat(
-			targets, with_partitions(((Transfer *) lfirst(cell))->target));
+	foreach_ptr(Transfer, transfer, plan->transfers)
+		targets = list_concat(targets, with_partitions(transfer->target));
 	return targets;
 }
 
@@ -152,11 +151,9 @@ move_for_kept_table(const CopyPlan *plan, const Transfer *transfer,
 					const SourceSequence *from)
 {
 	Relation table = table_open(transfer->target, NoLock);
-	ListCell *cell;
 
-	foreach(cell, transfer->table->definition->columns)
+	foreach_ptr(const Column, source, transfer->table->definition->columns)
 	{
-		const Column *source = lfirst(cell);
 		AttrNumber column;
 		Oid sequence;
 
@@ -177,11 +174,10 @@ move_for_kept_table(const CopyPlan *plan, const Transfer *transfer,
 static bool
 source_draws_from(const CopyPlan *plan, Oid sequence)
 {
-	ListCell *cell;
-
-	foreach(cell,
-			plan->source->is_this_database ? sequence_uses_of(sequence) : NIL)
-		if (tableset_find(plan->set, ((SequenceUse *) lfirst(cell))->relid))
+	foreach_ptr(SequenceUse, use,
+				plan->source->is_this_database ? sequence_uses_of(sequence) :
+												 NIL)
+		if (tableset_find(plan->set, use->relid))
 			return true;
 	return false;
 }
@@ -191,36 +187,27 @@ static void
 move_domain_sequences(const CopyPlan *plan)
 {
 	List *targets = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->transfers)
-		targets = lappend_oid(targets, ((Transfer *) lfirst(cell))->target);
-	foreach(cell, sequence_uses_of_tables(targets))
-	{
-		const SequenceUse *use = lfirst(cell);
-
+	foreach_ptr(Transfer, transfer, plan->transfers)
+		targets = lappend_oid(targets, transfer->target);
+	foreach_ptr(const SequenceUse, use, sequence_uses_of_tables(targets))
 		if (use->kind == USE_DOMAIN && !source_draws_from(plan, use->sequence))
 			sequence_pass_column(use->relid, use->column);
-	}
 }
 
 void
 sequences_set(const CopyPlan *plan, List *positions)
 {
-	ListCell *cell;
-	ListCell *user;
-
-	foreach(cell, positions)
+	foreach_ptr(const SourceSequence, from, positions)
 	{
-		const SourceSequence *from = lfirst(cell);
 		bool is_new = true;
 
-		foreach(user, from->source->users)
+		foreach_ptr(Table, table, from->source->users)
 		{
-			const Transfer *transfer = transfer_of(plan, lfirst(user));
+			const Transfer *transfer = transfer_of(plan, table);
 
 			is_new = is_new && !transfer->kept;
-			if (transfer->kept && transfer->table == lfirst(user))
+			if (transfer->kept && transfer->table == table)
 				move_for_kept_table(plan, transfer, from);
 		}
 		if (is_new)

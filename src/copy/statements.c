@@ -14,6 +14,7 @@
 #include "utils/timestamp.h"
 
 #include "base/command.h"
+#include "base/compat.h"
 #include "base/progress.h"
 #include "base/settings.h"
 #include "copy/confine.h"
@@ -105,13 +106,9 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 static bool
 sequence_is_new(const CopyPlan *plan, const Sequence *sequence)
 {
-	ListCell *cell;
-
-	foreach(cell, sequence->users)
-	{
-		if (transfer_of(plan, lfirst(cell))->kept)
+	foreach_ptr(const Table, table, sequence->users)
+		if (transfer_of(plan, table)->kept)
 			return false;
-	}
 	return true;
 }
 
@@ -191,10 +188,9 @@ void
 statements_choose(CopyPlan *plan)
 {
 	bool any_new = false;
-	ListCell *cell;
 
-	foreach(cell, plan->transfers)
-		any_new = any_new || !((Transfer *) lfirst(cell))->kept;
+	foreach_ptr(Transfer, transfer, plan->transfers)
+		any_new = any_new || !transfer->kept;
 	if (!any_new)
 	{
 		ddl_name_targets(plan->set, plan->spec->target_schema);
@@ -202,27 +198,21 @@ statements_choose(CopyPlan *plan)
 	}
 
 	plan->needs_callers_path = uses_callers_path(plan);
-	foreach(cell, ddl_build(plan->set, plan->spec->target_schema,
-							plan->spec->if_exists == EXISTS_REPLACE))
-	{
-		if (is_needed(plan, lfirst(cell)))
-			plan->statements = lappend(plan->statements, lfirst(cell));
-	}
+	foreach_ptr(DdlStatement, statement,
+				ddl_build(plan->set, plan->spec->target_schema,
+						  plan->spec->if_exists == EXISTS_REPLACE))
+		if (is_needed(plan, statement))
+			plan->statements = lappend(plan->statements, statement);
 }
 
 static void
 run_phases(const CopyPlan *plan, DdlPhase first, DdlPhase last)
 {
 	int level = pin_settings(plan);
-	ListCell *cell;
 
-	foreach(cell, plan->statements)
-	{
-		const DdlStatement *statement = lfirst(cell);
-
+	foreach_ptr(const DdlStatement, statement, plan->statements)
 		if (statement->phase >= first && statement->phase <= last)
 			run_statement(plan, statement);
-	}
 	settings_restore(level);
 }
 
@@ -230,15 +220,9 @@ run_phases(const CopyPlan *plan, DdlPhase first, DdlPhase last)
 void
 statements_create(const CopyPlan *plan)
 {
-	ListCell *cell;
-
 	run_phases(plan, PHASE_DROP, PHASE_CREATE);
-	foreach(cell, plan->transfers)
-	{
-		Transfer *transfer = lfirst(cell);
-
+	foreach_ptr(Transfer, transfer, plan->transfers)
 		transfer->target = target_of(plan, transfer->table);
-	}
 }
 
 /* Run the index phase for those of some transfers that have not had it. */
@@ -247,24 +231,17 @@ statements_index(const CopyPlan *plan, List *transfers)
 {
 	int level = pin_settings(plan);
 	Bitmapset *due = NULL;
-	ListCell *cell;
 
-	foreach(cell, transfers)
+	foreach_ptr(Transfer, transfer, transfers)
 	{
-		Transfer *transfer = lfirst(cell);
-
 		if (!transfer->indexed)
 			due = bms_add_member(due, transfer->number);
 		transfer->indexed = true;
 	}
-	foreach(cell, plan->statements)
-	{
-		const DdlStatement *statement = lfirst(cell);
-
+	foreach_ptr(const DdlStatement, statement, plan->statements)
 		if (statement->phase == PHASE_INDEX &&
 			bms_is_member(transfer_of(plan, statement->table)->number, due))
 			run_statement(plan, statement);
-	}
 	settings_restore(level);
 }
 

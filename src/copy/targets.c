@@ -60,19 +60,15 @@ target_of(const CopyPlan *plan, const Table *table)
 static void
 require_no_source(const CopyPlan *plan, Oid target)
 {
-	ListCell *cell;
-
 	if (!plan->source->is_this_database)
 		return;
-	foreach(cell, find_all_inheritors(target, NoLock, NULL))
-	{
-		if (tableset_find(plan->set, lfirst_oid(cell)) != NULL)
+	foreach_oid(member, find_all_inheritors(target, NoLock, NULL))
+		if (tableset_find(plan->set, member) != NULL)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("%s is both a source and a target",
-						   relation_name(lfirst_oid(cell))),
+						   relation_name(member)),
 					errhint("Pass a target_schema that holds none of the "
 							"source tables."));
-	}
 }
 
 /* Dropping a foreign key locks the table that it references. */
@@ -86,20 +82,17 @@ require_no_key_to_source(const CopyPlan *plan, Oid target)
 			"SELECT confrelid FROM pg_constraint WHERE conrelid = ANY ($1) AND contype = 'f'",
 			list_make1_oid(target)),
 		1);
-	ListCell *cell;
 
 	connection_end_catalog(level);
-	foreach(cell, parents)
-	{
-		if (tableset_find(plan->set, lfirst_oid(cell)) != NULL)
+	foreach_oid(parent, parents)
+		if (tableset_find(plan->set, parent) != NULL)
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 				errmsg("cannot replace %s, which references source table %s",
-					   relation_name(target), relation_name(lfirst_oid(cell))),
+					   relation_name(target), relation_name(parent)),
 				errdetail(
 					"The server leads back to this database, and its lock on the source would block the drop."),
 				errhint("Leave out server, or drop the foreign key first."));
-	}
 }
 
 static void
@@ -153,7 +146,6 @@ static List *
 find_for_transfer(const CopyPlan *plan, Transfer *transfer, List *existing)
 {
 	Oid root = target_of(plan, transfer->table);
-	ListCell *cell;
 
 	/* A reloaded table keeps its own partitions, whatever they are called. */
 	transfer->kept =
@@ -164,9 +156,9 @@ find_for_transfer(const CopyPlan *plan, Transfer *transfer, List *existing)
 		return lappend_oid(existing, root);
 	}
 
-	foreach(cell, transfer->members)
+	foreach_ptr(const Table, table, transfer->members)
 	{
-		Oid target = target_of(plan, lfirst(cell));
+		Oid target = target_of(plan, table);
 
 		if (!OidIsValid(target))
 			continue;
@@ -188,21 +180,16 @@ List *
 targets_find(CopyPlan *plan)
 {
 	List *existing = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->transfers)
-		existing = find_for_transfer(plan, lfirst(cell), existing);
-	foreach(cell, existing)
-		require_no_source(plan, lfirst_oid(cell));
-	foreach(cell, existing)
-		require_usable(plan, lfirst_oid(cell));
-	foreach(cell, plan->transfers)
-	{
-		const Transfer *transfer = lfirst(cell);
-
+	foreach_ptr(Transfer, transfer, plan->transfers)
+		existing = find_for_transfer(plan, transfer, existing);
+	foreach_oid(oid, existing)
+		require_no_source(plan, oid);
+	foreach_oid(oid, existing)
+		require_usable(plan, oid);
+	foreach_ptr(const Transfer, transfer, plan->transfers)
 		if (!transfer->kept)
 			require_right_to_create(plan_target_schema(plan, transfer->table));
-	}
 	return existing;
 }
 
@@ -241,15 +228,12 @@ require_no_dependents(List *existing)
 void
 targets_require_droppable(const CopyPlan *plan, List *existing)
 {
-	ListCell *cell;
-	ListCell *member;
-
 	require_no_dependents(existing);
 	if (plan->source->remote == NULL || !plan->source->is_this_database)
 		return;
-	foreach(cell, existing)
-		foreach(member, with_partitions(lfirst_oid(cell)))
-			require_no_key_to_source(plan, lfirst_oid(member));
+	foreach_oid(oid, existing)
+		foreach_oid(member, with_partitions(oid))
+			require_no_key_to_source(plan, member);
 }
 
 /* One statement drops them all, however they reference each other. */
@@ -257,10 +241,9 @@ void
 targets_drop(List *existing)
 {
 	StringInfo names = makeStringInfo();
-	ListCell *cell;
 
-	foreach(cell, existing)
-		append_item(names, "%s", relation_name(lfirst_oid(cell)));
+	foreach_oid(oid, existing)
+		append_item(names, "%s", relation_name(oid));
 	if (existing != NIL)
 		run_command(psprintf("DROP TABLE %s", names->data));
 }
@@ -273,18 +256,13 @@ void
 targets_warn_of_owners(const CopyPlan *plan)
 {
 	List *warned = NIL;
-	ListCell *cell;
-	ListCell *key;
 
-	foreach(cell, plan->transfers)
+	foreach_ptr(const Transfer, transfer, plan->transfers)
 	{
-		const Transfer *transfer = lfirst(cell);
-
-		foreach(key, transfer->kept ? NIL : transfer_foreign_keys(transfer))
+		foreach_ptr(TableConstraint, constraint,
+					transfer->kept ? NIL : transfer_foreign_keys(transfer))
 		{
-			Oid parent =
-				transfer_of(plan, ((TableConstraint *) lfirst(key))->parent)
-					->target;
+			Oid parent = transfer_of(plan, constraint->parent)->target;
 			Oid schema = get_rel_namespace(parent);
 			Oid owner = relation_owner(parent);
 

@@ -20,6 +20,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "base/compat.h"
 #include "base/progress.h"
 #include "base/rights.h"
 #include "base/settings.h"
@@ -70,14 +71,10 @@ transfer_require_rights(const CopyPlan *plan, const Transfer *transfer)
 	if (plan->source->remote != NULL)
 		return;
 	require_all_rows_visible(table->oid);
-	foreach(cell, table->definition->columns)
-	{
-		const Column *column = lfirst(cell);
-
+	foreach_ptr(const Column, column, table->definition->columns)
 		if (is_read(transfer, column) &&
 			mask_for(transfer, column->name) == NULL)
 			require_column_right(table->oid, column->number, ACL_SELECT);
-	}
 	foreach(cell, transfer->members)
 		require_not_rewritten(((Table *) lfirst(cell))->oid, plan->snapshot);
 }
@@ -86,11 +83,9 @@ static char *
 select_columns(const Transfer *transfer)
 {
 	StringInfo list = makeStringInfo();
-	ListCell *cell;
 
-	foreach(cell, transfer->table->definition->columns)
+	foreach_ptr(const Column, column, transfer->table->definition->columns)
 	{
-		const Column *column = lfirst(cell);
 		const char *name = quote_identifier(column->name);
 		const char *mask = mask_for(transfer, column->name);
 

@@ -17,6 +17,7 @@
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/progress.h"
 #include "copy/workers.h"
@@ -177,7 +178,6 @@ static void
 fill_queue(SharedTasks *queue, SharedKey *keys, List *tasks)
 {
 	int nkeys = 0;
-	ListCell *cell;
 	ListCell *key;
 
 	task_queue_init(&queue->untaken);
@@ -185,10 +185,8 @@ fill_queue(SharedTasks *queue, SharedKey *keys, List *tasks)
 	queue->ntasks = 0;
 
 	list_sort(tasks, compare_tasks);
-	foreach(cell, tasks)
+	foreach_ptr(const CopyTask, task, tasks)
 	{
-		const CopyTask *task = lfirst(cell);
-
 		queue->tasks[queue->ntasks] =
 			(SharedTask){task->loads_needed, task->table, task->index, nkeys,
 						 list_length(task->keys)};
@@ -209,11 +207,9 @@ share_tasks(CopyWorkers *workers, List *tasks, int count)
 	Size sizes[] = {[QUEUE_AREA] = offsetof(SharedTasks, tasks) +
 								   list_length(tasks) * sizeof(SharedTask),
 					[KEYS_AREA] = 0};
-	ListCell *cell;
 
-	foreach(cell, tasks)
-		sizes[KEYS_AREA] +=
-			list_length(((CopyTask *) lfirst(cell))->keys) * sizeof(SharedKey);
+	foreach_ptr(CopyTask, task, tasks)
+		sizes[KEYS_AREA] += list_length(task->keys) * sizeof(SharedKey);
 	workers->parallel = parallel_job_create("starload_copy_worker", count,
 											NULL, sizes, lengthof(sizes));
 	workers->queue = parallel_job_area(workers->parallel->toc, QUEUE_AREA);

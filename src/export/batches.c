@@ -152,18 +152,13 @@ pack_row(BatchExport *state, TupleTableSlot *row)
 	StringInfo message = &state->message;
 	Datum *values = palloc(desc->natts * sizeof(Datum));
 	MinimalTuple tuple;
-	ListCell *cell;
 
 	memcpy(values, row->tts_values, desc->natts * sizeof(Datum));
-	foreach(cell, state->varlena_columns)
-	{
-		int i = lfirst_int(cell);
-
+	foreach_int(i, state->varlena_columns)
 		if (!row->tts_isnull[i] &&
 			VARATT_IS_EXTERNAL(DatumGetPointer(values[i])))
 			values[i] = PointerGetDatum(detoast_external_attr(
 				(struct varlena *) DatumGetPointer(values[i])));
-	}
 
 	tuple = compat_form_minimal_tuple(desc, values, row->tts_isnull);
 	enlargeStringInfo(message, MAXALIGN(tuple->t_len));
@@ -177,11 +172,10 @@ static Size
 row_bytes(const BatchExport *state, TupleTableSlot *row)
 {
 	Size bytes = ROW_BYTES + COLUMN_BYTES * state->job->source->desc->natts;
-	ListCell *cell;
 
-	foreach(cell, state->varlena_columns)
-		if (!row->tts_isnull[lfirst_int(cell)])
-			bytes += toast_raw_datum_size(row->tts_values[lfirst_int(cell)]);
+	foreach_int(column, state->varlena_columns)
+		if (!row->tts_isnull[column])
+			bytes += toast_raw_datum_size(row->tts_values[column]);
 	return bytes;
 }
 

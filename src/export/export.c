@@ -10,6 +10,7 @@
 #include "catalog/pg_authid.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
 #include "export/batches.h"
 #include "export/directory.h"
 #include "export/export.h"
@@ -74,11 +75,9 @@ static void
 name_files(List *files, const ServerPath *path, const char *given)
 {
 	char *directory = pnstrdup(given, strlen(given) - strlen(path->name));
-	ListCell *cell;
 
-	foreach(cell, files)
+	foreach_ptr(ExportedFile, file, files)
 	{
-		ExportedFile *file = lfirst(cell);
 		char name[MAXPGPATH];
 		char full[MAXPGPATH];
 

@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/json.h"
 
+#include "base/compat.h"
 #include "export/file.h"
 #include "export/manifest.h"
 
@@ -73,12 +74,10 @@ static void
 describe_files(StringInfo json, const ServerPath *path, List *files)
 {
 	int64 rows = 0;
-	ListCell *cell;
 
 	appendStringInfoString(json, ",\n  \"files\": [");
-	foreach(cell, files)
+	foreach_ptr(ExportedFile, file, files)
 	{
-		ExportedFile *file = lfirst(cell);
 		char name[MAXPGPATH];
 
 		appendStringInfoString(json, file->number > 1 ? ",\n" : "\n");
@@ -108,12 +107,11 @@ manifest_write(Destination *destination, const ExportOptions *options,
 			   TupleDesc desc, List *files)
 {
 	StringInfoData contents;
-	ListCell *cell;
 
 	initStringInfo(&contents);
-	foreach(cell, options->checksum == EXPORT_SHA256 ? files : NIL)
+	foreach_ptr(ExportedFile, file,
+				options->checksum == EXPORT_SHA256 ? files : NIL)
 	{
-		ExportedFile *file = lfirst(cell);
 		char name[MAXPGPATH];
 
 		appendStringInfo(

@@ -21,6 +21,7 @@
 #include "port/pg_crc32c.h"
 #include "utils/memutils.h"
 
+#include "base/compat.h"
 #include "base/settings.h"
 #include "export/sink.h"
 #include "export/split.h"
@@ -153,11 +154,8 @@ add_rows(Sink *sink, List *pieces, const FileShare *share)
 static void
 claim_places(SinkState *state, List *pieces)
 {
-	ListCell *cell;
-
-	foreach(cell, pieces)
+	foreach_ptr(FilePiece, piece, pieces)
 	{
-		FilePiece *piece = lfirst(cell);
 		FileTally *file = &state->files[piece->file - 1];
 
 		if (piece->begins_file)
@@ -179,12 +177,8 @@ claim_places(SinkState *state, List *pieces)
 static void
 write_pieces(Sink *sink, List *pieces)
 {
-	ListCell *cell;
-
-	foreach(cell, pieces)
+	foreach_ptr(FilePiece, piece, pieces)
 	{
-		FilePiece *piece = lfirst(cell);
-
 		sink->destination->write(sink->destination, piece->file, piece->offset,
 								 piece->bytes.buffer->data +
 									 piece->bytes.start,
@@ -199,12 +193,8 @@ write_pieces(Sink *sink, List *pieces)
 static void
 flush_full_file(Destination *destination, List *shares)
 {
-	ListCell *cell;
-
-	foreach(cell, shares)
+	foreach_ptr(FileShare, share, shares)
 	{
-		FileShare *share = lfirst(cell);
-
 		if (share->begins_file)
 		{
 			destination->flush(destination, share->file - 1);
@@ -221,7 +211,6 @@ write_part(Sink *sink, bool last)
 	MemoryContext previous = MemoryContextSwitchTo(sink->part_context);
 	List *shares;
 	List *pieces = NIL;
-	ListCell *cell;
 
 	shared_count_await(&state->splitting, sink->chunk);
 	shares = split_rows(&state->splitter, &state->options, sink->offsets,
@@ -229,10 +218,8 @@ write_part(Sink *sink, bool last)
 	if (last)
 		shared_count_advance(&state->splitting);
 
-	foreach(cell, shares)
+	foreach_ptr(FileShare, share, shares)
 	{
-		FileShare *share = lfirst(cell);
-
 		if (share->begins_file)
 			pieces = add_header(sink, pieces, share->file);
 		pieces = add_rows(sink, pieces, share);

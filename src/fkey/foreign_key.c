@@ -115,11 +115,10 @@ foreign_keys_to(List *relids)
 	List *constraints = NIL;
 	List *roots = NIL;
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, relids)
+	foreach_oid(relid, relids)
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
+		Relation table = table_open(relid, NoLock);
 		const TriggerDesc *desc = table->trigdesc;
 
 		for (int i = 0; desc != NULL && i < desc->numtriggers; i++)
@@ -129,11 +128,11 @@ foreign_keys_to(List *relids)
 					lappend_oid(constraints, desc->triggers[i].tgconstraint);
 		table_close(table, NoLock);
 	}
-	foreach(cell, constraints)
-		roots = list_append_unique_oid(
-			roots, foreign_key_read_root(lfirst_oid(cell))->oid);
-	foreach(cell, roots)
-		keys = lappend(keys, foreign_key_read(lfirst_oid(cell)));
+	foreach_oid(constraint, constraints)
+		roots = list_append_unique_oid(roots,
+									   foreign_key_read_root(constraint)->oid);
+	foreach_oid(root, roots)
+		keys = lappend(keys, foreign_key_read(root));
 	return keys;
 }
 
@@ -149,10 +148,8 @@ foreign_key_has_column(const ForeignKey *key, AttrNumber column)
 bool
 column_is_in_foreign_key(Oid relid, AttrNumber column)
 {
-	ListCell *cell;
-
-	foreach(cell, foreign_keys_of(relid))
-		if (foreign_key_has_column(lfirst(cell), column))
+	foreach_ptr(const ForeignKey, key, foreign_keys_of(relid))
+		if (foreign_key_has_column(key, column))
 			return true;
 	return false;
 }

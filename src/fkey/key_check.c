@@ -236,10 +236,8 @@ add_check(KeyCheck *all, const ForeignKey *key)
 static void
 check_batch(RowBatch *batch, void *arg)
 {
-	ListCell *cell;
-
-	foreach(cell, ((KeyCheck *) arg)->checks)
-		join_build(batch, ((SingleKeyCheck *) lfirst(cell))->join);
+	foreach_ptr(SingleKeyCheck, check, ((KeyCheck *) arg)->checks)
+		join_build(batch, check->join);
 }
 
 static KeyCheck *
@@ -247,16 +245,14 @@ begin_checks(List *keys, const char *source_label, bool held_still)
 {
 	KeyCheck *all = palloc0(sizeof(KeyCheck));
 	JoinMemory *memory = join_memory_create(memory_budget());
-	ListCell *cell;
 
 	ereport(DEBUG1, errmsg_internal("checking foreign keys as a set"));
 	all->source_label = source_label;
-	foreach(cell, keys)
-		all->checks = lappend(all->checks, add_check(all, lfirst(cell)));
+	foreach_ptr(const ForeignKey, key, keys)
+		all->checks = lappend(all->checks, add_check(all, key));
 
-	foreach(cell, all->checks)
+	foreach_ptr(SingleKeyCheck, check, all->checks)
 	{
-		SingleKeyCheck *check = lfirst(cell);
 		TableRead *parent = read_parent(check->key, held_still);
 		JoinSpec spec = {
 			.build = {&all->layout, check->columns, note_child_keys},

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "base/compat.h"
 #include "fkey/foreign_key.h"
 #include "fkey/key_match.h"
 #include "schema/catalog.h"
@@ -49,8 +50,8 @@ key_match_conditions(Connection *connection, List *keys)
 	List *conditions = NIL;
 	ListCell *cell;
 
-	foreach(cell, keys)
-		oids = lappend_oid(oids, ((ForeignKey *) lfirst(cell))->oid);
+	foreach_ptr(ForeignKey, key, keys)
+		oids = lappend_oid(oids, key->oid);
 	rows = connection_run(connection, query_of_oids(conditions_query, oids));
 	connection_end_catalog(level);
 	if (list_length(rows) != list_length(keys))

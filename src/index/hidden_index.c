@@ -100,11 +100,10 @@ hide_indexes(Oid relid)
 	Relation table = table_open(relid, NoLock);
 	List *indexes = RelationGetIndexList(table);
 	List *hidden = NIL;
-	ListCell *cell;
 
 	table_close(table, NoLock);
-	foreach(cell, indexes)
-		hidden = lappend(hidden, hide_index(relid, lfirst_oid(cell)));
+	foreach_oid(index, indexes)
+		hidden = lappend(hidden, hide_index(relid, index));
 	CommandCounterIncrement();
 	return hidden;
 }

@@ -27,6 +27,7 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
+#include "base/compat.h"
 #include "base/datum.h"
 #include "base/names.h"
 #include "base/rights.h"
@@ -95,13 +96,11 @@ make_statement(const TableRead *read, const char *join)
 	StringInfoData columns;
 	StringInfoData sql;
 	Statement *statement;
-	ListCell *cell;
 
 	initStringInfo(&columns);
-	foreach(cell, spec->columns)
-		append_item(
-			&columns, "%s",
-			column_reference(spec->relid, (AttrNumber) lfirst_int(cell)));
+	foreach_int(column, spec->columns)
+		append_item(&columns, "%s",
+					column_reference(spec->relid, (AttrNumber) column));
 	if (spec->only)
 		table = local_relation_alone(spec->relid);
 
@@ -466,10 +465,9 @@ void
 table_read_run(TableRead *read, BatchCallback callback, void *arg)
 {
 	Caller caller = become_reader(read);
-	ListCell *cell;
 
-	foreach(cell, choose_statements(read))
-		run_statement(read, lfirst(cell), callback, arg);
+	foreach_ptr(Statement, statement, choose_statements(read))
+		run_statement(read, statement, callback, arg);
 	stop_reading(read, caller);
 	table_read_want_all(read);
 }

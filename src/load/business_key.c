@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/sql.h"
 #include "base/types.h"
@@ -53,18 +54,14 @@ unique_keys(Relation table, const Bitmapset *surrogates,
 			const Bitmapset *ignored)
 {
 	List *keys = NIL;
-	ListCell *index;
-	ListCell *cell;
 
-	foreach(index, RelationGetIndexList(table))
+	foreach_oid(index, RelationGetIndexList(table))
 	{
-		UniqueKey *key = read_unique_key(lfirst_oid(index), ignored);
+		UniqueKey *key = read_unique_key(index, ignored);
 		bool known = key->columns == NIL || bms_overlap(key->set, surrogates);
 
-		foreach(cell, keys)
+		foreach_ptr(UniqueKey, other, keys)
 		{
-			UniqueKey *other = lfirst(cell);
-
 			if (bms_equal(other->set, key->set))
 			{
 				other->whole = other->whole || key->whole;
@@ -120,17 +117,12 @@ char *
 column_list(Relation table, List *columns)
 {
 	StringInfoData names;
-	ListCell *cell;
 
 	initStringInfo(&names);
-	foreach(cell, columns)
-	{
-		int column = lfirst_int(cell);
-
+	foreach_int(column, columns)
 		append_item(&names, "%s",
 					column == 0 ? "an expression" :
 								  quote_identifier(NameStr(
 									  column_of(table, column)->attname)));
-	}
 	return names.data;
 }

@@ -12,6 +12,7 @@
 #include "catalog/pg_type.h"
 #include "utils/lsyscache.h"
 
+#include "base/compat.h"
 #include "base/types.h"
 #include "load/inserts.h"
 #include "write/writer.h"
@@ -421,15 +422,10 @@ static List *
 proven_keys(const LoadPlan *plan)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->lookups)
-	{
-		const Lookup *lookup = lfirst(cell);
-
+	foreach_ptr(const Lookup, lookup, plan->lookups)
 		if (lookup_proves_key(plan, lookup))
 			keys = lappend_oid(keys, lookup->request->key->oid);
-	}
 	return keys;
 }
 

@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
 #include "load/inserts.h"
 #include "load/load.h"
 #include "load/misses.h"
@@ -136,10 +137,8 @@ rehearse(Load *load, Spool *rows)
 static bool
 inserts_go_first(const LoadPlan *plan)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->foreign_keys)
-		if (((ForeignKey *) lfirst(cell))->parent == plan->spec->target)
+	foreach_ptr(ForeignKey, key, plan->foreign_keys)
+		if (key->parent == plan->spec->target)
 			return !plan->versioning;
 	return false;
 }

@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/compat.h"
 #include "base/rights.h"
 #include "load/inserts.h"
 #include "load/lookup.h"
@@ -180,15 +181,14 @@ self_lookup_stages(Load *load, Stage *next)
 {
 	List *stages = NIL;
 	HoldingStage *holding;
-	ListCell *cell;
 
-	foreach(cell, load->plan->lookups)
+	foreach_ptr(Lookup, lookup, load->plan->lookups)
 	{
-		if (!is_self_lookup(load, lfirst(cell)))
+		if (!is_self_lookup(load, lookup))
 			continue;
 		if (stages == NIL)
 			next = misses_stage(load, next);
-		next = lookup_stage(load, lfirst(cell), next);
+		next = lookup_stage(load, lookup, next);
 		stages = lappend(stages, next);
 	}
 	if (stages == NIL)
@@ -208,11 +208,10 @@ largest_dimension_last(const LoadPlan *plan)
 {
 	Lookup *largest = NULL;
 	int32 most = LARGE_DIMENSION_PAGES;
-	ListCell *cell;
 
-	foreach(cell, plan->reason_column == NO_COLUMN ? plan->lookups : NIL)
+	foreach_ptr(Lookup, lookup,
+				plan->reason_column == NO_COLUMN ? plan->lookups : NIL)
 	{
-		Lookup *lookup = lfirst(cell);
 		Relation table = table_open(lookup->request->dimension, NoLock);
 
 		if (table->rd_rel->relpages > most)

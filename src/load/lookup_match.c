@@ -7,6 +7,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/types.h"
 #include "load/lookup_match.h"
@@ -15,12 +16,10 @@
 const LoadSpec *
 sibling_spec(const LoadPlan *plan, Oid relid)
 {
-	ListCell *cell;
-
 	if (plan->spec->period != NULL)
-		foreach(cell, plan->spec->period->specs)
-			if (((LoadSpec *) lfirst(cell))->target == relid)
-				return lfirst(cell);
+		foreach_ptr(LoadSpec, spec, plan->spec->period->specs)
+			if (spec->target == relid)
+				return spec;
 	return NULL;
 }
 
@@ -60,7 +59,6 @@ dimension_period(const LookupDraft *draft)
 {
 	const LoadPlan *plan = draft->plan;
 	AttrNumber column;
-	ListCell *cell;
 
 	if (plan->spec->period == NULL)
 		return InvalidAttrNumber;
@@ -71,13 +69,10 @@ dimension_period(const LookupDraft *draft)
 	if (sibling_spec(plan, RelationGetRelid(draft->dimension)) != NULL)
 		return column;
 
-	foreach(cell, unique_keys(draft->dimension, NULL, NULL))
-	{
-		const UniqueKey *key = lfirst(cell);
-
+	foreach_ptr(const UniqueKey, key,
+				unique_keys(draft->dimension, NULL, NULL))
 		if (bms_is_member(column, key->set) && list_length(key->columns) > 1)
 			return column;
-	}
 	return InvalidAttrNumber;
 }
 
@@ -137,22 +132,20 @@ match_by_name(LookupDraft *draft)
 	const RowSource *source = draft->plan->spec->source;
 	TupleDesc dimension = RelationGetDescr(draft->dimension);
 	List *candidates = NIL;
-	ListCell *cell;
 
 	/* A row's own key says nothing about the row that it references. */
 	if (draft->dimension == draft->plan->target)
 		return false;
 
-	foreach(cell, draft->keys)
-		candidates =
-			lappend(candidates, ((UniqueKey *) lfirst(cell))->columns);
+	foreach_ptr(UniqueKey, key, draft->keys)
+		candidates = lappend(candidates, key->columns);
 	if (copies_natural_key(draft))
 		candidates = list_make1(lookup->copies);
 
-	foreach(cell, candidates)
+	foreach_ptr(List, columns, candidates)
 	{
 		List *sources =
-			namesakes(lfirst(cell), dimension, source->desc, source->label);
+			namesakes(columns, dimension, source->desc, source->label);
 
 		if (sources == NIL)
 			continue;
@@ -163,9 +156,9 @@ match_by_name(LookupDraft *draft)
 					"column \"%s\" could be looked up in %s by (%s) or by (%s)",
 					lookup->column_name, draft->label,
 					column_list(draft->dimension, lookup->matches),
-					column_list(draft->dimension, lfirst(cell))),
+					column_list(draft->dimension, columns)),
 				errhint("Say which in lookups."));
-		lookup->matches = lfirst(cell);
+		lookup->matches = columns;
 		lookup->sources = sources;
 	}
 	return lookup->sources != NIL;
@@ -197,11 +190,10 @@ key_for_sources(const LookupDraft *draft)
 				  RelationGetDescr(draft->dimension), draft->label);
 	List *by_length = NIL;
 	List *by_type = NIL;
-	ListCell *cell;
 
-	foreach(cell, draft->keys)
+	foreach_ptr(UniqueKey, key, draft->keys)
 	{
-		List *columns = ((UniqueKey *) lfirst(cell))->columns;
+		List *columns = key->columns;
 
 		if (list_length(columns) != list_length(lookup->sources) ||
 			list_member_int(columns, 0))
@@ -244,9 +236,8 @@ match_as_requested(LookupDraft *draft)
 	if (request->sources != NULL && strchr(request->sources, ',') == NULL)
 		names = list_make1(unconstify(char *, request->sources));
 	else if (request->sources != NULL)
-		foreach(cell, parse_names(request->sources, "lookups"))
-			names = lappend(
-				names, unconstify(char *, quote_identifier(lfirst(cell))));
+		foreach_ptr(const char, name, parse_names(request->sources, "lookups"))
+			names = lappend(names, unconstify(char *, quote_identifier(name)));
 	if (list_length(names) > INDEX_MAX_KEYS)
 		ereport(
 			ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
@@ -254,10 +245,10 @@ match_as_requested(LookupDraft *draft)
 				   INDEX_MAX_KEYS),
 			errhint("Name only the columns of the dimension's business key."));
 
-	foreach(cell, names)
+	foreach_ptr(const char, text, names)
 		lookup->sources = lappend_int(
 			lookup->sources,
-			require_json_column(source->desc, lfirst(cell), source->label));
+			require_json_column(source->desc, text, source->label));
 	foreach(cell, request->match_columns)
 		lookup->matches =
 			lappend_int(lookup->matches,

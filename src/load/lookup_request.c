@@ -9,6 +9,7 @@
 #include "utils/numeric.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "base/json.h"
 #include "base/names.h"
 #include "load/lookup_request.h"
@@ -45,8 +46,6 @@ require_json_column(TupleDesc desc, const char *text, const char *owner)
 static void
 parse_match(LookupRequest *request, const JsonMember *field)
 {
-	ListCell *cell;
-
 	if (field->value.type == jbvString)
 	{
 		request->sources = string_value(field);
@@ -58,10 +57,8 @@ parse_match(LookupRequest *request, const JsonMember *field)
 			field,
 			"an object that maps the dimension's columns to the source's");
 
-	foreach(cell, json_members(field->value.val.binary.data))
+	foreach_ptr(JsonMember, pair, json_members(field->value.val.binary.data))
 	{
-		JsonMember *pair = lfirst(cell);
-
 		request->match_columns = lappend(request->match_columns, pair->name);
 		request->match_sources =
 			lappend(request->match_sources, string_value(pair));
@@ -143,12 +140,8 @@ lookup_request_default(const LoadSpec *spec, const ForeignKey *key)
 static void
 find_foreign_key(LookupRequest *request, Relation target, List *foreign_keys)
 {
-	ListCell *cell;
-
-	foreach(cell, foreign_keys)
+	foreach_ptr(const ForeignKey, key, foreign_keys)
 	{
-		const ForeignKey *key = lfirst(cell);
-
 		if (!foreign_key_has_column(key, request->column) ||
 			(OidIsValid(request->dimension) &&
 			 request->dimension != key->parent))
@@ -202,7 +195,6 @@ lookup_requests_parse(const LoadSpec *spec, Relation target,
 {
 	List *requests = NIL;
 	Bitmapset *columns = NULL;
-	ListCell *cell;
 
 	if (spec->lookups == NULL)
 		return NIL;
@@ -211,9 +203,9 @@ lookup_requests_parse(const LoadSpec *spec, Relation target,
 				errmsg("lookups must be a JSON object"),
 				errhint("For example: {\"ship_day_sk\": \"ship_date\"}."));
 
-	foreach(cell, json_members(&spec->lookups->root))
+	foreach_ptr(const JsonMember, field, json_members(&spec->lookups->root))
 	{
-		LookupRequest *request = parse_request(spec, target, lfirst(cell));
+		LookupRequest *request = parse_request(spec, target, field);
 
 		if (bms_is_member(request->column, columns))
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),

@@ -11,6 +11,7 @@
 
 #include "miscadmin.h"
 
+#include "base/compat.h"
 #include "load/inserts.h"
 #include "load/match.h"
 #include "load/updates.h"
@@ -332,13 +333,11 @@ settle_members(KeyMap *map, void *arg)
 {
 	LogMatch *log = arg;
 	Load *load = log->match.load;
-	ListCell *cell;
 
 	key_map_visit(map, settle_member, log);
 	list_sort(log->new_versions, by_position);
-	foreach(cell, log->new_versions)
+	foreach_ptr(const NewVersion, version, log->new_versions)
 	{
-		const NewVersion *version = lfirst(cell);
 		StagedRow *row = version_row(log, version->member, version->change);
 
 		CHECK_FOR_INTERRUPTS();

@@ -10,6 +10,7 @@
 #include "utils/builtins.h"
 #include "utils/numeric.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/sql.h"
@@ -116,11 +117,10 @@ offer_example(Misses *misses, LookupMisses *tally, int64 position,
 {
 	MemoryContext previous = MemoryContextSwitchTo(misses->context);
 	MissedKey *example = NULL;
-	ListCell *cell;
 
-	foreach(cell, tally->examples)
-		if (strcmp(((MissedKey *) lfirst(cell))->text, text) == 0)
-			example = lfirst(cell);
+	foreach_ptr(MissedKey, key, tally->examples)
+		if (strcmp(key->text, text) == 0)
+			example = key;
 	if (example == NULL)
 	{
 		example = palloc(sizeof(MissedKey));
@@ -177,7 +177,6 @@ describe_failures(StringInfo detail, const LookupMisses *tally)
 {
 	const Lookup *lookup = tally->lookup;
 	StringInfo keys = makeStringInfo();
-	ListCell *cell;
 
 	appendStringInfo(
 		detail, "%sColumn \"%s\": %lld %s no member in %s, such as (%s)=",
@@ -185,13 +184,9 @@ describe_failures(StringInfo detail, const LookupMisses *tally)
 		(long long) tally->failures,
 		tally->failures == 1 ? "row has" : "rows have",
 		relation_name(lookup->request->dimension), lookup->match_names);
-	foreach(cell, tally->examples)
-	{
-		const MissedKey *example = lfirst(cell);
-
+	foreach_ptr(const MissedKey, example, tally->examples)
 		if (is_near_first(tally, example->position))
 			append_item(keys, "%s", example->text);
-	}
 	appendStringInfo(detail, "%s; the first is row %lld.", keys->data,
 					 (long long) tally->first_row);
 

@@ -11,6 +11,7 @@
 #include "utils/lsyscache.h"
 #include "utils/numeric.h"
 
+#include "base/compat.h"
 #include "base/json.h"
 #include "base/names.h"
 #include "load/options.h"
@@ -130,7 +131,6 @@ load_options_from_json(LoadSpec *spec, JsonbValue *entry, const char *where)
 	const char *names[lengthof(options) + 1] = {NULL};
 	bool seen[lengthof(options)] = {false};
 	int count = 0;
-	ListCell *cell;
 
 	if (!json_is_object(entry))
 	{
@@ -141,9 +141,8 @@ load_options_from_json(LoadSpec *spec, JsonbValue *entry, const char *where)
 		if (options[i].kinds & spec->kind)
 			names[count++] = options[i].name;
 
-	foreach(cell, json_members(entry->val.binary.data))
+	foreach_ptr(JsonMember, member, json_members(entry->val.binary.data))
 	{
-		JsonMember *member = lfirst(cell);
 		int n = parse_option(member->name, psprintf("a field of %s", where),
 							 names);
 

@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "join/table_read.h"
 #include "load/plan.h"
@@ -89,12 +90,10 @@ hold_open(LoadPlan *plan, Oid relid)
 static void
 hold_other_tables(LoadPlan *plan)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->lookups)
-		hold_open(plan, ((Lookup *) lfirst(cell))->request->dimension);
-	foreach(cell, plan->foreign_keys)
-		hold_open(plan, ((ForeignKey *) lfirst(cell))->parent);
+	foreach_ptr(Lookup, lookup, plan->lookups)
+		hold_open(plan, lookup->request->dimension);
+	foreach_ptr(ForeignKey, key, plan->foreign_keys)
+		hold_open(plan, key->parent);
 	hold_open(plan, plan->spec->rejects);
 }
 

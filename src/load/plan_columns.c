@@ -12,6 +12,7 @@
 #include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "load/plan.h"
@@ -76,7 +77,6 @@ plan_written(LoadPlan *plan, const ForeignKey **unfilled)
 	AttrNumber *matches =
 		match_columns(spec->source, plan->target,
 					  bms_union(filled, columns_for_lookups(plan, requests)));
-	ListCell *lookup;
 	ListCell *cell;
 
 	plan->attributes = palloc(sizeof(AttrNumber) * natts);
@@ -98,8 +98,8 @@ plan_written(LoadPlan *plan, const ForeignKey **unfilled)
 	/* An inferred member has its business key and nothing else. */
 	*unfilled =
 		spec->inferring ? NULL : resolve_lookups(plan, requests, &filled);
-	foreach(lookup, plan->lookups)
-		foreach(cell, ((Lookup *) lfirst(lookup))->fills)
+	foreach_ptr(Lookup, lookup, plan->lookups)
+		foreach(cell, lookup->fills)
 			add_written(plan, (AttrNumber) lfirst_int(cell),
 						InvalidAttrNumber);
 	return filled;

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/types.h"
@@ -76,7 +77,6 @@ infer_key(const LoadPlan *plan)
 		plan->surrogate ? bms_make_singleton(plan->surrogate->column) : NULL,
 		validity_columns(plan->validity));
 	StringInfoData detail;
-	ListCell *cell;
 
 	if (list_length(keys) == 1 &&
 		!bms_is_member(0, ((UniqueKey *) linitial(keys))->set))
@@ -85,10 +85,9 @@ infer_key(const LoadPlan *plan)
 		return list_make1_int(plan->surrogate->column);
 
 	initStringInfo(&detail);
-	foreach(cell, keys)
-		appendStringInfo(
-			&detail, "%s(%s)", detail.len > 0 ? " and " : "",
-			column_list(plan->target, ((UniqueKey *) lfirst(cell))->columns));
+	foreach_ptr(UniqueKey, key, keys)
+		appendStringInfo(&detail, "%s(%s)", detail.len > 0 ? " and " : "",
+						 column_list(plan->target, key->columns));
 	ereport(
 		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 		errmsg("cannot tell which columns of %s are the business key",
@@ -103,7 +102,6 @@ static void
 add_key_column(LoadPlan *plan, AttrNumber attribute)
 {
 	int column = plan_column_of(plan, attribute);
-	ListCell *cell;
 
 	if (column == NO_COLUMN)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
@@ -118,17 +116,13 @@ add_key_column(LoadPlan *plan, AttrNumber attribute)
 				"%s cannot be both the surrogate and the business key of a history",
 				describe_column(plan->target, attribute)),
 			errdetail("Each version needs a surrogate of its own."));
-	foreach(cell, plan->lookups)
-	{
-		const Lookup *lookup = lfirst(cell);
-
+	foreach_ptr(const Lookup, lookup, plan->lookups)
 		if (lookup->request->dimension == plan->spec->target &&
 			list_member_int(lookup->fills, attribute))
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("%s cannot be in the business key",
 						   describe_column(plan->target, attribute)),
 					errdetail("It is looked up in its own table."));
-	}
 	require_key_type(plan->target, attribute);
 	require_column_right(plan->spec->target, attribute, ACL_SELECT);
 	plan->key_columns[plan->nkeys++] = column;

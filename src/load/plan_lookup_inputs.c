@@ -9,6 +9,7 @@
 #include "catalog/pg_type.h"
 #include "utils/timestamp.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/types.h"
@@ -153,14 +154,11 @@ refuse_history_of_itself(const LoadPlan *plan, const Lookup *lookup,
 void
 stage_lookup_inputs(LoadPlan *plan)
 {
-	ListCell *cell;
-
 	/* A misspelt event_time is an error even if no dimension needs it. */
 	(void) event_column(plan, plan->spec->event_time);
 
-	foreach(cell, plan->lookups)
+	foreach_ptr(Lookup, lookup, plan->lookups)
 	{
-		Lookup *lookup = lfirst(cell);
 		Relation dimension = relation_open(lookup->request->dimension, NoLock);
 
 		settle_policy(plan, lookup, dimension);

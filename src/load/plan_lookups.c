@@ -10,6 +10,7 @@
 
 #include "access/relation.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "load/lookup_match.h"
@@ -41,13 +42,11 @@ Bitmapset *
 columns_for_lookups(const LoadPlan *plan, List *requests)
 {
 	Bitmapset *columns = NULL;
-	ListCell *cell;
 
-	foreach(cell, requests)
-		columns =
-			bms_add_member(columns, ((LookupRequest *) lfirst(cell))->column);
-	foreach(cell, plan->foreign_keys)
-		columns = add_regenerated(plan, lfirst(cell), columns);
+	foreach_ptr(LookupRequest, request, requests)
+		columns = bms_add_member(columns, request->column);
+	foreach_ptr(const ForeignKey, key, plan->foreign_keys)
+		columns = add_regenerated(plan, key, columns);
 	return columns;
 }
 
@@ -62,7 +61,6 @@ dimension_surrogate(const LookupDraft *draft)
 	const Surrogate *surrogate;
 	List *same_name;
 	AttrNumber first;
-	ListCell *cell;
 
 	if (request->surrogate != NULL)
 		return require_json_column(desc, request->surrogate, draft->label);
@@ -79,8 +77,8 @@ dimension_surrogate(const LookupDraft *draft)
 
 	/* Last, the rule by which load_dimension fills such a table. */
 	first = first_column_if_surrogate(dimension);
-	foreach(cell, request->match_columns)
-		if (require_json_column(desc, lfirst(cell), draft->label) == first)
+	foreach_ptr(const char, text, request->match_columns)
+		if (require_json_column(desc, text, draft->label) == first)
 			first = InvalidAttrNumber;
 	if (first == InvalidAttrNumber)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -160,15 +158,11 @@ check_lookup(LookupDraft *draft)
 	lookup->match_names = column_list(draft->dimension, lookup->matches);
 
 	/* With one row for each key, validity columns are mere attributes. */
-	foreach(cell, draft->keys)
-	{
-		const UniqueKey *key = lfirst(cell);
-
+	foreach_ptr(const UniqueKey, key, draft->keys)
 		if (key->whole && lookup->validity != NULL &&
 			strcmp(lookup->request->validity, DEFAULT_VALIDITY) == 0 &&
 			list_difference_int(key->columns, lookup->matches) == NIL)
 			lookup->validity = NULL;
-	}
 }
 
 /* Add the lookup to the plan; false if it is a guess that finds nothing. */
@@ -206,12 +200,8 @@ static void
 refuse_twin_guess(const LoadPlan *plan)
 {
 	const Lookup *last = llast(plan->lookups);
-	ListCell *cell;
 
-	foreach(cell, plan->lookups)
-	{
-		const Lookup *other = lfirst(cell);
-
+	foreach_ptr(const Lookup, other, plan->lookups)
 		if (other != last && other->request->column == InvalidAttrNumber &&
 			equal(other->sources, last->sources))
 			ereport(
@@ -221,7 +211,6 @@ refuse_twin_guess(const LoadPlan *plan)
 					other->column_name, last->column_name, plan->label,
 					last->match_names),
 				errhint("Say in lookups which source column fills each."));
-	}
 }
 
 static bool
@@ -244,13 +233,11 @@ resolve_lookups(LoadPlan *plan, List *requests, Bitmapset **filled)
 	Bitmapset *requested = NULL;
 	ListCell *cell;
 
-	foreach(cell, requests)
-		requested = bms_add_member(requested,
-								   ((LookupRequest *) lfirst(cell))->column);
+	foreach_ptr(LookupRequest, request, requests)
+		requested = bms_add_member(requested, request->column);
 
-	foreach(cell, requests)
+	foreach_ptr(const LookupRequest, request, requests)
 	{
-		const LookupRequest *request = lfirst(cell);
 		Bitmapset *others =
 			bms_del_member(bms_union(*filled, requested), request->column);
 
@@ -266,15 +253,11 @@ resolve_lookups(LoadPlan *plan, List *requests, Bitmapset **filled)
 	}
 	*filled = bms_add_members(*filled, requested);
 
-	foreach(cell, plan->foreign_keys)
-	{
-		const ForeignKey *key = lfirst(cell);
-
+	foreach_ptr(const ForeignKey, key, plan->foreign_keys)
 		if (!is_filled(key, *filled) &&
 			resolve_lookup(plan, lookup_request_default(plan->spec, key),
 						   filled))
 			refuse_twin_guess(plan);
-	}
 
 	/* Foreign keys may share columns, so one can be filled by a later one. */
 	foreach(cell, plan->foreign_keys)

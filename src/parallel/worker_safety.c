@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "parallel/worker_safety.h"
 
 /* The most restrictive PROPARALLEL_ label in an expression or a list. */
@@ -36,11 +37,8 @@ safe_in_worker(Node *expression)
 bool
 workers_can_scan(List *scans)
 {
-	ListCell *cell;
-
-	foreach(cell, scans)
+	foreach_ptr(ScanState, scan, scans)
 	{
-		ScanState *scan = lfirst(cell);
 		Plan *plan = scan->ps.plan;
 
 		if (RelationUsesLocalBuffers(scan->ss_currentRelation) ||

@@ -9,6 +9,7 @@
 
 #include "miscadmin.h"
 
+#include "base/compat.h"
 #include "period/clear.h"
 #include "period/references.h"
 #include "write/delete.h"
@@ -30,15 +31,13 @@ clear_rows(PeriodTable *table, const TidList *only)
 void
 clear_unkeyed_tables(const PeriodPlan *plan)
 {
-	ListCell *cell;
-
 	for (int i = list_length(plan->tables) - 1; i >= 0; i--)
 		if (!period_table_is_keyed(list_nth(plan->tables, i)))
 			clear_rows(list_nth(plan->tables, i), NULL);
 
-	foreach(cell, plan->tables)
-		if (!period_table_is_keyed(lfirst(cell)))
-			references_after_delete(lfirst(cell));
+	foreach_ptr(PeriodTable, table, plan->tables)
+		if (!period_table_is_keyed(table))
+			references_after_delete(table);
 }
 
 /* Delete the rows of a keyed table that its source no longer has. */
@@ -57,18 +56,15 @@ clear_tables(const void *arg)
 										  request->period, request->backfill);
 	List *counters = NIL;
 	List *children_first = NIL;
-	ListCell *cell;
 
-	foreach(cell, request->relids)
-		period_plan_add_table(plan, lfirst_oid(cell));
+	foreach_oid(relid, request->relids)
+		period_plan_add_table(plan, relid);
 	period_plan_lock(plan);
 	period_plan_require_open(plan);
 	clear_unkeyed_tables(plan);
 
-	foreach(cell, plan->tables)
+	foreach_ptr(PeriodTable, table, plan->tables)
 	{
-		PeriodTable *table = lfirst(cell);
-
 		references_finish(table);
 		counters = list_concat(counters, table->counters);
 		children_first = lcons(table, children_first);

@@ -40,12 +40,11 @@ static List *
 read_labels(Connection *connection, List *columns)
 {
 	StringInfoData types;
-	ListCell *cell;
 
 	initStringInfo(&types);
-	foreach(cell, columns)
+	foreach_ptr(const Column, column, columns)
 	{
-		Oid type = ((const Column *) lfirst(cell))->type_oid;
+		Oid type = column->type_oid;
 
 		if (type >= FirstGenbkiObjectId)
 			appendStringInfo(&types, "%s%u", types.len > 0 ? "," : "", type);
@@ -106,15 +105,14 @@ history_provide_types(const TableSet *set)
 {
 	int level = connection_begin_catalog();
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach(cell, set->roots)
-		columns = list_concat(columns,
-							  ((Table *) lfirst(cell))->definition->columns);
-	foreach(cell, columns)
-		strip_domain(set->connection, lfirst(cell));
-	foreach(cell, ddl_prepare_columns(set->connection, columns))
-		run_command(((const DdlStatement *) lfirst(cell))->sql);
+	foreach_ptr(Table, table, set->roots)
+		columns = list_concat(columns, table->definition->columns);
+	foreach_ptr(Column, column, columns)
+		strip_domain(set->connection, column);
+	foreach_ptr(const DdlStatement, statement,
+				ddl_prepare_columns(set->connection, columns))
+		run_command(statement->sql);
 	if (!set->connection->is_this_database)
 		require_all_labels(set->connection, columns);
 	connection_end_catalog(level);

@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "base/json.h"
 #include "base/names.h"
 #include "load/options.h"
@@ -44,16 +45,13 @@ tells_rows_apart(const PeriodTable *table, const char *key)
 void
 loads_parse(PeriodPlan *plan, Jsonb *loads)
 {
-	ListCell *cell;
-
 	if (!JB_ROOT_IS_OBJECT(loads))
 		report_malformed("It is not a JSON object.");
 	if (JB_ROOT_COUNT(loads) == 0)
 		report_malformed("It names no table.");
 
-	foreach(cell, json_members(&loads->root))
+	foreach_ptr(JsonMember, member, json_members(&loads->root))
 	{
-		JsonMember *member = lfirst(cell);
 		List *name = parse_qualified_name(member->name, "loads");
 		Oid relid =
 			RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, false);
@@ -98,26 +96,20 @@ name_matches(List *name, const PeriodTable *table)
 void
 loads_allow_empty(PeriodPlan *plan, const char *tables)
 {
-	ListCell *name;
-	ListCell *cell;
-
-	foreach(name, parse_qualified_names(tables ? tables : "", "allow_empty"))
+	foreach_ptr(List, name,
+				parse_qualified_names(tables ? tables : "", "allow_empty"))
 	{
 		bool found = false;
 
-		foreach(cell, plan->tables)
-		{
-			PeriodTable *table = lfirst(cell);
-
-			if (name_matches(lfirst(name), table))
+		foreach_ptr(PeriodTable, table, plan->tables)
+			if (name_matches(name, table))
 				found = table->allow_empty = true;
-		}
 		if (!found)
 			ereport(
 				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg(
 					"allow_empty names \"%s\", which is not a target of this call",
-					NameListToString(lfirst(name))),
+					NameListToString(name)),
 				errhint(
 					"List target tables with their schemas, or pass '*'."));
 	}

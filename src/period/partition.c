@@ -21,6 +21,7 @@
 #include "utils/rel.h"
 
 #include "base/command.h"
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "period/partition.h"
@@ -133,7 +134,6 @@ partition_provide(PeriodTable *table)
 {
 	Relation parent = relation_open(table->relid, NoLock);
 	List *commands = NIL;
-	ListCell *cell;
 
 	if (is_partitioned_by_period(parent, table->column))
 	{
@@ -149,6 +149,6 @@ partition_provide(PeriodTable *table)
 	}
 	relation_close(parent, NoLock);
 
-	foreach(cell, commands)
-		run_command(lfirst(cell));
+	foreach_ptr(const char, sql, commands)
+		run_command(sql);
 }

@@ -14,6 +14,7 @@
 #include "utils/rel.h"
 
 #include "base/command.h"
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/settings.h"
@@ -118,23 +119,20 @@ static void
 find_members(PeriodTable *table)
 {
 	List *members = find_all_inheritors(table->relid, NoLock, NULL);
-	ListCell *cell;
 
-	foreach(cell, members)
+	foreach_oid(member, members)
 	{
-		PeriodTable *other =
-			period_plan_table_holding(table->plan, lfirst_oid(cell));
+		PeriodTable *other = period_plan_table_holding(table->plan, member);
 
 		if (other != NULL)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
-					errmsg("table %s is named twice",
-						   relation_name(lfirst_oid(cell))),
+					errmsg("table %s is named twice", relation_name(member)),
 					other->relid == table->relid ?
 						0 :
 						errdetail("Both %s and %s hold its rows.", other->name,
 								  table->name),
 					errhint("Name each table once."));
-		oid_map_put(table->plan->by_member, lfirst_oid(cell), table);
+		oid_map_put(table->plan->by_member, member, table);
 	}
 	table->members = members;
 }
@@ -144,12 +142,9 @@ void
 period_plan_lock(PeriodPlan *plan)
 {
 	LockSet locks = {NIL};
-	ListCell *cell;
 
-	foreach(cell, plan->tables)
+	foreach_ptr(PeriodTable, table, plan->tables)
 	{
-		PeriodTable *table = lfirst(cell);
-
 		CHECK_FOR_INTERRUPTS();
 		table->counters = key_columns_of_table(table->relid);
 		lockset_add(&locks, table->relid, WriterLock);
@@ -161,10 +156,8 @@ period_plan_lock(PeriodPlan *plan)
 	}
 	lockset_acquire(&locks);
 
-	foreach(cell, plan->tables)
+	foreach_ptr(PeriodTable, table, plan->tables)
 	{
-		PeriodTable *table = lfirst(cell);
-
 		/* It may have been altered while we waited. */
 		inspect_table(table);
 		require_all_rows_visible(table->relid);
@@ -176,7 +169,6 @@ period_plan_lock(PeriodPlan *plan)
 void
 period_plan_require_open(const PeriodPlan *plan)
 {
-	ListCell *cell;
 	int level;
 
 	if (plan->backfill)
@@ -184,9 +176,8 @@ period_plan_require_open(const PeriodPlan *plan)
 
 	/* Whatever the statistics say, we expect no row; any index shows that. */
 	level = settings_override("enable_seqscan", "off");
-	foreach(cell, plan->tables)
+	foreach_ptr(const PeriodTable, table, plan->tables)
 	{
-		const PeriodTable *table = lfirst(cell);
 		int64 newest;
 
 		if (query_integer(
@@ -225,14 +216,8 @@ next_key_of(const PeriodTable *table)
 void
 period_plan_read_next_keys(PeriodPlan *plan)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->tables)
-	{
-		PeriodTable *table = lfirst(cell);
-
+	foreach_ptr(PeriodTable, table, plan->tables)
 		table->next_key = next_key_of(table);
-	}
 }
 
 bool

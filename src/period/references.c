@@ -15,6 +15,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "fkey/parent_keys.h"
 #include "join/table_read.h"
@@ -164,13 +165,9 @@ stays_in_period(const Reference *reference)
 void
 references_before_delete(PeriodTable *table, const TidList *only)
 {
-	ListCell *cell;
-
 	find_references(table);
-	foreach(cell, table->references)
+	foreach_ptr(Reference, reference, table->references)
 	{
-		Reference *reference = lfirst(cell);
-
 		/* Every row that could hold such a key is deleted as well. */
 		if (stays_in_period(reference) &&
 			!period_table_is_keyed(reference->child))
@@ -196,12 +193,9 @@ void
 references_after_delete(PeriodTable *table)
 {
 	Snapshot snapshot = snapshot_take_latest();
-	ListCell *cell;
 
-	foreach(cell, table->references)
+	foreach_ptr(Reference, reference, table->references)
 	{
-		Reference *reference = lfirst(cell);
-
 		if (reference->deleted == NULL)
 			continue;
 		reference->postponed = child_will_follow(reference);
@@ -266,12 +260,8 @@ business_key_columns(const PeriodTable *table)
 void
 references_before_update(PeriodTable *table)
 {
-	ListCell *cell;
-
-	foreach(cell, table->references)
+	foreach_ptr(Reference, reference, table->references)
 	{
-		Reference *reference = lfirst(cell);
-
 		if (!update_may_cascade(reference))
 			continue;
 		reference->before_update =
@@ -283,12 +273,8 @@ references_before_update(PeriodTable *table)
 void
 references_after_update(PeriodTable *table)
 {
-	ListCell *cell;
-
-	foreach(cell, table->references)
+	foreach_ptr(Reference, reference, table->references)
 	{
-		Reference *reference = lfirst(cell);
-
 		if (reference->before_update == NULL)
 			continue;
 		if (table->result.updated > 0)
@@ -311,12 +297,8 @@ references_after_update(PeriodTable *table)
 void
 references_finish(PeriodTable *table)
 {
-	ListCell *cell;
-
-	foreach(cell, table->references)
+	foreach_ptr(Reference, reference, table->references)
 	{
-		Reference *reference = lfirst(cell);
-
 		if (reference->deleted == NULL)
 			continue;
 		if (reference->postponed && reference->deleted->rows.count > 0)

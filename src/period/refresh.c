@@ -15,6 +15,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/command.h"
+#include "base/compat.h"
 #include "base/plain_heap.h"
 #include "period/clear.h"
 #include "period/partition.h"
@@ -63,14 +64,12 @@ static void
 complete_specs(const PeriodPlan *plan)
 {
 	List *specs = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->tables)
-		specs = lappend(specs, ((PeriodTable *) lfirst(cell))->load);
+	foreach_ptr(PeriodTable, table, plan->tables)
+		specs = lappend(specs, table->load);
 
-	foreach(cell, plan->tables)
+	foreach_ptr(PeriodTable, table, plan->tables)
 	{
-		PeriodTable *table = lfirst(cell);
 		LoadPeriod *period = palloc0(sizeof(LoadPeriod));
 
 		period->column = table->column;
@@ -86,11 +85,9 @@ static void
 order_tables(PeriodPlan *plan)
 {
 	List *loads = NIL;
-	ListCell *cell;
 
-	foreach(cell, plan->tables)
+	foreach_ptr(PeriodTable, table, plan->tables)
 	{
-		PeriodTable *table = lfirst(cell);
 		StarLoad *load = palloc0(sizeof(StarLoad));
 
 		load->spec = table->load;
@@ -100,9 +97,8 @@ order_tables(PeriodPlan *plan)
 	}
 	plan->loads = star_order(loads);
 	plan->tables = NIL;
-	foreach(cell, plan->loads)
+	foreach_ptr(StarLoad, load, plan->loads)
 	{
-		StarLoad *load = lfirst(cell);
 		PeriodTable *table = load->arg;
 
 		table->lookup_tables = load->lookup_tables;
@@ -178,28 +174,25 @@ after_pass(StarLoad *load)
 void
 refresh_prepare(PeriodPlan *plan)
 {
-	ListCell *cell;
-
 	period_plan_lock(plan);
 	complete_specs(plan);
 	order_tables(plan);
 	period_plan_require_open(plan);
-	foreach(cell, plan->tables)
-		partition_provide(lfirst(cell));
+	foreach_ptr(PeriodTable, table, plan->tables)
+		partition_provide(table);
 }
 
 void
 refresh_run(PeriodPlan *plan)
 {
 	Snapshot snapshot = snapshot_take();
-	ListCell *cell;
 
 	clear_unkeyed_tables(plan);
 	star_run(plan->loads, snapshot, &(StarHooks){before_pass, after_pass});
 	UnregisterSnapshot(snapshot);
 
-	foreach(cell, plan->tables)
-		references_finish(lfirst(cell));
+	foreach_ptr(PeriodTable, table, plan->tables)
+		references_finish(table);
 	period_plan_read_next_keys(plan);
 }
 
@@ -229,7 +222,6 @@ refresh_tables(const void *arg)
 	PeriodPlan *plan = period_plan_create(request->period_column,
 										  request->period, request->backfill);
 	Connection *remote = NULL;
-	ListCell *cell;
 
 	loads_parse(plan, request->loads);
 	loads_allow_empty(plan, request->allow_empty);
@@ -237,8 +229,8 @@ refresh_tables(const void *arg)
 
 	if (request->server != NULL)
 		remote = connection_open(request->server);
-	foreach(cell, plan->tables)
-		open_source(lfirst(cell), remote);
+	foreach_ptr(PeriodTable, table, plan->tables)
+		open_source(table, remote);
 	refresh_run(plan);
 	if (remote != NULL)
 		connection_close(remote);

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/command.h"
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/settings.h"
@@ -38,16 +39,15 @@ read_sources(Connection *connection, const char *tables)
 {
 	LockSet locks = {NIL};
 	TableSet *set;
-	ListCell *cell;
 
 	if (connection->remote != NULL)
 		set = tableset_read_locked(connection, tables, NULL, FOLLOW_NONE);
 	else
 	{
 		set = tableset_read(connection, tables, NULL, FOLLOW_NONE);
-		foreach(cell, set->roots)
+		foreach_ptr(const Table, table, set->roots)
 		{
-			Oid relid = ((const Table *) lfirst(cell))->oid;
+			Oid relid = table->oid;
 
 			require_any_column_right(relid, ACL_SELECT);
 			require_all_rows_visible(relid);
@@ -66,18 +66,13 @@ static void
 check_target(const History *history, const TableSet *set, const char *schema)
 {
 	const Table *source = history->source;
-	ListCell *cell;
 
-	foreach(cell, set->roots)
-	{
-		const Table *other = lfirst(cell);
-
+	foreach_ptr(const Table, other, set->roots)
 		if (other != source && strcmp(other->name, source->name) == 0)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
 					errmsg("%s and %s would share the history table %s",
 						   source->qualified, other->qualified, history->name),
 					errhint("Snapshot them into different schemas."));
-	}
 	if (set->connection->is_this_database &&
 		strcmp(source->schema, schema) == 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -111,12 +106,9 @@ find_histories(List *histories, const char *schema)
 {
 	Oid namespace = LookupExplicitNamespace(schema, true);
 	bool complete = true;
-	ListCell *cell;
 
-	foreach(cell, histories)
+	foreach_ptr(History, history, histories)
 	{
-		History *history = lfirst(cell);
-
 		history->relid = get_relname_relid(history->source->name, namespace);
 		complete &= OidIsValid(history->relid);
 	}
@@ -141,12 +133,9 @@ static void
 lock_histories(List *histories, bool to_alter)
 {
 	LockSet locks = {NIL};
-	ListCell *cell;
 
-	foreach(cell, histories)
+	foreach_ptr(const History, history, histories)
 	{
-		const History *history = lfirst(cell);
-
 		if (!OidIsValid(history->relid) ||
 			(to_alter && history->alterations == NIL))
 			continue;
@@ -161,21 +150,17 @@ static void
 provide_histories(List *histories, const char *schema,
 				  const SnapshotRequest *request)
 {
-	ListCell *cell;
-
 	lock_histories(histories, false);
-	foreach(cell, histories)
-		if (OidIsValid(((History *) lfirst(cell))->relid))
-			history_compare(lfirst(cell));
+	foreach_ptr(History, history, histories)
+		if (OidIsValid(history->relid))
+			history_compare(history);
 	if (!request->dry_run)
 		lock_histories(histories, true);
 
 	if (!OidIsValid(LookupExplicitNamespace(schema, true)))
 		run_command(psprintf("CREATE SCHEMA %s", quote_identifier(schema)));
-	foreach(cell, histories)
+	foreach_ptr(History, history, histories)
 	{
-		History *history = lfirst(cell);
-
 		if (!OidIsValid(history->relid))
 			history_create(history);
 		else if (request->dry_run && history->alterations != NIL)
@@ -234,12 +219,8 @@ refresh_histories(List *histories, Connection *connection,
 			open_source(lfirst(history), connection);
 	refresh_run(plan);
 
-	foreach(table, tables)
-	{
-		PeriodTable *done = lfirst(table);
-
+	foreach_ptr(PeriodTable, done, tables)
 		done->name = relation_name(done->reported);
-	}
 	return tables;
 }
 

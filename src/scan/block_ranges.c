@@ -19,6 +19,7 @@
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "scan/block_ranges.h"
 #include "scan/scan_plan.h"
 
@@ -62,13 +63,11 @@ BlockRanges *
 block_ranges_cut(List *scans, Size chunk_bytes)
 {
 	BlockRanges *ranges = palloc0(block_ranges_size(scans));
-	ListCell *cell;
 
 	task_queue_init(&ranges->unread);
-	foreach(cell, scans)
+	foreach_ptr(ScanState, scan, scans)
 	{
-		ScanState *scan = lfirst(cell);
-		TableRanges *table = &ranges->tables[foreach_current_index(cell)];
+		TableRanges *table = &ranges->tables[foreach_current_index(scan)];
 
 		table->plan_node_id = scan->ps.plan->plan_node_id;
 		table->blocks = RelationGetNumberOfBlocks(scan->ss_currentRelation);
@@ -118,12 +117,9 @@ block_ranges_read(BlockRanges *ranges, List *scans, RangeReader read,
 {
 	uint64 chunk = task_queue_take(&ranges->unread);
 	const TableRanges *table = ranges->tables;
-	ListCell *cell;
 
-	foreach(cell, scans)
+	foreach_ptr(ScanState, scan, scans)
 	{
-		ScanState *scan = lfirst(cell);
-
 		if (scan->ps.plan->plan_node_id != table->plan_node_id)
 			elog(ERROR,
 				 "parallel worker has other partitions than its leader");

@@ -24,6 +24,7 @@
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "scan/deform.h"
 #include "scan/page_scan.h"
 
@@ -93,11 +94,9 @@ static List *
 tested_attributes(const Plan *scan)
 {
 	List *attributes = NIL;
-	ListCell *cell;
 
-	foreach(cell, pull_var_clause((Node *) scan->qual, 0))
-		attributes = list_append_unique_int(attributes,
-											((Var *) lfirst(cell))->varattno);
+	foreach_ptr(Var, var, pull_var_clause((Node *) scan->qual, 0))
+		attributes = list_append_unique_int(attributes, var->varattno);
 	return attributes;
 }
 

@@ -13,6 +13,7 @@
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "base/plain_heap.h"
 #include "base/settings.h"
 #include "scan/scan_plan.h"
@@ -99,7 +100,6 @@ query_by_pages(Statement *query, Snapshot snapshot,
 	MemoryContext caller = CurrentMemoryContext;
 	PageScan *scan;
 	List *nodes;
-	ListCell *cell;
 
 	if (!only_scans_heaps(plan, true))
 		return false;
@@ -112,9 +112,8 @@ query_by_pages(Statement *query, Snapshot snapshot,
 	nodes = scan_nodes(query->running->planstate);
 	MemoryContextSwitchTo(caller);
 
-	foreach(cell, nodes)
+	foreach_ptr(ScanState, node, nodes)
 	{
-		ScanState *node = lfirst(cell);
 		RowBatch *batch;
 
 		scan_node_begin(node);

@@ -13,6 +13,7 @@
 #include "common/hashfn.h"
 #include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "base/sql.h"
 #include "schema/catalog.h"
 
@@ -35,18 +36,16 @@ static char *
 oid_array_text(List *oids)
 {
 	StringInfoData text;
-	ListCell *cell;
 
 	initStringInfo(&text);
 	appendStringInfoChar(&text, '{');
-	foreach(cell, oids)
+	foreach_oid(oid, oids)
 	{
 		char digits[MAXINT8LEN];
 
-		if (foreach_current_index(cell) > 0)
+		if (foreach_current_index(oid) > 0)
 			appendStringInfoChar(&text, ',');
-		appendBinaryStringInfo(&text, digits,
-							   pg_ultoa_n(lfirst_oid(cell), digits));
+		appendBinaryStringInfo(&text, digits, pg_ultoa_n(oid, digits));
 	}
 	appendStringInfoChar(&text, '}');
 	return text.data;
@@ -86,15 +85,14 @@ catalog_query_covering(Connection *connection, List *oids, const char *column,
 {
 	Oid least = PG_UINT32_MAX;
 	Oid greatest = InvalidOid;
-	ListCell *cell;
 
 	if (list_length(oids) <= MANY_TABLES)
 		return catalog_query_of(connection, oids, "%s %s = ANY ($1)", start,
 								column);
-	foreach(cell, oids)
+	foreach_oid(oid, oids)
 	{
-		least = Min(least, lfirst_oid(cell));
-		greatest = Max(greatest, lfirst_oid(cell));
+		least = Min(least, oid);
+		greatest = Max(greatest, oid);
 	}
 	return catalog_query(connection, "%s %s BETWEEN '%u' AND '%u'", start,
 						 column, least, greatest);

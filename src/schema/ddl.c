@@ -8,6 +8,7 @@
 #include "nodes/value.h"
 #include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "schema/catalog.h"
 #include "schema/ddl.h"
 #include "schema/prerequisites.h"
@@ -22,9 +23,9 @@ admit_owners(DdlScript *script)
 	List *owners = NIL;
 	ListCell *cell;
 
-	foreach(cell, script->set->tables)
+	foreach_ptr(Table, table, script->set->tables)
 	{
-		char *owner = ((Table *) lfirst(cell))->definition->owner;
+		char *owner = table->definition->owner;
 
 		if (script_changes_owner(script, owner))
 			owners = list_append_unique(owners, makeString(owner));
@@ -40,10 +41,9 @@ static const char *
 only_schema(const TableSet *set)
 {
 	const char *schema = ((Table *) linitial(set->tables))->schema;
-	ListCell *cell;
 
-	foreach(cell, set->tables)
-		if (strcmp(((Table *) lfirst(cell))->schema, schema) != 0)
+	foreach_ptr(Table, table, set->tables)
+		if (strcmp(table->schema, schema) != 0)
 			return NULL;
 	return schema;
 }
@@ -52,8 +52,6 @@ static void
 write_schemas(DdlScript *script)
 {
 	const TableSet *set = script->set;
-	ListCell *cell;
-	ListCell *each;
 
 	if (script->target_schema != NULL)
 	{
@@ -63,21 +61,19 @@ write_schemas(DdlScript *script)
 		return;
 	}
 
-	foreach(cell, set->tables)
+	foreach_ptr(const Table, table, set->tables)
 	{
-		const Table *table = lfirst(cell);
-
 		script_need_schema(script, table->schema, table->schema);
-		foreach(each, table->definition->statistics)
+		foreach_ptr(Statistics, statistics, table->definition->statistics)
 		{
-			const char *schema = ((Statistics *) lfirst(each))->schema;
+			const char *schema = statistics->schema;
 
 			script_need_schema(script, schema, schema);
 		}
 	}
-	foreach(cell, set->sequences)
+	foreach_ptr(Sequence, sequence, set->sequences)
 	{
-		const char *schema = ((Sequence *) lfirst(cell))->schema;
+		const char *schema = sequence->schema;
 
 		script_need_schema(script, schema, schema);
 	}

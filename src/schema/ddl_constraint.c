@@ -13,6 +13,7 @@
 #include "nodes/parsenodes.h"
 #include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "schema/ddl_script.h"
 #include "schema/sql_text.h"
 
@@ -43,13 +44,12 @@ bool
 is_declared_here(const TableConstraint *constraint)
 {
 	const Table *table = constraint->table;
-	ListCell *cell;
 
 	/* ATTACH PARTITION requires the parent's constraints to be there. */
 	if (constraint->is_local || (table->is_partition && constraint->validated))
 		return true;
-	foreach(cell, table->inherits)
-		if (passes_down(lfirst(cell), constraint))
+	foreach_ptr(const Table, parent, table->inherits)
+		if (passes_down(parent, constraint))
 			return false;
 	return true;
 }
@@ -224,23 +224,18 @@ static void
 for_each_index(DdlScript *script, const Table *root,
 			   void (*write)(DdlScript *, TableIndex *))
 {
-	ListCell *member;
 	ListCell *cell;
 
-	foreach(member, root->members)
-		foreach(cell, ((Table *) lfirst(member))->definition->indexes)
+	foreach_ptr(Table, table, root->members)
+		foreach(cell, table->definition->indexes)
 			write(script, lfirst(cell));
 }
 
 static void
 write_statistics(DdlScript *script, Table *table)
 {
-	ListCell *cell;
-
-	foreach(cell, table->definition->statistics)
+	foreach_ptr(const Statistics, statistics, table->definition->statistics)
 	{
-		const Statistics *statistics = lfirst(cell);
-
 		script_add(script, DDL_STATISTICS, table,
 				   "CREATE STATISTICS %s %s FROM %s", statistics->target,
 				   sql_for_copy(statistics->definition, NIL),
@@ -261,18 +256,13 @@ write_statistics(DdlScript *script, Table *table)
 void
 write_indexes(DdlScript *script)
 {
-	ListCell *cell;
-	ListCell *member;
-
-	foreach(cell, script->set->roots)
+	foreach_ptr(const Table, root, script->set->roots)
 	{
-		const Table *root = lfirst(cell);
-
 		for_each_index(script, root, write_index);
 		for_each_index(script, root, attach_index);
 		for_each_index(script, root, write_index_properties);
-		foreach(member, root->members)
-			write_statistics(script, lfirst(member));
+		foreach_ptr(Table, table, root->members)
+			write_statistics(script, table);
 	}
 }
 
@@ -325,12 +315,9 @@ write_foreign_key(DdlScript *script, TableConstraint *key)
 static bool
 name_is_at_risk(const TableConstraint *key)
 {
-	ListCell *cell;
-
-	foreach(cell, key->table->definition->foreign_keys)
+	foreach_ptr(const TableConstraint, earlier,
+				key->table->definition->foreign_keys)
 	{
-		const TableConstraint *earlier = lfirst(cell);
-
 		if (earlier == key)
 			break;
 		if (earlier->parent->kind == RELKIND_PARTITIONED_TABLE &&
@@ -351,23 +338,16 @@ static void
 write_foreign_keys(DdlScript *script, Table *table)
 {
 	const char *target = table->definition->target;
-	ListCell *cell;
 
-	foreach(cell, table->definition->foreign_keys)
-	{
-		const TableConstraint *key = lfirst(cell);
-
+	foreach_ptr(const TableConstraint, key, table->definition->foreign_keys)
 		if (name_is_at_risk(key))
 			script_add(
 				script, DDL_PROPERTY, table,
 				"ALTER TABLE %s ADD CONSTRAINT %s CHECK (true)%s NOT VALID",
 				target, quote_identifier(key->name),
 				table->kind == RELKIND_PARTITIONED_TABLE ? "" : " NO INHERIT");
-	}
-	foreach(cell, table->definition->foreign_keys)
+	foreach_ptr(TableConstraint, key, table->definition->foreign_keys)
 	{
-		TableConstraint *key = lfirst(cell);
-
 		if (name_is_at_risk(key))
 			script_add(script, DDL_PROPERTY, table,
 					   "ALTER TABLE %s DROP CONSTRAINT %s", target,
@@ -379,18 +359,12 @@ write_foreign_keys(DdlScript *script, Table *table)
 static void
 write_table_constraints(DdlScript *script, Table *table)
 {
-	ListCell *cell;
-
-	foreach(cell, table->definition->constraints)
-	{
-		TableConstraint *constraint = lfirst(cell);
-
+	foreach_ptr(TableConstraint, constraint, table->definition->constraints)
 		if (!constraint->validated && is_declared_here(constraint))
 			script_add(script, DDL_CHECK, table, "ALTER TABLE %s ADD %s",
 					   table->definition->target,
 					   constraint_clause(constraint))
 				->constraint = constraint;
-	}
 	write_foreign_keys(script, table);
 }
 
@@ -398,12 +372,7 @@ write_table_constraints(DdlScript *script, Table *table)
 static void
 write_comments(DdlScript *script, List *constraints)
 {
-	ListCell *cell;
-
-	foreach(cell, constraints)
-	{
-		const TableConstraint *constraint = lfirst(cell);
-
+	foreach_ptr(const TableConstraint, constraint, constraints)
 		if (constraint->comment != NULL &&
 			(constraint->kind == CONSTRAINT_CHECK ||
 			 constraint->kind == CONSTRAINT_FOREIGN ||
@@ -413,20 +382,16 @@ write_comments(DdlScript *script, List *constraints)
 						   "CONSTRAINT %s ON %s",
 						   quote_identifier(constraint->name),
 						   constraint->table->definition->target);
-	}
 }
 
 void
 write_constraints(DdlScript *script)
 {
-	ListCell *cell;
-
-	foreach(cell, script->set->tables)
-		write_table_constraints(script, lfirst(cell));
-	foreach(cell, script->set->tables)
+	foreach_ptr(Table, table, script->set->tables)
+		write_table_constraints(script, table);
+	foreach_ptr(Table, table, script->set->tables)
 	{
-		const TableDefinition *definition =
-			((Table *) lfirst(cell))->definition;
+		const TableDefinition *definition = table->definition;
 
 		write_comments(script, definition->constraints);
 		write_comments(script, definition->foreign_keys);

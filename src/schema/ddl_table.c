@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "base/sql.h"
 #include "schema/catalog.h"
 #include "schema/ddl_script.h"
@@ -173,15 +174,13 @@ static char *
 table_elements(const Table *table)
 {
 	StringInfoData elements;
-	ListCell *cell;
 
 	initStringInfo(&elements);
-	foreach(cell, table->definition->columns)
-		append_column(&elements, table, lfirst(cell));
-	foreach(cell, table->definition->constraints)
+	foreach_ptr(const Column, column, table->definition->columns)
+		append_column(&elements, table, column);
+	foreach_ptr(const TableConstraint, constraint,
+				table->definition->constraints)
 	{
-		const TableConstraint *constraint = lfirst(cell);
-
 		if (constraint->kind == CONSTRAINT_CHECK &&
 			is_written_inline(constraint))
 		{
@@ -318,8 +317,8 @@ write_table(DdlScript *script, Table *table)
 				   definition->target,
 				   sql_for_copy(definition->partition_bound, NIL));
 	else if (table->inherits != NIL)
-		foreach(cell, definition->columns)
-			adjust_inherited(script, table, lfirst(cell));
+		foreach_ptr(const Column, column, definition->columns)
+			adjust_inherited(script, table, column);
 }
 
 static const char *
@@ -358,7 +357,6 @@ write_properties(DdlScript *script, Table *table)
 {
 	const TableDefinition *definition = table->definition;
 	char identity = definition->replica_identity;
-	ListCell *cell;
 
 	if (definition->of_type != NULL)
 		script_add(script, DDL_PROPERTY, table, "ALTER TABLE %s OF %s",
@@ -372,8 +370,8 @@ write_properties(DdlScript *script, Table *table)
 				   identity == REPLICA_IDENTITY_FULL ? "FULL" : "NOTHING");
 	script_comment(script, table, definition->comment, "TABLE %s",
 				   definition->target);
-	foreach(cell, definition->columns)
-		write_column_properties(script, table, lfirst(cell));
+	foreach_ptr(const Column, column, definition->columns)
+		write_column_properties(script, table, column);
 }
 
 static void
@@ -411,45 +409,34 @@ write_sequence_properties(DdlScript *script, Sequence *sequence)
 static void
 write_owners(DdlScript *script)
 {
-	ListCell *cell;
-
-	foreach(cell, script->set->tables)
-	{
-		Table *table = lfirst(cell);
-
+	foreach_ptr(Table, table, script->set->tables)
 		if (script_changes_owner(script, table->definition->owner))
 			script_add(script, DDL_OWNER, table, "ALTER TABLE %s OWNER TO %s",
 					   table->definition->target,
 					   quote_identifier(table->definition->owner));
-	}
-	foreach(cell, script->set->sequences)
-	{
-		Sequence *sequence = lfirst(cell);
-
+	foreach_ptr(Sequence, sequence, script->set->sequences)
 		if (sequence->table == NULL &&
 			script_changes_owner(script, sequence->owner))
 			script_add(script, DDL_OWNER, NULL,
 					   "ALTER SEQUENCE %s OWNER TO %s", sequence->target,
 					   quote_identifier(sequence->owner))
 				->sequence = sequence;
-	}
 }
 
 void
 write_tables(DdlScript *script)
 {
 	const TableSet *set = script->set;
-	ListCell *cell;
 
-	foreach(cell, set->sequences)
-		write_sequence(script, lfirst(cell));
-	foreach(cell, set->tables)
-		write_table(script, lfirst(cell));
+	foreach_ptr(Sequence, sequence, set->sequences)
+		write_sequence(script, sequence);
+	foreach_ptr(Table, table, set->tables)
+		write_table(script, table);
 	prerequisites_write_rest(script);
 
-	foreach(cell, set->tables)
-		write_properties(script, lfirst(cell));
-	foreach(cell, set->sequences)
-		write_sequence_properties(script, lfirst(cell));
+	foreach_ptr(Table, table, set->tables)
+		write_properties(script, table);
+	foreach_ptr(Sequence, sequence, set->sequences)
+		write_sequence_properties(script, sequence);
 	write_owners(script);
 }

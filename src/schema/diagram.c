@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "base/compat.h"
 #include "schema/diagram.h"
 
 const char *const diagram_format_words[] = {"mermaid", "dot", NULL};
@@ -113,10 +114,8 @@ diagram_write(const TableSet *set, DiagramFormat format)
 	appendStringInfoString(&out, language->opening);
 	foreach(cell, set->roots)
 		language->node(&out, lfirst(cell));
-	foreach(cell, set->roots)
+	foreach_ptr(const Table, table, set->roots)
 	{
-		const Table *table = lfirst(cell);
-
 		if (table->references_itself)
 			language->edge(&out, table, table);
 		foreach(parent, table->depends_on)

@@ -13,6 +13,7 @@
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 
+#include "base/compat.h"
 #include "schema/model.h"
 #include "schema/model_read.h"
 
@@ -35,11 +36,9 @@
 Column *
 model_column(const Table *table, const char *name)
 {
-	ListCell *cell;
-
-	foreach(cell, table->definition->columns)
-		if (strcmp(((Column *) lfirst(cell))->name, name) == 0)
-			return lfirst(cell);
+	foreach_ptr(Column, column, table->definition->columns)
+		if (strcmp(column->name, name) == 0)
+			return column;
 	return NULL;
 }
 
@@ -156,8 +155,8 @@ read_columns(TableSet *set, List *tables)
 		definition->columns =
 			lappend(definition->columns, make_column(row + 1));
 	}
-	foreach(cell, tables)
-		list_sort(tableset_find(set, lfirst_oid(cell))->definition->columns,
+	foreach_oid(relid, tables)
+		list_sort(tableset_find(set, relid)->definition->columns,
 				  compare_columns);
 }
 

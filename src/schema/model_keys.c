@@ -9,6 +9,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 
+#include "base/compat.h"
 #include "schema/model_read.h"
 #include "schema/sql_text.h"
 
@@ -33,11 +34,9 @@ parse_columns(const Table *table, const char *text)
 {
 	List *numbers = parse_numbers(text);
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach(cell, numbers)
-		columns =
-			lappend(columns, model_column_at(table, (int) lfirst_oid(cell)));
+	foreach_oid(number, numbers)
+		columns = lappend(columns, model_column_at(table, (int) number));
 	list_free(numbers);
 	return columns;
 }
@@ -330,13 +329,11 @@ compare_indexes(const ListCell *a, const ListCell *b)
 void
 model_read_keys(TableSet *set, List *tables)
 {
-	ListCell *cell;
-
 	read_indexes(set, tables, model_read_constraints(set, tables));
 	read_statistics(set, tables);
-	foreach(cell, set->tables)
+	foreach_ptr(Table, table, set->tables)
 	{
-		TableDefinition *definition = ((Table *) lfirst(cell))->definition;
+		TableDefinition *definition = table->definition;
 
 		list_sort(definition->constraints, compare_constraints);
 		list_sort(definition->foreign_keys, compare_constraints);

@@ -7,6 +7,7 @@
 #include "catalog/pg_class.h"
 #include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "schema/model_read.h"
 #include "schema/sequence_use.h"
 
@@ -41,10 +42,9 @@ static List *
 query_definitions(TableSet *set)
 {
 	List *oids = NIL;
-	ListCell *cell;
 
-	foreach(cell, set->sequences)
-		oids = lappend_oid(oids, ((Sequence *) lfirst(cell))->oid);
+	foreach_ptr(Sequence, sequence, set->sequences)
+		oids = lappend_oid(oids, sequence->oid);
 
 	/* clang-format off */
 	return catalog_query_of(set->connection, oids,
@@ -93,14 +93,13 @@ void
 model_read_sequences(TableSet *set, List *tables)
 {
 	HTAB *known = oid_map_create(0);
-	ListCell *cell;
 
 	set->sequences = NIL;
-	foreach(cell, sequence_uses_read(set->connection, tables))
+	foreach_ptr(SequenceUse, use, sequence_uses_read(set->connection, tables))
 	{
 		/* A domain's sequence is a prerequisite, like the domain itself. */
-		if (((SequenceUse *) lfirst(cell))->kind != USE_DOMAIN)
-			add_use(set, known, lfirst(cell));
+		if (use->kind != USE_DOMAIN)
+			add_use(set, known, use);
 	}
 	if (set->sequences != NIL)
 		read_definitions(set, known);

@@ -12,6 +12,7 @@
 
 #include "miscadmin.h"
 
+#include "base/compat.h"
 #include "schema/order.h"
 
 /* What the search knows of one table. */
@@ -97,14 +98,13 @@ close_component(CycleSearch *search, const Visit *first)
 	int start = list_length(search->open) - 1;
 	int level = 0;
 	ListCell *cell;
-	ListCell *parent;
 
 	while (list_nth(search->open, start) != first)
 		start--;
 	for_each_from(cell, search->open, start)
-		foreach(parent, ((Visit *) lfirst(cell))->table->depends_on)
-			if (visit_of(search, lfirst(parent))->component != 0)
-				level = Max(level, ((Table *) lfirst(parent))->level + 1);
+		foreach_ptr(Table, table, ((Visit *) lfirst(cell))->table->depends_on)
+			if (visit_of(search, table)->component != 0)
+				level = Max(level, table->level + 1);
 
 	search->components++;
 	for_each_from(cell, search->open, start)
@@ -158,13 +158,10 @@ renumber(List *roots, int components)
 {
 	int *numbers = palloc0((components + 1) * sizeof(int));
 	int cycles = 0;
-	ListCell *cell;
 
-	foreach(cell, roots)
+	foreach_ptr(Table, table, roots)
 	{
-		Table *table = lfirst(cell);
-
-		table->step = foreach_current_index(cell) + 1;
+		table->step = foreach_current_index(table) + 1;
 		if (table->cycle != 0 && numbers[table->cycle] == 0)
 			numbers[table->cycle] = ++cycles;
 		table->cycle = numbers[table->cycle];
@@ -183,14 +180,10 @@ order_parents_first(List *roots)
 							  palloc0(list_length(roots) * sizeof(Visit))};
 	ListCell *cell;
 
-	foreach(cell, roots)
-		((Table *) lfirst(cell))->step = foreach_current_index(cell);
-	foreach(cell, roots)
-	{
-		Table *table = lfirst(cell);
-
+	foreach_ptr(Table, table, roots)
+		table->step = foreach_current_index(table);
+	foreach_ptr(Table, table, roots)
 		table->depends_on = sort_distinct(table->depends_on);
-	}
 	foreach(cell, roots)
 		if (visit_of(&search, lfirst(cell))->found == 0)
 			search_from(&search, lfirst(cell));

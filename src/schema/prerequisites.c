@@ -24,6 +24,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 
+#include "base/compat.h"
 #include "schema/model_read.h"
 #include "schema/prerequisites.h"
 #include "schema/sql_text.h"
@@ -218,10 +219,8 @@ describe(Prerequisites *state, Prerequisite *object)
 static bool
 is_sequence_of_set(const Prerequisites *state, Oid oid)
 {
-	ListCell *cell;
-
-	foreach(cell, state->set ? state->set->sequences : NIL)
-		if (((Sequence *) lfirst(cell))->oid == oid)
+	foreach_ptr(Sequence, sequence, state->set ? state->set->sequences : NIL)
+		if (sequence->oid == oid)
 			return true;
 	return false;
 }
@@ -246,12 +245,11 @@ add_object(Prerequisites *state, Oid catalog, Oid oid)
 	Table *table = NULL;
 	bool late;
 	Prerequisite *object;
-	ListCell *cell;
 
 	check_stack_depth();
-	foreach(cell, known)
-		if (((Prerequisite *) lfirst(cell))->catalog == catalog)
-			return lfirst(cell);
+	foreach_ptr(Prerequisite, prerequisite, known)
+		if (prerequisite->catalog == catalog)
+			return prerequisite;
 	if (catalog == RelationRelationId && state->set != NULL)
 		table = tableset_find(state->set, oid);
 	late = table != NULL ||
@@ -333,11 +331,9 @@ write_object(DdlScript *script, Prerequisite *object)
 static void
 write_all(DdlScript *script, bool late)
 {
-	ListCell *cell;
-
-	foreach(cell, script->prerequisites->all)
-		if (((Prerequisite *) lfirst(cell))->late == late)
-			write_object(script, lfirst(cell));
+	foreach_ptr(Prerequisite, prerequisite, script->prerequisites->all)
+		if (prerequisite->late == late)
+			write_object(script, prerequisite);
 	set_bodies_unchecked(script, false);
 }
 
@@ -385,16 +381,10 @@ add_part(ObjectList *parts, Oid catalog, Oid oid, Oid table)
 static bool
 is_beyond_built_ins(const TableDefinition *definition)
 {
-	ListCell *cell;
-
-	foreach(cell, definition->columns)
-	{
-		const Column *column = lfirst(cell);
-
+	foreach_ptr(const Column, column, definition->columns)
 		if (column->type_oid >= FirstNormalObjectId ||
 			column->collation_oid >= FirstNormalObjectId || column->generated)
 			return true;
-	}
 	return definition->partition_key || definition->of_type ||
 		   definition->access_method;
 }
@@ -405,17 +395,15 @@ add_parts_of(ObjectList *parts, const Table *table)
 {
 	const TableDefinition *definition = table->definition;
 	bool special = is_beyond_built_ins(definition);
-	ListCell *cell;
 
 	if (special)
 		add_part(parts, RelationRelationId, table->oid, table->oid);
-	foreach(cell, definition->columns)
-		if (((Column *) lfirst(cell))->expression != NULL)
-			add_part(parts, AttrDefaultRelationId,
-					 ((Column *) lfirst(cell))->default_oid, table->oid);
-	foreach(cell, definition->constraints)
+	foreach_ptr(Column, column, definition->columns)
+		if (column->expression != NULL)
+			add_part(parts, AttrDefaultRelationId, column->default_oid,
+					 table->oid);
+	foreach_ptr(const TableConstraint, constraint, definition->constraints)
 	{
-		const TableConstraint *constraint = lfirst(cell);
 		bool early =
 			constraint->kind == CONSTRAINT_CHECK && constraint->validated;
 
@@ -423,18 +411,16 @@ add_parts_of(ObjectList *parts, const Table *table)
 			add_part(parts, ConstraintRelationId, constraint->oid,
 					 early ? table->oid : InvalidOid);
 	}
-	foreach(cell, definition->indexes)
+	foreach_ptr(const TableIndex, index, definition->indexes)
 	{
-		const TableIndex *index = lfirst(cell);
 		const TableConstraint *key = index->constraint;
 
 		if (special || index->definition ||
 			(key && (key->expression || key->temporal)))
 			add_part(parts, RelationRelationId, index->oid, InvalidOid);
 	}
-	foreach(cell, definition->statistics)
-		add_part(parts, StatisticExtRelationId,
-				 ((Statistics *) lfirst(cell))->oid, InvalidOid);
+	foreach_ptr(Statistics, statistics, definition->statistics)
+		add_part(parts, StatisticExtRelationId, statistics->oid, InvalidOid);
 }
 
 /* Rows of catalog, OID, and the table if its CREATE TABLE has the need. */
@@ -442,10 +428,9 @@ static List *
 query_table_needs(const DdlScript *script)
 {
 	ObjectList parts = {NIL, NIL, NIL};
-	ListCell *cell;
 
-	foreach(cell, script->set->tables)
-		add_parts_of(&parts, lfirst(cell));
+	foreach_ptr(const Table, table, script->set->tables)
+		add_parts_of(&parts, table);
 	if (parts.oids == NIL)
 		return NIL;
 	return catalog_query(
@@ -486,12 +471,9 @@ void
 prerequisites_prepare_columns(DdlScript *script, List *columns)
 {
 	Prerequisites *state = begin_preparing(script);
-	ListCell *cell;
 
-	foreach(cell, columns)
+	foreach_ptr(const Column, column, columns)
 	{
-		const Column *column = lfirst(cell);
-
 		(void) add_object(state, TypeRelationId, column->type_oid);
 		(void) add_object(state, CollationRelationId, column->collation_oid);
 	}
@@ -502,13 +484,12 @@ prerequisites_prepare_columns(DdlScript *script, List *columns)
 void
 prerequisites_write_for(DdlScript *script, const Table *table)
 {
-	ListCell *cell;
-
 	if (script->prerequisites == NULL)
 		return;
-	foreach(cell,
-			(List *) oid_map_get(script->prerequisites->by_table, table->oid))
-		write_object(script, lfirst(cell));
+	foreach_ptr(
+		Prerequisite, object,
+		(List *) oid_map_get(script->prerequisites->by_table, table->oid))
+		write_object(script, object);
 }
 
 /* Write the remaining late objects, once all tables exist. */

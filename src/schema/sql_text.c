@@ -11,6 +11,7 @@
 #include "nodes/value.h"
 #include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "schema/model.h"
 #include "schema/sql_text.h"
@@ -67,16 +68,11 @@ copied_name(const char *text, List *sequences)
 	List *name = text_as_qualified_name(text);
 	const char *schema =
 		list_length(name) == 2 ? strVal(linitial(name)) : "pg_temp";
-	ListCell *cell;
 
-	foreach(cell, sequences)
-	{
-		const Sequence *sequence = lfirst(cell);
-
+	foreach_ptr(const Sequence, sequence, sequences)
 		if (name != NIL && strcmp(sequence->schema, schema) == 0 &&
 			strcmp(sequence->name, strVal(llast(name))) == 0)
 			return sequence->target;
-	}
 	return text;
 }
 

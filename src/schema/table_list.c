@@ -16,6 +16,7 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "schema/catalog.h"
 #include "schema/table_list.h"
@@ -122,12 +123,9 @@ look_up(Connection *connection, List *names)
 {
 	List *schemas = NIL;
 	List *tables = NIL;
-	ListCell *cell;
 
-	foreach(cell, names)
+	foreach_ptr(List, name, names)
 	{
-		List *name = lfirst(cell);
-
 		schemas = lappend(schemas, schema_of(connection, name));
 		tables = lappend(tables, strVal(llast(name)));
 	}
@@ -193,10 +191,8 @@ table_list_resolve(Connection *connection, const char *text,
 	List *oids = NIL;
 	ListCell *cell;
 
-	foreach(cell, parse_qualified_names(text, argument))
+	foreach_ptr(List, name, parse_qualified_names(text, argument))
 	{
-		List *name = lfirst(cell);
-
 		if (IsA(llast(name), A_Star))
 			patterns = list_append_unique(patterns, name);
 		else

@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "base/sql.h"
 #include "connect/taken_over.h"
 #include "schema/catalog.h"
@@ -36,12 +37,8 @@ whole_trees(Walker *walker, List *vertices)
 static List *
 choose(List *chosen, List *vertices, InclusionReason reason)
 {
-	ListCell *cell;
-
-	foreach(cell, vertices)
+	foreach_ptr(Table, table, vertices)
 	{
-		Table *table = lfirst(cell);
-
 		if (reason == REASON_EXTRA)
 			table->extra = true;
 		if (table->reason == REASON_ABSENT)
@@ -133,11 +130,10 @@ static List *
 oids_without_name(List *tables)
 {
 	List *oids = NIL;
-	ListCell *cell;
 
-	foreach(cell, tables)
-		if (((Table *) lfirst(cell))->name == NULL)
-			oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
+	foreach_ptr(Table, table, tables)
+		if (table->name == NULL)
+			oids = lappend_oid(oids, table->oid);
 	return oids;
 }
 
@@ -162,11 +158,10 @@ static List *
 only_chosen(List *vertices)
 {
 	List *tables = NIL;
-	ListCell *cell;
 
-	foreach(cell, vertices)
-		if (((Table *) lfirst(cell))->reason != REASON_ABSENT)
-			tables = lappend(tables, lfirst(cell));
+	foreach_ptr(Table, table, vertices)
+		if (table->reason != REASON_ABSENT)
+			tables = lappend(tables, table);
 	return tables;
 }
 
@@ -177,19 +172,14 @@ only_chosen(List *vertices)
 static List *
 without_chunks(Connection *connection, List *chosen)
 {
-	ListCell *cell;
-	ListCell *heir;
-
-	foreach(cell, chosen)
+	foreach_ptr(Vertex, vertex, chosen)
 	{
-		Vertex *vertex = lfirst(cell);
-
 		if (vertex->table.kind != RELKIND_RELATION ||
 			vertex->links[LINK_HEIRS] == NIL ||
 			!connection_table_is_taken_over(connection, vertex->table.oid))
 			continue;
-		foreach(heir, vertex->links[LINK_HEIRS])
-			((Table *) lfirst(heir))->reason = REASON_ABSENT;
+		foreach_ptr(Table, table, vertex->links[LINK_HEIRS])
+			table->reason = REASON_ABSENT;
 		vertex->links[LINK_HEIRS] = NIL;
 		vertex->table.has_chunks = true;
 	}
@@ -200,44 +190,29 @@ without_chunks(Connection *connection, List *chosen)
 static void
 form_trees(TableSet *set, Walker *walker, List *chosen)
 {
-	ListCell *cell;
-	ListCell *member;
-
-	foreach(cell, chosen)
+	foreach_ptr(Table, table, chosen)
 	{
-		Table *table = lfirst(cell);
-
 		table->inherits =
 			only_chosen(((Vertex *) table)->links[LINK_INHERITS]);
-		foreach(member, table->inherits)
-		{
-			Table *parent = lfirst(member);
-
+		foreach_ptr(Table, parent, table->inherits)
 			parent->heirs = lappend(parent->heirs, table);
-		}
 		if (table->inherits != NIL)
 			continue;
 
 		set->roots = lappend(set->roots, table);
 		table->members = list_make1(table);
-		foreach(member,
-				((Vertex *) table)->links[LINK_HEIRS] == NIL ?
-					table->members :
-					walk_links(walker, table->members, ALONG(LINK_HEIRS)))
+		foreach_ptr(Vertex, vertex,
+					((Vertex *) table)->links[LINK_HEIRS] == NIL ?
+						table->members :
+						walk_links(walker, table->members, ALONG(LINK_HEIRS)))
 		{
-			Vertex *vertex = lfirst(member);
-
 			vertex->roots = lappend(vertex->roots, table);
 			vertex->table.root = table;
 		}
 	}
-	foreach(cell, chosen)
-	{
-		Table *table = lfirst(cell);
-
+	foreach_ptr(Table, table, chosen)
 		if (table->root != table)
 			table->root->members = lappend(table->root->members, table);
-	}
 }
 
 static void
@@ -252,18 +227,12 @@ add_edges(Table *root, const Vertex *referenced)
 static void
 form_edges(List *chosen)
 {
-	ListCell *cell;
-	ListCell *root;
 	ListCell *referenced;
 
-	foreach(cell, chosen)
-	{
-		const Vertex *vertex = lfirst(cell);
-
-		foreach(root, vertex->roots)
+	foreach_ptr(const Vertex, vertex, chosen)
+		foreach_ptr(Table, root, vertex->roots)
 			foreach(referenced, vertex->links[LINK_REFERENCES])
-				add_edges(lfirst(root), lfirst(referenced));
-	}
+				add_edges(root, lfirst(referenced));
 }
 
 static TableSet *
@@ -274,7 +243,6 @@ build_set(Connection *connection, List *named, List *extra, Follow follow,
 	Walker *walker = walker_create(connection, follow == FOLLOW_CHILDREN,
 								   list_length(named));
 	List *chosen = choose_tables(walker, named, extra, follow);
-	ListCell *cell;
 
 	set->connection = connection;
 	set->by_oid = walker->vertices;
@@ -285,9 +253,8 @@ build_set(Connection *connection, List *named, List *extra, Follow follow,
 	form_edges(chosen);
 	order_parents_first(set->roots);
 
-	foreach(cell, set->roots)
-		set->tables =
-			list_concat(set->tables, ((Table *) lfirst(cell))->members);
+	foreach_ptr(Table, table, set->roots)
+		set->tables = list_concat(set->tables, table->members);
 	return set;
 }
 
@@ -337,10 +304,9 @@ tableset_read_locked(Connection *remote, const char *tables, const char *extra,
 	{
 		TableSet *set = tableset_read(remote, tables, extra, follow);
 		StringInfo needed = makeStringInfo();
-		ListCell *cell;
 
-		foreach(cell, set->roots)
-			append_item(needed, "%s", ((Table *) lfirst(cell))->qualified);
+		foreach_ptr(Table, table, set->roots)
+			append_item(needed, "%s", table->qualified);
 		if (set->roots == NIL || strcmp(needed->data, locked) == 0)
 			return set;
 		connection_restart(remote);
@@ -364,9 +330,8 @@ List *
 table_oids(List *tables)
 {
 	List *oids = NIL;
-	ListCell *cell;
 
-	foreach(cell, tables)
-		oids = lappend_oid(oids, ((Table *) lfirst(cell))->oid);
+	foreach_ptr(Table, table, tables)
+		oids = lappend_oid(oids, table->oid);
 	return oids;
 }

@@ -21,6 +21,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/compat.h"
 #include "schema/catalog.h"
 #include "schema/ddl.h"
 #include "schema/ddl_script.h"
@@ -193,20 +194,16 @@ name_table(NamingState *namer, Table *table)
 static void
 name_parts(NamingState *namer, const TableDefinition *definition)
 {
-	ListCell *cell;
-
-	foreach(cell, definition->indexes)
+	foreach_ptr(TableIndex, index, definition->indexes)
 	{
-		TableIndex *index = lfirst(cell);
 		const char *schema = definition->target_schema;
 
 		index->target_name =
 			choose_name(namer, NAME_RELATION, schema, index->name);
 		index->target = quote_name(schema, index->target_name);
 	}
-	foreach(cell, definition->statistics)
+	foreach_ptr(Statistics, statistics, definition->statistics)
 	{
-		Statistics *statistics = lfirst(cell);
 		const char *schema = target_schema_of(namer, statistics->schema);
 
 		statistics->target =
@@ -245,14 +242,13 @@ ddl_name_targets(TableSet *set, const char *target_schema)
 						 hash_create("pg_starload target names", 256, &control,
 									 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT),
 						 oid_map_create(0)};
-	ListCell *cell;
 
-	foreach(cell, set->tables)
-		name_table(&namer, lfirst(cell));
-	foreach(cell, set->sequences)
-		name_sequence(&namer, lfirst(cell));
-	foreach(cell, set->tables)
-		name_parts(&namer, ((Table *) lfirst(cell))->definition);
+	foreach_ptr(Table, table, set->tables)
+		name_table(&namer, table);
+	foreach_ptr(Sequence, sequence, set->sequences)
+		name_sequence(&namer, sequence);
+	foreach_ptr(Table, table, set->tables)
+		name_parts(&namer, table->definition);
 
 	hash_destroy(namer.claims);
 	connection_end_catalog(level);

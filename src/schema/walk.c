@@ -10,6 +10,7 @@
 
 #include "miscadmin.h"
 
+#include "base/compat.h"
 #include "schema/catalog.h"
 #include "schema/walk.h"
 
@@ -57,10 +58,9 @@ List *
 walker_vertices(Walker *walker, List *oids)
 {
 	List *vertices = NIL;
-	ListCell *cell;
 
-	foreach(cell, oids)
-		vertices = lappend(vertices, vertex_of(walker, lfirst_oid(cell)));
+	foreach_oid(oid, oids)
+		vertices = lappend(vertices, vertex_of(walker, oid));
 	return vertices;
 }
 
@@ -106,7 +106,6 @@ static void
 load_frontier(Walker *walker, List *frontier)
 {
 	List *oids = NIL;
-	ListCell *cell;
 
 	if (walker->loaded_all)
 		return;
@@ -120,10 +119,8 @@ load_frontier(Walker *walker, List *frontier)
 		return;
 	}
 
-	foreach(cell, frontier)
+	foreach_ptr(Vertex, vertex, frontier)
 	{
-		Vertex *vertex = lfirst(cell);
-
 		if (vertex->loaded_in == 0)
 		{
 			vertex->loaded_in = walker->rounds;
@@ -144,12 +141,8 @@ load_frontier(Walker *walker, List *frontier)
 static List *
 add_unvisited(Walker *walker, List *frontier, List *vertices)
 {
-	ListCell *cell;
-
-	foreach(cell, vertices)
+	foreach_ptr(Vertex, vertex, vertices)
 	{
-		Vertex *vertex = lfirst(cell);
-
 		if (vertex->visit != walker->visit)
 		{
 			vertex->visit = walker->visit;
@@ -171,14 +164,11 @@ walk_links(Walker *walker, List *from, int along)
 	while (frontier != NIL)
 	{
 		List *next = NIL;
-		ListCell *cell;
 
 		CHECK_FOR_INTERRUPTS();
 		load_frontier(walker, frontier);
-		foreach(cell, frontier)
+		foreach_ptr(const Vertex, vertex, frontier)
 		{
-			const Vertex *vertex = lfirst(cell);
-
 			for (int link = 0; link < LINK_KINDS; link++)
 				if (along & ALONG(link))
 					next = add_unvisited(walker, next, vertex->links[link]);

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "sequence/key_columns.h"
 #include "sequence/surrogate.h"
 
@@ -38,17 +39,11 @@ descends_from(Oid relid, Oid ancestor)
 static bool
 is_covered(List *keys, Oid relid, const char *name, Oid sequence)
 {
-	ListCell *cell;
-
-	foreach(cell, keys)
-	{
-		const KeyColumn *key = lfirst(cell);
-
+	foreach_ptr(const KeyColumn, key, keys)
 		if (key->sequence == sequence && key->readable &&
 			get_attnum(key->relid, name) == key->column &&
 			(key->relid == relid || descends_from(relid, key->relid)))
 			return true;
-	}
 	return false;
 }
 
@@ -68,15 +63,9 @@ make_key(Oid relid, AttrNumber column, Oid sequence, bool readable)
 static Oid
 owned_sequence(List *owners, Oid relid, AttrNumber column)
 {
-	ListCell *cell;
-
-	foreach(cell, owners)
-	{
-		const SequenceUse *use = lfirst(cell);
-
+	foreach_ptr(const SequenceUse, use, owners)
 		if (use->relid == relid && use->column == column)
 			return use->sequence;
-	}
 	return InvalidOid;
 }
 
@@ -110,14 +99,13 @@ key_columns_of_table(Oid relid)
 	List *members = find_all_inheritors(relid, NoLock, NULL);
 	List *owners = NIL;
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, sequence_uses_of_tables(members))
-		if (((SequenceUse *) lfirst(cell))->kind == USE_OWNER)
-			owners = lappend(owners, lfirst(cell));
-	foreach(cell, members)
+	foreach_ptr(SequenceUse, use, sequence_uses_of_tables(members))
+		if (use->kind == USE_OWNER)
+			owners = lappend(owners, use);
+	foreach_oid(member, members)
 	{
-		Relation table = try_relation_open(lfirst_oid(cell), AccessShareLock);
+		Relation table = try_relation_open(member, AccessShareLock);
 
 		if (table == NULL)
 			continue;
@@ -168,9 +156,8 @@ List *
 key_columns_of_sequence(Oid sequence)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, sequence_uses_of(sequence))
-		keys = add_use(keys, lfirst(cell));
+	foreach_ptr(const SequenceUse, use, sequence_uses_of(sequence))
+		keys = add_use(keys, use);
 	return keys;
 }

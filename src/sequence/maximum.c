@@ -77,11 +77,9 @@ orders_by(Relation index, AttrNumber column, int after)
 static Relation
 open_ordering_index(Relation table, AttrNumber column, int after)
 {
-	ListCell *cell;
-
-	foreach(cell, RelationGetIndexList(table))
+	foreach_oid(index_oid, RelationGetIndexList(table))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(index_oid, AccessShareLock);
 
 		if (orders_by(index, column, after))
 			return index;

@@ -24,20 +24,15 @@ pass_keys_in_use(Oid sequence)
 	int64 increment;
 	int64 limit;
 	int64 last;
-	ListCell *cell;
 
 	sequence_range(sequence, &increment, &limit);
-	foreach(cell, key_columns_of_sequence(sequence))
-	{
-		const KeyColumn *key = lfirst(cell);
-
+	foreach_ptr(const KeyColumn, key, key_columns_of_sequence(sequence))
 		if (increment > 0 && key->readable &&
 			column_maximum(key->relid,
 						   get_attname(key->relid, key->column, false),
 						   &last) &&
 			last <= limit)
 			sequence_advance_to(sequence, last);
-	}
 }
 
 void
@@ -53,10 +48,8 @@ sequence_set_position(Oid sequence, const SequencePosition *position)
 static bool
 is_used_only_by(Oid sequence, List *relids)
 {
-	ListCell *cell;
-
-	foreach(cell, sequence_uses_of(sequence))
-		if (!list_member_oid(relids, ((SequenceUse *) lfirst(cell))->relid))
+	foreach_ptr(SequenceUse, use, sequence_uses_of(sequence))
+		if (!list_member_oid(relids, use->relid))
 			return false;
 	return true;
 }

@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "base/compat.h"
 #include "base/types.h"
 #include "source/cast.h"
 
@@ -27,7 +28,6 @@ column_refuses_null(Form_pg_attribute column)
 {
 	DomainConstraintRef *domain;
 	ExprContext *context;
-	ListCell *cell;
 
 	if (column->attnotnull || get_typtype(column->atttypid) != TYPTYPE_DOMAIN)
 		return column->attnotnull;
@@ -37,14 +37,10 @@ column_refuses_null(Form_pg_attribute column)
 							true);
 	context = CreateStandaloneExprContext();
 	context->domainValue_isNull = true;
-	foreach(cell, domain->constraints)
-	{
-		DomainConstraintState *constraint = lfirst(cell);
-
+	foreach_ptr(DomainConstraintState, constraint, domain->constraints)
 		if (constraint->constrainttype == DOM_CONSTRAINT_NOTNULL ||
 			!ExecCheck(constraint->check_exprstate, context))
 			return true;
-	}
 	return false;
 }
 

@@ -23,6 +23,7 @@
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/settings.h"
 #include "source/source.h"
@@ -151,10 +152,8 @@ source_plan(const RowSource *source)
 void
 source_check_snapshot(const RowSource *source, Snapshot snapshot)
 {
-	ListCell *cell;
-
-	foreach(cell, source_plan(source)->relationOids)
-		require_not_rewritten(lfirst_oid(cell), snapshot);
+	foreach_oid(relid, source_plan(source)->relationOids)
+		require_not_rewritten(relid, snapshot);
 }
 
 /*

@@ -12,6 +12,7 @@
 #include "catalog/pg_inherits.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "schema/catalog.h"
 #include "schema/order.h"
@@ -30,14 +31,13 @@ static LoadNode *
 make_node(StarLoad *load, HTAB *by_member)
 {
 	LoadNode *node = palloc0(sizeof(LoadNode));
-	ListCell *cell;
 
 	node->load = load;
 	node->table.qualified = relation_name(load->spec->target);
 	node->members =
 		find_all_inheritors(load->spec->target, AccessShareLock, NULL);
-	foreach(cell, node->members)
-		oid_map_put(by_member, lfirst_oid(cell), node);
+	foreach_oid(member, node->members)
+		oid_map_put(by_member, member, node);
 	return node;
 }
 
@@ -54,18 +54,16 @@ static void
 find_parents(LoadNode *node, HTAB *by_member)
 {
 	List *parents;
-	ListCell *cell;
 	ListCell *key;
 
 	node->load->lookup_tables = load_lookup_tables(node->load->spec);
-	foreach(cell, node->load->lookup_tables)
-		node->looked_up =
-			add_parent(node->looked_up, node, by_member, lfirst_oid(cell));
+	foreach_oid(relid, node->load->lookup_tables)
+		node->looked_up = add_parent(node->looked_up, node, by_member, relid);
 
 	parents = list_copy(node->looked_up);
-	foreach(cell, node->members)
+	foreach_oid(oid, node->members)
 	{
-		Relation member = relation_open(lfirst_oid(cell), NoLock);
+		Relation member = relation_open(oid, NoLock);
 
 		foreach(key, RelationGetFKeyList(member))
 			parents =
@@ -121,15 +119,12 @@ postpone_one_lookup(LoadNode *node)
 static void
 refuse_cycle(const LoadNode *node)
 {
-	ListCell *cell;
-
-	foreach(cell, node->table.depends_on)
-		if (((Table *) lfirst(cell))->cycle == node->table.cycle)
+	foreach_ptr(Table, table, node->table.depends_on)
+		if (table->cycle == node->table.cycle)
 			ereport(
 				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("the lookups of %s and %s form a cycle",
-					   node->table.qualified,
-					   ((Table *) lfirst(cell))->qualified),
+					   node->table.qualified, table->qualified),
 				errdetail(
 					"None of its tables can be loaded first and be completed afterwards."),
 				errhint(
@@ -161,7 +156,6 @@ static bool
 open_cycles(List *nodes)
 {
 	Bitmapset *opened = NULL;
-	ListCell *cell;
 
 	for (Remedy remedy = KEEP_NAME_ORDER; remedy <= REFUSE; remedy++)
 	{
@@ -169,9 +163,8 @@ open_cycles(List *nodes)
 		 */
 		Bitmapset *earlier = bms_copy(opened);
 
-		foreach(cell, nodes)
+		foreach_ptr(LoadNode, node, nodes)
 		{
-			LoadNode *node = lfirst(cell);
 			int cycle = node->table.cycle;
 
 			if (cycle != 0 &&
@@ -194,19 +187,18 @@ star_order(List *loads)
 	HTAB *by_member = oid_map_create(list_length(loads));
 	List *nodes = NIL;
 	List *ordered = NIL;
-	ListCell *cell;
 
-	foreach(cell, loads)
-		nodes = lappend(nodes, make_node(lfirst(cell), by_member));
-	foreach(cell, nodes)
-		find_parents(lfirst(cell), by_member);
+	foreach_ptr(StarLoad, load, loads)
+		nodes = lappend(nodes, make_node(load, by_member));
+	foreach_ptr(LoadNode, node, nodes)
+		find_parents(node, by_member);
 	do
 	{
 		sort_tables_by_name(nodes);
 		order_parents_first(nodes);
 	} while (open_cycles(nodes));
 
-	foreach(cell, nodes)
-		ordered = lappend(ordered, ((LoadNode *) lfirst(cell))->load);
+	foreach_ptr(LoadNode, node, nodes)
+		ordered = lappend(ordered, node->load);
 	return ordered;
 }

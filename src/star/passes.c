@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "base/json.h"
 #include "base/names.h"
 #include "load/business_key.h"
@@ -75,23 +76,17 @@ columns_looked_up_in(const StarLoad *load, Relation target, List *parents)
 {
 	List *keys = foreign_keys_of(load->spec->target);
 	Bitmapset *columns = NULL;
-	ListCell *cell;
 
-	foreach(cell, keys)
+	foreach_ptr(const ForeignKey, key, keys)
 	{
-		const ForeignKey *key = lfirst(cell);
-
 		for (int i = 0; i < key->ncolumns; i++)
 			if (list_member_oid(parents, key->parent))
 				columns = bms_add_member(columns, key->child_columns[i]);
 	}
-	foreach(cell, lookup_requests_parse(load->spec, target, keys))
-	{
-		const LookupRequest *request = lfirst(cell);
-
+	foreach_ptr(const LookupRequest, request,
+				lookup_requests_parse(load->spec, target, keys))
 		if (list_member_oid(parents, request->dimension))
 			columns = bms_add_member(columns, request->column);
-	}
 	return bms_del_members(columns, load->constant_columns);
 }
 
@@ -163,17 +158,12 @@ first_lookups(const StarLoad *load, Relation target)
 	JsonbParseState *state = NULL;
 	JsonbValue null = {.type = jbvNull};
 	int column = -1;
-	ListCell *cell;
 
 	pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
-	foreach(cell, given ? json_members(&given->root) : NIL)
-	{
-		JsonMember *member = lfirst(cell);
-
+	foreach_ptr(JsonMember, member, given ? json_members(&given->root) : NIL)
 		if (!bms_is_member(require_json_column(desc, member->name, name),
 						   postponed))
 			push_member(&state, member->name, &member->value);
-	}
 	while ((column = bms_next_member(postponed, column)) >= 0)
 		push_member(&state,
 					quote_identifier(
@@ -241,11 +231,9 @@ run_pass(StarLoad *load, Snapshot snapshot, const StarHooks *hooks)
 void
 star_run(List *loads, Snapshot snapshot, const StarHooks *hooks)
 {
-	ListCell *cell;
-
-	foreach(cell, loads)
-		run_pass(lfirst(cell), snapshot, hooks);
-	foreach(cell, loads)
-		if (((StarLoad *) lfirst(cell))->postponed_columns != NULL)
-			run_pass(lfirst(cell), snapshot, hooks);
+	foreach_ptr(StarLoad, load, loads)
+		run_pass(load, snapshot, hooks);
+	foreach_ptr(StarLoad, load, loads)
+		if (load->postponed_columns != NULL)
+			run_pass(load, snapshot, hooks);
 }

@@ -9,6 +9,7 @@
 
 #include "utils/builtins.h"
 
+#include "base/compat.h"
 #include "base/sql.h"
 #include "fkey/key_check.h"
 #include "fkey/key_match.h"
@@ -47,11 +48,9 @@ List *
 links_make(const Connection *source, List *constraints)
 {
 	List *links = NIL;
-	ListCell *cell;
 
-	foreach(cell, constraints)
+	foreach_ptr(const TableConstraint, constraint, constraints)
 	{
-		const TableConstraint *constraint = lfirst(cell);
 		bool local = source->remote == NULL;
 		ForeignKey *key =
 			local ? foreign_key_read(constraint->oid) : remote_key(constraint);
@@ -76,8 +75,8 @@ links_read_matches(Connection *source, List *links)
 	ListCell *cell;
 	ListCell *match;
 
-	foreach(cell, links)
-		keys = lappend(keys, ((Link *) lfirst(cell))->key);
+	foreach_ptr(Link, link, links)
+		keys = lappend(keys, link->key);
 	forboth(cell, links, match, key_match_conditions(source, keys))
 		((Link *) lfirst(cell))->match = lfirst(match);
 }
@@ -106,11 +105,9 @@ List *
 links_group(List *links)
 {
 	List *groups = NIL;
-	ListCell *cell;
 
-	foreach(cell, links)
+	foreach_ptr(Link, link, links)
 	{
-		Link *link = lfirst(cell);
 		List *last = groups ? llast(groups) : NIL;
 		const Link *first = last ? linitial(last) : NULL;
 
@@ -165,24 +162,21 @@ group_query(List *group, const char *table, const char *condition)
 	StringInfo sql = makeStringInfo();
 	StringInfo names = makeStringInfo();
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach(cell, group)
-		columns =
-			list_concat_unique_ptr(columns, ((Link *) lfirst(cell))->columns);
-	foreach(cell, columns)
-		append_item(names, "%s",
-					quote_identifier(((Column *) lfirst(cell))->name));
+	foreach_ptr(Link, link, group)
+		columns = list_concat_unique_ptr(columns, link->columns);
+	foreach_ptr(Column, column, columns)
+		append_item(names, "%s", quote_identifier(column->name));
 	appendStringInfo(
 		sql, "WITH keys AS MATERIALIZED (SELECT %s FROM %s AS %s WHERE %s) ",
 		names->data, table, link_from_alias(linitial(group)), condition);
 
-	foreach(cell, group)
+	foreach_ptr(const Link, link, group)
 	{
-		int number = foreach_current_index(cell);
+		int number = foreach_current_index(link);
 
 		appendStringInfo(sql, "%s%s", number > 0 ? " UNION ALL " : "",
-						 link_query(lfirst(cell), number, "keys", "true"));
+						 link_query(link, number, "keys", "true"));
 	}
 	return sql->data;
 }

@@ -16,6 +16,7 @@
 #include "catalog/pg_class.h"
 #include "utils/hsearch.h"
 
+#include "base/compat.h"
 #include "base/progress.h"
 #include "base/settings.h"
 #include "batch/batch.h"
@@ -156,7 +157,6 @@ static void
 follow_links(Walk *walk, const TableState *state, RowSet *rows)
 {
 	ListCell *group;
-	ListCell *link;
 
 	walk->progress->label = state->subset->table->qualified;
 	foreach(group, state->groups[walk->direction])
@@ -164,10 +164,9 @@ follow_links(Walk *walk, const TableState *state, RowSet *rows)
 		walk->group = lfirst(group);
 		list_free(walk->destinations);
 		walk->destinations = NIL;
-		foreach(link, walk->group)
+		foreach_ptr(Link, link, walk->group)
 			walk->destinations =
-				lappend(walk->destinations,
-						state_of(walk, ((Link *) lfirst(link))->to));
+				lappend(walk->destinations, state_of(walk, link->to));
 
 		follow_group(walk, rows);
 		progress_advance(walk->progress, 0);
@@ -216,15 +215,14 @@ static void
 add_table(Walk *walk, SubsetTable *subset)
 {
 	TableState *state = palloc0(sizeof(TableState));
-	ListCell *cell;
 
 	state->subset = subset;
 	state->whole = subset->table->root->extra;
 	walk->states = lappend(walk->states, state);
-	foreach(cell, subset->members)
+	foreach_ptr(Table, table, subset->members)
 	{
-		MemberEntry *entry = hash_search(
-			walk->by_member, &((Table *) lfirst(cell))->oid, HASH_ENTER, NULL);
+		MemberEntry *entry =
+			hash_search(walk->by_member, &table->oid, HASH_ENTER, NULL);
 
 		entry->state = state;
 	}
@@ -235,13 +233,11 @@ static void
 track_rows(const Walk *walk, SubsetTable *subset)
 {
 	bool local = walk->spec->source->remote == NULL;
-	ListCell *cell;
 
 	if (subset->rows != NULL)
 		return;
-	foreach(cell, subset->members)
+	foreach_ptr(const Table, member, subset->members)
 	{
-		const Table *member = lfirst(cell);
 		bool foreign = member->kind == RELKIND_FOREIGN_TABLE;
 
 		if (foreign ||
@@ -265,13 +261,11 @@ static void
 add_links(Walk *walk)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach(cell, walk->spec->tables)
-		keys = list_concat(keys, ((SubsetTable *) lfirst(cell))->foreign_keys);
-	foreach(cell, links_make(walk->spec->source, keys))
+	foreach_ptr(SubsetTable, table, walk->spec->tables)
+		keys = list_concat(keys, table->foreign_keys);
+	foreach_ptr(Link, link, links_make(walk->spec->source, keys))
 	{
-		Link *link = lfirst(cell);
 		TableState *from = state_of(walk, link->from);
 		TableState *to = state_of(walk, link->to);
 
@@ -285,10 +279,8 @@ add_links(Walk *walk)
 		if (!from->whole)
 			track_rows(walk, from->subset);
 	}
-	foreach(cell, walk->states)
+	foreach_ptr(TableState, state, walk->states)
 	{
-		TableState *state = lfirst(cell);
-
 		state->groups[DOWN] = links_group(state->links[DOWN]);
 		state->groups[UP] = links_group(state->links[UP]);
 	}
@@ -353,25 +345,24 @@ subset_choose(const SubsetSpec *spec)
 					   .entrysize = sizeof(MemberEntry),
 					   .hcxt = CurrentMemoryContext};
 	Walk walk = {.spec = spec, .direction = DOWN};
-	ListCell *cell;
 
 	walk.by_member = hash_create("pg_starload subset tables", 64, &control,
 								 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	foreach(cell, spec->tables)
-		add_table(&walk, lfirst(cell));
+	foreach_ptr(SubsetTable, subset, spec->tables)
+		add_table(&walk, subset);
 	add_links(&walk);
 
 	walk.progress =
 		progress_begin_phase(InvalidOid, "copy_tables", "choosing rows", 0);
-	foreach(cell, walk.states)
-		apply_filter(&walk, lfirst(cell));
+	foreach_ptr(TableState, state, walk.states)
+		apply_filter(&walk, state);
 	favor_tid_scans(spec->source);
 	walk_to_the_end(&walk);
 
 	walk.direction = UP;
-	foreach(cell, walk.states)
-		if (((TableState *) lfirst(cell))->whole)
-			follow_whole_table(&walk, lfirst(cell));
+	foreach_ptr(TableState, state, walk.states)
+		if (state->whole)
+			follow_whole_table(&walk, state);
 	walk_to_the_end(&walk);
 	progress_end(walk.progress);
 }

@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/plain_heap.h"
 #include "base/settings.h"
@@ -68,7 +69,6 @@ static bool
 table_allows_bulk(Relation table, Oid target, List **keys)
 {
 	List *expressions = insert_expressions(table);
-	ListCell *cell;
 
 	/* Whether rows reach a half-detached partition depends on the snapshot. */
 	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE ?
@@ -77,9 +77,8 @@ table_allows_bulk(Relation table, Oid target, List **keys)
 			!table_is_plain_heap(table))
 		return false;
 
-	foreach(cell, RelationGetIndexList(table))
-		expressions =
-			list_concat(expressions, index_expressions(lfirst_oid(cell)));
+	foreach_oid(index_oid, RelationGetIndexList(table))
+		expressions = list_concat(expressions, index_expressions(index_oid));
 	return user_code_in(expressions) != USER_CODE_VOLATILE &&
 		   triggers_only_check_keys(table, target, keys);
 }
@@ -142,19 +141,18 @@ leaves_to_index_later(const BulkPolicy *policy, int64 rows)
 {
 	List *empty = NIL;
 	List *created = NIL;
-	ListCell *cell;
 
 	if (rows < MIN_ROWS_TO_DEFER || IsInParallelMode())
 		return NIL;
-	foreach(cell, policy->leaves)
+	foreach_oid(leaf, policy->leaves)
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
+		Relation table = table_open(leaf, NoLock);
 
 		if (RelationGetNumberOfBlocks(table) == 0)
 		{
-			empty = lappend_oid(empty, lfirst_oid(cell));
+			empty = lappend_oid(empty, leaf);
 			if (table->rd_createSubid != InvalidSubTransactionId)
-				created = lappend_oid(created, lfirst_oid(cell));
+				created = lappend_oid(created, leaf);
 		}
 		table_close(table, NoLock);
 	}
@@ -168,7 +166,6 @@ BulkPolicy *
 bulk_policy(const WriterSpec *spec, const Statement *insert)
 {
 	BulkPolicy *policy = palloc0(sizeof(BulkPolicy));
-	ListCell *cell;
 
 	policy->target = spec->relid;
 	if (!starload_bulk ||
@@ -178,9 +175,10 @@ bulk_policy(const WriterSpec *spec, const Statement *insert)
 		!plan_allows_bulk(spec, insert) || !survey_tables(policy))
 		return NULL;
 
-	foreach(cell, list_difference_oid(policy->trigger_keys, spec->proven_keys))
+	foreach_oid(oid,
+				list_difference_oid(policy->trigger_keys, spec->proven_keys))
 	{
-		ForeignKey *key = foreign_key_read(lfirst_oid(cell));
+		ForeignKey *key = foreign_key_read(oid);
 
 		if (key->deferrable || !key_check_supports(key))
 			return NULL;

@@ -311,11 +311,9 @@ flush_leaf(BulkWriter *writer, Leaf *leaf)
 static void
 flush_all(BulkWriter *writer)
 {
-	ListCell *cell;
-
-	foreach(cell, writer->leaves)
-		if (((Leaf *) lfirst(cell))->nrows > 0)
-			flush_leaf(writer, lfirst(cell));
+	foreach_ptr(Leaf, leaf, writer->leaves)
+		if (leaf->nrows > 0)
+			flush_leaf(writer, leaf);
 }
 
 static HeapTuple
@@ -446,22 +444,17 @@ rebuild_index(void *index)
 static int64
 rows_stored_in(const BulkWriter *writer, Relation table)
 {
-	ListCell *cell;
-
-	foreach(cell, writer->leaves)
-		if (((Leaf *) lfirst(cell))->relid == RelationGetRelid(table))
-			return ((Leaf *) lfirst(cell))->total_rows;
+	foreach_ptr(Leaf, leaf, writer->leaves)
+		if (leaf->relid == RelationGetRelid(table))
+			return leaf->total_rows;
 	return 0;
 }
 
 static void
 build_deferred_indexes(BulkWriter *writer)
 {
-	ListCell *cell;
-
-	foreach(cell, writer->deferred_indexes)
+	foreach_oid(index, writer->deferred_indexes)
 	{
-		Oid index = lfirst_oid(cell);
 		Relation table = table_open(IndexGetRelation(index, false), NoLock);
 
 		elog(DEBUG1, "building deferred index %s", get_rel_name(index));
@@ -488,17 +481,12 @@ check_foreign_keys(BulkWriter *writer)
 static bool
 key_check_needs_indexes(const BulkWriter *writer)
 {
-	ListCell *key;
-	ListCell *index;
-
-	foreach(key, writer->policy->foreign_keys)
+	foreach_ptr(ForeignKey, key, writer->policy->foreign_keys)
 	{
-		List *parents = find_all_inheritors(
-			((ForeignKey *) lfirst(key))->parent, NoLock, NULL);
+		List *parents = find_all_inheritors(key->parent, NoLock, NULL);
 
-		foreach(index, writer->deferred_indexes)
-			if (list_member_oid(parents,
-								IndexGetRelation(lfirst_oid(index), false)))
+		foreach_oid(index, writer->deferred_indexes)
+			if (list_member_oid(parents, IndexGetRelation(index, false)))
 				return true;
 	}
 	return false;
@@ -507,13 +495,9 @@ key_check_needs_indexes(const BulkWriter *writer)
 void
 bulk_end(BulkWriter *writer)
 {
-	ListCell *cell;
-
 	flush_all(writer);
-	foreach(cell, writer->leaves)
+	foreach_ptr(Leaf, leaf, writer->leaves)
 	{
-		Leaf *leaf = lfirst(cell);
-
 		if (leaf->insert_state != NULL)
 			FreeBulkInsertState(leaf->insert_state);
 		table_finish_bulk_insert(leaf->info->ri_RelationDesc, 0);

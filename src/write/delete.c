@@ -83,20 +83,14 @@ require_no_delete_action(Relation table)
 static void
 skip_foreign_keys(Relation table, const EState *estate)
 {
-	ListCell *cell;
-
 	/* A plan that opens no table here deletes where we cannot stop triggers.
 	 */
 	if (estate->es_opened_result_relations == NIL)
 		require_no_delete_action(table);
 
-	foreach(cell, estate->es_opened_result_relations)
-	{
-		ResultRelInfo *target = lfirst(cell);
-
+	foreach_ptr(ResultRelInfo, target, estate->es_opened_result_relations)
 		if (target->ri_TrigDesc != NULL)
 			disable_foreign_key_triggers(target->ri_TrigDesc);
-	}
 }
 
 static int64
@@ -129,11 +123,10 @@ static bool
 may_keep_rows(Oid relid)
 {
 	bool may_keep = false;
-	ListCell *cell;
 
-	foreach(cell, find_all_inheritors(relid, AccessShareLock, NULL))
+	foreach_oid(oid, find_all_inheritors(relid, AccessShareLock, NULL))
 	{
-		Relation member = relation_open(lfirst_oid(cell), NoLock);
+		Relation member = relation_open(oid, NoLock);
 
 		may_keep |= member->rd_rel->relrowsecurity ||
 					member->rd_rel->relkind == RELKIND_FOREIGN_TABLE ||

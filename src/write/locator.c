@@ -17,6 +17,7 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/plain_heap.h"
 #include "batch/batch.h"
@@ -53,12 +54,10 @@ locator_list_create(Relation table, List *locator, List *more_columns)
 	bool by_tid = locator_is_tid(locator);
 	RowLayout layout = by_tid ? layout_of_addresses() : (RowLayout){0};
 	List *columns = list_concat_copy(by_tid ? NIL : locator, more_columns);
-	ListCell *cell;
 
-	foreach(cell, columns)
+	foreach_int(column, columns)
 		(void) layout_add_attribute(
-			&layout,
-			TupleDescAttr(RelationGetDescr(table), lfirst_int(cell) - 1));
+			&layout, TupleDescAttr(RelationGetDescr(table), column - 1));
 	return (TidList){tuplestore_begin_heap(false, false, work_mem),
 					 layout_to_desc(&layout), 0, locator};
 }

@@ -19,6 +19,7 @@
 #include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/settings.h"
 #include "base/sql.h"
@@ -46,13 +47,12 @@ static char *
 returning_strays(Relation table)
 {
 	StringInfo cases = makeStringInfo();
-	ListCell *cell;
 
 	if (table->rd_rules != NULL)
 		return cases->data;
-	foreach(cell, find_all_inheritors(RelationGetRelid(table), NoLock, NULL))
+	foreach_oid(member,
+				find_all_inheritors(RelationGetRelid(table), NoLock, NULL))
 	{
-		Oid member = lfirst_oid(cell);
 		char *bounds;
 
 		if (get_rel_relkind(member) != RELKIND_FOREIGN_TABLE)
@@ -118,15 +118,14 @@ may_decline(Relation table)
 {
 	const RuleLock *rules = table->rd_rules;
 	bool found = false;
-	ListCell *cell;
 
 	for (int i = 0; rules != NULL && i < rules->numLocks; i++)
 		found |=
 			rules->rules[i]->event == CMD_UPDATE && rules->rules[i]->isInstead;
-	foreach(cell, find_all_inheritors(RelationGetRelid(table),
-									  RowExclusiveLock, NULL))
+	foreach_oid(oid, find_all_inheritors(RelationGetRelid(table),
+										 RowExclusiveLock, NULL))
 	{
-		Relation member = relation_open(lfirst_oid(cell), NoLock);
+		Relation member = relation_open(oid, NoLock);
 
 		found |= member->trigdesc && member->trigdesc->trig_update_before_row;
 		relation_close(member, NoLock);
@@ -163,7 +162,6 @@ update_run(Update *update)
 	Snapshot snapshot = snapshot_take();
 	Statement *statement;
 	int64 count;
-	ListCell *cell;
 
 	/* The UPDATE's count cannot tell a declined row from one that has moved.
 	 */
@@ -174,12 +172,11 @@ update_run(Update *update)
 				update, psprintf("SELECT FROM %s t, changes s WHERE %s", name,
 								 match))));
 
-	foreach(cell, update->columns)
-		append_item(
-			assignments, "%s = s.c%d",
-			quote_identifier(get_attname(relid, lfirst_int(cell), false)),
-			foreach_current_index(cell) +
-				list_length(update->changes.locator));
+	foreach_int(column, update->columns)
+		append_item(assignments, "%s = s.c%d",
+					quote_identifier(get_attname(relid, column, false)),
+					foreach_current_index(column) +
+						list_length(update->changes.locator));
 	statement = plan_join(
 		update, psprintf("UPDATE %s t SET %s FROM changes s WHERE %s%s", name,
 						 assignments->data, match, returning));

@@ -21,6 +21,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "base/compat.h"
 #include "write/user_code.h"
 
 UserCode
@@ -84,15 +85,11 @@ find_user_code(Node *node, void *context)
 	{
 		/* The type cache points to this until the memory context ends. */
 		DomainConstraintRef *domain = palloc(sizeof(DomainConstraintRef));
-		ListCell *cell;
 
 		InitDomainConstraintRef(exprType(node), domain, CurrentMemoryContext,
 								false);
-		foreach(cell, domain->constraints)
-			if (find_user_code(
-					(Node *) ((DomainConstraintState *) lfirst(cell))
-						->check_expr,
-					context))
+		foreach_ptr(DomainConstraintState, state, domain->constraints)
+			if (find_user_code((Node *) state->check_expr, context))
 				return true;
 	}
 	return check_functions_in_node(node, note_function, context) ||
