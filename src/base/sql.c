@@ -5,9 +5,9 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "base/names.h"
 #include "base/plain_heap.h"
 #include "base/sql.h"
 
@@ -39,6 +39,9 @@ relation_alone(const char *qualified, char kind, bool taken_over)
 char *
 local_relation_alone(Oid relid)
 {
-	return relation_alone(relation_name(relid), get_rel_relkind(relid),
-						  table_is_taken_over(relid));
+	char *schema = get_namespace_name_or_temp(get_rel_namespace(relid));
+
+	return relation_alone(
+		quote_qualified_identifier(schema, get_rel_name(relid)),
+		get_rel_relkind(relid), table_is_taken_over(relid));
 }

@@ -54,6 +54,37 @@ is_used_only_by(Oid sequence, List *relids)
 	return true;
 }
 
+/* Restart at value, or at the start if that is empty. */
+void
+sequence_restart(Oid sequence, const char *value)
+{
+	char *name = relation_name(sequence);
+	MemoryContext context = CurrentMemoryContext;
+
+	PG_TRY();
+	{
+		run_command(psprintf("ALTER SEQUENCE %s RESTART %s", name, value));
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		/* Citus refuses with no SQLSTATE, and does not name the sequence. */
+		if (geterrcode() != ERRCODE_INTERNAL_ERROR)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		error->sqlerrcode = ERRCODE_FEATURE_NOT_SUPPORTED;
+		error->detail = error->message;
+		error->message = psprintf("cannot restart sequence %s", name);
+		error->hint =
+			"Load the table with load_fact or load_dimension, or drop the default that draws from the sequence.";
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+}
+
 /*
  * Move a column's sequence after the tables in reloaded got new rows.  Only
  * its owner may rewind it, and only if all its keys were just replaced.
@@ -70,8 +101,7 @@ sequence_follow_reload(Relation table, AttrNumber column,
 		is_used_only_by(sequence, reloaded))
 	{
 		/* After RESTART, setval() rolls back with the transaction. */
-		run_command(
-			psprintf("ALTER SEQUENCE %s RESTART", relation_name(sequence)));
+		sequence_restart(sequence, "");
 		sequence_set_position(sequence, position);
 	}
 	else if (state.is_called || state.last_value > PG_INT64_MIN)

@@ -15,6 +15,7 @@ typedef struct SequencePosition
 	bool restarted; /* then keys in use may lie beyond that state */
 } SequencePosition;
 
+extern void sequence_restart(Oid sequence, const char *value);
 extern void sequence_set_position(Oid sequence,
 								  const SequencePosition *position);
 extern void sequence_follow_reload(Relation table, AttrNumber column,

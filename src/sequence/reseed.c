@@ -25,6 +25,7 @@
 #include "base/names.h"
 #include "base/rights.h"
 #include "sequence/maximum.h"
+#include "sequence/position.h"
 #include "sequence/reseed.h"
 #include "sequence/sequence_block.h"
 
@@ -178,8 +179,7 @@ restart(const FormData_pg_sequence *options, NextKey next)
 {
 	int64 value = next.exists ? next.value : end_of(options);
 
-	run_command(psprintf("ALTER SEQUENCE %s RESTART %lld",
-						 relation_name(options->seqrelid), (long long) value));
+	sequence_restart(options->seqrelid, psprintf("%lld", (long long) value));
 	if (!next.exists)
 		DirectFunctionCall2(setval_oid, ObjectIdGetDatum(options->seqrelid),
 							Int64GetDatum(value));

@@ -19,6 +19,7 @@
 #include "base/compat.h"
 #include "base/datum.h"
 #include "base/names.h"
+#include "base/plain_heap.h"
 #include "base/rights.h"
 #include "base/types.h"
 #include "fkey/foreign_key.h"
@@ -208,6 +209,30 @@ report_out_of_keys(const Surrogate *surrogate, int64 count, int64 first,
 			errhint("Change the column to a wider type, such as bigint."));
 }
 
+/*
+ * Each Citus worker numbers rows from a range of its own, told by the bits
+ * above these.  To continue after such a key would repeat that worker's next.
+ */
+#define NODE_KEY_BITS 48
+
+static void
+require_own_range(const Surrogate *surrogate, int64 highest)
+{
+	if (highest >> NODE_KEY_BITS > 0 &&
+		highest >> NODE_KEY_BITS >
+			sequence_peek(surrogate->sequence).last_value >> NODE_KEY_BITS &&
+		table_is_taken_over(surrogate->scope))
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot number new rows of %s",
+				   relation_name(surrogate->relid)),
+			errdetail(
+				"Key %lld is far beyond its sequence, in a range that another node may draw from.",
+				(long long) highest),
+			errhint(
+				"Insert rows through the coordinator only. If there are no other nodes, advance the sequence with setval()."));
+}
+
 int64
 surrogate_reserve(const Surrogate *surrogate, int64 count, int64 above,
 				  bool peek)
@@ -232,6 +257,7 @@ surrogate_reserve(const Surrogate *surrogate, int64 count, int64 above,
 		return request.floor;
 	}
 
+	require_own_range(surrogate, highest);
 	sequence_range(surrogate->sequence, &increment, &maximum);
 	if (increment < 0)
 		ereport(
