@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/objectaddress.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -124,34 +125,22 @@ starload_clear_period(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
-static Datum
-text_array(List *strings)
-{
-	ArrayBuildState *array =
-		initArrayResult(TEXTOID, CurrentMemoryContext, false);
-	ListCell *cell;
-
-	foreach(cell, strings)
-		accumArrayResult(array, CStringGetTextDatum(lfirst(cell)), false,
-						 TEXTOID, CurrentMemoryContext);
-	return makeArrayResult(array, CurrentMemoryContext);
-}
-
 /* Only snapshot declares the last column. */
 static void
 return_refreshed(FunctionCallInfo fcinfo, List *tables)
 {
 	foreach_ptr(const PeriodTable, table, tables)
 	{
-		Datum values[] = {Int32GetDatum(foreach_current_index(table) + 1),
-						  CStringGetTextDatum(table->name),
-						  Int32GetDatum(table->plan->period),
-						  Int64GetDatum(table->deleted),
-						  Int64GetDatum(table->result.inserted),
-						  Int64GetDatum(table->result.updated),
-						  Int64GetDatum(table->result.existing),
-						  Int64GetDatum(table->next_key.value),
-						  text_array(table->schema_changes)};
+		Datum values[] = {
+			Int32GetDatum(foreach_current_index(table) + 1),
+			CStringGetTextDatum(table->name),
+			Int32GetDatum(table->plan->period),
+			Int64GetDatum(table->deleted),
+			Int64GetDatum(table->result.inserted),
+			Int64GetDatum(table->result.updated),
+			Int64GetDatum(table->result.existing),
+			Int64GetDatum(table->next_key.value),
+			PointerGetDatum(strlist_to_textarray(table->schema_changes))};
 		bool nulls[lengthof(values)] = {[7] = !table->next_key.exists};
 
 		result_add(fcinfo, values, nulls);

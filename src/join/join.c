@@ -238,15 +238,15 @@ check_memory(KeyJoin *join)
 
 /* Set keys and entries for a batch.  The keys last until scratch is reset. */
 static void
-look_up(KeyJoin *join, const RowBatch *batch, const int *key_columns,
-		const JoinSide *side, bool add_keys)
+look_up(KeyJoin *join, const RowBatch *batch, const JoinSide *side,
+		bool add_keys)
 {
 	int lengths[INDEX_MAX_KEYS];
 	MemoryContext previous;
 
 	for (int i = 0; i < join->spec.nparts; i++)
 		lengths[i] = side->layout->columns[side->key_columns[i]].length;
-	keys_encode(join->codec, batch, key_columns, lengths, &join->scratch,
+	keys_encode(join->codec, batch, side->key_columns, lengths, &join->scratch,
 				join->keys);
 	previous = MemoryContextSwitchTo(join->scratch.context);
 	if (add_keys)
@@ -262,11 +262,12 @@ handle_batch(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
 {
 	const JoinSide *side = build ? &join->spec.build : &join->spec.probe;
 
+	if (add_keys)
+		join->seen_rows += batch->nrows;
 	if (join->spec.progress != NULL)
 		progress_advance(join->spec.progress,
 						 join->finishing ? batch->nrows : 0);
-	look_up(join, batch, side->key_columns, side,
-			add_keys && join->partitions == NULL);
+	look_up(join, batch, side, add_keys && join->partitions == NULL);
 
 	if (build)
 		announce_new_keys(join, batch);
@@ -276,15 +277,15 @@ handle_batch(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
 
 	if (side->handle != NULL)
 		side->handle(batch, join->entries, join->spec.arg);
+	if (add_keys)
+		check_memory(join);
 }
 
 /* A BatchCallback for the build side. */
 void
 join_build(RowBatch *batch, void *join)
 {
-	((KeyJoin *) join)->seen_rows += batch->nrows;
 	handle_batch(join, batch, true, true);
-	check_memory(join);
 }
 
 /* A BatchCallback for the probe side, once the build side is complete. */
@@ -295,13 +296,9 @@ join_probe(RowBatch *batch, void *join)
 }
 
 static void
-prime(RowBatch *batch, void *arg)
+prime(RowBatch *batch, void *join)
 {
-	KeyJoin *join = arg;
-
-	join->seen_rows += batch->nrows;
 	handle_batch(join, batch, false, true);
-	check_memory(join);
 }
 
 /*

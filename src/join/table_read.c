@@ -81,13 +81,6 @@ stop_reading(const TableRead *read, Caller caller)
 		act_as_caller(caller);
 }
 
-static bool
-must_compare_snapshots(const TableRead *read)
-{
-	return read->spec.snapshot == NULL && IsolationUsesXactSnapshot() &&
-		   !IsInParallelMode();
-}
-
 static Statement *
 make_statement(const TableRead *read, const char *join)
 {
@@ -266,12 +259,6 @@ table_read_want(TableRead *read, const Datum *values, const bool *nulls,
 		table_read_want_all(read);
 }
 
-int64
-table_read_expected_rows(const TableRead *read)
-{
-	return read->selective ? read->nwanted : read->table_rows;
-}
-
 /* A domain is cast to its base type, as anyenum and its like take no domain.
  */
 static void
@@ -311,14 +298,12 @@ append_match(StringInfo sql, const TableRead *read, int part, bool is_null)
 	char *wanted = psprintf("w.c%d", part);
 
 	if (is_null)
-	{
 		appendStringInfo(
 			sql,
 			"%s IS NOT DISTINCT FROM NULL AND %s IS NOT DISTINCT FROM NULL",
 			column, wanted);
-		return;
-	}
-	append_equality(sql, column, wanted, type->type);
+	else
+		append_equality(sql, column, wanted, type->type);
 }
 
 /*
@@ -420,7 +405,9 @@ run_statement(const TableRead *read, Statement *statement,
 			  BatchCallback callback, void *arg)
 {
 	Receiver receiver = {&read->layout, callback, arg,
-						 must_compare_snapshots(read)};
+						 .digest = read->spec.snapshot == NULL &&
+								   IsolationUsesXactSnapshot() &&
+								   !IsInParallelMode()};
 	Snapshot snapshot = read->spec.snapshot ?
 							RegisterSnapshot(read->spec.snapshot) :
 							snapshot_take_latest();

@@ -31,6 +31,7 @@ typedef struct TableRead
 
 	/* Are the wanted keys so few that it pays to ask for just those? */
 	bool selective;
+	int64 nwanted;
 
 	/* Does the reader pass over an unwanted row at little cost? */
 	bool skims;
@@ -40,7 +41,6 @@ typedef struct TableRead
 	Statement *whole;
 	Tuplestorestate *wanted;
 	TupleDesc wanted_desc;
-	int64 nwanted;
 	List *null_patterns;
 } TableRead;
 
@@ -49,7 +49,6 @@ extern void table_read_want(TableRead *read, const Datum *values,
 							const bool *nulls, const RowLayout *layout,
 							const int *key_columns);
 extern void table_read_want_all(TableRead *read);
-extern int64 table_read_expected_rows(const TableRead *read);
 extern void table_read_run(TableRead *read, BatchCallback callback, void *arg);
 extern char *column_reference(Oid relid, AttrNumber column);
 

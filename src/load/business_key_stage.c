@@ -17,7 +17,6 @@
 typedef struct BusinessKeyStage
 {
 	Stage base;
-	Load *load;
 	Oid text_types[INDEX_MAX_KEYS]; /* InvalidOid where no warning is due */
 } BusinessKeyStage;
 
@@ -55,7 +54,7 @@ has_outer_space(Oid type, Datum value)
 static void
 warn_of_spaces(BusinessKeyStage *stage, const RowBatch *batch, int part)
 {
-	const LoadPlan *plan = stage->load->plan;
+	const LoadPlan *plan = stage->base.load->plan;
 	int column = plan->key_columns[part];
 
 	for (int row = 0; row < batch->nrows; row++)
@@ -83,7 +82,7 @@ static void
 put_rows(RowBatch *batch, void *arg)
 {
 	BusinessKeyStage *stage = arg;
-	const LoadPlan *plan = stage->load->plan;
+	const LoadPlan *plan = stage->base.load->plan;
 	int nrows = batch->nrows;
 
 	for (int part = 0; part < plan->nkeys; part++)
@@ -96,7 +95,7 @@ put_rows(RowBatch *batch, void *arg)
 		if (!batch_key_is_null(batch, row, plan->key_columns, plan->nkeys))
 			batch_keep(batch, row);
 		else if (plan->spec->on_null_key == NULL_KEY_SKIP)
-			stage->load->result.skipped++;
+			stage->base.load->result.skipped++;
 		else
 			report_null_key(plan, batch, row);
 	}
@@ -108,7 +107,7 @@ business_key_stage(Load *load, Stage *next)
 {
 	BusinessKeyStage *stage = palloc(sizeof(BusinessKeyStage));
 
-	*stage = (BusinessKeyStage){{put_rows, stage_finish_next, next}, load};
+	*stage = (BusinessKeyStage){{put_rows, stage_finish_next, next, load}};
 	for (int part = 0; part < load->plan->nkeys; part++)
 	{
 		Oid type =

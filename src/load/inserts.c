@@ -14,14 +14,8 @@
 
 #include "base/compat.h"
 #include "base/types.h"
-#include "load/inserts.h"
+#include "load/pipeline.h"
 #include "write/writer.h"
-
-struct Inserts
-{
-	List *runs;
-	Spool *run; /* the one being added to, or NULL */
-};
 
 /* Turns staged rows into the target's: their columns, then the load's own. */
 typedef struct NewRow
@@ -56,53 +50,41 @@ typedef struct SuppliedKeys
 	int64 greatest;
 } SuppliedKeys;
 
-typedef struct AppendStage
-{
-	Stage base;
-	Load *load;
-} AppendStage;
-
-Inserts *
-inserts_create(void)
-{
-	return palloc0(sizeof(Inserts));
-}
-
 /* Where to put new rows, which have the kept columns, in order of position. */
 Spool *
 inserts_run(Load *load)
 {
-	Inserts *inserts = load->inserts;
 
-	if (inserts->run == NULL)
+	if (load->insert_run == NULL)
 	{
-		inserts->run = spool_create(
-			&load->plan->kept, inserts->runs == NIL ? spool_allowance() : 0);
-		inserts->runs = lappend(inserts->runs, inserts->run);
+		load->insert_run = spool_create(
+			&load->plan->kept, load->inserts == NIL ? spool_allowance() : 0);
+		load->inserts = lappend(load->inserts, load->insert_run);
 	}
-	return inserts->run;
+	return load->insert_run;
 }
 
 /* Start another run: later rows may have earlier positions. */
 void
 inserts_end_run(Load *load)
 {
-	if (load->inserts->run != NULL)
-		spool_seal(load->inserts->run);
-	load->inserts->run = NULL;
+	if (load->insert_run != NULL)
+		spool_seal(load->insert_run);
+	load->insert_run = NULL;
 }
 
 void
 inserts_free(Load *load)
 {
-	spools_free(load->inserts->runs);
-	*load->inserts = (Inserts){NIL};
+	spools_free(load->inserts);
+	load->inserts = NIL;
+	load->insert_run = NULL;
 }
 
 static void
 append_rows(RowBatch *batch, void *arg)
 {
-	Load *load = ((AppendStage *) arg)->load;
+	Load *load = ((Stage *) arg)->load;
 
 	spool_put_batch(inserts_run(load), batch);
 	load->result.inserted += batch->nrows;
@@ -111,18 +93,18 @@ append_rows(RowBatch *batch, void *arg)
 static void
 end_appended_run(Stage *stage)
 {
-	inserts_end_run(((AppendStage *) stage)->load);
+	inserts_end_run(stage->load);
 }
 
 /* The last stage of a load without a key. */
 Stage *
 append_stage(Load *load)
 {
-	AppendStage *stage = palloc(sizeof(AppendStage));
+	Stage *stage = palloc(sizeof(Stage));
 
-	*stage = (AppendStage){
-		{append_rows, end_appended_run, NULL, end_appended_run}, load};
-	return &stage->base;
+	*stage =
+		(Stage){append_rows, end_appended_run, NULL, load, end_appended_run};
+	return stage;
 }
 
 static int
@@ -142,7 +124,6 @@ add_own_columns(NewRow *new_row)
 	const LoadPlan *plan = new_row->load->plan;
 	const Validity *validity = plan->validity;
 	const LoadPeriod *period = plan->spec->period;
-	bool isnull = false;
 
 	new_row->surrogate_at = plan->surrogate_column;
 	if (plan->surrogate != NULL && plan->surrogate_column == NO_COLUMN)
@@ -166,7 +147,7 @@ add_own_columns(NewRow *new_row)
 		(void) add_column(
 			new_row, period->column,
 			cast_to_column(column_of(plan->target, period->column), INT4OID,
-						   Int32GetDatum(period->value), &isnull),
+						   Int32GetDatum(period->value)),
 			false);
 }
 
@@ -174,7 +155,6 @@ static NewRow *
 new_row_create(Load *load)
 {
 	const LoadPlan *plan = load->plan;
-	TupleDesc target = RelationGetDescr(plan->target);
 	NewRow *new_row = palloc0(sizeof(NewRow));
 
 	new_row->load = load;
@@ -189,7 +169,7 @@ new_row_create(Load *load)
 	if (plan->surrogate != NULL)
 	{
 		Form_pg_attribute column =
-			TupleDescAttr(target, plan->surrogate->column - 1);
+			column_of(plan->target, plan->surrogate->column);
 
 		/* The reserved keys fit the column, so plain integers need no cast. */
 		if (column->atttypid != INT2OID && column->atttypid != INT4OID)
@@ -262,12 +242,11 @@ inserts_assign_keys(Load *load)
 	int64 needed = result->inserted + result->versioned;
 
 	if (plan->own_domains != NULL && needed > 0)
-		spools_merge(load->inserts->runs, check_own_values,
-					 new_row_create(load));
+		spools_merge(load->inserts, check_own_values, new_row_create(load));
 	if (plan->surrogate == NULL || needed == 0)
 		return;
 	if (plan->surrogate_column != NO_COLUMN)
-		spools_merge(load->inserts->runs, note_supplied_keys, &supplied);
+		spools_merge(load->inserts, note_supplied_keys, &supplied);
 	needed -= supplied.count;
 
 	result->has_keys = true;
@@ -363,7 +342,7 @@ inserts_preview(Load *load, List *attributes, const RowLayout *layout,
 	}
 	new_row->receive = preview_row;
 	new_row->arg = &preview;
-	spools_merge(load->inserts->runs, complete_rows, new_row);
+	spools_merge(load->inserts, complete_rows, new_row);
 	batcher_flush(preview.batcher);
 }
 
@@ -380,7 +359,7 @@ feed_rows(Writer *writer, void *arg)
 
 	new_row->receive = write_row;
 	new_row->arg = writer;
-	spools_merge(new_row->load->inserts->runs, complete_rows, new_row);
+	spools_merge(new_row->load->inserts, complete_rows, new_row);
 
 	/* Index builds come next, and want the memory. */
 	inserts_free(new_row->load);

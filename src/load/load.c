@@ -13,25 +13,18 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
-#include "load/inserts.h"
+#include "load/pipeline.h"
 #include "load/load.h"
-#include "load/misses.h"
-#include "load/rejects.h"
 #include "load/updates.h"
 #include "write/locator.h"
-
-typedef struct SourceReading
-{
-	Load *load;
-	Stage *first;
-} SourceReading;
 
 static void
 clear_outcome(Load *load, bool discard_updates)
 {
 	load->absent =
 		locator_list_create(load->plan->target, load->plan->locator, NIL);
-	load->inserts = inserts_create();
+	load->inserts = NIL;
+	load->insert_run = NULL;
 	load->updates = updates_create(load->plan, discard_updates);
 }
 
@@ -60,25 +53,14 @@ deciding_stages(Load *load)
 	return stage;
 }
 
-static Stage *
-all_stages(Load *load)
-{
-	const LoadPlan *plan = load->plan;
-	Stage *stage = lookup_stages(load, deciding_stages(load));
-
-	if (plan->nkeys > 0 && !key_needs_lookups(plan))
-		stage = business_key_stage(load, stage);
-	return stage;
-}
-
 static void
 take_in(RowBatch *batch, void *arg)
 {
-	SourceReading *reading = arg;
+	Stage *first = arg;
 
-	reading->load->result.staged += batch->nrows;
-	progress_advance(reading->load->progress, batch->nrows);
-	stage_put(reading->first, batch);
+	first->load->result.staged += batch->nrows;
+	progress_advance(first->load->progress, batch->nrows);
+	stage_put(first, batch);
 }
 
 static void
@@ -152,8 +134,7 @@ write_rows(Load *load)
 	if (!inserts_go_first(load->plan))
 		inserts_write(load);
 	if (load->result.rejected > 0)
-		rejects_write(load->rejects, misses_rejected_rows(load->misses),
-					  load->progress);
+		rejects_write(load->rejects, load->rejected, load->progress);
 }
 
 /* Stage the source, then write.  The caller frees the inserts and the plan. */
@@ -162,7 +143,7 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 {
 	Load *load = palloc0(sizeof(Load));
 	const LoadPlan *plan = plan_load(spec);
-	SourceReading reading = {load};
+	Stage *first;
 
 	load->plan = plan;
 	load->run_nested = stage_and_write;
@@ -171,21 +152,27 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 		progress_begin(PROGRESS_LOADING, spec->target, plan->label);
 	load->memory = join_memory_create(memory_budget() - spool_allowance());
 	load->misses = misses_create(plan);
-	load->rejects = OidIsValid(spec->rejects) ? rejects_plan(plan) : NULL;
+	if (OidIsValid(spec->rejects))
+	{
+		load->rejects = rejects_plan(plan);
+		load->rejected = spool_create(&plan->converter->layout, BATCH_BYTES);
+	}
 	clear_outcome(load, spec->dry_run);
 
 	progress_phase(load->progress, "reading", spec->source->estimated_rows);
-	reading.first = all_stages(load);
-	converter_read(plan->converter, snapshot, take_in, &reading);
+	first = lookup_stages(load, deciding_stages(load));
+	if (plan->nkeys > 0 && !key_needs_lookups(plan))
+		first = business_key_stage(load, first);
+	converter_read(plan->converter, snapshot, take_in, first);
 	progress_phase(load->progress, "matching", 0);
-	reading.first->finish(reading.first);
+	first->finish(first);
 	refuse_empty_source(load);
 
 	prepare_keys(load);
 	if (!spec->dry_run)
 		write_rows(load);
-	if (misses_rejected_rows(load->misses) != NULL)
-		spool_free(misses_rejected_rows(load->misses));
+	if (load->rejected != NULL)
+		spool_free(load->rejected);
 	progress_end(load->progress);
 	return load;
 }

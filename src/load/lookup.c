@@ -14,9 +14,7 @@
 #include "utils/builtins.h"
 
 #include "base/names.h"
-#include "load/inserts.h"
-#include "load/lookup.h"
-#include "load/misses.h"
+#include "load/pipeline.h"
 #include "load/timeline.h"
 
 /*
@@ -29,7 +27,6 @@ typedef Datum
 typedef struct LookupStage
 {
 	Stage base;
-	Load *load;
 	const Lookup *lookup;
 	int nkeys;
 	int nfills;
@@ -100,7 +97,7 @@ static void
 report_two_members(const LookupStage *stage, const RowBatch *batch, int row)
 {
 	const Lookup *lookup = stage->lookup;
-	const LoadPlan *plan = stage->load->plan;
+	const LoadPlan *plan = stage->base.load->plan;
 
 	ereport(
 		ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
@@ -195,7 +192,7 @@ static void
 handle_miss(LookupStage *stage, RowBatch *batch, int row)
 {
 	const Lookup *lookup = stage->lookup;
-	Misses *misses = stage->load->misses;
+	Misses *misses = stage->base.load->misses;
 	OnMissing policy = lookup->request->on_missing;
 
 	if (!lookup->not_null &&
@@ -233,7 +230,7 @@ fill_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 		fill_row(stage, batch_values(batch, row), batch_nulls(batch, row),
 				 found);
 		if (infers && is_inferred(stage, found))
-			misses_count(stage->load->misses, stage->lookup);
+			misses_count(stage->base.load->misses, stage->lookup);
 	}
 	MemoryContextSwitchTo(previous);
 
@@ -244,7 +241,7 @@ fill_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 		if (stage->run == NULL)
 		{
 			stage->run =
-				spool_create(&stage->load->plan->converter->layout, 0);
+				spool_create(&stage->base.load->plan->converter->layout, 0);
 			stage->runs = lappend(stage->runs, stage->run);
 		}
 		spool_put_batch(stage->run, batch);
@@ -270,14 +267,15 @@ read_dimension(LookupStage *stage)
 	TableRead *dimension = stage->dimension;
 	JoinSpec spec = {
 		.build = {&dimension->layout, dimension->key_columns, note_members},
-		.probe = {&stage->load->plan->converter->layout,
+		.probe = {&stage->base.load->plan->converter->layout,
 				  stage->lookup->key_columns, fill_rows},
 		.nparts = stage->nkeys,
 		.payload_size =
 			stage->lookup->validity ? sizeof(Timeline) : sizeof(MemberValues),
-		.memory = stage->load->memory,
-		.progress = stage->load->progress,
-		.expected_rows = table_read_expected_rows(dimension),
+		.memory = stage->base.load->memory,
+		.progress = stage->base.load->progress,
+		.expected_rows =
+			dimension->selective ? dimension->nwanted : dimension->table_rows,
 		.distinct_keys = true,
 		.bytes_per_row =
 			stage->lookup->validity ? timeline_bytes_per_version : 0,
@@ -300,7 +298,7 @@ static void
 open_dimension(LookupStage *stage)
 {
 	const Lookup *lookup = stage->lookup;
-	const LoadPlan *plan = stage->load->plan;
+	const LoadPlan *plan = stage->base.load->plan;
 	TableReadSpec spec = {
 		.relid = lookup->request->dimension,
 		.columns = list_concat_copy(lookup->matches, lookup->copies),
@@ -332,23 +330,19 @@ open_dimension(LookupStage *stage)
 	stage->held = spool_create(&plan->converter->layout, BATCH_BYTES);
 }
 
-static bool
-is_input(const LookupStage *stage, int column)
-{
-	for (int i = 0; i < stage->nkeys; i++)
-		if (stage->lookup->key_columns[i] == column)
-			return true;
-	return column == stage->lookup->time_column;
-}
-
 /* Before rows spill, null the columns that only earlier lookups needed. */
 static void
 drop_spent_columns(const LookupStage *stage, RowBatch *batch)
 {
-	for (int i = stage->load->plan->kept.ncolumns; i < batch->width; i++)
-		if (!is_input(stage, i))
-			for (int row = 0; row < batch->nrows; row++)
-				batch_nulls(batch, row)[i] = true;
+	for (int i = stage->base.load->plan->kept.ncolumns; i < batch->width; i++)
+	{
+		bool needed = i == stage->lookup->time_column;
+
+		for (int part = 0; part < stage->nkeys; part++)
+			needed |= i == stage->lookup->key_columns[part];
+		for (int row = 0; !needed && row < batch->nrows; row++)
+			batch_nulls(batch, row)[i] = true;
+	}
 }
 
 static void
@@ -362,7 +356,7 @@ put_rows(RowBatch *batch, void *arg)
 	for (int row = 0; row < batch->nrows && stage->dimension->selective; row++)
 		table_read_want(stage->dimension, batch_values(batch, row),
 						batch_nulls(batch, row),
-						&stage->load->plan->converter->layout,
+						&stage->base.load->plan->converter->layout,
 						stage->lookup->key_columns);
 	if (stage->dimension->selective)
 	{
@@ -397,10 +391,8 @@ Stage *
 lookup_stage(Load *load, const Lookup *lookup, Stage *next)
 {
 	LookupStage *stage = palloc0(sizeof(LookupStage));
-	bool isnull = false;
 
-	stage->base = (Stage){put_rows, finish, next};
-	stage->load = load;
+	stage->base = (Stage){put_rows, finish, next, load};
 	stage->lookup = lookup;
 	stage->nkeys = list_length(lookup->matches);
 	stage->nfills = list_length(lookup->fills);
@@ -409,7 +401,7 @@ lookup_stage(Load *load, const Lookup *lookup, Stage *next)
 	if (lookup->request->on_missing == MISSING_UNKNOWN)
 		stage->unknown_key = cast_to_column(
 			column_of(load->plan->target, linitial_int(lookup->fills)),
-			INT8OID, Int64GetDatum(lookup->request->unknown_key), &isnull);
+			INT8OID, Int64GetDatum(lookup->request->unknown_key));
 	return &stage->base;
 }
 

@@ -16,9 +16,7 @@
 
 #include "base/compat.h"
 #include "base/rights.h"
-#include "load/inserts.h"
-#include "load/lookup.h"
-#include "load/misses.h"
+#include "load/pipeline.h"
 
 /* A smaller dimension seldom outgrows memory, so its lookup is not moved. */
 #define LARGE_DIMENSION_PAGES 512
@@ -26,7 +24,6 @@
 typedef struct HoldingStage
 {
 	Stage base;
-	Load *load;
 	Spool *rows;
 	const Lookup *inferring;
 	List *self_lookups; /* their stages */
@@ -53,8 +50,7 @@ holding_stage(Load *load, void (*finish)(Stage *), Stage *next)
 {
 	HoldingStage *stage = palloc0(sizeof(HoldingStage));
 
-	stage->base = (Stage){hold_rows, finish, next};
-	stage->load = load;
+	stage->base = (Stage){hold_rows, finish, next, load};
 	stage->rows = spool_create(&load->plan->converter->layout, BATCH_BYTES);
 	return stage;
 }
@@ -104,7 +100,7 @@ static RowSource *
 key_source(const HoldingStage *stage)
 {
 	const Lookup *lookup = stage->inferring;
-	const LoadPlan *plan = stage->load->plan;
+	const LoadPlan *plan = stage->base.load->plan;
 	KeySource *source = palloc0(sizeof(KeySource));
 	TupleDesc desc = CreateTemplateTupleDesc(list_length(lookup->matches));
 
@@ -146,10 +142,10 @@ infer_members(Stage *base)
 		spec->target, (AttrNumber) linitial_int(lookup->copies), false));
 	spec->validity = lookup->validity ? lookup->request->validity : NULL;
 	spec->inferring = true;
-	spec->dry_run = stage->load->plan->spec->dry_run;
+	spec->dry_run = stage->base.load->plan->spec->dry_run;
 
 	require_any_column_right(spec->target, ACL_INSERT);
-	adding = stage->load->run_nested(spec, InvalidSnapshot);
+	adding = stage->base.load->run_nested(spec, InvalidSnapshot);
 	lookup_expect_members(base->next, adding, !spec->dry_run);
 	release_rows(stage);
 	inserts_free(adding);
@@ -161,7 +157,8 @@ static void
 foresee_members(Stage *base)
 {
 	HoldingStage *stage = (HoldingStage *) base;
-	Load *rehearsal = stage->load->rehearse(stage->load, stage->rows);
+	Load *rehearsal =
+		stage->base.load->rehearse(stage->base.load, stage->rows);
 	ListCell *cell;
 
 	foreach(cell, stage->self_lookups)

@@ -82,6 +82,7 @@ find_candidate_keys(LookupDraft *draft)
 	Lookup *lookup = draft->lookup;
 	Oid relid = RelationGetRelid(draft->dimension);
 	const LoadSpec *sibling = sibling_spec(draft->plan, relid);
+	const char *key = sibling ? sibling->key : NULL;
 	AttrNumber period = dimension_period(draft);
 	Bitmapset *ignored = validity_columns(lookup->validity);
 	Bitmapset *copied = NULL;
@@ -99,13 +100,10 @@ find_candidate_keys(LookupDraft *draft)
 		copied = bms_add_member(copied, lfirst_int(cell));
 	draft->keys = unique_keys(draft->dimension, copied, ignored);
 
-	if (sibling != NULL && sibling->key != NULL)
-		named->columns =
-			key_from_names(draft->dimension, sibling->key, ignored);
-	else if (relid == draft->plan->spec->target &&
-			 draft->plan->spec->key != NULL)
-		named->columns =
-			key_from_names(draft->dimension, draft->plan->spec->key, ignored);
+	if (key == NULL && relid == draft->plan->spec->target)
+		key = draft->plan->spec->key;
+	if (key != NULL)
+		named->columns = key_from_names(draft->dimension, key, ignored);
 	if (named->columns != NIL)
 		draft->keys = list_make1(named);
 }

@@ -65,14 +65,6 @@ parse_match(LookupRequest *request, const JsonMember *field)
 	}
 }
 
-static int64
-integer_value(const JsonMember *field)
-{
-	return pg_strtoint64(field->value.type == jbvNumeric ?
-							 numeric_normalize(field->value.val.numeric) :
-							 string_value(field));
-}
-
 static void
 parse_setting(LookupRequest *request, const JsonMember *field)
 {
@@ -117,7 +109,10 @@ parse_setting(LookupRequest *request, const JsonMember *field)
 			request->event_time = string_value(field);
 			break;
 		default:
-			request->unknown_key = integer_value(field);
+			request->unknown_key =
+				pg_strtoint64(field->value.type == jbvNumeric ?
+								  numeric_normalize(field->value.val.numeric) :
+								  string_value(field));
 			break;
 	}
 }

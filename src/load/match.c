@@ -114,9 +114,7 @@ open_target(Match *match)
 		plan->is_inferred != InvalidAttrNumber && !load->inferring;
 	TableReadSpec spec = {.relid = load->target, .nkeys = plan->nkeys};
 
-	for (int i = 0; i < plan->nkeys; i++)
-		spec.columns =
-			lappend_int(spec.columns, plan->attributes[plan->key_columns[i]]);
+	spec.columns = list_copy(plan->key);
 	for (int i = 0; i < match->nchanging; i++)
 		spec.columns =
 			lappend_int(spec.columns, plan->attributes[match->compared[i]]);
@@ -149,7 +147,6 @@ match_init(Match *match, Load *load)
 {
 	int width = load->plan->kept.ncolumns;
 
-	match->load = load;
 	match->plan = load->plan;
 	match->winner.values = palloc(sizeof(Datum) * width);
 	match->winner.nulls = palloc(sizeof(bool) * width);
@@ -167,8 +164,8 @@ match_start(Match *match, JoinSpec *spec)
 	spec->probe.layout = &match->target->layout;
 	spec->probe.key_columns = match->target->key_columns;
 	spec->nparts = match->plan->nkeys;
-	spec->memory = match->load->memory;
-	spec->progress = match->load->progress;
+	spec->memory = match->base.load->memory;
+	spec->progress = match->base.load->progress;
 	spec->probe_table = match->target;
 	spec->arg = match;
 	match->join = join_create(spec);
@@ -235,7 +232,7 @@ match_offer(Match *match, ChosenRow *winner, const StagedRow *row)
 		return;
 	}
 
-	match->load->result.duplicates++;
+	match->base.load->result.duplicates++;
 	if (ncompared == 0)
 		return;
 	best = match_unpack(match, winner);
@@ -350,7 +347,7 @@ match_update(Match *match, const TargetRow *target, int parts,
 			 const StagedRow *staged, Moment start, Moment end)
 {
 	updates_add(
-		match->load->updates, parts, target->values + match->locator_at,
+		match->base.load->updates, parts, target->values + match->locator_at,
 		target->nulls + match->locator_at, staged ? staged->values : NULL,
 		staged ? staged->nulls : NULL, start, end);
 }

@@ -44,7 +44,6 @@ typedef struct ChosenRow
 typedef struct Match
 {
 	Stage base;
-	Load *load;
 	const LoadPlan *plan;
 	KeyJoin *join;
 	Arena scratch;

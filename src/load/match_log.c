@@ -12,7 +12,7 @@
 #include "miscadmin.h"
 
 #include "base/compat.h"
-#include "load/inserts.h"
+#include "load/pipeline.h"
 #include "load/match.h"
 #include "load/updates.h"
 
@@ -290,7 +290,7 @@ static void
 settle_member(KeyEntry *entry, void *arg)
 {
 	LogMatch *log = arg;
-	LoadResult *result = &log->match.load->result;
+	LoadResult *result = &log->match.base.load->result;
 	MemberChanges *member = ordered_member(log, entry);
 
 	pass_changes(member, 0, MOMENT_OPEN, true);
@@ -332,7 +332,7 @@ static void
 settle_members(KeyMap *map, void *arg)
 {
 	LogMatch *log = arg;
-	Load *load = log->match.load;
+	Load *load = log->match.base.load;
 
 	key_map_visit(map, settle_member, log);
 	list_sort(log->new_versions, by_position);
@@ -386,7 +386,7 @@ log_match_stage(Load *load)
 	LogMatch *log = palloc0(sizeof(LogMatch));
 	const RowLayout *layout = &load->plan->kept;
 
-	log->match.base = (Stage){put_rows, finish, NULL};
+	log->match.base = (Stage){put_rows, finish, NULL, load};
 	match_init(&log->match, load);
 	log->rows = spool_create(layout, spool_allowance());
 	log->row.values = palloc(sizeof(Datum) * layout->ncolumns);

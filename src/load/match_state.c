@@ -8,7 +8,7 @@
  */
 #include "postgres.h"
 
-#include "load/inserts.h"
+#include "load/pipeline.h"
 #include "load/match.h"
 #include "load/updates.h"
 
@@ -37,7 +37,7 @@ note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
 		if (!(entries[row]->mark & HAS_ROW))
 			match_offer(match, entry_payload(entries[row]), &staged);
 		else if (entries[row]->mark & IS_STAGED)
-			match->load->result.duplicates++;
+			match->base.load->result.duplicates++;
 		entries[row]->mark |= IS_STAGED;
 	}
 	arena_reset(&match->scratch);
@@ -81,7 +81,7 @@ static void
 settle_absent(Match *match, const TargetRow *target)
 {
 	const LoadPlan *plan = match->plan;
-	TidList *absent = &match->load->absent;
+	TidList *absent = &match->base.load->absent;
 	bool has_key = false;
 
 	if (plan->spec->period != NULL)
@@ -104,7 +104,7 @@ settle_absent(Match *match, const TargetRow *target)
 	require_not_later(match, target);
 	match_update(match, target, UPDATE_END, NULL, 0,
 				 DatumGetInt64(plan->as_of));
-	match->load->result.closed++;
+	match->base.load->result.closed++;
 }
 
 /* The parts of a version that tracking changes, and its new end. */
@@ -203,7 +203,7 @@ static void
 settle_key(KeyEntry *entry, void *arg)
 {
 	Match *match = arg;
-	LoadResult *result = &match->load->result;
+	LoadResult *result = &match->base.load->result;
 	const ChosenRow *winner = entry_payload(entry);
 	bool is_new = !(entry->mark & HAS_ROW);
 	bool has_new_version =
@@ -216,7 +216,7 @@ settle_key(KeyEntry *entry, void *arg)
 							is_new || has_new_version ||
 								entry->mark & IS_COMPLETED);
 	if (is_new || has_new_version)
-		spool_put_packed(inserts_run(match->load), winner->row,
+		spool_put_packed(inserts_run(match->base.load), winner->row,
 						 winner->row->position);
 
 	if (is_new)
@@ -233,7 +233,7 @@ static void
 settle_keys(KeyMap *map, void *arg)
 {
 	key_map_visit(map, settle_key, arg);
-	inserts_end_run(((Match *) arg)->load);
+	inserts_end_run(((Match *) arg)->base.load);
 }
 
 static void
@@ -260,7 +260,7 @@ state_match_stage(Load *load)
 		.end_round = settle_keys,
 	};
 
-	match->base = (Stage){put_rows, finish, NULL};
+	match->base = (Stage){put_rows, finish, NULL, load};
 	match_init(match, load);
 	match_start(match, &spec);
 

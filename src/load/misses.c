@@ -14,7 +14,7 @@
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/sql.h"
-#include "load/misses.h"
+#include "load/pipeline.h"
 
 #define MAX_EXAMPLES 5
 
@@ -42,14 +42,7 @@ struct Misses
 	MemoryContext context;
 	LookupMisses *tallies;
 	bool failed;
-	Spool *rejected; /* staged rows, whole */
 };
-
-typedef struct MissesStage
-{
-	Stage base;
-	Load *load;
-} MissesStage;
 
 Misses *
 misses_create(const LoadPlan *plan)
@@ -62,8 +55,6 @@ misses_create(const LoadPlan *plan)
 		palloc0(sizeof(LookupMisses) * list_length(plan->lookups));
 	for (int i = 0; i < list_length(plan->lookups); i++)
 		misses->tallies[i].lookup = list_nth(plan->lookups, i);
-	if (plan->reason_column != NO_COLUMN)
-		misses->rejected = spool_create(&plan->converter->layout, BATCH_BYTES);
 	return misses;
 }
 
@@ -222,7 +213,7 @@ report_failures(const Misses *misses)
 static void
 put_rows(RowBatch *batch, void *arg)
 {
-	MissesStage *stage = arg;
+	Stage *stage = arg;
 	Misses *misses = stage->load->misses;
 	int reason = misses->plan->reason_column;
 	int nrows = batch->nrows;
@@ -237,17 +228,17 @@ put_rows(RowBatch *batch, void *arg)
 			if (batch_nulls(batch, row)[reason])
 				batch_keep(batch, row);
 			else
-				spool_put(misses->rejected, batch_values(batch, row),
+				spool_put(stage->load->rejected, batch_values(batch, row),
 						  batch_nulls(batch, row), batch->positions[row]);
 		stage->load->result.rejected += nrows - batch->nrows;
 	}
-	stage_put(stage->base.next, batch);
+	stage_put(stage->next, batch);
 }
 
 static void
 finish(Stage *base)
 {
-	const Misses *misses = ((MissesStage *) base)->load->misses;
+	const Misses *misses = base->load->misses;
 
 	if (misses->failed)
 		report_failures(misses);
@@ -264,21 +255,14 @@ end_run(Stage *stage)
 Stage *
 misses_stage(Load *load, Stage *next)
 {
-	MissesStage *stage = palloc(sizeof(MissesStage));
+	Stage *stage = palloc(sizeof(Stage));
 
-	*stage = (MissesStage){{put_rows, finish, next}, load};
+	*stage = (Stage){put_rows, finish, next, load};
 
 	/* Rejected rows are written in the order in which they come. */
 	if (next->end_run != NULL && load->plan->reason_column == NO_COLUMN)
-		stage->base.end_run = end_run;
-	return &stage->base;
-}
-
-/* NULL if the load has no table for them. */
-Spool *
-misses_rejected_rows(const Misses *misses)
-{
-	return misses->rejected;
+		stage->end_run = end_run;
+	return stage;
 }
 
 /* The count for each column that has any. */

@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -15,10 +16,14 @@
 #include "base/json.h"
 #include "base/names.h"
 #include "load/options.h"
+#include "load/spec.h"
+#include "load/validity.h"
 
 #define FIELD(name) #name, offsetof(LoadSpec, name)
 #define ANY_LOAD (LOAD_DIMENSION | LOAD_FACT | LOAD_PERIOD)
 
+const char *const on_missing_words[] = {"error",  "null",  "unknown",
+										"reject", "infer", NULL};
 static const char *const on_absent_words[] = {"keep", "close", NULL};
 static const char *const on_null_key_words[] = {"error", "skip", NULL};
 
@@ -51,6 +56,22 @@ static const LoadOption options[] = {
 	{FIELD(unknown_key), INT8OID, LOAD_FACT, .required = true},
 	{FIELD(rejects), REGCLASSOID, LOAD_FACT},
 };
+
+LoadSpec *
+load_spec_create(LoadKind kind, Oid target)
+{
+	LoadSpec *spec = palloc0(sizeof(LoadSpec));
+
+	spec->kind = kind;
+	spec->target = target;
+	spec->as_of = GetCurrentTransactionStartTimestamp();
+	spec->validity = DEFAULT_VALIDITY;
+	spec->on_null_key =
+		kind == LOAD_DIMENSION ? NULL_KEY_SKIP : NULL_KEY_ERROR;
+	spec->on_missing = MISSING_ERROR;
+	spec->unknown_key = -1;
+	return spec;
+}
 
 /* NULL if there is none. */
 const LoadOption *

@@ -33,7 +33,6 @@ typedef struct SortColumn
 typedef struct OrderStage
 {
 	Stage base;
-	Load *load;
 	Spool *rows;
 	Arena scratch;
 	int ncolumns;
@@ -119,7 +118,7 @@ static Oid
 prepare_column(OrderStage *stage, SortColumn *column, RowLayout *layout)
 {
 	RowColumn type =
-		stage->load->plan->converter->layout.columns[column->key->column];
+		stage->base.load->plan->converter->layout.columns[column->key->column];
 	Oid less;
 	Oid greater;
 
@@ -142,7 +141,7 @@ prepare_column(OrderStage *stage, SortColumn *column, RowLayout *layout)
 static void
 begin_sort(OrderStage *stage, int64 memory)
 {
-	const LoadPlan *plan = stage->load->plan;
+	const LoadPlan *plan = stage->base.load->plan;
 	int nkeys = stage->ncolumns + 1;
 	AttrNumber *attributes = palloc(sizeof(AttrNumber) * nkeys);
 	Oid *operators = palloc(sizeof(Oid) * nkeys);
@@ -174,7 +173,7 @@ static void
 sort_rows(RowBatch *batch, void *arg)
 {
 	OrderStage *stage = arg;
-	const LoadPlan *plan = stage->load->plan;
+	const LoadPlan *plan = stage->base.load->plan;
 	int nkept = plan->kept.ncolumns;
 	Datum *values = stage->slot->tts_values;
 	bool *nulls = stage->slot->tts_isnull;
@@ -211,29 +210,17 @@ static void
 describe_row(void *arg)
 {
 	const OrderStage *stage = arg;
-	const LoadSpec *spec = stage->load->plan->spec;
+	const LoadSpec *spec = stage->base.load->plan->spec;
 
 	if (stage->current_row > 0)
 		errcontext("order_by \"%s\", row %lld of %s", spec->order_by,
 				   (long long) stage->current_row, spec->source->label);
 }
 
-static void
-sort_all_rows(OrderStage *stage)
-{
-	ErrorContextCallback context = {error_context_stack, describe_row, stage};
-
-	error_context_stack = &context;
-	spool_replay(stage->rows, sort_rows, stage);
-	error_context_stack = context.previous;
-	spool_free(stage->rows);
-	tuplesort_performsort(stage->sort);
-}
-
 static bool
 rows_tie(OrderStage *stage, TupleTableSlot *a, TupleTableSlot *b)
 {
-	int at = stage->load->plan->kept.ncolumns;
+	int at = stage->base.load->plan->kept.ncolumns;
 
 	for (int i = 0; i < stage->ncolumns; i++, at++)
 		if (ApplySortComparator(a->tts_values[at], a->tts_isnull[at],
@@ -246,7 +233,7 @@ rows_tie(OrderStage *stage, TupleTableSlot *a, TupleTableSlot *b)
 static void
 pass_on_sorted(OrderStage *stage)
 {
-	const LoadPlan *plan = stage->load->plan;
+	const LoadPlan *plan = stage->base.load->plan;
 	TupleDesc desc = stage->slot->tts_tupleDescriptor;
 	TupleTableSlot *slots[2] = {
 		MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple),
@@ -277,12 +264,17 @@ static void
 finish(Stage *base)
 {
 	OrderStage *stage = (OrderStage *) base;
-	JoinMemory *memory = stage->load->memory;
+	JoinMemory *memory = stage->base.load->memory;
 	int64 share = memory->total / 2;
+	ErrorContextCallback context = {error_context_stack, describe_row, stage};
 
 	memory->left -= share;
 	begin_sort(stage, share);
-	sort_all_rows(stage);
+	error_context_stack = &context;
+	spool_replay(stage->rows, sort_rows, stage);
+	error_context_stack = context.previous;
+	spool_free(stage->rows);
+	tuplesort_performsort(stage->sort);
 	pass_on_sorted(stage);
 	tuplesort_end(stage->sort);
 	memory->left += share;
@@ -296,8 +288,7 @@ order_stage(Load *load, Stage *next)
 {
 	OrderStage *stage = palloc0(sizeof(OrderStage));
 
-	stage->base = (Stage){put_rows, finish, next};
-	stage->load = load;
+	stage->base = (Stage){put_rows, finish, next, load};
 	stage->rows =
 		spool_create(&load->plan->converter->layout, spool_allowance());
 	arena_init(&stage->scratch);

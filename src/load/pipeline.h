@@ -11,6 +11,7 @@
 #include "join/join.h"
 #include "load/plan.h"
 
+typedef struct Load Load;
 typedef struct Stage Stage;
 
 /* Takes batches of staged rows, which it may change, and passes rows on. */
@@ -19,6 +20,7 @@ struct Stage
 	BatchCallback put; /* its argument is the stage */
 	void (*finish)(Stage *stage);
 	Stage *next;
+	Load *load;
 
 	/*
 	 * Set if the stage needs only the kept columns, and takes its rows in
@@ -27,12 +29,9 @@ struct Stage
 	void (*end_run)(Stage *stage);
 };
 
-typedef struct Inserts Inserts;
 typedef struct Updates Updates;
 typedef struct Misses Misses;
 typedef struct Rejects Rejects;
-
-typedef struct Load Load;
 
 struct Load
 {
@@ -42,9 +41,11 @@ struct Load
 	LoadResult result;
 	Misses *misses;
 	Rejects *rejects; /* NULL if there is no table for them */
+	Spool *rejected;  /* their staged rows, whole */
 
 	/* What is to be written, once every stage has finished */
-	Inserts *inserts;
+	List *inserts;	   /* Spools, each a run in order of position */
+	Spool *insert_run; /* the one being added to, or NULL */
 	Updates *updates;
 	TidList absent;
 
@@ -64,6 +65,34 @@ extern Stage *order_stage(Load *load, Stage *next);
 extern Stage *state_match_stage(Load *load);
 extern Stage *log_match_stage(Load *load);
 extern Stage *append_stage(Load *load);
+
+/* inserts.c */
+extern Spool *inserts_run(Load *load);
+extern void inserts_end_run(Load *load);
+extern void inserts_assign_keys(Load *load);
+extern void inserts_preview(Load *load, List *attributes,
+							const RowLayout *layout, BatchCallback callback,
+							void *arg);
+extern void inserts_write(Load *load);
+extern void inserts_free(Load *load);
+
+/* lookup.c */
+extern Stage *lookup_stage(Load *load, const Lookup *lookup, Stage *next);
+extern void lookup_expect_members(Stage *stage, Load *adding, bool written);
+
+/* misses.c */
+extern Misses *misses_create(const LoadPlan *plan);
+extern void misses_count(Misses *misses, const Lookup *lookup);
+extern void misses_fail(Misses *misses, const Lookup *lookup,
+						const RowBatch *batch, int row);
+extern void misses_reject(Misses *misses, const Lookup *lookup,
+						  RowBatch *batch, int row);
+extern Stage *misses_stage(Load *load, Stage *next);
+extern Jsonb *misses_to_json(const Misses *misses);
+
+/* rejects.c */
+extern Rejects *rejects_plan(const LoadPlan *plan);
+extern void rejects_write(Rejects *rejects, Spool *rows, Progress *progress);
 
 /* What a spool of all the rows may keep in memory; joins share the rest. */
 static inline Size

@@ -11,12 +11,63 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 #include "base/compat.h"
 #include "base/names.h"
 #include "join/table_read.h"
 #include "load/plan.h"
+
+/* Whether the load keeps versions, and in which columns. */
+static void
+plan_history(LoadPlan *plan)
+{
+	const LoadSpec *spec = plan->spec;
+
+	if (spec->changed_at != NULL && spec->on_absent == ABSENT_CLOSE)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("on_absent => 'close' cannot be used with changed_at"),
+			errdetail(
+				"A change log does not list the members that stay the same."));
+
+	plan->versioning =
+		spec->changed_at != NULL || spec->on_absent == ABSENT_CLOSE ||
+		(spec->track != NULL && parse_qualified_names(spec->track, "track"));
+	plan->validity =
+		validity_find(plan->target, spec->validity, plan->versioning);
+
+	/* Times that the source brings along are attributes like any other. */
+	if (plan->validity != NULL && !plan->versioning &&
+		(plan_source_has(plan, plan->validity->from) ||
+		 plan_source_has(plan, plan->validity->to)))
+		plan->validity = NULL;
+	if (plan->validity == NULL)
+		return;
+
+	plan->as_of =
+		spec->inferring ?
+			validity_beginning(plan->validity) :
+			cast_to_column(column_of(plan->target, plan->validity->from),
+						   TIMESTAMPTZOID, TimestampTzGetDatum(spec->as_of));
+	if (plan->versioning && spec->changed_at == NULL &&
+		end_moment(plan->validity, plan->as_of, false) == MOMENT_OPEN)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("as_of is not before the open end of versions in %s",
+					   plan->label));
+}
+
+static void
+plan_inference(LoadPlan *plan)
+{
+	AttrNumber column = find_flag_column(plan->target, "is_inferred");
+
+	if (column != InvalidAttrNumber && !plan_source_has(plan, column) &&
+		getBaseType(column_of(plan->target, column)->atttypid) == BOOLOID)
+		plan->is_inferred = column;
+}
 
 static int
 add_number(LoadPlan *plan)
@@ -198,16 +249,6 @@ plan_column_is_key(const LoadPlan *plan, int column)
 	return false;
 }
 
-/* Does any column have one of these roles? */
-bool
-plan_has_role(const LoadPlan *plan, int roles)
-{
-	for (int i = 0; i < plan->nwritten; i++)
-		if (plan->roles[i] & roles)
-			return true;
-	return false;
-}
-
 /* The number of a staged row in the source. */
 int64
 plan_row_number(const LoadPlan *plan, const Datum *values, int64 position)
@@ -221,12 +262,7 @@ plan_row_number(const LoadPlan *plan, const Datum *values, int64 position)
 char *
 plan_describe_key(const LoadPlan *plan, const Datum *values, const bool *nulls)
 {
-	List *attributes = NIL;
-
-	for (int i = 0; i < plan->nkeys; i++)
-		attributes =
-			lappend_int(attributes, plan->attributes[plan->key_columns[i]]);
-	return psprintf("(%s)=(%s)", column_list(plan->target, attributes),
+	return psprintf("(%s)=(%s)", column_list(plan->target, plan->key),
 					values_for_message(&plan->kept, values, nulls,
 									   plan->key_columns, plan->nkeys));
 }

@@ -76,6 +76,7 @@ typedef struct LoadPlan
 	ColumnRole *roles;
 	int nkeys; /* 0 if every row is appended */
 	int key_columns[INDEX_MAX_KEYS];
+	List *key;			  /* their attribute numbers */
 	int surrogate_column; /* NO_COLUMN unless the source supplies it */
 	List *locator;		  /* the target's columns that find a row again */
 
@@ -109,7 +110,6 @@ extern void plan_check_own_value(const LoadPlan *plan, AttrNumber column,
 								 Datum value, bool isnull);
 extern int plan_column_of(const LoadPlan *plan, AttrNumber attribute);
 extern bool plan_column_is_key(const LoadPlan *plan, int column);
-extern bool plan_has_role(const LoadPlan *plan, int roles);
 extern int64 plan_row_number(const LoadPlan *plan, const Datum *values,
 							 int64 position);
 extern char *plan_describe_key(const LoadPlan *plan, const Datum *values,
@@ -121,10 +121,6 @@ extern char *period_condition(const LoadPeriod *period, Oid relid,
 extern Bitmapset *plan_written(LoadPlan *plan, const ForeignKey **unfilled);
 extern void check_columns(const LoadPlan *plan, const Bitmapset *filled,
 						  const ForeignKey *unfilled);
-
-/* plan_history.c */
-extern void plan_history(LoadPlan *plan);
-extern void plan_inference(LoadPlan *plan);
 
 /* plan_key.c */
 extern AttrNumber first_column_if_surrogate(Relation table);

@@ -36,14 +36,9 @@ first_column_if_surrogate(Relation table)
 static Surrogate *
 first_column_as_surrogate(const LoadPlan *plan)
 {
-	TupleDesc desc = RelationGetDescr(plan->target);
-	const RowSource *source = plan->spec->source;
 	AttrNumber first = first_column_if_surrogate(plan->target);
 
-	if (first == InvalidAttrNumber ||
-		find_column(source->desc,
-					NameStr(TupleDescAttr(desc, first - 1)->attname),
-					source->label))
+	if (first == InvalidAttrNumber || plan_source_has(plan, first))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("cannot tell which column of %s is the surrogate key",
@@ -132,18 +127,17 @@ void
 plan_key(LoadPlan *plan)
 {
 	const LoadSpec *spec = plan->spec;
-	List *attributes = NIL;
 	ListCell *cell;
 
 	if (spec->key != NULL)
-		attributes = key_from_names(
+		plan->key = key_from_names(
 			plan->target, spec->key,
 			spec->period ? bms_make_singleton(spec->period->column) :
 						   validity_columns(plan->validity));
 	else if (spec->kind == LOAD_DIMENSION)
-		attributes = infer_key(plan);
+		plan->key = infer_key(plan);
 
-	foreach(cell, attributes)
+	foreach(cell, plan->key)
 		add_key_column(plan, (AttrNumber) lfirst_int(cell));
 	if (plan->nkeys > 0)
 		require_all_rows_visible(spec->target);
@@ -219,6 +213,7 @@ plan_roles(LoadPlan *plan)
 {
 	const LoadSpec *spec = plan->spec;
 	ColumnRole remaining = remaining_role(plan);
+	bool overwrites = false;
 
 	plan->roles = palloc(sizeof(ColumnRole) * plan->nwritten);
 	for (int i = 0; i < plan->nwritten; i++)
@@ -234,15 +229,15 @@ plan_roles(LoadPlan *plan)
 	{
 		if (plan->roles[i] == ROLE_OTHER)
 			plan->roles[i] = remaining;
-		if (plan->roles[i] == ROLE_OVERWRITE)
-			require_column_right(spec->target, plan->attributes[i],
-								 ACL_UPDATE);
+		if (plan->roles[i] != ROLE_OVERWRITE)
+			continue;
+		require_column_right(spec->target, plan->attributes[i], ACL_UPDATE);
+		overwrites = true;
 	}
 	if (plan->versioning)
 		require_column_right(spec->target, plan->validity->to, ACL_UPDATE);
 
-	if (plan->nkeys == 0 &&
-		(plan->versioning || plan_has_role(plan, ROLE_OVERWRITE)))
+	if (plan->nkeys == 0 && (plan->versioning || overwrites))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot %s %s without a business key",
 					   plan->versioning ? "keep the history of" :
@@ -255,10 +250,8 @@ plan_roles(LoadPlan *plan)
 void
 plan_locator(LoadPlan *plan)
 {
-	List *key = NIL;
+	List *key = list_copy(plan->key);
 
-	for (int i = 0; i < plan->nkeys; i++)
-		key = lappend_int(key, plan->attributes[plan->key_columns[i]]);
 	if (plan->validity != NULL)
 		key = list_concat(
 			key, list_make2_int(plan->validity->from, plan->validity->to));

@@ -34,7 +34,6 @@ stage_time(LoadPlan *plan, Lookup *lookup, Relation dimension)
 	const LoadSpec *spec = plan->spec;
 	const char *event_time = lookup->request->event_time;
 	AttrNumber from = event_column(plan, event_time);
-	bool isnull = false;
 
 	lookup->time_column = NO_COLUMN;
 	lookup->time = MOMENT_OPEN;
@@ -45,9 +44,9 @@ stage_time(LoadPlan *plan, Lookup *lookup, Relation dimension)
 	if (event_time == NULL && spec->changed_at != NULL)
 		from = converter_input(plan->converter, plan->start_column);
 	else if (event_time == NULL && spec->kind == LOAD_DIMENSION)
-		lookup->time = DatumGetInt64(cast_to_column(
-			column_of(dimension, lookup->validity->from), TIMESTAMPTZOID,
-			TimestampTzGetDatum(spec->as_of), &isnull));
+		lookup->time = DatumGetInt64(
+			cast_to_column(column_of(dimension, lookup->validity->from),
+						   TIMESTAMPTZOID, TimestampTzGetDatum(spec->as_of)));
 	else if (event_time == NULL)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

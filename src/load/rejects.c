@@ -13,7 +13,7 @@
 
 #include "base/names.h"
 #include "base/rights.h"
-#include "load/rejects.h"
+#include "load/pipeline.h"
 #include "write/writer.h"
 
 struct Rejects

@@ -105,12 +105,10 @@ find_currency(Relation table, Validity *validity)
 	for (int truth = 0; truth <= 1; truth++)
 	{
 		const char *spellings = type_is_text(column->atttypid) ? "NY" : "01";
-		bool isnull = false;
 
 		validity->currency[truth] = cast_to_column(
 			column, TEXTOID,
-			PointerGetDatum(cstring_to_text_with_len(spellings + truth, 1)),
-			&isnull);
+			PointerGetDatum(cstring_to_text_with_len(spellings + truth, 1)));
 	}
 }
 

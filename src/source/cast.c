@@ -143,12 +143,14 @@ cast_apply(Cast *cast, Datum value, bool *isnull)
 	return ExecEvalExpr(cast->expression, cast->context, isnull);
 }
 
-/* Cast one value. */
+/* Cast one value that is not null. */
 Datum
-cast_to_column(Form_pg_attribute column, Oid type, Datum value, bool *isnull)
+cast_to_column(Form_pg_attribute column, Oid type, Datum value)
 {
+	bool isnull = false;
+
 	return cast_apply(
 		cast_create(type, -1, column->atttypid, column->atttypmod,
 					psprintf("column \"%s\"", NameStr(column->attname))),
-		value, isnull);
+		value, &isnull);
 }

@@ -23,8 +23,7 @@ typedef struct Cast
 extern Cast *cast_create(Oid from_type, int32 from_typmod, Oid to_type,
 						 int32 to_typmod, const char *what);
 extern Datum cast_apply(Cast *cast, Datum value, bool *isnull);
-extern Datum cast_to_column(Form_pg_attribute column, Oid type, Datum value,
-							bool *isnull);
+extern Datum cast_to_column(Form_pg_attribute column, Oid type, Datum value);
 extern bool column_refuses_null(Form_pg_attribute column);
 extern char *trimmed_text(Datum value);
 

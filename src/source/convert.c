@@ -202,17 +202,6 @@ converter_input(const Converter *converter, int column)
 	return converter->conversions[column].from;
 }
 
-/* Is every value taken as it is, so that none can fail to convert? */
-bool
-converter_only_copies(const Converter *converter)
-{
-	for (int i = 0; i < converter->layout.ncolumns; i++)
-		if (converter->conversions[i].cast != NULL ||
-			converter->conversions[i].expression != NULL)
-			return false;
-	return true;
-}
-
 /*
  * values has the source's value for each column, and gets the converted one.
  * Only expressions need the source's row.
@@ -363,14 +352,16 @@ read_in_batches(Reading *reading)
 	int count = converter->layout.ncolumns;
 	AttrNumber *inputs = palloc(sizeof(AttrNumber) * count);
 	BatchRequest request = {{count, inputs}, receive_batch, reading};
+	bool only_copies = true;
 
 	for (int i = 0; i < count; i++)
 	{
 		if (converter->conversions[i].expression != NULL)
 			return false;
 		inputs[i] = converter->conversions[i].from;
+		only_copies &= converter->conversions[i].cast == NULL;
 	}
-	if (converter_only_copies(converter))
+	if (only_copies)
 	{
 		request.callback = reading->batcher->callback;
 		request.arg = reading->batcher->arg;

@@ -40,7 +40,6 @@ extern int converter_add_for_key(Converter *converter, AttrNumber from,
 extern int converter_add_expression(Converter *converter, Node *expression,
 									const char *what);
 extern AttrNumber converter_input(const Converter *converter, int column);
-extern bool converter_only_copies(const Converter *converter);
 extern void converter_apply(Converter *converter, TupleTableSlot *row,
 							int64 number, Datum *values, bool *nulls);
 extern void converter_guard(Converter *converter, void (*work)(void *arg),

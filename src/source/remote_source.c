@@ -45,12 +45,6 @@ typedef struct RemoteSource
 	Field *fields;
 } RemoteSource;
 
-static bool
-is_string_type(Oid type)
-{
-	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
-}
-
 /*
  * Does the type's binary form mean the same on both servers?  It must hold no
  * OID of a user's object, and no text, which a receive function takes to be
@@ -186,14 +180,6 @@ decode_row(const RemoteSource *source, StringInfo message, TupleTableSlot *row)
 	return true;
 }
 
-static void
-skip_header(const RemoteSource *source, StringInfo message)
-{
-	if (memcmp(take_bytes(source, message, sizeof(copy_header)), copy_header,
-			   sizeof(copy_header)) != 0)
-		report_bad_data(source);
-}
-
 /* The server sends each row as one message, and the header with the first. */
 static uint64
 read_remote(RowSource *base, Snapshot snapshot, RowCallback callback,
@@ -215,8 +201,9 @@ read_remote(RowSource *base, Snapshot snapshot, RowCallback callback,
 		bool is_row;
 
 		CHECK_FOR_INTERRUPTS();
-		if (first)
-			skip_header(source, message);
+		if (first && memcmp(take_bytes(source, message, sizeof(copy_header)),
+							copy_header, sizeof(copy_header)) != 0)
+			report_bad_data(source);
 		MemoryContextSwitchTo(per_row);
 		is_row = decode_row(source, message, row);
 		MemoryContextSwitchTo(caller);
@@ -245,7 +232,8 @@ plan_field(RemoteSource *source, int n, const ResultColumn *column)
 	Oid receive;
 
 	field->is_string = !binary;
-	if (!binary && !is_string_type(column->type))
+	if (!binary && column->type != TEXTOID && column->type != VARCHAROID &&
+		column->type != BPCHAROID)
 	{
 		TupleDescInitEntry(source->base.desc, n, column->name, TEXTOID, -1, 0);
 
