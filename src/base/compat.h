@@ -24,7 +24,6 @@
 #include "executor/executor.h"
 #include "parser/parse_type.h"
 #include "storage/lock.h"
-#include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/pg_locale.h"
 
@@ -61,15 +60,27 @@ compat_owns_relation(Oid relid, Oid role)
 #endif
 }
 
+#if PG_VERSION_NUM < 160000
 static inline AclResult
-compat_schema_aclcheck(Oid schema, Oid role, AclMode mode)
+object_aclcheck(Oid catalog, Oid object, Oid role, AclMode mode)
 {
-#if PG_VERSION_NUM >= 160000
-	return object_aclcheck(NamespaceRelationId, schema, role, mode);
-#else
-	return pg_namespace_aclcheck(schema, role, mode);
-#endif
+	switch (catalog)
+	{
+		case DatabaseRelationId:
+			return pg_database_aclcheck(object, role, mode);
+		case ForeignServerRelationId:
+			return pg_foreign_server_aclcheck(object, role, mode);
+		case NamespaceRelationId:
+			return pg_namespace_aclcheck(object, role, mode);
+		case ProcedureRelationId:
+			return pg_proc_aclcheck(object, role, mode);
+		case TableSpaceRelationId:
+			return pg_tablespace_aclcheck(object, role, mode);
+		default:
+			elog(ERROR, "unexpected catalog %u", catalog);
+	}
 }
+#endif
 
 static inline bool
 compat_lock_is_held(const LOCKTAG *tag, LOCKMODE mode)
@@ -181,36 +192,6 @@ compat_reindex_index(Oid index, char persistence)
 #endif
 }
 
-static inline AclResult
-compat_server_aclcheck(Oid server, Oid role)
-{
-#if PG_VERSION_NUM >= 160000
-	return object_aclcheck(ForeignServerRelationId, server, role, ACL_USAGE);
-#else
-	return pg_foreign_server_aclcheck(server, role, ACL_USAGE);
-#endif
-}
-
-static inline AclResult
-compat_function_aclcheck(Oid function, Oid role)
-{
-#if PG_VERSION_NUM >= 160000
-	return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE);
-#else
-	return pg_proc_aclcheck(function, role, ACL_EXECUTE);
-#endif
-}
-
-static inline AclResult
-compat_tablespace_aclcheck(Oid tablespace, Oid role)
-{
-#if PG_VERSION_NUM >= 160000
-	return object_aclcheck(TableSpaceRelationId, tablespace, role, ACL_CREATE);
-#else
-	return pg_tablespace_aclcheck(tablespace, role, ACL_CREATE);
-#endif
-}
-
 static inline bool
 compat_owns_schema(Oid schema, Oid role)
 {
@@ -218,16 +199,6 @@ compat_owns_schema(Oid schema, Oid role)
 	return object_ownercheck(NamespaceRelationId, schema, role);
 #else
 	return pg_namespace_ownercheck(schema, role);
-#endif
-}
-
-static inline AclResult
-compat_database_aclcheck(Oid database, Oid role, AclMode mode)
-{
-#if PG_VERSION_NUM >= 160000
-	return object_aclcheck(DatabaseRelationId, database, role, mode);
-#else
-	return pg_database_aclcheck(database, role, mode);
 #endif
 }
 

@@ -45,7 +45,8 @@ has_table_right(Oid relid, AclMode right)
 
 	(void) relation_name(relid); /* fails if there is no such relation */
 	schema = get_rel_namespace(relid);
-	if (compat_schema_aclcheck(schema, GetUserId(), ACL_USAGE) != ACLCHECK_OK)
+	if (object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_USAGE) !=
+		ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SCHEMA,
 					   get_namespace_name(schema));
 	return pg_class_aclcheck(relid, GetUserId(), right) == ACLCHECK_OK;

@@ -76,13 +76,12 @@ List *
 connection_run_oids(Connection *connection, const TextQuery *query, int width)
 {
 	List *oids = NIL;
-	ListCell *cell;
 
 	if (connection->remote == NULL)
 		return local_query_oids(query);
-	foreach(cell, remote_query(connection, query))
+	foreach_row(row, remote_query(connection, query))
 		for (int i = 0; i < width; i++)
-			oids = lappend_oid(oids, value_oid(((char **) lfirst(cell))[i]));
+			oids = lappend_oid(oids, value_oid(row[i]));
 	return oids;
 }
 

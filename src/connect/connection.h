@@ -12,6 +12,7 @@
 
 #include "lib/stringinfo.h"
 
+#include "base/compat.h"
 #include "connect/text_query.h"
 
 /* A column of a query's result. */
@@ -43,8 +44,13 @@ extern bool connection_copy_read(Connection *connection, StringInfo into);
 
 /*
  * connection_query() gives a List of rows.  A row is an array of C strings,
- * with NULL for a null.  These read one value.
+ * with NULL for a null.
  */
+typedef char *RowValue;
+
+#define foreach_row(row, rows) foreach_ptr(RowValue, row, rows)
+
+/* These read one value. */
 static inline Oid
 value_oid(const char *value)
 {

@@ -80,7 +80,8 @@ require_usable_server(const ForeignServer *server)
 {
 	ForeignDataWrapper *wrapper = GetForeignDataWrapper(server->fdwid);
 	const char *validator = get_func_name(wrapper->fdwvalidator);
-	AclResult right = compat_server_aclcheck(server->serverid, GetUserId());
+	AclResult right = object_aclcheck(
+		ForeignServerRelationId, server->serverid, GetUserId(), ACL_USAGE);
 
 	if (right != ACLCHECK_OK)
 		aclcheck_error(right, OBJECT_FOREIGN_SERVER, server->servername);

@@ -266,8 +266,6 @@ identify_database(Connection *connection)
 void
 remote_start(Connection *connection)
 {
-	ListCell *cell;
-
 	connection->version = PQserverVersion(connection->remote->conn);
 	if (connection->version < OLDEST_SOURCE_VERSION)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -276,11 +274,10 @@ remote_start(Connection *connection)
 				errhint("A source must run PostgreSQL %d or later.",
 						OLDEST_SOURCE_VERSION / 10000));
 
-	foreach(cell,
-			connection_query(connection, "SELECT pg_catalog.unnest("
-										 "pg_catalog.current_schemas(true))"))
-		connection->search_path =
-			lappend(connection->search_path, ((char **) lfirst(cell))[0]);
+	foreach_row(row, connection_query(connection,
+									  "SELECT pg_catalog.unnest("
+									  "pg_catalog.current_schemas(true))"))
+		connection->search_path = lappend(connection->search_path, row[0]);
 
 	ask_to_watch_for_hangup(connection);
 	configure_session(connection);
@@ -312,7 +309,6 @@ name_types(Connection *connection, List *columns)
 {
 	StringInfoData sql;
 	char **names;
-	ListCell *cell;
 
 	initStringInfo(&sql);
 	foreach_ptr(const ResultColumn, column, columns)
@@ -326,9 +322,8 @@ name_types(Connection *connection, List *columns)
 		connection_query(connection, psprintf("SELECT %s", sql.data)));
 	run_script(connection, "ROLLBACK TO naming; RELEASE naming");
 
-	foreach(cell, columns)
-		((ResultColumn *) lfirst(cell))->type_name =
-			names[foreach_current_index(cell)];
+	foreach_ptr(ResultColumn, column, columns)
+		column->type_name = names[foreach_current_index(column)];
 }
 
 /* The ResultColumns of a query, without running it. */

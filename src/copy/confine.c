@@ -55,8 +55,8 @@ is_exposed(void)
 static void
 announce_function(Oid function)
 {
-	if (compat_function_aclcheck(function, confinement->owner.user) !=
-		ACLCHECK_OK)
+	if (object_aclcheck(ProcedureRelationId, function, confinement->owner.user,
+						ACL_EXECUTE) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION,
 					   get_func_name(function));
 

@@ -10,7 +10,6 @@
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "postmaster/bgworker_internals.h"
-#include "tcop/utility.h"
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"

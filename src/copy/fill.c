@@ -11,7 +11,6 @@
 
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
-#include "optimizer/cost.h"
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
 
@@ -47,20 +46,15 @@ static void
 measure_sources(const CopyPlan *plan)
 {
 	int level = connection_begin_catalog();
-	ListCell *cell;
 
-	foreach(
-		cell,
+	foreach_row(
+		row,
 		catalog_query_of(
 			plan->source, table_oids(plan->set->tables),
 			"SELECT oid, pg_relation_size(oid) / %d FROM unnest($1) AS oid",
 			BLCKSZ))
-	{
-		char **row = lfirst(cell);
-
 		tableset_find(plan->set, value_oid(row[0]))->definition->pages =
 			value_int(row[1]);
-	}
 	connection_end_catalog(level);
 }
 

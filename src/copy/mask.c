@@ -9,7 +9,6 @@
 
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 
 #include "base/compat.h"
 #include "base/json.h"
@@ -119,7 +118,6 @@ apply_mask(CopyPlan *plan, const Table *table, Mask *mask)
 	const char *earlier = mask_for(transfer, mask->column);
 	char *what = psprintf("mask for column \"%s\" of %s", mask->column,
 						  table->qualified);
-	ListCell *cell;
 
 	check_stack_depth();
 	if (transfer->table != table ||
@@ -133,8 +131,8 @@ apply_mask(CopyPlan *plan, const Table *table, Mask *mask)
 	reading_try(plan, transfer, psprintf("%s IS NULL", mask->expression), what,
 				NULL);
 	transfer->masks = lappend(transfer->masks, mask);
-	foreach(cell, table->heirs)
-		apply_mask(plan, lfirst(cell), mask);
+	foreach_ptr(Table, heir, table->heirs)
+		apply_mask(plan, heir, mask);
 }
 
 static void

@@ -21,7 +21,6 @@
 #include "miscadmin.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
@@ -33,7 +32,6 @@
 #include "base/statement.h"
 #include "copy/reload.h"
 #include "copy/safety.h"
-#include "copy/statements.h"
 #include "copy/transfer.h"
 #include "copy/workers.h"
 #include "fkey/key_check.h"
@@ -261,7 +259,6 @@ void
 reload_kept_tables(CopyPlan *plan)
 {
 	Reload reload = {NIL};
-	ListCell *cell;
 
 	foreach_ptr(Transfer, transfer, plan->transfers)
 	{
@@ -279,7 +276,7 @@ reload_kept_tables(CopyPlan *plan)
 		truncate_tables(&reload);
 	else
 		delete_rows(&reload);
-	foreach(cell, reload.transfers)
-		transfer_run(plan, lfirst(cell), reload.keys);
+	foreach_ptr(Transfer, transfer, reload.transfers)
+		transfer_run(plan, transfer, reload.keys);
 	resume_keys(&reload);
 }

@@ -11,7 +11,6 @@
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "base/compat.h"
@@ -19,7 +18,6 @@
 #include "copy/reading.h"
 #include "copy/safety.h"
 #include "copy/sequences.h"
-#include "copy/statements.h"
 #include "schema/catalog.h"
 #include "schema/sequence_use.h"
 #include "sequence/position.h"
@@ -102,8 +100,8 @@ sequences_read(const CopyPlan *plan)
 	ListCell *cell;
 	ListCell *row;
 
-	foreach(cell, plan->set->sequences)
-		oids = lappend_oid(oids, ((Sequence *) lfirst(cell))->oid);
+	foreach_ptr(Sequence, copied, plan->set->sequences)
+		oids = lappend_oid(oids, copied->oid);
 	rights = catalog_query_of(plan->source, oids,
 							  "SELECT has_sequence_privilege(oid, 'SELECT'),"
 							  " has_sequence_privilege(oid, 'USAGE')"
@@ -135,13 +133,9 @@ all_targets(const CopyPlan *plan)
 static bool
 is_source_sequence(const CopyPlan *plan, Oid sequence)
 {
-	ListCell *cell;
-
-	foreach(cell, plan->set->sequences)
-	{
-		if (((Sequence *) lfirst(cell))->oid == sequence)
+	foreach_ptr(Sequence, copied, plan->set->sequences)
+		if (copied->oid == sequence)
 			return plan->source->is_this_database;
-	}
 	return false;
 }
 

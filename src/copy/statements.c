@@ -9,7 +9,6 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
-#include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 

@@ -6,7 +6,6 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
-#include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/builtins.h"
@@ -130,15 +129,15 @@ require_right_to_create(const char *name)
 
 	if (!OidIsValid(schema))
 	{
-		if (compat_database_aclcheck(MyDatabaseId, GetUserId(), ACL_CREATE) !=
-			ACLCHECK_OK)
+		if (object_aclcheck(DatabaseRelationId, MyDatabaseId, GetUserId(),
+							ACL_CREATE) != ACLCHECK_OK)
 			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 					errmsg("permission denied to create schema \"%s\"", name),
 					errhint("Ask for the schema, or for the CREATE privilege "
 							"on the database."));
 	}
-	else if (compat_schema_aclcheck(schema, GetUserId(), ACL_CREATE) !=
-			 ACLCHECK_OK)
+	else if (object_aclcheck(NamespaceRelationId, schema, GetUserId(),
+							 ACL_CREATE) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SCHEMA, name);
 }
 
@@ -267,8 +266,8 @@ targets_warn_of_owners(const CopyPlan *plan)
 			Oid owner = relation_owner(parent);
 
 			if (list_member_oid(warned, owner) ||
-				compat_schema_aclcheck(schema, owner, ACL_USAGE) ==
-					ACLCHECK_OK)
+				object_aclcheck(NamespaceRelationId, schema, owner,
+								ACL_USAGE) == ACLCHECK_OK)
 				continue;
 			warned = lappend_oid(warned, owner);
 			ereport(

@@ -66,7 +66,6 @@ void
 transfer_require_rights(const CopyPlan *plan, const Transfer *transfer)
 {
 	const Table *table = transfer->table;
-	ListCell *cell;
 
 	if (plan->source->remote != NULL)
 		return;
@@ -75,8 +74,8 @@ transfer_require_rights(const CopyPlan *plan, const Transfer *transfer)
 		if (is_read(transfer, column) &&
 			mask_for(transfer, column->name) == NULL)
 			require_column_right(table->oid, column->number, ACL_SELECT);
-	foreach(cell, transfer->members)
-		require_not_rewritten(((Table *) lfirst(cell))->oid, plan->snapshot);
+	foreach_ptr(Table, member, transfer->members)
+		require_not_rewritten(member->oid, plan->snapshot);
 }
 
 static char *

@@ -11,7 +11,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -178,7 +177,6 @@ static void
 fill_queue(SharedTasks *queue, SharedKey *keys, List *tasks)
 {
 	int nkeys = 0;
-	ListCell *key;
 
 	task_queue_init(&queue->untaken);
 	shared_count_init(&queue->loads);
@@ -192,9 +190,9 @@ fill_queue(SharedTasks *queue, SharedKey *keys, List *tasks)
 						 list_length(task->keys)};
 		shared_count_init(&queue->tasks[queue->ntasks].done);
 		pg_atomic_init_u64(&queue->tasks[queue->ntasks++].rows, 0);
-		foreach(key, task->keys)
+		foreach_ptr(ForeignKey, key, task->keys)
 		{
-			keys[nkeys].key = *(ForeignKey *) lfirst(key);
+			keys[nkeys].key = *key;
 			namestrcpy(&keys[nkeys].name, keys[nkeys].key.name);
 			nkeys++;
 		}

@@ -247,11 +247,10 @@ static void
 alter_table(const char *name, List *alterations)
 {
 	StringInfoData sql;
-	ListCell *cell;
 
 	initStringInfo(&sql);
-	foreach(cell, alterations)
-		append_item(&sql, "%s", (char *) lfirst(cell));
+	foreach_ptr(char, alteration, alterations)
+		append_item(&sql, "%s", alteration);
 	if (sql.len > 0)
 		run_command(psprintf("ALTER TABLE %s %s", name, sql.data));
 }

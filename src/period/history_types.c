@@ -75,12 +75,10 @@ require_all_labels(Connection *connection, List *columns)
 {
 	StringInfoData commands;
 	const char *first = NULL;
-	ListCell *cell;
 
 	initStringInfo(&commands);
-	foreach(cell, read_labels(connection, columns))
+	foreach_row(row, read_labels(connection, columns))
 	{
-		char **row = lfirst(cell);
 		Oid type;
 		int32 typmod;
 

@@ -32,11 +32,10 @@ tells_rows_apart(const PeriodTable *table, const char *key)
 {
 	Relation relation = relation_open(table->relid, AccessShareLock);
 	bool apart = false;
-	ListCell *cell;
 
-	foreach(cell, parse_names(key, "key"))
-		apart |= require_column(RelationGetDescr(relation), lfirst(cell),
-								table->name, "key") != table->column;
+	foreach_ptr(char, name, parse_names(key, "key"))
+		apart |= require_column(RelationGetDescr(relation), name, table->name,
+								"key") != table->column;
 	relation_close(relation, AccessShareLock);
 	return apart;
 }

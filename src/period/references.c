@@ -242,16 +242,15 @@ business_key_columns(const PeriodTable *table)
 {
 	Relation relation = relation_open(table->relid, NoLock);
 	StringInfoData columns;
-	ListCell *cell;
 
 	initStringInfo(&columns);
-	foreach(cell, parse_names(table->load->key, "key"))
+	foreach_ptr(char, name, parse_names(table->load->key, "key"))
 		appendStringInfo(
 			&columns, ", %s AS b%d",
 			column_reference(table->relid,
-							 require_column(RelationGetDescr(relation),
-											lfirst(cell), table->name, "key")),
-			foreach_current_index(cell));
+							 require_column(RelationGetDescr(relation), name,
+											table->name, "key")),
+			foreach_current_index(name));
 	relation_close(relation, NoLock);
 	return columns.data;
 }

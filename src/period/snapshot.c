@@ -209,8 +209,8 @@ refresh_histories(List *histories, Connection *connection,
 	ListCell *history;
 	ListCell *table;
 
-	foreach(history, histories)
-		tables = lappend(tables, add_load(plan, lfirst(history)));
+	foreach_ptr(History, history, histories)
+		tables = lappend(tables, add_load(plan, history));
 	loads_allow_empty(plan, request->allow_empty);
 	refresh_prepare(plan);
 

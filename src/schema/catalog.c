@@ -130,24 +130,19 @@ catalog_comments(Connection *connection, const char *catalog, List *rows)
 {
 	HTAB *comments = oid_map_create(0);
 	List *oids = NIL;
-	ListCell *cell;
 
 	if (rows == NIL)
 		return comments;
-	foreach(cell, rows)
-		oids = lappend_oid(oids, value_oid(((char **) lfirst(cell))[0]));
-	foreach(
-		cell,
+	foreach_row(row, rows)
+		oids = lappend_oid(oids, value_oid(row[0]));
+	foreach_row(
+		row,
 		catalog_query_covering(
 			connection, oids, "objoid",
 			psprintf("SELECT objoid, description FROM pg_description"
 					 " WHERE classoid = '%s'::regclass AND objsubid = 0 AND",
 					 catalog)))
-	{
-		char **row = lfirst(cell);
-
 		oid_map_put(comments, value_oid(row[0]), row[1]);
-	}
 	return comments;
 }
 

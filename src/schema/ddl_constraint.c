@@ -21,7 +21,6 @@ static bool
 passes_down(const Table *parent, const TableConstraint *constraint)
 {
 	const Column *column = NULL;
-	ListCell *cell;
 
 	if (constraint->kind == NOT_NULL_CONSTRAINT)
 	{
@@ -29,9 +28,8 @@ passes_down(const Table *parent, const TableConstraint *constraint)
 			parent, ((Column *) linitial(constraint->columns))->name);
 		return column != NULL && column->not_null_constraint != NULL;
 	}
-	foreach(cell, parent->definition->constraints)
-		if (strcmp(((TableConstraint *) lfirst(cell))->name,
-				   constraint->name) == 0)
+	foreach_ptr(TableConstraint, inherited, parent->definition->constraints)
+		if (strcmp(inherited->name, constraint->name) == 0)
 			return true;
 	return false;
 }
@@ -224,11 +222,9 @@ static void
 for_each_index(DdlScript *script, const Table *root,
 			   void (*write)(DdlScript *, TableIndex *))
 {
-	ListCell *cell;
-
 	foreach_ptr(Table, table, root->members)
-		foreach(cell, table->definition->indexes)
-			write(script, lfirst(cell));
+		foreach_ptr(TableIndex, index, table->definition->indexes)
+			write(script, index);
 }
 
 static void

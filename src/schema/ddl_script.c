@@ -14,7 +14,6 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
-#include "schema/catalog.h"
 #include "schema/ddl_script.h"
 
 static bool
@@ -153,7 +152,8 @@ script_may_use_tablespace(const char *name)
 	Oid tablespace = name ? get_tablespace_oid(name, true) : InvalidOid;
 
 	return OidIsValid(tablespace) &&
-		   compat_tablespace_aclcheck(tablespace, GetUserId()) == ACLCHECK_OK;
+		   object_aclcheck(TableSpaceRelationId, tablespace, GetUserId(),
+						   ACL_CREATE) == ACLCHECK_OK;
 }
 
 /* Refuse a feature that is newer than this server.  object has the feature. */

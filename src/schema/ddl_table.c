@@ -42,11 +42,10 @@ static InheritedColumn
 inherited_by(const Table *table, const Column *column)
 {
 	InheritedColumn inherited = {0};
-	ListCell *cell;
 
-	foreach(cell, table->is_partition ? NIL : table->inherits)
+	foreach_ptr(Table, parent, table->is_partition ? NIL : table->inherits)
 	{
-		const Column *above = model_column(lfirst(cell), column->name);
+		const Column *above = model_column(parent, column->name);
 
 		if (above == NULL)
 			continue;
@@ -196,11 +195,9 @@ append_table_clauses(StringInfo sql, const Table *table)
 {
 	const TableDefinition *definition = table->definition;
 	StringInfo parents = makeStringInfo();
-	ListCell *cell;
 
-	foreach(cell, table->is_partition ? NIL : table->inherits)
-		append_item(parents, "%s",
-					((Table *) lfirst(cell))->definition->target);
+	foreach_ptr(Table, parent, table->is_partition ? NIL : table->inherits)
+		append_item(parents, "%s", parent->definition->target);
 	if (parents->len > 0)
 		appendStringInfo(sql, " INHERITS (%s)", parents->data);
 	pfree(parents->data);
@@ -299,14 +296,13 @@ void
 write_table(DdlScript *script, Table *table)
 {
 	const TableDefinition *definition = table->definition;
-	ListCell *cell;
 
 	check_stack_depth();
 	if (oid_map_get(script->created, table->oid) != NULL)
 		return;
 	oid_map_put(script->created, table->oid, table);
-	foreach(cell, table->inherits)
-		write_table(script, lfirst(cell));
+	foreach_ptr(Table, parent, table->inherits)
+		write_table(script, parent);
 	prerequisites_write_for(script, table);
 
 	write_create(script, table);

@@ -107,19 +107,17 @@ diagram_write(const TableSet *set, DiagramFormat format)
 {
 	const struct Language *language = &languages[format];
 	StringInfoData out;
-	ListCell *cell;
-	ListCell *parent;
 
 	initStringInfo(&out);
 	appendStringInfoString(&out, language->opening);
-	foreach(cell, set->roots)
-		language->node(&out, lfirst(cell));
+	foreach_ptr(const Table, table, set->roots)
+		language->node(&out, table);
 	foreach_ptr(const Table, table, set->roots)
 	{
 		if (table->references_itself)
 			language->edge(&out, table, table);
-		foreach(parent, table->depends_on)
-			language->edge(&out, table, lfirst(parent));
+		foreach_ptr(const Table, parent, table->depends_on)
+			language->edge(&out, table, parent);
 	}
 	appendStringInfoString(&out, language->closing);
 	return out.data;

@@ -11,7 +11,6 @@
 
 #include "catalog/pg_am.h"
 #include "catalog/pg_class.h"
-#include "miscadmin.h"
 
 #include "base/compat.h"
 #include "schema/model.h"
@@ -82,13 +81,11 @@ read_tables(TableSet *set, List *tables)
 		" FROM pg_class c WHERE c.oid = ANY ($1)");
 	/* clang-format on */
 	HTAB *comments = catalog_comments(set->connection, "pg_class", rows);
-	ListCell *cell;
 
 	if (list_length(rows) != list_length(tables))
 		report_catalog_changed();
-	foreach(cell, rows)
+	foreach_row(row, rows)
 	{
-		char **row = lfirst(cell);
 		Table *table = tableset_find(set, value_oid(row[0]));
 
 		define_table(table, row + 1);
@@ -145,11 +142,9 @@ read_columns(TableSet *set, List *tables)
 		" FROM pg_attribute"
 		" WHERE attrelid = ANY ($1) AND attnum > 0 AND NOT attisdropped");
 	/* clang-format on */
-	ListCell *cell;
 
-	foreach(cell, rows)
+	foreach_row(row, rows)
 	{
-		char **row = lfirst(cell);
 		TableDefinition *definition = model_table_at(set, row[0])->definition;
 
 		definition->columns =
@@ -163,19 +158,14 @@ read_columns(TableSet *set, List *tables)
 static void
 read_column_comments(TableSet *set, List *tables)
 {
-	ListCell *cell;
-
-	foreach(cell, catalog_query_of(set->connection, tables,
-								   "SELECT objoid, objsubid, description"
-								   " FROM pg_description"
-								   " WHERE classoid = 'pg_class'::regclass"
-								   " AND objoid = ANY ($1) AND objsubid > 0"))
-	{
-		char **row = lfirst(cell);
-
+	foreach_row(row,
+				catalog_query_of(set->connection, tables,
+								 "SELECT objoid, objsubid, description"
+								 " FROM pg_description"
+								 " WHERE classoid = 'pg_class'::regclass"
+								 " AND objoid = ANY ($1) AND objsubid > 0"))
 		model_column_at(model_table_at(set, row[0]), value_int(row[1]))
 			->comment = row[2];
-	}
 }
 
 static void
@@ -189,11 +179,9 @@ read_defaults(TableSet *set, List *tables)
 		"  FROM pg_attribute WHERE attrelid = adrelid AND attnum = adnum))"
 		" FROM pg_attrdef WHERE adrelid = ANY ($1)");
 	/* clang-format on */
-	ListCell *cell;
 
-	foreach(cell, rows)
+	foreach_row(row, rows)
 	{
-		char **row = lfirst(cell);
 		Column *column =
 			model_column_at(model_table_at(set, row[0]), value_int(row[1]));
 

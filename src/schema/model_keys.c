@@ -115,11 +115,9 @@ model_read_constraints(TableSet *set, List *tables)
 	/* clang-format on */
 	HTAB *comments = catalog_comments(connection, "pg_constraint", rows);
 	HTAB *by_index = oid_map_create(list_length(set->tables));
-	ListCell *cell;
 
-	foreach(cell, rows)
+	foreach_row(row, rows)
 	{
-		char **row = lfirst(cell);
 		TableConstraint *constraint = make_constraint(set, row + 2);
 
 		CHECK_FOR_INTERRUPTS();
@@ -136,17 +134,12 @@ static HTAB *
 read_default_classes(Connection *connection)
 {
 	HTAB *classes = oid_map_create(0);
-	ListCell *cell;
 
-	foreach(cell,
-			catalog_query_of(connection, list_make1_oid(BTREE_AM_OID),
-							 "SELECT oid, opcintype FROM pg_opclass"
-							 " WHERE opcdefault AND opcmethod = ANY ($1)"))
-	{
-		char **row = lfirst(cell);
-
+	foreach_row(row,
+				catalog_query_of(connection, list_make1_oid(BTREE_AM_OID),
+								 "SELECT oid, opcintype FROM pg_opclass"
+								 " WHERE opcdefault AND opcmethod = ANY ($1)"))
 		oid_map_put(classes, value_oid(row[0]), row[1]);
-	}
 	return classes;
 }
 
@@ -226,13 +219,10 @@ query_indexes(Connection *connection, List *tables)
 static void
 read_index_definitions(Connection *connection, HTAB *indexes, List *oids)
 {
-	ListCell *cell;
-
-	foreach(cell, catalog_query_of(connection, oids,
-								   "SELECT oid, pg_get_indexdef(oid)"
-								   " FROM unnest($1) AS oid"))
+	foreach_row(row, catalog_query_of(connection, oids,
+									  "SELECT oid, pg_get_indexdef(oid)"
+									  " FROM unnest($1) AS oid"))
 	{
-		char **row = lfirst(cell);
 		TableIndex *index = oid_map_get(indexes, value_oid(row[0]));
 
 		index->definition =
@@ -248,11 +238,9 @@ read_indexes(TableSet *set, List *tables, HTAB *constraints)
 	HTAB *default_classes = read_default_classes(set->connection);
 	HTAB *indexes = oid_map_create(list_length(rows));
 	List *elaborate = NIL;
-	ListCell *cell;
 
-	foreach(cell, rows)
+	foreach_row(row, rows)
 	{
-		char **row = lfirst(cell);
 		TableIndex *index = make_index(set, row);
 		TableDefinition *definition = index->table->definition;
 
@@ -265,9 +253,8 @@ read_indexes(TableSet *set, List *tables, HTAB *constraints)
 		definition->indexes = lappend(definition->indexes, index);
 		oid_map_put(indexes, index->oid, index);
 	}
-	foreach(cell, rows)
+	foreach_row(row, rows)
 	{
-		char **row = lfirst(cell);
 		TableIndex *index = oid_map_get(indexes, value_oid(row[0]));
 
 		index->parent = oid_map_get(indexes, value_oid(row[INDEX_PARENT]));
@@ -292,11 +279,9 @@ read_statistics(TableSet *set, List *tables)
 		" FROM (SELECT * FROM pg_statistic_ext WHERE stxrelid = ANY ($1) OFFSET 0) AS s"
 		" ORDER BY stxname, 3");
 	/* clang-format on */
-	ListCell *cell;
 
-	foreach(cell, rows)
+	foreach_row(row, rows)
 	{
-		char **row = lfirst(cell);
 		Statistics *statistics = palloc0(sizeof(Statistics));
 		TableDefinition *definition;
 

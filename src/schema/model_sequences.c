@@ -68,13 +68,11 @@ read_definitions(TableSet *set, HTAB *known)
 {
 	List *rows = query_definitions(set);
 	HTAB *comments = catalog_comments(set->connection, "pg_class", rows);
-	ListCell *cell;
 
 	if (list_length(rows) != list_length(set->sequences))
 		report_catalog_changed();
-	foreach(cell, rows)
+	foreach_row(row, rows)
 	{
-		char **row = lfirst(cell);
 		Sequence *sequence = oid_map_get(known, value_oid(*row++));
 
 		sequence->schema = *row++;

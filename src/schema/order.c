@@ -178,15 +178,14 @@ order_parents_first(List *roots)
 {
 	CycleSearch search = {.visits =
 							  palloc0(list_length(roots) * sizeof(Visit))};
-	ListCell *cell;
 
 	foreach_ptr(Table, table, roots)
 		table->step = foreach_current_index(table);
 	foreach_ptr(Table, table, roots)
 		table->depends_on = sort_distinct(table->depends_on);
-	foreach(cell, roots)
-		if (visit_of(&search, lfirst(cell))->found == 0)
-			search_from(&search, lfirst(cell));
+	foreach_ptr(Table, table, roots)
+		if (visit_of(&search, table)->found == 0)
+			search_from(&search, table);
 
 	list_sort(roots, compare_levels);
 	renumber(roots, search.components);

@@ -147,11 +147,10 @@ read_statements(Prerequisites *state, Prerequisite *object,
 		" FROM pg_description WHERE objoid = (TABLE o)"
 		" AND classoid = (TABLE catalog) AND objsubid = 0)"
 		" FROM pg_identify_object((TABLE catalog), (TABLE o), 0)"));
-	ListCell *cell;
 
-	foreach(cell, query_object(state, object, queries->statements))
-		object->statements = lappend(
-			object->statements, model_deparsed(((char **) lfirst(cell))[0]));
+	foreach_row(row, query_object(state, object, queries->statements))
+		object->statements =
+			lappend(object->statements, model_deparsed(row[0]));
 
 	if (object->statements == NIL && state->target != NULL)
 		ereport(
@@ -274,20 +273,18 @@ static void
 write_statements(DdlScript *script, const Prerequisite *object)
 {
 	StringInfoData block;
-	ListCell *cell;
 
 	if (script->for_this_database)
 	{
-		foreach(cell, object->statements)
-			script_add(script, DDL_PREREQUISITE, NULL, "%s",
-					   (char *) lfirst(cell));
+		foreach_ptr(char, sql, object->statements)
+			script_add(script, DDL_PREREQUISITE, NULL, "%s", sql);
 		return;
 	}
 
 	initStringInfo(&block);
 	appendStringInfo(&block, " BEGIN IF %s THEN\n", object->missing);
-	foreach(cell, object->statements)
-		appendStringInfo(&block, "%s;\n", (char *) lfirst(cell));
+	foreach_ptr(char, sql, object->statements)
+		appendStringInfo(&block, "%s;\n", sql);
 	appendStringInfoString(&block, "END IF; END ");
 	script_add(script, DDL_PREREQUISITE, NULL, "DO %s",
 			   sql_dollar_quote(block.data));
@@ -307,14 +304,12 @@ set_bodies_unchecked(DdlScript *script, bool unchecked)
 static void
 write_object(DdlScript *script, Prerequisite *object)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (object->written)
 		return;
 	object->written = true;
-	foreach(cell, object->needs)
-		write_object(script, lfirst(cell));
+	foreach_ptr(Prerequisite, need, object->needs)
+		write_object(script, need);
 
 	if (object->schema != NULL)
 		script_need_schema(script, object->schema, object->schema);
@@ -450,11 +445,9 @@ void
 prerequisites_prepare_tables(DdlScript *script)
 {
 	Prerequisites *state = begin_preparing(script);
-	ListCell *cell;
 
-	foreach(cell, query_table_needs(script))
+	foreach_row(row, query_table_needs(script))
 	{
-		char **row = lfirst(cell);
 		Prerequisite *need =
 			add_object(state, value_oid(row[0]), value_oid(row[1]));
 		Oid table = value_oid(row[2]);

@@ -10,7 +10,6 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "nodes/parsenodes.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -51,13 +50,11 @@ name_array(List *names)
 {
 	ArrayBuildState *array =
 		initArrayResult(TEXTOID, CurrentMemoryContext, false);
-	ListCell *cell;
 
-	foreach(cell, names)
-		(void) accumArrayResult(
-			array,
-			lfirst(cell) ? CStringGetTextDatum(lfirst(cell)) : (Datum) 0,
-			lfirst(cell) == NULL, TEXTOID, CurrentMemoryContext);
+	foreach_ptr(char, name, names)
+		(void) accumArrayResult(array,
+								name ? CStringGetTextDatum(name) : (Datum) 0,
+								name == NULL, TEXTOID, CurrentMemoryContext);
 	return OidOutputFunctionCall(F_ARRAY_OUT,
 								 makeArrayResult(array, CurrentMemoryContext));
 }
@@ -189,7 +186,6 @@ table_list_resolve(Connection *connection, const char *text,
 	List *names = NIL;
 	List *patterns = NIL;
 	List *oids = NIL;
-	ListCell *cell;
 
 	foreach_ptr(List, name, parse_qualified_names(text, argument))
 	{
@@ -205,13 +201,12 @@ table_list_resolve(Connection *connection, const char *text,
 
 	if (names != NIL)
 		oids = named_tables(connection, names);
-	foreach(cell, patterns)
+	foreach_ptr(List, pattern, patterns)
 	{
-		List *rows = tables_in_schema(connection, lfirst(cell), argument);
-		ListCell *row;
+		List *rows = tables_in_schema(connection, pattern, argument);
 
-		foreach(row, rows)
-			oids = lappend_oid(oids, value_oid(((char **) lfirst(row))[0]));
+		foreach_row(row, rows)
+			oids = lappend_oid(oids, value_oid(row[0]));
 		*described = list_concat(*described, rows);
 	}
 	return oids;

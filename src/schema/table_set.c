@@ -9,8 +9,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "miscadmin.h"
-#include "utils/builtins.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
@@ -79,25 +77,21 @@ read_schemas(Connection *connection, List *rows)
 {
 	HTAB *names = oid_map_create(0);
 	List *oids = NIL;
-	ListCell *cell;
 
-	foreach(cell, rows)
+	foreach_row(row, rows)
 	{
-		Oid schema = value_oid(((char **) lfirst(cell))[1]);
+		Oid schema = value_oid(row[1]);
 
 		if (oids == NIL || llast_oid(oids) != schema)
 			oids = lappend_oid(oids, schema);
 	}
 	list_sort(oids, list_oid_cmp);
 	list_deduplicate_oid(oids);
-	foreach(cell, catalog_query_of(connection, oids,
-								   "SELECT n.oid, " SCHEMA_NAME(
-									   "n.oid") " FROM unnest($1) AS n (oid)"))
-	{
-		char **row = lfirst(cell);
-
+	foreach_row(row,
+				catalog_query_of(connection, oids,
+								 "SELECT n.oid, " SCHEMA_NAME(
+									 "n.oid") " FROM unnest($1) AS n (oid)"))
 		oid_map_put(names, value_oid(row[0]), row[1]);
-	}
 	return names;
 }
 
@@ -106,14 +100,12 @@ static void
 give_names(TableSet *set, List *rows)
 {
 	HTAB *schemas;
-	ListCell *cell;
 
 	if (rows == NIL)
 		return;
 	schemas = read_schemas(set->connection, rows);
-	foreach(cell, rows)
+	foreach_row(row, rows)
 	{
-		char **row = lfirst(cell);
 		Table *table = tableset_find(set, value_oid(row[0]));
 
 		if (table == NULL)
@@ -227,12 +219,10 @@ add_edges(Table *root, const Vertex *referenced)
 static void
 form_edges(List *chosen)
 {
-	ListCell *referenced;
-
 	foreach_ptr(const Vertex, vertex, chosen)
 		foreach_ptr(Table, root, vertex->roots)
-			foreach(referenced, vertex->links[LINK_REFERENCES])
-				add_edges(root, lfirst(referenced));
+			foreach_ptr(Vertex, referenced, vertex->links[LINK_REFERENCES])
+				add_edges(root, referenced);
 }
 
 static TableSet *
@@ -273,17 +263,6 @@ tableset_read(Connection *connection, const char *tables, const char *extra,
 		extra ? table_list_resolve(connection, extra, "whole", &described) :
 				NIL;
 	TableSet *set = build_set(connection, named, others, follow, described);
-
-	connection_end_catalog(level);
-	return set;
-}
-
-/* Likewise for the OIDs of tables. */
-TableSet *
-tableset_of_oids(Connection *connection, List *oids, Follow follow)
-{
-	int level = connection_begin_catalog();
-	TableSet *set = build_set(connection, oids, NIL, follow, NIL);
 
 	connection_end_catalog(level);
 	return set;

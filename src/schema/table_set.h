@@ -33,8 +33,6 @@ extern TableSet *tableset_read(Connection *connection, const char *tables,
 							   const char *extra, Follow follow);
 extern TableSet *tableset_read_locked(Connection *remote, const char *tables,
 									  const char *extra, Follow follow);
-extern TableSet *tableset_of_oids(Connection *connection, List *oids,
-								  Follow follow);
 extern List *table_oids(List *tables);
 extern Table *tableset_find(const TableSet *set, Oid oid);
 

@@ -101,7 +101,6 @@ sequence_serves_only_targets(const NamingState *namer, Oid sequence)
 	Oid table;
 	int32 column;
 	List *users;
-	ListCell *cell;
 
 	if (sequenceIsOwned(sequence, DEPENDENCY_AUTO, &table, &column) ||
 		sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &table, &column))
@@ -113,8 +112,8 @@ sequence_serves_only_targets(const NamingState *namer, Oid sequence)
 						  " WHERE refclassid = 'pg_class'::regclass"
 						  " AND refobjid = '%u'",
 						  sequence);
-	foreach(cell, users)
-		if (!is_target(namer, value_oid(((char **) lfirst(cell))[0])))
+	foreach_row(row, users)
+		if (!is_target(namer, value_oid(row[0])))
 			return false;
 	return users != NIL;
 }

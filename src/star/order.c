@@ -54,7 +54,6 @@ static void
 find_parents(LoadNode *node, HTAB *by_member)
 {
 	List *parents;
-	ListCell *key;
 
 	node->load->lookup_tables = load_lookup_tables(node->load->spec);
 	foreach_oid(relid, node->load->lookup_tables)
@@ -65,10 +64,8 @@ find_parents(LoadNode *node, HTAB *by_member)
 	{
 		Relation member = relation_open(oid, NoLock);
 
-		foreach(key, RelationGetFKeyList(member))
-			parents =
-				add_parent(parents, node, by_member,
-						   lfirst_node(ForeignKeyCacheInfo, key)->confrelid);
+		foreach_ptr(ForeignKeyCacheInfo, key, RelationGetFKeyList(member))
+			parents = add_parent(parents, node, by_member, key->confrelid);
 		relation_close(member, NoLock);
 	}
 	node->table.depends_on = parents;

@@ -11,7 +11,6 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
