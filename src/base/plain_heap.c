@@ -14,6 +14,7 @@
 
 #include "access/relation.h"
 #include "access/tableam.h"
+#include "miscadmin.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
 #include "parser/analyze.h"
@@ -25,6 +26,7 @@
 #include "utils/rel.h"
 
 #include "base/plain_heap.h"
+#include "base/rights.h"
 
 /*
  * Plan "SELECT FROM table" or "INSERT INTO table DEFAULT VALUES".  The query
@@ -95,6 +97,7 @@ table_is_taken_over(Oid relid)
 	MemoryContext context;
 	MemoryContext previous;
 	Relation table;
+	Caller caller;
 	bool taken;
 
 	if (planner_hook == NULL && set_rel_pathlist_hook == NULL &&
@@ -107,8 +110,14 @@ table_is_taken_over(Oid relid)
 									ALLOCSET_DEFAULT_SIZES);
 	previous = MemoryContextSwitchTo(context);
 	table = relation_open(relid, AccessShareLock);
+
+	/* Planning runs the owner's functions; lend them no superuser's rights. */
+	caller = act_as_owner_on_path(relid);
+	if (!superuser_arg(caller.user))
+		switch_role(caller);
 	taken = !reads_own_storage(plan_probe(table, CMD_SELECT), relid) ||
 			!writes_own_storage(plan_probe(table, CMD_INSERT), relid);
+	act_as_caller(caller);
 	relation_close(table, NoLock);
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(context);
