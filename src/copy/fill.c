@@ -147,6 +147,23 @@ add_index_tasks(Fill *fill)
 	}
 }
 
+/* Could the key take its equality from an operator class of the user's? */
+static bool
+may_have_own_equality(const TableConstraint *key)
+{
+	ListCell *cell;
+
+	foreach(cell, key->parent->definition->indexes)
+	{
+		const TableIndex *index = lfirst(cell);
+
+		if (index->unique && index->definition != NULL &&
+			list_difference_ptr(index->columns, key->parent_columns) == NIL)
+			return true;
+	}
+	return false;
+}
+
 /* The key that the copy will have, or NULL if it is not ours to check. */
 static ForeignKey *
 key_to_check(const CopyPlan *plan, const TableConstraint *source)
@@ -154,7 +171,8 @@ key_to_check(const CopyPlan *plan, const TableConstraint *source)
 	ForeignKey *key = palloc0(sizeof(ForeignKey));
 
 	if (!starload_bulk || !source->validated || !source->enforced ||
-		transfer_of(plan, source->parent)->kept)
+		transfer_of(plan, source->parent)->kept ||
+		may_have_own_equality(source))
 		return NULL;
 
 	key->name = source->name;

@@ -176,6 +176,17 @@ INSERT INTO s.indexed VALUES ('A');
 SELECT is(pg_temp.differences(format($$ 's.%s', 'm' $$, name)), '{}', name || ' by a function that calls another')
 FROM unnest(ARRAY['computed', 'checked', 'indexed']) name;
 
+-- A foreign key takes its equality from the operator class of the parent's index.
+CREATE FUNCTION s.compare(a int, b int) RETURNS int LANGUAGE sql IMMUTABLE RETURN btint4cmp(abs(a), abs(b));
+CREATE FUNCTION s.same(a int, b int) RETURNS bool LANGUAGE sql IMMUTABLE RETURN abs(a) = abs(b);
+CREATE OPERATOR s.=== (FUNCTION = s.same, LEFTARG = int, RIGHTARG = int);
+CREATE OPERATOR CLASS s.unsigned FOR TYPE int USING btree AS OPERATOR 3 s.===, FUNCTION 1 s.compare(int, int);
+CREATE TABLE s.size AS SELECT 1 AS n;
+CREATE UNIQUE INDEX ON s.size (n s.unsigned);
+CREATE TABLE s.signed (n int REFERENCES s.size (n));
+INSERT INTO s.signed VALUES (-1);
+SELECT is(pg_temp.copied($$ 's.signed', 'm' $$), 'size 1, signed 1', 'a key with its own equality');
+
 -- A hostile search_path
 CREATE SCHEMA evil;
 CREATE FUNCTION evil.never(int, int) RETURNS bool LANGUAGE sql RETURN false;
