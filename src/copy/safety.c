@@ -18,9 +18,9 @@
 #include "base/compat.h"
 #include "base/plain_heap.h"
 #include "base/rights.h"
+#include "base/user_code.h"
 #include "copy/safety.h"
 #include "parallel/worker_safety.h"
-#include "write/user_code.h"
 
 /* A table and, if it is partitioned, all that is below it. */
 List *

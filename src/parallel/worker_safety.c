@@ -14,6 +14,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/user_code.h"
 #include "parallel/worker_safety.h"
 
 /* The most restrictive PROPARALLEL_ label in an expression or a list. */
@@ -66,6 +67,5 @@ index_suits_worker(Relation index)
 			func_parallel(index->rd_support[i]) != PROPARALLEL_SAFE)
 			return false;
 	}
-	return safe_in_worker((Node *) RelationGetIndexExpressions(index)) &&
-		   safe_in_worker((Node *) RelationGetIndexPredicate(index));
+	return safe_in_worker((Node *) index_expressions(RelationGetRelid(index)));
 }

@@ -22,9 +22,9 @@
 #include "base/names.h"
 #include "base/plain_heap.h"
 #include "base/settings.h"
+#include "base/user_code.h"
 #include "fkey/key_check.h"
 #include "write/bulk_policy.h"
-#include "write/user_code.h"
 
 /* For fewer rows, setting up costs more than it saves. */
 #define MIN_BULK_ROWS 10

@@ -29,11 +29,11 @@
 
 #include "base/compat.h"
 #include "base/settings.h"
+#include "base/user_code.h"
 #include "fkey/key_check.h"
 #include "index/index_insert.h"
 #include "index/presort.h"
 #include "write/bulk_writer.h"
-#include "write/user_code.h"
 
 /* Rows go to the heap this many at a time. */
 #define STORE_ROWS 1000

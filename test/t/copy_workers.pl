@@ -86,6 +86,18 @@ SQL
 is("$checked$notices", 1, 'a lone index is sound');
 like(slurp_file($node->logfile, $logged), qr/starting[ ]background[ ]worker.*parallel[ ]worker/x, 'and has workers');
 
+# A worker would make this call again, though the caller's copy of the predicate has it folded.
+$logged = -s $node->logfile;
+$node->safe_psql('postgres', <<'SQL');
+CREATE FUNCTION dw.unsafe() RETURNS int LANGUAGE plpgsql IMMUTABLE PARALLEL UNSAFE AS 'BEGIN RETURN 1; END';
+CREATE TABLE dw.folded AS SELECT 2 AS n;
+CREATE INDEX whole ON dw.folded (n);
+CREATE INDEX partial ON dw.folded (n) WHERE n > dw.unsafe();
+SELECT starload.copy_tables('dw.folded', 'a', jobs => 2);
+SQL
+is(join(q{ }, slurp_file($node->logfile, $logged) =~ /filling hidden index (\w+)/g),
+	'whole', 'an index that calls an unsafe function is no task');
+
 copy_into('b', 'SET default_transaction_isolation = serializable');
 crash();
 check_indexes($node, 'b', 'after a crash');

@@ -2,8 +2,8 @@
  * user_code.h
  *	  Finding the user's own code among what an INSERT evaluates.
  */
-#ifndef STARLOAD_WRITE_USER_CODE_H
-#define STARLOAD_WRITE_USER_CODE_H
+#ifndef STARLOAD_BASE_USER_CODE_H
+#define STARLOAD_BASE_USER_CODE_H
 
 #include "nodes/pg_list.h"
 #include "utils/relcache.h"
@@ -21,4 +21,4 @@ extern UserCode user_code_in_function(Oid function);
 extern List *insert_expressions(Relation table);
 extern List *index_expressions(Oid index);
 
-#endif /* STARLOAD_WRITE_USER_CODE_H */
+#endif /* STARLOAD_BASE_USER_CODE_H */

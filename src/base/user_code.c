@@ -22,7 +22,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
-#include "write/user_code.h"
+#include "base/user_code.h"
 
 UserCode
 user_code_in_function(Oid function)
