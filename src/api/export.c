@@ -28,18 +28,6 @@ read_options(FunctionCallInfo fcinfo, ExportOptions *options)
 			required_word(fcinfo, "checksum", export_checksum_names);
 }
 
-static void
-return_file(FunctionCallInfo fcinfo, const ExportedFile *file)
-{
-	Datum values[] = {
-		Int32GetDatum(file->number), CStringGetTextDatum(file->path),
-		Int64GetDatum(file->rows), Int64GetDatum(file->bytes),
-		file->digest ? CStringGetTextDatum(file->digest) : (Datum) 0};
-	bool nulls[] = {false, false, false, false, file->digest == NULL};
-
-	result_add(fcinfo, values, nulls);
-}
-
 Datum
 starload_export(PG_FUNCTION_ARGS)
 {
@@ -59,6 +47,14 @@ starload_export(PG_FUNCTION_ARGS)
 	result_begin(fcinfo, 5);
 	files = export_run(&request);
 	foreach_ptr(const ExportedFile, file, files)
-		return_file(fcinfo, file);
+	{
+		Datum values[] = {
+			Int32GetDatum(file->number), CStringGetTextDatum(file->path),
+			Int64GetDatum(file->rows), Int64GetDatum(file->bytes),
+			file->digest ? CStringGetTextDatum(file->digest) : (Datum) 0};
+		bool nulls[] = {false, false, false, false, file->digest == NULL};
+
+		result_add(fcinfo, values, nulls);
+	}
 	return (Datum) 0;
 }

@@ -141,7 +141,7 @@ reading_run(const CopyPlan *plan, const Transfer *transfer, const char *sql,
 	{
 		RowSource *source = reading_open(plan, transfer, sql);
 
-		(void) source->read(source, plan->snapshot, callback, arg);
+		source->read(source, plan->snapshot, callback, arg);
 	}
 	else
 	{

@@ -85,7 +85,7 @@ pass_keys(RowBatch *batch, void *arg)
 	}
 }
 
-static uint64
+static void
 read_keys(RowSource *base, Snapshot snapshot, RowCallback callback, void *arg)
 {
 	KeySource *source = (KeySource *) base;
@@ -93,7 +93,6 @@ read_keys(RowSource *base, Snapshot snapshot, RowCallback callback, void *arg)
 	source->callback = callback;
 	source->arg = arg;
 	spool_replay(source->stage->rows, pass_keys, source);
-	return spool_rows(source->stage->rows);
 }
 
 static RowSource *

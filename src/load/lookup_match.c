@@ -10,7 +10,7 @@
 #include "base/compat.h"
 #include "base/names.h"
 #include "base/types.h"
-#include "load/lookup_match.h"
+#include "load/plan.h"
 
 /* How the same refresh_period call loads a table; NULL if it does not. */
 const LoadSpec *
@@ -36,15 +36,12 @@ List *
 namesakes(List *columns, TupleDesc from, TupleDesc to, const char *owner)
 {
 	List *result = NIL;
-	ListCell *cell;
 
-	foreach(cell, columns)
+	foreach_int(attnum, columns)
 	{
 		AttrNumber column =
-			lfirst_int(cell) > 0 ?
-				find_column(to, attribute_name(from, lfirst_int(cell)),
-							owner) :
-				InvalidAttrNumber;
+			attnum > 0 ? find_column(to, attribute_name(from, attnum), owner) :
+						 InvalidAttrNumber;
 
 		if (column == InvalidAttrNumber)
 			return NIL;
@@ -87,7 +84,6 @@ find_candidate_keys(LookupDraft *draft)
 	Bitmapset *ignored = validity_columns(lookup->validity);
 	Bitmapset *copied = NULL;
 	UniqueKey *named = palloc0(sizeof(UniqueKey));
-	ListCell *cell;
 
 	if (period != InvalidAttrNumber)
 	{
@@ -96,8 +92,8 @@ find_candidate_keys(LookupDraft *draft)
 		ignored = bms_add_member(ignored, period);
 	}
 
-	foreach(cell, lookup->copies)
-		copied = bms_add_member(copied, lfirst_int(cell));
+	foreach_int(attnum, lookup->copies)
+		copied = bms_add_member(copied, attnum);
 	draft->keys = unique_keys(draft->dimension, copied, ignored);
 
 	if (key == NULL && relid == draft->plan->spec->target)
@@ -112,11 +108,8 @@ find_candidate_keys(LookupDraft *draft)
 static bool
 copies_natural_key(const LookupDraft *draft)
 {
-	ListCell *cell;
-
-	foreach(cell, draft->lookup->copies)
-		if (OidIsValid(column_sequence(draft->dimension,
-									   (AttrNumber) lfirst_int(cell))))
+	foreach_int(attnum, draft->lookup->copies)
+		if (OidIsValid(column_sequence(draft->dimension, (AttrNumber) attnum)))
 			return false;
 	return draft->keys == NIL &&
 		   !sibling_spec(draft->plan, draft->lookup->request->dimension);

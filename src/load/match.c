@@ -90,19 +90,9 @@ choose_compared(Match *match)
 
 	for (int i = 0; i < plan->nwritten; i++)
 		if (plan->roles[i] == ROLE_OTHER ||
-			(i == plan->surrogate_column && !plan_column_is_key(plan, i)))
+			(i == plan->surrogate_column &&
+			 !list_member_int(plan->key, plan->attributes[i])))
 			match->compared[match->ncompared++] = i;
-}
-
-static int
-add_columns(TableReadSpec *spec, bool wanted, List *columns)
-{
-	int at = list_length(spec->columns);
-
-	if (!wanted)
-		return NO_COLUMN;
-	spec->columns = list_concat(spec->columns, columns);
-	return at;
 }
 
 static void
@@ -119,17 +109,23 @@ open_target(Match *match)
 		spec.columns =
 			lappend_int(spec.columns, plan->attributes[match->compared[i]]);
 
-	match->validity_at =
-		add_columns(&spec, plan->versioning,
-					plan->versioning ? list_make2_int(plan->validity->from,
-													  plan->validity->to) :
-									   NIL);
-	match->inferred_at =
-		add_columns(&spec, completes, list_make1_int(plan->is_inferred));
-	match->locator_at = add_columns(&spec,
-									match->nchanging > 0 || plan->versioning ||
-										completes || load->period,
-									plan->locator);
+	match->validity_at = match->inferred_at = match->locator_at = NO_COLUMN;
+	if (plan->versioning)
+	{
+		match->validity_at = list_length(spec.columns);
+		spec.columns = lappend_int(spec.columns, plan->validity->from);
+		spec.columns = lappend_int(spec.columns, plan->validity->to);
+	}
+	if (completes)
+	{
+		match->inferred_at = list_length(spec.columns);
+		spec.columns = lappend_int(spec.columns, plan->is_inferred);
+	}
+	if (match->nchanging > 0 || plan->versioning || completes || load->period)
+	{
+		match->locator_at = list_length(spec.columns);
+		spec.columns = list_concat(spec.columns, plan->locator);
+	}
 
 	if (load->period != NULL)
 		spec.condition =

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "base/errors.h"
 #include "load/pipeline.h"
 #include "load/match.h"
 #include "load/updates.h"
@@ -70,9 +71,11 @@ require_not_later(const Match *match, const TargetRow *target)
 				errmsg("as_of is before the newest version of %s in %s",
 					   describe_member(match, target), plan->label),
 				errdetail("as_of is %s, and a version %s at %s.",
-						  moment_for_message(plan->validity, as_of),
+						  value_for_message(plan->validity->type,
+											Int64GetDatum(as_of), false),
 						  open ? "starts" : "ends",
-						  moment_for_message(plan->validity, last)),
+						  value_for_message(plan->validity->type,
+											Int64GetDatum(last), false)),
 				errhint("To load changes that arrive late, pass changed_at."));
 }
 

@@ -240,15 +240,6 @@ plan_column_of(const LoadPlan *plan, AttrNumber attribute)
 	return NO_COLUMN;
 }
 
-bool
-plan_column_is_key(const LoadPlan *plan, int column)
-{
-	for (int i = 0; i < plan->nkeys; i++)
-		if (plan->key_columns[i] == column)
-			return true;
-	return false;
-}
-
 /* The number of a staged row in the source. */
 int64
 plan_row_number(const LoadPlan *plan, const Datum *values, int64 position)

@@ -25,7 +25,7 @@ typedef enum ColumnRole
 /* A lookup, resolved against the source and the dimension. */
 typedef struct Lookup
 {
-	const LookupRequest *request;
+	LookupRequest *request;
 	const char *column_name; /* the first that it fills */
 	char *match_names;		 /* the dimension's, for messages */
 	List *fills;			 /* attribute numbers in the target, */
@@ -102,6 +102,16 @@ typedef struct LoadPlan
 	List *order;
 } LoadPlan;
 
+/* A lookup while it is planned. */
+typedef struct LookupDraft
+{
+	LoadPlan *plan;
+	Lookup *lookup;
+	Relation dimension;
+	const char *label;
+	List *keys; /* UniqueKey: those that could be its business key */
+} LookupDraft;
+
 /* plan.c */
 extern LoadPlan *plan_load(const LoadSpec *spec);
 extern void plan_close(const LoadPlan *plan);
@@ -109,7 +119,6 @@ extern bool plan_source_has(const LoadPlan *plan, AttrNumber column);
 extern void plan_check_own_value(const LoadPlan *plan, AttrNumber column,
 								 Datum value, bool isnull);
 extern int plan_column_of(const LoadPlan *plan, AttrNumber attribute);
-extern bool plan_column_is_key(const LoadPlan *plan, int column);
 extern int64 plan_row_number(const LoadPlan *plan, const Datum *values,
 							 int64 position);
 extern char *plan_describe_key(const LoadPlan *plan, const Datum *values,
@@ -133,6 +142,12 @@ extern void plan_roles(LoadPlan *plan);
 extern Bitmapset *columns_for_lookups(const LoadPlan *plan, List *requests);
 extern const ForeignKey *resolve_lookups(LoadPlan *plan, List *requests,
 										 Bitmapset **filled);
+/* lookup_match.c */
+extern const LoadSpec *sibling_spec(const LoadPlan *plan, Oid relid);
+extern List *namesakes(List *columns, TupleDesc from, TupleDesc to,
+					   const char *owner);
+extern void choose_matches(LookupDraft *draft);
+
 /* plan_lookup_inputs.c */
 extern void stage_lookup_inputs(LoadPlan *plan);
 

@@ -77,7 +77,6 @@ plan_written(LoadPlan *plan, const ForeignKey **unfilled)
 	AttrNumber *matches =
 		match_columns(spec->source, plan->target,
 					  bms_union(filled, columns_for_lookups(plan, requests)));
-	ListCell *cell;
 
 	plan->attributes = palloc(sizeof(AttrNumber) * natts);
 	plan->domain_checks = palloc0(sizeof(void *) * natts);
@@ -99,9 +98,8 @@ plan_written(LoadPlan *plan, const ForeignKey **unfilled)
 	*unfilled =
 		spec->inferring ? NULL : resolve_lookups(plan, requests, &filled);
 	foreach_ptr(Lookup, lookup, plan->lookups)
-		foreach(cell, lookup->fills)
-			add_written(plan, (AttrNumber) lfirst_int(cell),
-						InvalidAttrNumber);
+		foreach_int(attnum, lookup->fills)
+			add_written(plan, (AttrNumber) attnum, InvalidAttrNumber);
 	return filled;
 }
 

@@ -127,7 +127,6 @@ void
 plan_key(LoadPlan *plan)
 {
 	const LoadSpec *spec = plan->spec;
-	ListCell *cell;
 
 	if (spec->key != NULL)
 		plan->key = key_from_names(
@@ -137,8 +136,8 @@ plan_key(LoadPlan *plan)
 	else if (spec->kind == LOAD_DIMENSION)
 		plan->key = infer_key(plan);
 
-	foreach(cell, plan->key)
-		add_key_column(plan, (AttrNumber) lfirst_int(cell));
+	foreach_int(attnum, plan->key)
+		add_key_column(plan, (AttrNumber) attnum);
 	if (plan->nkeys > 0)
 		require_all_rows_visible(spec->target);
 }
@@ -218,8 +217,9 @@ plan_roles(LoadPlan *plan)
 	plan->roles = palloc(sizeof(ColumnRole) * plan->nwritten);
 	for (int i = 0; i < plan->nwritten; i++)
 		plan->roles[i] =
-			i == plan->surrogate_column || (plan_column_is_key(plan, i) &&
-											!key_can_be_respelt(plan, i)) ?
+			i == plan->surrogate_column ||
+					(list_member_int(plan->key, plan->attributes[i]) &&
+					 !key_can_be_respelt(plan, i)) ?
 				ROLE_FIXED :
 				ROLE_OTHER;
 

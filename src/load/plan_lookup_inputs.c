@@ -114,7 +114,6 @@ static void
 settle_policy(const LoadPlan *plan, Lookup *lookup, Relation dimension)
 {
 	const char *obstacle = obstacle_to_policy(plan, lookup, dimension);
-	LookupRequest *strict;
 
 	if (lookup->request->on_missing == MISSING_REJECT &&
 		!OidIsValid(plan->spec->rejects))
@@ -126,12 +125,9 @@ settle_policy(const LoadPlan *plan, Lookup *lookup, Relation dimension)
 	if (lookup->request->own_policy)
 		report_obstacle(lookup, obstacle);
 
-	strict = palloc(sizeof(LookupRequest));
-	*strict = *lookup->request;
-	strict->on_missing = MISSING_ERROR;
 	lookup->obstacle = obstacle;
 	lookup->waived_policy = lookup->request->on_missing;
-	lookup->request = strict;
+	lookup->request->on_missing = MISSING_ERROR;
 }
 
 static void

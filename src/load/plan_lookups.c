@@ -13,7 +13,7 @@
 #include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
-#include "load/lookup_match.h"
+#include "load/plan.h"
 
 /* Add the columns that reference a surrogate to which this call gives new
  * values. */
@@ -94,7 +94,6 @@ choose_fills(LookupDraft *draft, const Bitmapset *filled)
 	Lookup *lookup = draft->lookup;
 	const LookupRequest *request = lookup->request;
 	Relation target = draft->plan->target;
-	ListCell *cell;
 
 	if (request->key == NULL || request->surrogate != NULL)
 	{
@@ -115,10 +114,9 @@ choose_fills(LookupDraft *draft, const Bitmapset *filled)
 		column_of(target, request->column ? request->column :
 											linitial_int(lookup->fills))
 			->attname);
-	foreach(cell, lookup->fills)
+	foreach_int(attnum, lookup->fills)
 		lookup->not_null =
-			lookup->not_null ||
-			column_refuses_null(column_of(target, lfirst_int(cell)));
+			lookup->not_null || column_refuses_null(column_of(target, attnum));
 }
 
 /* The source cannot know new surrogates, so any match would be by chance. */
@@ -148,12 +146,11 @@ check_lookup(LookupDraft *draft)
 {
 	Lookup *lookup = draft->lookup;
 	Oid relid = RelationGetRelid(draft->dimension);
-	ListCell *cell;
 
-	foreach(cell, list_concat_copy(lookup->matches, lookup->copies))
-		require_column_right(relid, (AttrNumber) lfirst_int(cell), ACL_SELECT);
-	foreach(cell, lookup->matches)
-		require_key_type(draft->dimension, (AttrNumber) lfirst_int(cell));
+	foreach_int(attnum, list_concat_copy(lookup->matches, lookup->copies))
+		require_column_right(relid, (AttrNumber) attnum, ACL_SELECT);
+	foreach_int(attnum, lookup->matches)
+		require_key_type(draft->dimension, (AttrNumber) attnum);
 	require_all_rows_visible(relid);
 	lookup->match_names = column_list(draft->dimension, lookup->matches);
 
@@ -167,14 +164,12 @@ check_lookup(LookupDraft *draft)
 
 /* Add the lookup to the plan; false if it is a guess that finds nothing. */
 static bool
-resolve_lookup(LoadPlan *plan, const LookupRequest *request,
-			   Bitmapset **filled)
+resolve_lookup(LoadPlan *plan, LookupRequest *request, Bitmapset **filled)
 {
 	Lookup *lookup = palloc0(sizeof(Lookup));
 	LookupDraft draft = {plan, lookup,
 						 relation_open(request->dimension, AccessShareLock),
 						 relation_name(request->dimension)};
-	ListCell *cell;
 
 	lookup->request = request;
 	lookup->validity =
@@ -186,8 +181,8 @@ resolve_lookup(LoadPlan *plan, const LookupRequest *request,
 	{
 		refuse_match_on_new_keys(&draft);
 		check_lookup(&draft);
-		foreach(cell, lookup->fills)
-			*filled = bms_add_member(*filled, lfirst_int(cell));
+		foreach_int(attnum, lookup->fills)
+			*filled = bms_add_member(*filled, attnum);
 		plan->lookups = lappend(plan->lookups, lookup);
 	}
 	relation_close(draft.dimension, NoLock);
@@ -236,7 +231,7 @@ resolve_lookups(LoadPlan *plan, List *requests, Bitmapset **filled)
 	foreach_ptr(LookupRequest, request, requests)
 		requested = bms_add_member(requested, request->column);
 
-	foreach_ptr(const LookupRequest, request, requests)
+	foreach_ptr(LookupRequest, request, requests)
 	{
 		Bitmapset *others =
 			bms_del_member(bms_union(*filled, requested), request->column);

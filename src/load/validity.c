@@ -179,9 +179,3 @@ validity_beginning(const Validity *validity)
 	return validity->type == DATEOID ? DateADTGetDatum(DATEVAL_NOBEGIN) :
 									   TimestampGetDatum(DT_NOBEGIN);
 }
-
-char *
-moment_for_message(const Validity *validity, Moment moment)
-{
-	return value_for_message(validity->type, Int64GetDatum(moment), false);
-}

@@ -32,7 +32,6 @@ extern Validity *validity_find(Relation table, const char *names,
 extern Bitmapset *validity_columns(const Validity *validity);
 extern AttrNumber find_flag_column(Relation table, const char *name);
 extern Datum validity_beginning(const Validity *validity);
-extern char *moment_for_message(const Validity *validity, Moment moment);
 
 /* A date's Datum is sign-extended, so all three types read alike. */
 static inline Moment

@@ -119,12 +119,6 @@ cast_create(Oid from_type, int32 from_typmod, Oid to_type, int32 to_typmod,
 	return cast;
 }
 
-static char *
-text_to_parse(const Cast *cast, Datum value)
-{
-	return cast->trims ? trimmed_text(value) : TextDatumGetCString(value);
-}
-
 /* The result is in the current memory context, or is value itself. */
 Datum
 cast_apply(Cast *cast, Datum value, bool *isnull)
@@ -135,7 +129,9 @@ cast_apply(Cast *cast, Datum value, bool *isnull)
 	/* A null goes through as well, as a domain may forbid it. */
 	if (cast->parses)
 		return InputFunctionCall(&cast->input,
-								 *isnull ? NULL : text_to_parse(cast, value),
+								 *isnull	 ? NULL :
+								 cast->trims ? trimmed_text(value) :
+											   TextDatumGetCString(value),
 								 cast->input_parameter, cast->to_typmod);
 
 	cast->context->caseValue_datum = value;

@@ -366,7 +366,9 @@ read_in_batches(Reading *reading)
 		request.callback = reading->batcher->callback;
 		request.arg = reading->batcher->arg;
 	}
-	return source_read_batches(converter->source, reading->snapshot, &request);
+	source_check_snapshot(converter->source, reading->snapshot);
+	return query_by_pages(converter->source->statement, reading->snapshot,
+						  &request);
 }
 
 static void
@@ -375,8 +377,8 @@ read_source(void *arg)
 	Reading *reading = arg;
 	RowSource *source = reading->converter->source;
 
-	if (!read_in_batches(reading))
-		(void) source->read(source, reading->snapshot, receive_row, reading);
+	if (source->statement == NULL || !read_in_batches(reading))
+		source->read(source, reading->snapshot, receive_row, reading);
 	batcher_flush(reading->batcher);
 }
 

@@ -181,7 +181,7 @@ decode_row(const RemoteSource *source, StringInfo message, TupleTableSlot *row)
 }
 
 /* The server sends each row as one message, and the header with the first. */
-static uint64
+static void
 read_remote(RowSource *base, Snapshot snapshot, RowCallback callback,
 			void *arg)
 {
@@ -191,7 +191,6 @@ read_remote(RowSource *base, Snapshot snapshot, RowCallback callback,
 	MemoryContext per_row = AllocSetContextCreate(
 		caller, "pg_starload remote row", ALLOCSET_DEFAULT_SIZES);
 	StringInfo message = makeStringInfo();
-	uint64 rows = 0;
 
 	connection_use_search_path(source->connection, true);
 	connection_copy_begin(source->connection, source->command);
@@ -208,10 +207,7 @@ read_remote(RowSource *base, Snapshot snapshot, RowCallback callback,
 		is_row = decode_row(source, message, row);
 		MemoryContextSwitchTo(caller);
 		if (is_row)
-		{
 			callback(row, arg);
-			rows++;
-		}
 		MemoryContextReset(per_row);
 		resetStringInfo(message);
 	}
@@ -220,7 +216,6 @@ read_remote(RowSource *base, Snapshot snapshot, RowCallback callback,
 	ExecDropSingleTupleTableSlot(row);
 	MemoryContextDelete(per_row);
 	pfree(message->data);
-	return rows;
 }
 
 /* Settle how column n travels, and return the expression that sends it. */

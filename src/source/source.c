@@ -86,18 +86,16 @@ plan_query(const char *sql, bool *allows_parallel_mode)
 	return plan;
 }
 
-static uint64
+static void
 read_local(RowSource *source, Snapshot snapshot, RowCallback callback,
 		   void *arg)
 {
 	/* A synchronized scan may start in the middle of the table. */
 	int level = settings_override("synchronize_seqscans", "off");
-	uint64 rows;
 
 	source_check_snapshot(source, snapshot);
-	rows = statement_run(source->statement, snapshot, callback, arg);
+	(void) statement_run(source->statement, snapshot, callback, arg);
 	settings_restore(level);
-	return rows;
 }
 
 /*
@@ -128,18 +126,6 @@ source_open(const char *text)
 	source->estimated_rows = (int64) Min(plan->planTree->plan_rows, 1e18);
 	source->read = read_local;
 	return source;
-}
-
-/* The quick way to read a source.  False, with nothing read, if it has none.
- */
-bool
-source_read_batches(RowSource *source, Snapshot snapshot,
-					const BatchRequest *request)
-{
-	if (source->statement == NULL)
-		return false;
-	source_check_snapshot(source, snapshot);
-	return query_by_pages(source->statement, snapshot, request);
 }
 
 PlannedStmt *

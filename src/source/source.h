@@ -18,9 +18,9 @@ struct RowSource
 	TupleDesc desc;
 	int64 estimated_rows; /* 0 when unknown */
 
-	/* Pass every row, in order, to callback.  Returns their number. */
-	uint64 (*read)(RowSource *source, Snapshot snapshot, RowCallback callback,
-				   void *arg);
+	/* Pass every row, in order, to callback. */
+	void (*read)(RowSource *source, Snapshot snapshot, RowCallback callback,
+				 void *arg);
 
 	/* Local sources only */
 	Oid relid; /* the relation that the text names; InvalidOid for a query */
@@ -30,8 +30,6 @@ struct RowSource
 
 extern RawStmt *source_parse(const char *sql);
 extern RowSource *source_open(const char *text);
-extern bool source_read_batches(RowSource *source, Snapshot snapshot,
-								const BatchRequest *request);
 extern PlannedStmt *source_plan(const RowSource *source);
 extern void source_check_snapshot(const RowSource *source, Snapshot snapshot);
 extern void require_not_rewritten(Oid relid, Snapshot snapshot);

@@ -42,13 +42,12 @@ keep_row(TupleTableSlot *row, void *arg)
 	source->callback(row, source->arg);
 }
 
-static uint64
+static void
 read_or_replay(RowSource *base, Snapshot snapshot, RowCallback callback,
 			   void *arg)
 {
 	ReplayedSource *source = (ReplayedSource *) base;
 	TupleTableSlot *row;
-	uint64 count = 0;
 
 	if (source->rows == NULL)
 	{
@@ -58,16 +57,15 @@ read_or_replay(RowSource *base, Snapshot snapshot, RowCallback callback,
 		MemoryContextSwitchTo(previous);
 		source->callback = callback;
 		source->arg = arg;
-		return source->origin->read(source->origin, snapshot, keep_row,
-									source);
+		source->origin->read(source->origin, snapshot, keep_row, source);
+		return;
 	}
 
 	row = MakeSingleTupleTableSlot(base->desc, &TTSOpsMinimalTuple);
-	for (; tuplestore_gettupleslot(source->rows, true, false, row); count++)
+	while (tuplestore_gettupleslot(source->rows, true, false, row))
 		callback(row, arg);
 	ExecDropSingleTupleTableSlot(row);
 	tuplestore_end(source->rows);
-	return count;
 }
 
 /* The columns that reference any of parents, or are looked up in one. */

@@ -118,7 +118,7 @@ keep_result(Walk *walk, const char *sql)
 		RowSource *source =
 			remote_source_select(spec->source, sql, walk->progress->label);
 
-		(void) source->read(source, spec->snapshot, keep_slot, walk);
+		source->read(source, spec->snapshot, keep_slot, walk);
 	}
 	else
 	{
