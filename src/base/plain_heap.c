@@ -21,12 +21,12 @@
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "tcop/tcopprot.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "base/plain_heap.h"
-#include "base/rights.h"
 
 /*
  * Plan "SELECT FROM table" or "INSERT INTO table DEFAULT VALUES".  The query
@@ -97,7 +97,9 @@ table_is_taken_over(Oid relid)
 	MemoryContext context;
 	MemoryContext previous;
 	Relation table;
-	Caller caller;
+	Oid user;
+	int security;
+	int level;
 	bool taken;
 
 	if (planner_hook == NULL && set_rel_pathlist_hook == NULL &&
@@ -112,12 +114,15 @@ table_is_taken_over(Oid relid)
 	table = relation_open(relid, AccessShareLock);
 
 	/* Planning runs the owner's functions; lend them no superuser's rights. */
-	caller = act_as_owner_on_path(relid);
-	if (!superuser_arg(caller.user))
-		switch_role(caller);
+	GetUserIdAndSecContext(&user, &security);
+	if (superuser())
+		SetUserIdAndSecContext(table->rd_rel->relowner,
+							   security | SECURITY_RESTRICTED_OPERATION);
+	level = NewGUCNestLevel();
 	taken = !reads_own_storage(plan_probe(table, CMD_SELECT), relid) ||
 			!writes_own_storage(plan_probe(table, CMD_INSERT), relid);
-	act_as_caller(caller);
+	AtEOXact_GUC(false, level);
+	SetUserIdAndSecContext(user, security);
 	relation_close(table, NoLock);
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(context);
