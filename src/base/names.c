@@ -20,6 +20,7 @@
 
 #include "base/compat.h"
 #include "base/names.h"
+#include "base/plain_heap.h"
 #include "base/sql.h"
 
 static const char *
@@ -336,4 +337,15 @@ relation_name(Oid relid)
 				errmsg("relation with OID %u does not exist", relid));
 	return quote_qualified_identifier(
 		get_namespace_name_or_temp(get_rel_namespace(relid)), name);
+}
+
+/* relation_alone() for a table of this database. */
+char *
+local_relation_alone(Oid relid)
+{
+	char *schema = get_namespace_name_or_temp(get_rel_namespace(relid));
+
+	return relation_alone(
+		quote_qualified_identifier(schema, get_rel_name(relid)),
+		get_rel_relkind(relid), table_is_taken_over(relid));
 }

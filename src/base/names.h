@@ -23,5 +23,6 @@ extern AttrNumber require_column(TupleDesc desc, const char *name,
 								 const char *owner, const char *argument);
 extern bool names_nearly_equal(const char *a, const char *b);
 extern char *relation_name(Oid relid);
+extern char *local_relation_alone(Oid relid);
 
 #endif /* STARLOAD_BASE_NAMES_H */

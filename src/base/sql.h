@@ -25,6 +25,5 @@
 extern void append_item(StringInfo list, const char *format, ...)
 	pg_attribute_printf(2, 3);
 extern char *relation_alone(const char *qualified, char kind, bool taken_over);
-extern char *local_relation_alone(Oid relid);
 
 #endif /* STARLOAD_BASE_SQL_H */

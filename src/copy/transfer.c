@@ -199,7 +199,7 @@ read_rows(void *arg)
 	if (transfer->subset == NULL)
 		(void) source->read(source, state->plan->snapshot, put_row, state);
 	else if (source->statement != NULL &&
-			 row_set_can_fetch(source_plan(source)))
+			 plan_only_scans_heaps(source_plan(source)))
 		row_set_fetch(transfer->subset, source->statement,
 					  state->plan->snapshot, put_row, state);
 	else

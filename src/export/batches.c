@@ -22,7 +22,7 @@
 
 #include "base/compat.h"
 #include "base/settings.h"
-#include "export/batches.h"
+#include "export/team.h"
 #include "parallel/handover.h"
 
 /* The most that a row of fixed-size values is taken to need for each. */
@@ -35,7 +35,7 @@ typedef struct BatchExport
 	List *varlena_columns;
 	Size batch_bytes;
 	bool wants_team; /* may workers still be started? */
-	ExportTeam *team;
+	ParallelContext *team;
 	Handover handover;
 
 	uint64 batch;
@@ -101,15 +101,8 @@ consider_team(BatchExport *state)
 	state->team = team_create(job, "starload_export_batches_main", workers,
 							  source_plan(job->source)->planTree->targetlist,
 							  handover_size(workers, state->batch_bytes));
-	state->handover = handover_launch(state->team->context, state->team->area,
+	state->handover = handover_launch(state->team, team_area(state->team->toc),
 									  state->batch_bytes);
-}
-
-static void
-finish_team(BatchExport *state)
-{
-	handover_close(&state->handover);
-	team_finish(state->team);
 }
 
 static void
@@ -136,7 +129,8 @@ end_batch(BatchExport *state)
 						 false, true) != SHM_MQ_SUCCESS)
 	{
 		/* This reports the worker's own error, if it has sent one. */
-		finish_team(state);
+		handover_close(&state->handover);
+		team_finish(state->job, state->team);
 		elog(ERROR, "lost connection to export worker");
 	}
 	state->batch++;
@@ -219,8 +213,9 @@ export_batches(const ExportJob *job)
 	source->read(source, job->snapshot, receive_row, &state);
 	if (state.bytes > 0)
 		end_batch(&state);
+	handover_close(&state.handover);
 	if (state.team != NULL)
-		finish_team(&state);
+		team_finish(job, state.team);
 }
 
 static void

@@ -11,11 +11,10 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
-#include "export/batches.h"
 #include "export/directory.h"
 #include "export/export.h"
 #include "export/manifest.h"
-#include "export/ranges.h"
+#include "export/team.h"
 
 const char *const export_checksum_names[] = {"none", "crc32c", "sha256", NULL};
 
@@ -79,11 +78,9 @@ name_files(List *files, const ServerPath *path, const char *given)
 	foreach_ptr(ExportedFile, file, files)
 	{
 		char name[MAXPGPATH];
-		char full[MAXPGPATH];
 
-		snprintf(full, sizeof(full), "%s%s", directory,
-				 path_member_name(path, file->number, name));
-		file->path = pstrdup(full);
+		file->path = psprintf("%s%s", directory,
+							  path_member_name(path, file->number, name));
 	}
 }
 

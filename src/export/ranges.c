@@ -12,8 +12,7 @@
 #include "jit/jit.h"
 #include "utils/snapmgr.h"
 
-#include "base/settings.h"
-#include "export/ranges.h"
+#include "export/team.h"
 #include "parallel/worker_safety.h"
 #include "scan/block_ranges.h"
 
@@ -29,21 +28,11 @@ PGDLLEXPORT void starload_export_ranges_main(dsm_segment *segment,
 											 shm_toc *toc);
 
 static void
-export_pages(ScanState *scan, PageScan *pages, Sink *sink)
-{
-	RowBatch *batch;
-
-	while ((batch = page_scan_next(pages, scan)) != NULL)
-		for (int row = 0; row < batch->nrows; row++)
-			sink_add_values(sink, batch_values(batch, row),
-							batch_nulls(batch, row));
-}
-
-static void
 export_range(ScanState *scan, uint64 chunk, void *arg)
 {
 	RangeExport *state = arg;
 	Sink *sink = state->sink;
+	RowBatch *batch;
 
 	if (state->scan != scan)
 		state->by_pages = page_scan_supports(scan->ps.plan);
@@ -51,7 +40,10 @@ export_range(ScanState *scan, uint64 chunk, void *arg)
 
 	sink_begin_chunk(sink, chunk);
 	if (state->by_pages)
-		export_pages(scan, state->pages, sink);
+		while ((batch = page_scan_next(state->pages, scan)) != NULL)
+			for (int row = 0; row < batch->nrows; row++)
+				sink_add_values(sink, batch_values(batch, row),
+								batch_nulls(batch, row));
 	else
 		for (TupleTableSlot *row = ExecProcNode(&scan->ps); !TupIsNull(row);
 			 row = ExecProcNode(&scan->ps))
@@ -78,7 +70,7 @@ export_ranges(const ExportJob *job)
 	BlockRanges *ranges;
 	int workers;
 
-	if (!starload_bulk || !plan_only_scans_heaps(plan))
+	if (!plan_only_scans_heaps(plan))
 		return false;
 	elog(DEBUG1, "exporting in ranges of blocks");
 
@@ -95,14 +87,14 @@ export_ranges(const ExportJob *job)
 
 	if (workers > 0 && workers_can_scan(scans) && team_can_format(job))
 	{
-		ExportTeam *team =
+		ParallelContext *team =
 			team_create(job, "starload_export_ranges_main", workers, plan,
 						block_ranges_size(scans));
 
-		memcpy(team->area, ranges, block_ranges_size(scans));
-		LaunchParallelWorkers(team->context);
-		export_free_ranges(team->area, scans, job->sink);
-		team_finish(team);
+		memcpy(team_area(team->toc), ranges, block_ranges_size(scans));
+		LaunchParallelWorkers(team);
+		export_free_ranges(team_area(team->toc), scans, job->sink);
+		team_finish(job, team);
 	}
 	else
 		export_free_ranges(ranges, scans, job->sink);

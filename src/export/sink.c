@@ -87,13 +87,13 @@ struct Sink
 };
 
 static void
-report_progress(Sink *sink, Progress *progress)
+report_progress(Sink *sink)
 {
 	int64 rows =
 		sink->own_rows + pg_atomic_read_u64(&sink->state->rows_by_workers);
 
-	progress->bytes = pg_atomic_read_u64(&sink->state->bytes);
-	progress_advance(progress, rows - progress->rows);
+	sink->progress->bytes = pg_atomic_read_u64(&sink->state->bytes);
+	progress_advance(sink->progress, rows - sink->progress->rows);
 }
 
 static List *
@@ -111,20 +111,6 @@ add_header(Sink *sink, List *pieces, int file)
 															 &sink->encoded)});
 }
 
-static void
-gather_rows(Sink *sink, const FileShare *share)
-{
-	const uint32 *offset = sink->offsets + share->first;
-
-	for (int i = 0; i < share->rows; i++)
-	{
-		const uint32 *row = offset + (Size) i * share->step;
-
-		appendBinaryStringInfoNT(&sink->gathered, sink->text.data + row[0],
-								 row[1] - row[0]);
-	}
-}
-
 static List *
 add_rows(Sink *sink, List *pieces, const FileShare *share)
 {
@@ -140,7 +126,14 @@ add_rows(Sink *sink, List *pieces, const FileShare *share)
 	{
 		bytes.buffer = &sink->gathered;
 		bytes.start = sink->gathered.len;
-		gather_rows(sink, share);
+		for (int i = 0; i < share->rows; i++)
+		{
+			const uint32 *row =
+				sink->offsets + share->first + (Size) i * share->step;
+
+			appendBinaryStringInfoNT(&sink->gathered, sink->text.data + row[0],
+									 row[1] - row[0]);
+		}
 		bytes.length = sink->gathered.len - bytes.start;
 	}
 
@@ -189,20 +182,6 @@ write_pieces(Sink *sink, List *pieces)
 	resetStringInfo(&sink->encoded);
 }
 
-/* Flush the file that this part completes, while other work overlaps that. */
-static void
-flush_full_file(Destination *destination, List *shares)
-{
-	foreach_ptr(FileShare, share, shares)
-	{
-		if (share->begins_file)
-		{
-			destination->flush(destination, share->file - 1);
-			return;
-		}
-	}
-}
-
 /* Take the rows in memory through steps 2 to 5. */
 static void
 write_part(Sink *sink, bool last)
@@ -211,6 +190,7 @@ write_part(Sink *sink, bool last)
 	MemoryContext previous = MemoryContextSwitchTo(sink->part_context);
 	List *shares;
 	List *pieces = NIL;
+	int full_file = 0;
 
 	shared_count_await(&state->splitting, sink->chunk);
 	shares = split_rows(&state->splitter, &state->options, sink->offsets,
@@ -220,6 +200,8 @@ write_part(Sink *sink, bool last)
 
 	foreach_ptr(FileShare, share, shares)
 	{
+		if (share->begins_file && full_file == 0)
+			full_file = share->file - 1;
 		if (share->begins_file)
 			pieces = add_header(sink, pieces, share->file);
 		pieces = add_rows(sink, pieces, share);
@@ -231,9 +213,12 @@ write_part(Sink *sink, bool last)
 		shared_count_advance(&state->claiming);
 
 	write_pieces(sink, pieces);
-	flush_full_file(sink->destination, shares);
+
+	/* Flush the file that this part completes, while other work overlaps. */
+	if (full_file > 0)
+		sink->destination->flush(sink->destination, full_file);
 	if (sink->progress != NULL)
-		report_progress(sink, sink->progress);
+		report_progress(sink);
 	else
 		pg_atomic_fetch_add_u64(&state->rows_by_workers, sink->rows);
 
@@ -282,7 +267,7 @@ sink_add_values(Sink *sink, const Datum *values, const bool *nulls)
 	if ((++sink->own_rows % PROGRESS_STEP == 0 ||
 		 sink->own_rows < PROGRESS_ROWS) &&
 		sink->progress != NULL)
-		report_progress(sink, sink->progress);
+		report_progress(sink);
 
 	if (unlikely(sink->text.len + sink->rows * sizeof(uint32) >=
 				 sink->part_bytes))
@@ -355,7 +340,7 @@ sink_create(const ExportOptions *options, TupleDesc desc,
 	{
 		List *pieces = add_header(sink, NIL, file);
 
-		report_progress(sink, progress);
+		report_progress(sink);
 		claim_places(state, pieces);
 		write_pieces(sink, pieces);
 		list_free_deep(pieces);
@@ -409,8 +394,7 @@ finish_file(Sink *sink, int number)
 	else if (state->options.checksum == EXPORT_CRC32C)
 	{
 		FIN_CRC32C(tally->crc);
-		file->digest = palloc(sizeof("12345678"));
-		sprintf(file->digest, "%08x", tally->crc);
+		file->digest = psprintf("%08x", tally->crc);
 	}
 	progress_advance(sink->progress, 0);
 	return file;
@@ -423,7 +407,7 @@ sink_finish(Sink *sink)
 	int count = sink->state->splitter.files;
 	List *files = NIL;
 
-	report_progress(sink, sink->progress);
+	report_progress(sink);
 	for (int number = 1; number <= count; number++)
 	{
 		write_trailer(sink, number);

@@ -87,19 +87,6 @@ rows_that_fit(const Splitter *splitter, const ExportOptions *options,
 	return fit;
 }
 
-static void
-begin_file(Splitter *splitter)
-{
-	if (splitter->files == EXPORT_MAX_FILES)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("the export would need more than %d files",
-					   EXPORT_MAX_FILES),
-				errhint("Raise max_rows or max_bytes."));
-	splitter->files++;
-	splitter->last_rows = 0;
-	splitter->last_bytes = splitter->header_bytes;
-}
-
 static List *
 fill_files(Splitter *splitter, const ExportOptions *options,
 		   const uint32 *offsets, int rows)
@@ -112,7 +99,14 @@ fill_files(Splitter *splitter, const ExportOptions *options,
 
 		if (fit == 0)
 		{
-			begin_file(splitter);
+			if (splitter->files == EXPORT_MAX_FILES)
+				ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("the export would need more than %d files",
+							   EXPORT_MAX_FILES),
+						errhint("Raise max_rows or max_bytes."));
+			splitter->files++;
+			splitter->last_rows = 0;
+			splitter->last_bytes = splitter->header_bytes;
 			continue;
 		}
 		shares = add_share(shares,

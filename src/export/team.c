@@ -99,33 +99,29 @@ team_can_format(const ExportJob *job)
 }
 
 /* As parallel_job_create(), with the job's sink shared too. */
-ExportTeam *
+ParallelContext *
 team_create(const ExportJob *job, const char *function, int workers,
 			void *node, Size area_size)
 {
-	ExportTeam *team = palloc(sizeof(ExportTeam));
 	Size sizes[] = {[SINK_AREA] = sink_state_size(job->sink),
 					[ADDRESS_AREA] = strlen(job->destination->address) + 1,
 					[OWN_AREA] = area_size};
-
-	team->context =
+	ParallelContext *team =
 		parallel_job_create(function, workers, node, sizes, lengthof(sizes));
-	team->sink = job->sink;
-	team->area = team_area(team->context->toc);
-	strlcpy(parallel_job_area(team->context->toc, ADDRESS_AREA),
+
+	strlcpy(parallel_job_area(team->toc, ADDRESS_AREA),
 			job->destination->address, sizes[ADDRESS_AREA]);
-	sink_move_state(job->sink,
-					parallel_job_area(team->context->toc, SINK_AREA));
+	sink_move_state(job->sink, parallel_job_area(team->toc, SINK_AREA));
 	return team;
 }
 
 /* Wait for the workers to run out of chunks, and leave parallel mode. */
 void
-team_finish(ExportTeam *team)
+team_finish(const ExportJob *job, ParallelContext *team)
 {
-	WaitForParallelWorkersToFinish(team->context);
-	sink_move_state(team->sink, palloc(sink_state_size(team->sink)));
-	parallel_job_end(team->context);
+	WaitForParallelWorkersToFinish(team);
+	sink_move_state(job->sink, palloc(sink_state_size(job->sink)));
+	parallel_job_end(team);
 }
 
 void *

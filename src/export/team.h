@@ -1,6 +1,6 @@
 /*
  * team.h
- *	  The parallel workers of an export.
+ *	  The two ways to export a source, and their parallel workers.
  */
 #ifndef STARLOAD_EXPORT_TEAM_H
 #define STARLOAD_EXPORT_TEAM_H
@@ -20,18 +20,14 @@ typedef struct ExportJob
 	int jobs; /* as the user gave it; 0 to choose */
 } ExportJob;
 
-typedef struct ExportTeam
-{
-	ParallelContext *context;
-	Sink *sink;
-	void *area; /* shared memory for the caller's own use */
-} ExportTeam;
+extern bool export_ranges(const ExportJob *job);
+extern void export_batches(const ExportJob *job);
 
 extern int team_size(const ExportJob *job, uint64 chunks);
 extern bool team_can_format(const ExportJob *job);
-extern ExportTeam *team_create(const ExportJob *job, const char *function,
-							   int workers, void *node, Size area_size);
-extern void team_finish(ExportTeam *team);
+extern ParallelContext *team_create(const ExportJob *job, const char *function,
+									int workers, void *node, Size area_size);
+extern void team_finish(const ExportJob *job, ParallelContext *team);
 
 extern void *team_area(shm_toc *toc);
 extern Sink *team_sink(shm_toc *toc, List *target_list);

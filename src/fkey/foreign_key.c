@@ -20,23 +20,16 @@
 #include "base/sql.h"
 #include "fkey/foreign_key.h"
 
-static HeapTuple
-fetch_constraint(Oid constraint)
-{
-	HeapTuple tuple = SearchSysCache1(CONSTROID, ObjectIdGetDatum(constraint));
-
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for constraint %u", constraint);
-	return tuple;
-}
-
 ForeignKey *
 foreign_key_read(Oid constraint)
 {
-	HeapTuple tuple = fetch_constraint(constraint);
-	Form_pg_constraint form = (Form_pg_constraint) GETSTRUCT(tuple);
+	HeapTuple tuple = SearchSysCache1(CONSTROID, ObjectIdGetDatum(constraint));
+	Form_pg_constraint form;
 	ForeignKey *key = palloc0(sizeof(ForeignKey));
 
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for constraint %u", constraint);
+	form = (Form_pg_constraint) GETSTRUCT(tuple);
 	key->oid = constraint;
 	key->derived_from = form->conparentid;
 	key->name = pstrdup(NameStr(form->conname));
@@ -112,7 +105,6 @@ foreign_keys_of(Oid relid)
 List *
 foreign_keys_to(List *relids)
 {
-	List *constraints = NIL;
 	List *roots = NIL;
 	List *keys = NIL;
 
@@ -124,13 +116,12 @@ foreign_keys_to(List *relids)
 		for (int i = 0; desc != NULL && i < desc->numtriggers; i++)
 			if (RI_FKey_trigger_type(desc->triggers[i].tgfoid) ==
 				RI_TRIGGER_PK)
-				constraints =
-					lappend_oid(constraints, desc->triggers[i].tgconstraint);
+				roots = list_append_unique_oid(
+					roots,
+					foreign_key_read_root(desc->triggers[i].tgconstraint)
+						->oid);
 		table_close(table, NoLock);
 	}
-	foreach_oid(constraint, constraints)
-		roots = list_append_unique_oid(roots,
-									   foreign_key_read_root(constraint)->oid);
 	foreach_oid(root, roots)
 		keys = lappend(keys, foreign_key_read(root));
 	return keys;

@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "base/compat.h"
-#include "fkey/foreign_key.h"
 #include "fkey/key_match.h"
 #include "schema/catalog.h"
 
@@ -40,21 +39,18 @@ static const char conditions_query[] =
 	"   ON co.oid = p.attcollation AND co.oid <> c.attcollation"
 	" GROUP BY position ORDER BY position";
 
-/* The condition, as a C string, for each declared ForeignKey of a database. */
+/* The condition, as a C string, for the OID of each foreign key. */
 List *
-key_match_conditions(Connection *connection, List *keys)
+key_match_conditions(Connection *connection, List *oids)
 {
 	int level = connection_begin_catalog();
-	List *oids = NIL;
 	List *rows;
 	List *conditions = NIL;
 	ListCell *cell;
 
-	foreach_ptr(ForeignKey, key, keys)
-		oids = lappend_oid(oids, key->oid);
 	rows = connection_run(connection, query_of_oids(conditions_query, oids));
 	connection_end_catalog(level);
-	if (list_length(rows) != list_length(keys))
+	if (list_length(rows) != list_length(oids))
 		report_catalog_changed();
 
 	foreach(cell, rows)

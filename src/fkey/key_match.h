@@ -11,6 +11,6 @@
 #define PARENT_ALIAS "p"
 #define CHILD_ALIAS "t"
 
-extern List *key_match_conditions(Connection *connection, List *keys);
+extern List *key_match_conditions(Connection *connection, List *oids);
 
 #endif /* STARLOAD_FKEY_KEY_MATCH_H */

@@ -120,13 +120,13 @@ parent_keys_require_unreferenced(const ParentKeys *keys, const char *condition,
 						key->parent, key->parent_columns[i], false)));
 
 	/* A LIMIT would favour a quadratic join; the first row ends the query. */
-	sql = psprintf(
-		"SELECT " PARENT_ALIAS ".* FROM (SELECT %s FROM keys) " PARENT_ALIAS
-		", %s " CHILD_ALIAS " WHERE %s AND %s",
-		columns->data, local_relation_alone(key->child),
-		(char *) linitial(key_match_conditions(
-			connection_open(NULL), list_make1(unconstify(ForeignKey *, key)))),
-		condition);
+	sql = psprintf("SELECT " PARENT_ALIAS
+				   ".* FROM (SELECT %s FROM keys) " PARENT_ALIAS
+				   ", %s " CHILD_ALIAS " WHERE %s AND %s",
+				   columns->data, local_relation_alone(key->child),
+				   (char *) linitial(key_match_conditions(
+					   connection_open(NULL), list_make1_oid(key->oid))),
+				   condition);
 
 	search.caller = act_as_owner(key->child);
 	(void) settings_override(

@@ -187,20 +187,6 @@ append_json(LineWriter *writer, OutputColumn *column, Datum value,
 }
 
 static void
-append_field(LineWriter *writer, OutputColumn *column, StringInfo buffer,
-			 const char *data, int length)
-{
-	enlargeStringInfo(buffer, length);
-	if (writer->options.kind != FORMAT_JSONL &&
-		copy_if_plain(&writer->escaper, buffer->data + buffer->len, data,
-					  length))
-		buffer->len += length;
-	else
-		append_escaped(&writer->escaper, buffer, data, length,
-					   column->is_number && strcmp(data, "-Infinity") != 0);
-}
-
-static void
 name_column(void *column)
 {
 	errcontext("exporting column \"%s\"", ((OutputColumn *) column)->label);
@@ -230,8 +216,16 @@ put_any_value(LineWriter *writer, OutputColumn *column, Datum value,
 		char *string = end != NULL ?
 						   pnstrdup(out, end - out) :
 						   OutputFunctionCall(&column->output, value);
+		int length = strlen(string);
 
-		append_field(writer, column, buffer, string, strlen(string));
+		enlargeStringInfo(buffer, length);
+		if (copy_if_plain(&writer->escaper, buffer->data + buffer->len, string,
+						  length))
+			buffer->len += length;
+		else
+			append_escaped(&writer->escaper, buffer, string, length,
+						   column->is_number &&
+							   strcmp(string, "-Infinity") != 0);
 	}
 
 	error_context_stack = context.previous;

@@ -68,8 +68,17 @@ split_pairs(uint64 pairs)
 }
 
 /* The four digits of each number below 10000, the first in the lowest byte. */
-extern uint32 digit_table[10000] __attribute__((visibility("hidden")));
-extern void digit_table_fill(void);
+static uint32 digit_table[10000];
+
+/* Call this before any put_ function. */
+static inline void
+digit_table_fill(void)
+{
+	if (digit_table[lengthof(digit_table) - 1] != 0)
+		return;
+	for (int i = 0; i < lengthof(digit_table); i++)
+		digit_table[i] = split_pairs(i / 100 | (i % 100) << 16);
+}
 
 static inline uint64
 four_digits(uint32 value)

@@ -34,7 +34,7 @@
 #include "base/sql.h"
 #include "base/types.h"
 #include "join/table_read.h"
-#include "scan/query.h"
+#include "scan/scan_plan.h"
 
 /* A table this small is read sooner than a join is planned. */
 #define SMALL_TABLE_ROWS 1000

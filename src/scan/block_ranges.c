@@ -73,7 +73,6 @@ block_ranges_cut(List *scans, Size chunk_bytes)
 		table->blocks = RelationGetNumberOfBlocks(scan->ss_currentRelation);
 		table->chunk_blocks = blocks_per_chunk(scan->ss_currentRelation,
 											   table->blocks, chunk_bytes);
-		ranges->blocks += table->blocks;
 		ranges->full_chunks += (double) table->blocks / table->chunk_blocks;
 		table->chunk_blocks *=
 			Max(Min(table->blocks / table->chunk_blocks / MANY_CHUNKS,
@@ -100,16 +99,6 @@ begin_scan(ScanState *scan)
 	scan->ss_currentScanDesc->rs_flags &= ~SO_TYPE_SEQSCAN;
 }
 
-static void
-limit_scan(ScanState *scan, const TableRanges *table, uint64 chunk)
-{
-	BlockNumber first = (chunk - table->first_chunk) * table->chunk_blocks;
-
-	table_rescan(scan->ss_currentScanDesc, NULL);
-	heap_setscanlimits(scan->ss_currentScanDesc, first,
-					   Min(table->chunk_blocks, table->blocks - first));
-}
-
 /* What every process does: take the next chunk until there is none. */
 void
 block_ranges_read(BlockRanges *ranges, List *scans, RangeReader read,
@@ -129,7 +118,13 @@ block_ranges_read(BlockRanges *ranges, List *scans, RangeReader read,
 		for (; chunk < table->end_chunk;
 			 chunk = task_queue_take(&ranges->unread))
 		{
-			limit_scan(scan, table, chunk);
+			BlockNumber first =
+				(chunk - table->first_chunk) * table->chunk_blocks;
+
+			table_rescan(scan->ss_currentScanDesc, NULL);
+			heap_setscanlimits(
+				scan->ss_currentScanDesc, first,
+				Min(table->chunk_blocks, table->blocks - first));
 			read(scan, chunk, arg);
 		}
 

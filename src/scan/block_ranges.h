@@ -24,7 +24,6 @@ typedef struct BlockRanges
 {
 	TaskQueue unread;
 	uint64 chunks;
-	int64 blocks;
 	double full_chunks; /* of the size asked for, that the blocks would fill */
 	TableRanges tables[FLEXIBLE_ARRAY_MEMBER];
 } BlockRanges;

@@ -35,23 +35,18 @@
  */
 #define MAX_PAGES 7
 
-/* Reads some columns of the current tuples into a batch. */
-typedef struct ColumnReader
-{
-	Deformer *deformer;
-	RowBatch *batch;
-} ColumnReader;
-
 struct PageScan
 {
 	Selection selection;
-	ColumnReader result;
+	Deformer *deformer;
+	RowBatch *result;
 	int64 position; /* of the last row that met the condition */
 
 	/* The node being run */
 	ScanState *node;
 	MemoryContext node_context;
-	ColumnReader tested; /* the columns that its condition reads */
+	Deformer *tested_deformer;
+	RowBatch *tested; /* the columns that its condition reads */
 	AttrNumber *tested_attributes;
 	TupleTableSlot *slot; /* a virtual one, for the condition */
 
@@ -123,7 +118,7 @@ page_scan_create(Selection selection)
 	PageScan *scan = palloc0(sizeof(PageScan));
 
 	scan->selection = selection;
-	scan->result.batch = batch_create(selection.count);
+	scan->result = batch_create(selection.count);
 	scan->node_context = AllocSetContextCreate(
 		CurrentMemoryContext, "starload page scan", ALLOCSET_DEFAULT_SIZES);
 	return scan;
@@ -160,9 +155,9 @@ prepare_condition(PageScan *scan)
 	scan->tested_attributes = palloc(sizeof(AttrNumber) * count);
 	for (int i = 0; i < count; i++)
 		scan->tested_attributes[i] = (AttrNumber) list_nth_int(attributes, i);
-	scan->tested =
-		(ColumnReader){deformer_create(desc, scan->tested_attributes, count),
-					   batch_create(count)};
+	scan->tested_deformer =
+		deformer_create(desc, scan->tested_attributes, count);
+	scan->tested = batch_create(count);
 
 	/* A copy, so that the slot holds no pin and need not be dropped. */
 	scan->slot = MakeTupleTableSlot(CreateTupleDescCopy(desc), &TTSOpsVirtual);
@@ -180,7 +175,7 @@ prepare_node(PageScan *scan, ScanState *node)
 	ereport(DEBUG2, errmsg_internal(
 						"reading \"%s\" by the page",
 						RelationGetRelationName(node->ss_currentRelation)));
-	scan->result.deformer = deformer_for(node, scan->selection);
+	scan->deformer = deformer_for(node, scan->selection);
 	if (node->ps.qual != NULL)
 		prepare_condition(scan);
 	MemoryContextSwitchTo(previous);
@@ -236,11 +231,11 @@ apply_condition(PageScan *scan)
 {
 	ExprContext *context = scan->node->ps.ps_ExprContext;
 	ExprState *condition = scan->node->ps.qual;
-	RowBatch *batch = scan->tested.batch;
+	RowBatch *batch = scan->tested;
 	TupleTableSlot *slot = scan->slot;
 	TupleRun *run = &scan->run;
 
-	deform_run(scan->tested.deformer, &scan->run, batch);
+	deform_run(scan->tested_deformer, &scan->run, batch);
 	context->ecxt_scantuple = slot;
 	run->count = 0;
 	for (int row = 0; row < batch->nrows; row++)
@@ -287,19 +282,7 @@ page_scan_next(PageScan *scan, ScanState *node)
 	} while (scan->run.count == 0);
 
 	for (int row = 0; row < scan->run.count; row++)
-		scan->result.batch->positions[row] = ++scan->position;
-	deform_run(scan->result.deformer, &scan->run, scan->result.batch);
-	return scan->result.batch;
-}
-
-/* A tuple of a pinned page, which must be one that a snapshot of ours sees. */
-HeapTupleData
-tuple_in_buffer(Buffer buffer, Oid table, ItemPointer tid)
-{
-	Page page = BufferGetPage(buffer);
-	ItemId item = PageGetItemId(page, ItemPointerGetOffsetNumber(tid));
-
-	Assert(ItemIdIsNormal(item));
-	return (HeapTupleData){ItemIdGetLength(item), *tid, table,
-						   (HeapTupleHeader) PageGetItem(page, item)};
+		scan->result->positions[row] = ++scan->position;
+	deform_run(scan->deformer, &scan->run, scan->result);
+	return scan->result;
 }

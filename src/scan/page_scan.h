@@ -22,7 +22,5 @@ extern Selection select_first_columns(int count);
 extern bool page_scan_supports(const Plan *scan);
 extern PageScan *page_scan_create(Selection selection);
 extern RowBatch *page_scan_next(PageScan *scan, ScanState *node);
-extern HeapTupleData tuple_in_buffer(Buffer buffer, Oid table,
-									 ItemPointer tid);
 
 #endif /* STARLOAD_SCAN_PAGE_SCAN_H */

@@ -19,30 +19,24 @@
 #include "scan/scan_plan.h"
 
 static bool
-is_heap_scan(const PlannedStmt *statement, const Plan *plan)
-{
-	Relation table;
-	bool is_heap;
-
-	if (!IsA(plan, SeqScan))
-		return false;
-	table = relation_open(
-		rt_fetch(((const Scan *) plan)->scanrelid, statement->rtable)->relid,
-		NoLock);
-	is_heap = table_is_plain_heap(table);
-	relation_close(table, NoLock);
-	return is_heap;
-}
-
-static bool
 all_leaves_scan_heaps(const PlannedStmt *statement, const Plan *plan,
 					  bool by_pages)
 {
 	ListCell *cell;
 
+	if (IsA(plan, SeqScan))
+	{
+		Relation table = relation_open(
+			rt_fetch(((const Scan *) plan)->scanrelid, statement->rtable)
+				->relid,
+			NoLock);
+		bool is_heap = table_is_plain_heap(table);
+
+		relation_close(table, NoLock);
+		return is_heap && (!by_pages || page_scan_supports(plan));
+	}
 	if (!IsA(plan, Append))
-		return is_heap_scan(statement, plan) &&
-			   (!by_pages || page_scan_supports(plan));
+		return false;
 	foreach(cell, ((const Append *) plan)->appendplans)
 		if (!all_leaves_scan_heaps(statement, lfirst(cell), by_pages))
 			return false;
@@ -124,4 +118,24 @@ query_by_pages(Statement *query, Snapshot snapshot,
 	}
 	(void) statement_end(query);
 	return true;
+}
+
+/* Run a query whose columns are those of layout, by the page if it suits. */
+void
+query_batches(Statement *query, Snapshot snapshot, const RowLayout *layout,
+			  BatchCallback callback, void *arg)
+{
+	BatchRequest request = {select_first_columns(layout->ncolumns), callback,
+							arg};
+	Batcher *batcher;
+
+	if (query->plans == NIL)
+		statement_plan(query);
+	if (query_by_pages(query, snapshot, &request))
+		return;
+
+	batcher = batcher_create(layout, callback, arg);
+	(void) statement_run(query, snapshot, batcher_add_slot, batcher);
+	batcher_flush(batcher);
+	MemoryContextDelete(batcher->arena.context);
 }

@@ -21,5 +21,8 @@ extern void scan_node_begin(ScanState *node);
 
 extern bool query_by_pages(Statement *query, Snapshot snapshot,
 						   const BatchRequest *request);
+extern void query_batches(Statement *query, Snapshot snapshot,
+						  const RowLayout *layout, BatchCallback callback,
+						  void *arg);
 
 #endif /* STARLOAD_SCAN_SCAN_PLAN_H */

@@ -107,18 +107,6 @@ find_last(IndexScanDesc scan, ScanKey keys, TupleTableSlot *row)
 		scan, descends ? ForwardScanDirection : BackwardScanDirection, row);
 }
 
-static bool
-consider_end(Maximum *maximum, IndexScanDesc scan, TupleTableSlot *row)
-{
-	ScanKeyData key;
-
-	test_for_null(&key, 1, SK_SEARCHNOTNULL);
-	if (find_last(scan, &key, row))
-		consider(maximum, row,
-				 scan->indexRelation->rd_index->indkey.values[0]);
-	return true;
-}
-
 /* Look at the last row for each value of the first column, unless too many. */
 static bool
 consider_groups(Maximum *maximum, IndexScanDesc scan, TupleTableSlot *row)
@@ -169,14 +157,18 @@ consider_index(Maximum *maximum, Relation table, AttrNumber column, int after,
 	Relation index = open_ordering_index(table, column, after);
 	TupleTableSlot *row;
 	IndexScanDesc scan;
-	bool complete;
+	ScanKeyData key;
+	bool complete = true;
 
 	if (index == NULL)
 		return false;
 	row = table_slot_create(table, NULL);
 	scan = compat_index_beginscan(table, index, snapshot, after + 1);
-	complete = after == 0 ? consider_end(maximum, scan, row) :
-							consider_groups(maximum, scan, row);
+	test_for_null(&key, 1, SK_SEARCHNOTNULL);
+	if (after > 0)
+		complete = consider_groups(maximum, scan, row);
+	else if (find_last(scan, &key, row))
+		consider(maximum, row, column);
 	index_endscan(scan);
 	ExecDropSingleTupleTableSlot(row);
 	index_close(index, AccessShareLock);

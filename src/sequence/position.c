@@ -21,17 +21,13 @@
 static void
 pass_keys_in_use(Oid sequence)
 {
-	int64 increment;
-	int64 limit;
+	bool rising = sequence_catalog_row(sequence).seqincrement > 0;
 	int64 last;
 
-	sequence_range(sequence, &increment, &limit);
 	foreach_ptr(const KeyColumn, key, key_columns_of_sequence(sequence))
-		if (increment > 0 && key->readable &&
+		if (rising && key->readable &&
 			column_maximum(key->relid,
-						   get_attname(key->relid, key->column, false),
-						   &last) &&
-			last <= limit)
+						   get_attname(key->relid, key->column, false), &last))
 			sequence_advance_to(sequence, last);
 }
 

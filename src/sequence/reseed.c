@@ -12,13 +12,10 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/dependency.h"
-#include "catalog/pg_sequence.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "base/command.h"
 #include "base/compat.h"
@@ -28,20 +25,6 @@
 #include "sequence/position.h"
 #include "sequence/reseed.h"
 #include "sequence/sequence_block.h"
-
-static FormData_pg_sequence
-read_options(Oid sequence)
-{
-	HeapTuple row = SearchSysCache1(SEQRELID, ObjectIdGetDatum(sequence));
-	FormData_pg_sequence options;
-
-	if (!HeapTupleIsValid(row))
-		elog(ERROR, "cache lookup failed for sequence %u", sequence);
-	memcpy(&options, GETSTRUCT(row),
-		   offsetof(FormData_pg_sequence, seqcycle) + sizeof(bool));
-	ReleaseSysCache(row);
-	return options;
-}
 
 /* The end of the range that the sequence moves towards. */
 static int64
@@ -85,7 +68,7 @@ step_past(const FormData_pg_sequence *options, int64 origin, int64 key)
 NextKey
 sequence_next_key(Oid sequence)
 {
-	FormData_pg_sequence options = read_options(sequence);
+	FormData_pg_sequence options = sequence_catalog_row(sequence);
 	SequenceState state = sequence_peek(sequence);
 	NextKey next;
 
@@ -289,7 +272,7 @@ reseed_columns(List *keys, bool dry_run)
 			*result = *earlier;
 		else
 		{
-			FormData_pg_sequence options = read_options(key->sequence);
+			FormData_pg_sequence options = sequence_catalog_row(key->sequence);
 
 			result->old_next = sequence_next_key(key->sequence);
 			result->new_next = first_free_key(&options, result->old_next);
@@ -306,7 +289,7 @@ reseed_columns(List *keys, bool dry_run)
 static void
 restart_in_place(KeyColumn *key, bool must_rewind)
 {
-	FormData_pg_sequence options = read_options(key->sequence);
+	FormData_pg_sequence options = sequence_catalog_row(key->sequence);
 	NextKey next = sequence_next_key(key->sequence);
 	Caller caller;
 

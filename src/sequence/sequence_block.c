@@ -16,7 +16,6 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "access/xloginsert.h"
-#include "catalog/pg_sequence.h"
 #include "commands/sequence.h"
 #include "common/int.h"
 #include "miscadmin.h"
@@ -39,16 +38,18 @@ typedef struct LockedSequence
 	bool exhausted; /* instead, if that is past bigint */
 } LockedSequence;
 
-void
-sequence_range(Oid sequence, int64 *increment, int64 *maximum)
+FormData_pg_sequence
+sequence_catalog_row(Oid sequence)
 {
-	HeapTuple tuple = SearchSysCache1(SEQRELID, ObjectIdGetDatum(sequence));
+	HeapTuple row = SearchSysCache1(SEQRELID, ObjectIdGetDatum(sequence));
+	FormData_pg_sequence options;
 
-	if (!HeapTupleIsValid(tuple))
+	if (!HeapTupleIsValid(row))
 		elog(ERROR, "cache lookup failed for sequence %u", sequence);
-	*increment = ((Form_pg_sequence) GETSTRUCT(tuple))->seqincrement;
-	*maximum = ((Form_pg_sequence) GETSTRUCT(tuple))->seqmax;
-	ReleaseSysCache(tuple);
+	memcpy(&options, GETSTRUCT(row),
+		   offsetof(FormData_pg_sequence, seqcycle) + sizeof(bool));
+	ReleaseSysCache(row);
+	return options;
 }
 
 /* Do count values from first stay within limit? */
@@ -63,12 +64,12 @@ block_fits(int64 first, int64 count, int64 limit)
 static void
 lock_row(LockedSequence *sequence, int mode)
 {
-	int64 increment;
-	int64 maximum;
+	int64 increment =
+		sequence_catalog_row(RelationGetRelid(sequence->relation))
+			.seqincrement;
 	Page page;
 	ItemId item;
 
-	sequence_range(RelationGetRelid(sequence->relation), &increment, &maximum);
 	sequence->buffer = ReadBuffer(sequence->relation, 0);
 	LockBuffer(sequence->buffer, mode);
 	page = BufferGetPage(sequence->buffer);
@@ -220,12 +221,15 @@ sequence_take_block(Oid relid, const BlockRequest *request, int64 *first)
 	return fits;
 }
 
-/* Make the sequence continue after value, unless it is past it already. */
+/* Make an ascending sequence continue after value, if it has that to come. */
 void
 sequence_advance_to(Oid relid, int64 value)
 {
+	FormData_pg_sequence options = sequence_catalog_row(relid);
 	LockedSequence sequence;
 
+	if (options.seqincrement < 0 || value > options.seqmax)
+		return;
 	lock_sequence(relid, &sequence);
 	if (!sequence.exhausted && sequence.next <= value)
 		set_last_value(&sequence, value);

@@ -5,6 +5,8 @@
 #ifndef STARLOAD_SEQUENCE_SEQUENCE_BLOCK_H
 #define STARLOAD_SEQUENCE_SEQUENCE_BLOCK_H
 
+#include "catalog/pg_sequence.h"
+
 typedef struct BlockRequest
 {
 	int64 count;
@@ -23,7 +25,7 @@ extern SequenceState sequence_peek(Oid relid);
 extern bool sequence_take_block(Oid relid, const BlockRequest *request,
 								int64 *first);
 extern void sequence_advance_to(Oid relid, int64 value);
-extern void sequence_range(Oid sequence, int64 *increment, int64 *maximum);
+extern FormData_pg_sequence sequence_catalog_row(Oid sequence);
 extern bool block_fits(int64 first, int64 count, int64 limit);
 
 #endif /* STARLOAD_SEQUENCE_SEQUENCE_BLOCK_H */

@@ -239,8 +239,7 @@ surrogate_reserve(const Surrogate *surrogate, int64 count, int64 above,
 {
 	BlockRequest request = {count, 0, surrogate->limit, peek};
 	int64 highest;
-	int64 increment;
-	int64 maximum;
+	FormData_pg_sequence options;
 	int64 first;
 
 	(void) column_maximum(surrogate->scope, surrogate_name(surrogate),
@@ -258,8 +257,8 @@ surrogate_reserve(const Surrogate *surrogate, int64 count, int64 above,
 	}
 
 	require_own_range(surrogate, highest);
-	sequence_range(surrogate->sequence, &increment, &maximum);
-	if (increment < 0)
+	options = sequence_catalog_row(surrogate->sequence);
+	if (options.seqincrement < 0)
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("sequence %s counts down",
@@ -269,7 +268,7 @@ surrogate_reserve(const Surrogate *surrogate, int64 count, int64 above,
 				surrogate_name(surrogate), relation_name(surrogate->relid)),
 			errhint(
 				"Pass surrogate => '' to leave the column to its default."));
-	request.limit = Min(request.limit, maximum);
+	request.limit = Min(request.limit, options.seqmax);
 	if (!sequence_take_block(surrogate->sequence, &request, &first))
 		report_out_of_keys(surrogate, count, first, request.limit);
 	return first;
@@ -278,13 +277,7 @@ surrogate_reserve(const Surrogate *surrogate, int64 count, int64 above,
 void
 surrogate_pass(const Surrogate *surrogate, int64 key)
 {
-	int64 increment;
-	int64 maximum;
-
-	if (!OidIsValid(surrogate->sequence))
-		return;
-	sequence_range(surrogate->sequence, &increment, &maximum);
-	if (increment > 0 && key <= maximum)
+	if (OidIsValid(surrogate->sequence))
 		sequence_advance_to(surrogate->sequence, key);
 }
 

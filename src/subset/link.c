@@ -17,18 +17,6 @@
 
 #define MAX_LINKS_IN_QUERY 32
 
-static ForeignKey *
-remote_key(const TableConstraint *constraint)
-{
-	ForeignKey *key = palloc(sizeof(ForeignKey));
-
-	*key = (ForeignKey){.oid = constraint->oid,
-						.name = constraint->name,
-						.child = constraint->table->oid,
-						.parent = constraint->parent->oid};
-	return key;
-}
-
 /* Does a local key compare by plain equality, the same from either end? */
 static bool
 is_joinable(const ForeignKey *key, const TableConstraint *constraint)
@@ -52,16 +40,24 @@ links_make(const Connection *source, List *constraints)
 	foreach_ptr(const TableConstraint, constraint, constraints)
 	{
 		bool local = source->remote == NULL;
-		ForeignKey *key =
-			local ? foreign_key_read(constraint->oid) : remote_key(constraint);
+		ForeignKey *key = local ? foreign_key_read(constraint->oid) : NULL;
 		bool joinable = local && is_joinable(key, constraint);
 		Link *pair = palloc(sizeof(Link) * DIRECTIONS);
 
-		pair[DOWN] =
-			(Link){DOWN, constraint->parent,		 constraint->table,
-				   key,	 constraint->parent_columns, joinable};
-		pair[UP] = (Link){UP,  constraint->table,	constraint->parent,
-						  key, constraint->columns, joinable};
+		pair[DOWN] = (Link){DOWN,
+							constraint->parent,
+							constraint->table,
+							constraint->oid,
+							key,
+							constraint->parent_columns,
+							joinable};
+		pair[UP] = (Link){UP,
+						  constraint->table,
+						  constraint->parent,
+						  constraint->oid,
+						  key,
+						  constraint->columns,
+						  joinable};
 		links = lappend(lappend(links, &pair[DOWN]), &pair[UP]);
 	}
 	return links;
@@ -76,7 +72,7 @@ links_read_matches(Connection *source, List *links)
 	ListCell *match;
 
 	foreach_ptr(Link, link, links)
-		keys = lappend(keys, link->key);
+		keys = lappend_oid(keys, link->constraint);
 	forboth(cell, links, match, key_match_conditions(source, keys))
 		((Link *) lfirst(cell))->match = lfirst(match);
 }

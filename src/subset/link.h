@@ -21,7 +21,8 @@ typedef struct Link
 	Direction direction;
 	Table *from;
 	Table *to;
-	ForeignKey *key;
+	Oid constraint;
+	ForeignKey *key;   /* NULL on a server */
 	List *columns;	   /* Column: those of "from" that the key has */
 	bool joinable;	   /* can links_join() follow it? */
 	const char *match; /* NULL until links_read_matches() */

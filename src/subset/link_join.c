@@ -14,7 +14,7 @@
 #include "base/settings.h"
 #include "base/sql.h"
 #include "join/join.h"
-#include "scan/query.h"
+#include "scan/scan_plan.h"
 #include "subset/link_join.h"
 #include "subset/row_set_read.h"
 
@@ -199,7 +199,7 @@ links_join(List *group, RowSet *known, Snapshot snapshot, ReachedRow reached,
 	previous = MemoryContextSwitchTo(context);
 	joins.links = palloc(sizeof(LinkJoin) * joins.nlinks);
 	query = select_known(&joins, group);
-	possible = row_set_can_fetch(linitial(query->plans));
+	possible = plan_only_scans_heaps(linitial(query->plans));
 	if (possible)
 	{
 		JoinMemory *memory = join_memory_create(memory_budget());

@@ -150,24 +150,19 @@ store_neighbour(TupleTableSlot *slot, ItemPointer tid)
 {
 	BufferHeapTupleTableSlot *stored = (BufferHeapTupleTableSlot *) slot;
 	HeapTuple tuple = &stored->base.tupdata;
+	Page page;
+	ItemId item;
 
 	if (!BufferIsValid(stored->buffer) ||
 		BufferGetBlockNumber(stored->buffer) != ItemPointerGetBlockNumber(tid))
 		return false;
-	*tuple = tuple_in_buffer(stored->buffer, slot->tts_tableOid, tid);
+	page = BufferGetPage(stored->buffer);
+	item = PageGetItemId(page, ItemPointerGetOffsetNumber(tid));
+	Assert(ItemIdIsNormal(item));
+	*tuple = (HeapTupleData){ItemIdGetLength(item), *tid, slot->tts_tableOid,
+							 (HeapTupleHeader) PageGetItem(page, item)};
 	ExecStoreBufferHeapTuple(tuple, slot, stored->buffer);
 	return true;
-}
-
-static bool
-store_row(const Fetch *fetch, ItemPointer tid)
-{
-	TupleTableSlot *slot = fetch->scan->ss_ScanTupleSlot;
-
-	return store_neighbour(slot, tid) ||
-		   table_tuple_fetch_row_version(fetch->scan->ss_currentRelation, tid,
-										 fetch->scan->ps.state->es_snapshot,
-										 slot);
 }
 
 static void
@@ -179,19 +174,16 @@ fetch_row(Oid table, ItemPointer tid, void *arg)
 
 	ResetExprContext(node->ps_ExprContext);
 	node->ps_ExprContext->ecxt_scantuple = row;
-	if (store_row(fetch, tid) && ExecQual(node->qual, node->ps_ExprContext))
+	if ((store_neighbour(row, tid) ||
+		 table_tuple_fetch_row_version(fetch->scan->ss_currentRelation, tid,
+									   node->state->es_snapshot, row)) &&
+		ExecQual(node->qual, node->ps_ExprContext))
 		fetch->callback(node->ps_ProjInfo ? ExecProject(node->ps_ProjInfo) :
 											row,
 						fetch->arg);
 }
 
-bool
-row_set_can_fetch(const PlannedStmt *plan)
-{
-	return starload_bulk && plan_only_scans_heaps(plan);
-}
-
-/* Run a query that row_set_can_fetch(), as if it had just the set's rows. */
+/* Run a query that plan_only_scans_heaps(), on just the set's rows. */
 void
 row_set_fetch(RowSet *set, Statement *query, Snapshot snapshot,
 			  RowCallback callback, void *arg)

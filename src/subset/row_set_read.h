@@ -14,7 +14,6 @@ typedef void (*ConditionVisitor)(const char *condition, void *arg);
 
 extern void row_set_as_conditions(RowSet *set, Table *table, const char *alias,
 								  ConditionVisitor visit, void *arg);
-extern bool row_set_can_fetch(const PlannedStmt *plan);
 extern void row_set_fetch(RowSet *set, Statement *query, Snapshot snapshot,
 						  RowCallback callback, void *arg);
 
