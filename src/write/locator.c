@@ -64,7 +64,8 @@ locator_list_create(Relation table, List *locator, List *more_columns)
 
 /*
  * Nulls must match.  They do inside arrays, and unlike IS NOT DISTINCT FROM,
- * equality of arrays allows a hash join.
+ * equality of arrays allows a hash join.  It also takes a domain over an enum,
+ * which the enum's own operator does not.
  */
 static void
 append_equality(StringInfo sql, Form_pg_attribute column, int number)
@@ -73,12 +74,12 @@ append_equality(StringInfo sql, Form_pg_attribute column, int number)
 		psprintf("t.%s", quote_identifier(NameStr(column->attname)));
 	char *listed = psprintf("s.c%d", number);
 	Oid type = column->atttypid;
+	Oid base = getBaseType(type);
 
-	if (column->attnotnull)
+	if (column->attnotnull && (type == base || !type_is_enum(base)))
 		generate_operator_clause(
 			sql, stored, type,
-			lookup_type_cache(getBaseType(type), TYPECACHE_EQ_OPR)->eq_opr,
-			listed, type);
+			lookup_type_cache(base, TYPECACHE_EQ_OPR)->eq_opr, listed, type);
 	else
 		appendStringInfo(sql, "ARRAY[%s] OPERATOR(pg_catalog.=) ARRAY[%s]",
 						 stored, listed);

@@ -23,4 +23,13 @@ my (undef, undef, $error) = $node->psql(
 	SELECT starload.load_fact('shop', $$SELECT 99 AS shop, 'east' AS wing, 2 AS size$$, key => 'shop, wing', overwrite => 'size')});
 like($error, qr/cannot tell apart rows of public[.]shop/, 'rows that no key tells apart are refused');
 
+is($node->safe_psql('engine', <<'SQL'), 1, 'rows are found by a key whose type is a domain over an enum');
+CREATE TYPE side AS ENUM ('left', 'right');
+CREATE DOMAIN aisle AS side;
+CREATE TABLE shelf (aisle aisle NOT NULL, size int);
+CREATE TABLE stored.shelf (LIKE shelf);
+INSERT INTO shelf VALUES ('left', 1);
+SELECT updated FROM starload.load_fact('shelf', $$SELECT 'left' AS aisle, 2 AS size$$, key => 'aisle', overwrite => 'size');
+SQL
+
 done_testing();
