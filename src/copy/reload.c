@@ -27,6 +27,7 @@
 #include "base/command.h"
 #include "base/compat.h"
 #include "base/names.h"
+#include "base/plain_heap.h"
 #include "base/rights.h"
 #include "base/sql.h"
 #include "base/statement.h"
@@ -35,6 +36,7 @@
 #include "copy/transfer.h"
 #include "copy/workers.h"
 #include "fkey/key_check.h"
+#include "write/delete.h"
 
 typedef struct SuspendedTrigger
 {
@@ -236,7 +238,7 @@ report_row_left(TupleTableSlot *row, void *transfer)
 
 /* Children go first, for the keys that are not suspended. */
 static void
-delete_rows(const Reload *reload)
+delete_all_rows(const Reload *reload)
 {
 	for (int i = list_length(reload->transfers) - 1; i >= 0; i--)
 	{
@@ -244,6 +246,14 @@ delete_rows(const Reload *reload)
 		char *table = target_alone(transfer);
 		Snapshot latest;
 
+		/* Chunks and shards have triggers of their own, not suspended. */
+		if (table_is_taken_over(transfer->target))
+		{
+			Relation target = table_open(transfer->target, NoLock);
+
+			require_no_delete_action(target);
+			table_close(target, NoLock);
+		}
 		require_all_rows_visible(transfer->target);
 		(void) statement_write(
 			statement_create(psprintf("DELETE FROM %s", table)));
@@ -275,7 +285,7 @@ reload_kept_tables(CopyPlan *plan)
 	if (can_truncate(&reload))
 		truncate_tables(&reload);
 	else
-		delete_rows(&reload);
+		delete_all_rows(&reload);
 	foreach_ptr(Transfer, transfer, reload.transfers)
 		transfer_run(plan, transfer, reload.keys);
 	resume_keys(&reload);

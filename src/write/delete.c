@@ -59,7 +59,8 @@ disable_foreign_key_triggers(TriggerDesc *triggers)
 	}
 }
 
-static void
+/* For a DELETE whose foreign key triggers we cannot stop. */
+void
 require_no_delete_action(Relation table)
 {
 	for (int i = 0; table->trigdesc && i < table->trigdesc->numtriggers; i++)

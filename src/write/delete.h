@@ -22,6 +22,7 @@ typedef struct DeleteSpec
 } DeleteSpec;
 
 extern void require_no_instead_of_delete(Relation table);
+extern void require_no_delete_action(Relation table);
 extern int64 delete_rows(const DeleteSpec *spec);
 
 #endif /* STARLOAD_WRITE_DELETE_H */
