@@ -65,6 +65,7 @@ $node->append_conf('postgresql.conf', 'max_prepared_transactions = 1');
 $node->restart;
 $node->safe_psql('postgres', <<'SQL');
 CREATE TABLE parted (part int, ref int) PARTITION BY LIST (part);
+CREATE INDEX ON parted (ref);
 CREATE TABLE staying PARTITION OF parted FOR VALUES IN (1);
 CREATE TABLE leaving PARTITION OF parted (FOREIGN KEY (ref) REFERENCES parent) FOR VALUES IN (2);
 BEGIN; LOCK ONLY parted IN ACCESS SHARE MODE; PREPARE TRANSACTION 'reader';
@@ -74,6 +75,8 @@ is( $node->safe_psql('postgres', <<'SQL'), 1, 'a partition is half detached');
 COMMIT PREPARED 'reader';
 SELECT count(*) FROM pg_inherits WHERE inhdetachpending;
 SQL
+is($node->safe_psql('postgres', q{SELECT count(*) FROM starload.copy_tables('parted, leaving', 'apart', 'none')}),
+	2, 'it is copied as a table of its own');
 like(messages_of(<<'SQL'), qr/plain back end.*violates foreign key/s, 'its own foreign key still holds');
 BEGIN ISOLATION LEVEL REPEATABLE READ;
 SELECT starload.load_fact('parted', 'SELECT 2 AS part, generate_series(1, 20) AS ref');
