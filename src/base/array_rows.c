@@ -11,6 +11,7 @@
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "parser/parse_coerce.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -21,10 +22,22 @@
 #include "base/settings.h"
 #include "base/sql.h"
 
-/* There are no arrays of arrays, so such a column is passed as text. */
+/*
+ * Citus prints a parameter under this session's settings and reads it under
+ * another's, which can swap day and month or round a float.  So we make the
+ * text of values that may hold those, and of types that have no array type.
+ */
 static Oid
 element_type(Oid type)
 {
+	Oid base = getBaseType(type);
+	TYPCATEGORY category = TypeCategory(base);
+
+	if (base == FLOAT4OID || base == FLOAT8OID ||
+		category == TYPCATEGORY_DATETIME || category == TYPCATEGORY_TIMESPAN ||
+		category == TYPCATEGORY_GEOMETRIC || category == TYPCATEGORY_RANGE ||
+		category == TYPCATEGORY_COMPOSITE || category == TYPCATEGORY_ARRAY)
+		return TEXTOID;
 	return OidIsValid(get_array_type(type)) ? type : TEXTOID;
 }
 
@@ -32,13 +45,15 @@ element_type(Oid type)
 char *
 array_rows_clause(EphemeralNamedRelation rows)
 {
+	StringInfo arrays = makeStringInfo();
 	StringInfo columns = makeStringInfo();
 
 	for (int i = 0; i < rows->md.tupdesc->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(rows->md.tupdesc, i);
 
-		append_item(columns, "pg_catalog.unnest($%d)::%s", i + 1,
+		append_item(arrays, "pg_catalog.unnest($%d) AS a%d", i + 1, i + 1);
+		append_item(columns, "a%d::%s", i + 1,
 					format_type_extended(column->atttypid, -1,
 										 FORMAT_TYPE_TYPEMOD_GIVEN |
 											 FORMAT_TYPE_FORCE_QUALIFY));
@@ -48,8 +63,9 @@ array_rows_clause(EphemeralNamedRelation rows)
 		appendStringInfo(columns, " AS %s",
 						 quote_identifier(NameStr(column->attname)));
 	}
-	return psprintf("WITH %s AS MATERIALIZED (SELECT %s)", rows->md.name,
-					columns->data);
+	/* Citus would try to evaluate a cast of unnest() itself as a constant. */
+	return psprintf("WITH %s AS MATERIALIZED (SELECT %s FROM (SELECT %s) a)",
+					rows->md.name, columns->data, arrays->data);
 }
 
 static void
@@ -81,12 +97,8 @@ array_rows_read(EphemeralNamedRelation rows, Size max_bytes, bool *more)
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
 	TupleTableSlot *row = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
 	ArrayBuildState **arrays = palloc(sizeof(ArrayBuildState *) * desc->natts);
+	int level = settings_print_exactly();
 
-	/* Text must read back as the same value, whatever the user's settings. */
-	int level = settings_override("extra_float_digits", "3");
-
-	(void) settings_override("DateStyle", "ISO");
-	(void) settings_override("IntervalStyle", "postgres");
 	for (int i = 0; i < desc->natts; i++)
 		arrays[i] = initArrayResult(
 			element_type(TupleDescAttr(desc, i)->atttypid), scratch, false);

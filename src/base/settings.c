@@ -53,6 +53,17 @@ settings_override(const char *name, const char *value)
 	return level;
 }
 
+/* Likewise, make values print as text that any session reads back the same. */
+int
+settings_print_exactly(void)
+{
+	int level = settings_override("extra_float_digits", "3");
+
+	(void) settings_override("DateStyle", "ISO");
+	(void) settings_override("IntervalStyle", "postgres");
+	return level;
+}
+
 void
 settings_restore(int level)
 {

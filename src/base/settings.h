@@ -11,6 +11,7 @@ extern char *starload_export_directory;
 
 extern void settings_define(void);
 extern int settings_override(const char *name, const char *value);
+extern int settings_print_exactly(void);
 extern void settings_restore(int level);
 extern Size memory_budget(void);
 

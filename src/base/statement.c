@@ -26,6 +26,7 @@
 #include "base/compat.h"
 #include "base/datum.h"
 #include "base/plain_heap.h"
+#include "base/settings.h"
 #include "base/statement.h"
 
 /* Rows that are passed as arrays are written this many bytes at a time. */
@@ -284,8 +285,16 @@ run_write_plans(Statement *statement)
 		}
 		else
 		{
+			int level = 0;
+
 			statement_start(statement, plan, snapshot, None_Receiver);
+			/* A plan that opens no table here may send its rows on as text. */
+			if (statement->uses_arrays &&
+				statement->running->estate->es_opened_result_relations == NIL)
+				level = settings_print_exactly();
 			compat_executor_run(statement->running);
+			if (level > 0)
+				settings_restore(level);
 			processed = statement_end(statement);
 			if (plan->canSetTag)
 				written = processed;

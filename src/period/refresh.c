@@ -33,8 +33,9 @@ check_source_not_empty(const PeriodTable *table, int64 staged)
 {
 	if (staged > 0 || table->allow_empty)
 		return;
+	/* Citus cannot run a subquery that has no columns. */
 	if (table->deleted > 0 ||
-		query_finds_row(psprintf("SELECT FROM %s WHERE %s IS NOT NULL",
+		query_finds_row(psprintf("SELECT 1 FROM %s WHERE %s IS NOT NULL",
 								 table->name, table->column_name)))
 		ereport(
 			ERROR, errcode(ERRCODE_NO_DATA_FOUND),

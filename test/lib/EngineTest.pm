@@ -113,6 +113,11 @@ sub steps
 			'absent members' =>
 			  customers(1500, q{'n'}, q{'Rome'}, q{track => 'city', as_of => '2020-04-01', on_absent => 'close'})
 		],
+		[
+			'dates with the day first' => q{SET DateStyle = 'SQL, DMY';}
+			  . customers(9, q{'n'}, q{'Bern'}, q{track => 'city', as_of => '2020-05-03'})
+			  . '; RESET DateStyle'
+		],
 		[ 'keys with nulls' => shops('1', '2020-01-01') ],
 		[ 'history without a primary key' => shops('n % 3', '2020-02-01') ],
 		[ 'a second change' => shops('n % 4', '2020-03-01') ],
@@ -120,6 +125,11 @@ sub steps
 		[ 'keyed facts' => sales('paid', 'true', $keyed) ],
 		[ 'overwritten facts' => sales('paid + ticket % 2', 'true', "$keyed, overwrite => 'paid'") ],
 		[ 'a few overwritten facts' => sales('0', 'ticket < 7', "$keyed, overwrite => 'paid'") ],
+		[
+			'floats that print rounded' => 'SET extra_float_digits = 0;'
+			  . sales('paid / 3', 'ticket < 70', "$keyed, overwrite => 'paid'")
+			  . '; RESET extra_float_digits'
+		],
 		[ 'a dry run' => sales('1', 'true', "$keyed, overwrite => 'paid', dry_run => true") ],
 		[
 			'a source' => q{CREATE TABLE tickets (ticket_sk serial, ticket int);
@@ -172,8 +182,16 @@ sub steps
 			'a cascade' => q{ALTER TABLE refund DROP CONSTRAINT visit;
 			ALTER TABLE refund ADD FOREIGN KEY (quarter, ticket) REFERENCES visit ON DELETE CASCADE;} . $clear_visit
 		],
+		[
+			'a reload under a cascade' => q{CREATE TABLE copied.visit AS TABLE visit;
+			SELECT rows FROM starload.copy_tables('copied.visit', 'public', if_exists => 'reload')}
+		],
 		[ 'no references' => 'DROP TABLE refund' ],
-		[ 'clear_period' => q{SELECT table_name, deleted FROM starload.clear_period('sale, visit', 'quarter', 2)} ],);
+		[ 'clear_period' => q{SELECT table_name, deleted FROM starload.clear_period('sale, visit', 'quarter', 2)} ],
+		[
+			'an empty source' =>
+			  q{SELECT inserted FROM starload.refresh_period('{"visit": "SELECT ticket FROM staged LIMIT 0"}', 'quarter', 2)}
+		]);
 }
 
 my $CONTENTS = join q{;},
@@ -191,6 +209,7 @@ sub compare_with_plain
 	$node->safe_psql($_, "CREATE EXTENSION IF NOT EXISTS pg_starload; $TABLES") for qw(plain engine);
 	$node->safe_psql('engine', $options{take_over});
 	$options{refused}{$_} = qr/cannot follow foreign keys through rows of public[.]/ for 'a subset', 'a subset from a server';
+	$options{refused}{'a reload under a cascade'} = qr/cannot delete rows from public[.]visit/;
 
 	my @plain = steps($node, 'plain');
 	for my $step (steps($node, 'engine'))

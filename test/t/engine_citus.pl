@@ -44,4 +44,15 @@ $workers[0]->safe_psql('engine', 'INSERT INTO shop (shop) VALUES (1000)');
 my (undef, undef, $error) = $coordinator->psql('engine', q{SELECT starload.reserve_keys('shop', 1)});
 like($error, qr/cannot number new rows of public[.]shop/, "keys do not continue in a worker's range");
 
+# Citus sends the rows of a table with such a column as text.
+is( $coordinator->safe_psql('engine', <<'SQL'), "\n1\n(2020-03-04)", 'day and month keep their places');
+CREATE TYPE stay AS (day date);
+CREATE TABLE booking (id int, stay stay);
+SELECT create_distributed_table('booking', 'id');
+SET DateStyle = 'SQL, DMY';
+SELECT inserted FROM starload.load_fact('booking', $$SELECT 1 AS id, '(2020-03-04)'::stay$$);
+RESET DateStyle;
+SELECT stay FROM booking;
+SQL
+
 done_testing();
