@@ -14,7 +14,11 @@ CREATE FUNCTION load_dimension(
     on_null_key text DEFAULT 'skip',
     lookups jsonb DEFAULT NULL,
     allow_empty boolean DEFAULT false,
-    dry_run boolean DEFAULT false
+    dry_run boolean DEFAULT false,
+    deleted_when text DEFAULT NULL,
+    scope text DEFAULT NULL,
+    newer text DEFAULT NULL,
+    ignore_nulls text DEFAULT NULL
 )
 RETURNS TABLE (
     staged bigint,
@@ -45,7 +49,14 @@ CREATE FUNCTION load_fact(
     on_missing text DEFAULT 'error',
     unknown_key bigint DEFAULT -1,
     rejects regclass DEFAULT NULL,
-    dry_run boolean DEFAULT false
+    dry_run boolean DEFAULT false,
+    order_by text DEFAULT NULL,
+    on_absent text DEFAULT 'keep',
+    deleted_when text DEFAULT NULL,
+    scope text DEFAULT NULL,
+    newer text DEFAULT NULL,
+    ignore_nulls text DEFAULT NULL,
+    allow_empty boolean DEFAULT false
 )
 RETURNS TABLE (
     staged bigint,
@@ -56,7 +67,8 @@ RETURNS TABLE (
     rejected bigint,
     missing jsonb,
     first_key bigint,
-    last_key bigint
+    last_key bigint,
+    deleted bigint
 )
 AS 'MODULE_PATHNAME', 'starload_load_fact'
 LANGUAGE c ROWS 1;

@@ -54,14 +54,14 @@ starload_load_dimension(PG_FUNCTION_ARGS)
 Datum
 starload_load_fact(PG_FUNCTION_ARGS)
 {
-	LoadResult result = run_load(fcinfo, LOAD_FACT, 9);
-	Datum values[9] = {
+	LoadResult result = run_load(fcinfo, LOAD_FACT, 10);
+	Datum values[10] = {
 		Int64GetDatum(result.staged),	  Int64GetDatum(result.inserted),
 		Int64GetDatum(result.updated),	  Int64GetDatum(result.existing),
 		Int64GetDatum(result.duplicates), Int64GetDatum(result.rejected),
 		JsonbPGetDatum(result.missing),	  Int64GetDatum(result.first_key),
-		Int64GetDatum(result.last_key)};
-	bool nulls[9] = {[7] = !result.has_keys, !result.has_keys};
+		Int64GetDatum(result.last_key),	  Int64GetDatum(result.deleted)};
+	bool nulls[10] = {[7] = !result.has_keys, !result.has_keys};
 
 	result_add(fcinfo, values, nulls);
 	return (Datum) 0;

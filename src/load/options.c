@@ -20,11 +20,12 @@
 #include "load/validity.h"
 
 #define FIELD(name) #name, offsetof(LoadSpec, name)
+#define STAR_LOAD (LOAD_DIMENSION | LOAD_FACT)
 #define ANY_LOAD (LOAD_DIMENSION | LOAD_FACT | LOAD_PERIOD)
 
 const char *const on_missing_words[] = {"error",  "null",  "unknown",
 										"reject", "infer", NULL};
-static const char *const on_absent_words[] = {"keep", "close", NULL};
+static const char *const on_absent_words[] = {"keep", "close", "delete", NULL};
 static const char *const on_null_key_words[] = {"error", "skip", NULL};
 
 static const LoadOption options[] = {
@@ -35,19 +36,23 @@ static const LoadOption options[] = {
 	{FIELD(key), TEXTOID, ANY_LOAD},
 	{FIELD(surrogate), TEXTOID, ANY_LOAD},
 	{FIELD(lookups), JSONBOID, ANY_LOAD},
-	{FIELD(overwrite), TEXTOID, LOAD_DIMENSION | LOAD_FACT,
-	 .blank_is_null = true},
+
+	{FIELD(overwrite), TEXTOID, STAR_LOAD, .blank_is_null = true},
+	{FIELD(order_by), TEXTOID, STAR_LOAD, .blank_is_null = true},
+	{FIELD(on_absent), TEXTOID, STAR_LOAD, .required = true,
+	 .words = on_absent_words},
+	{FIELD(scope), TEXTOID, STAR_LOAD, .blank_is_null = true},
+	{FIELD(allow_empty), BOOLOID, STAR_LOAD, .required = true},
+	{FIELD(deleted_when), TEXTOID, STAR_LOAD, .blank_is_null = true},
+	{FIELD(newer), TEXTOID, STAR_LOAD, .blank_is_null = true},
+	{FIELD(ignore_nulls), TEXTOID, STAR_LOAD, .blank_is_null = true},
 
 	{FIELD(track), TEXTOID, LOAD_DIMENSION, .blank_is_null = true},
-	{FIELD(order_by), TEXTOID, LOAD_DIMENSION, .blank_is_null = true},
 	{FIELD(as_of), TIMESTAMPTZOID, LOAD_DIMENSION, .required = true},
 	{FIELD(changed_at), TEXTOID, LOAD_DIMENSION, .blank_is_null = true},
-	{FIELD(on_absent), TEXTOID, LOAD_DIMENSION, .required = true,
-	 .words = on_absent_words},
 	{FIELD(validity), TEXTOID, LOAD_DIMENSION},
 	{FIELD(on_null_key), TEXTOID, LOAD_DIMENSION, .required = true,
 	 .words = on_null_key_words},
-	{FIELD(allow_empty), BOOLOID, LOAD_DIMENSION, .required = true},
 
 	{FIELD(event_time), TEXTOID, LOAD_FACT | LOAD_PERIOD,
 	 .blank_is_null = true},

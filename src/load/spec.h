@@ -35,7 +35,8 @@ extern const char *const on_missing_words[];
 typedef enum OnAbsent
 {
 	ABSENT_KEEP,
-	ABSENT_CLOSE
+	ABSENT_CLOSE,
+	ABSENT_DELETE
 } OnAbsent;
 
 typedef enum OnNullKey
@@ -80,15 +81,21 @@ typedef struct LoadSpec
 	Jsonb *lookups;
 	bool dry_run;
 
+	/* LOAD_DIMENSION and LOAD_FACT */
+	const char *order_by;
+	OnAbsent on_absent;
+	const char *scope;
+	bool allow_empty;
+	const char *deleted_when;
+	const char *newer;
+	const char *ignore_nulls;
+
 	/* LOAD_DIMENSION */
 	const char *track;
-	const char *order_by;
 	TimestampTz as_of;
 	const char *changed_at;
 	const char *validity;
-	OnAbsent on_absent;
 	OnNullKey on_null_key;
-	bool allow_empty;
 	bool inferring; /* add members on behalf of a lookup that misses them */
 
 	/* LOAD_FACT, and the defaults for the other kinds' lookups */
@@ -111,6 +118,7 @@ typedef struct LoadResult
 	int64 skipped;
 	int64 rejected;
 	int64 closed;
+	int64 deleted;
 	Jsonb *missing;
 	const Surrogate *surrogate; /* NULL if the target has none */
 	bool has_keys;				/* are first_key and last_key set? */

@@ -12,7 +12,7 @@ BEGIN
         arguments, results, (SELECT probin FROM pg_proc WHERE prosrc = symbol), symbol);
 END $$;
 \set keys '$$first_key bigint, last_key bigint$$'
-\set facts '$$a int8, inserted int8, c int8, d int8, e int8, f int8, g jsonb, first_key int8, last_key int8$$'
+\set facts '$$a int8, inserted int8, c int8, d int8, e int8, f int8, g jsonb, first_key int8, last_key int8, h int8$$'
 \set mismatch '$$55000 %ALTER EXTENSION pg_starload UPDATE%$$'
 
 SELECT declare('starload_reserve_keys', 'count int, target regclass, surrogate text', :keys);
