@@ -132,17 +132,18 @@ add_own_columns(NewRow *new_row)
 
 	if (validity != NULL)
 	{
+		VersionEnd end = validity_end(validity, MOMENT_OPEN);
+
 		new_row->start_at =
 			add_column(new_row, validity->from, plan->as_of, false);
-		(void) add_column(new_row, validity->to, validity->open_end,
-						  validity->open_end_is_null);
-		if (validity->is_current != InvalidAttrNumber)
-			(void) add_column(new_row, validity->is_current,
-							  validity->currency[true], false);
+		for (int i = 0; i < end.count; i++)
+			(void) add_column(new_row, end.columns[i], end.values[i],
+							  end.nulls[i]);
 	}
 	if (plan->is_inferred != InvalidAttrNumber)
 		(void) add_column(new_row, plan->is_inferred,
-						  BoolGetDatum(plan->spec->inferring), false);
+						  plan->inferred_flag.values[plan->spec->inferring],
+						  false);
 	if (period != NULL)
 		(void) add_column(
 			new_row, period->column,
@@ -158,8 +159,10 @@ new_row_create(Load *load)
 	NewRow *new_row = palloc0(sizeof(NewRow));
 
 	new_row->load = load;
-	new_row->values = palloc(sizeof(Datum) * (plan->nwritten + 6));
-	new_row->nulls = palloc(sizeof(bool) * (plan->nwritten + 6));
+	new_row->values =
+		palloc(sizeof(Datum) * RelationGetNumberOfAttributes(plan->target));
+	new_row->nulls =
+		palloc(sizeof(bool) * RelationGetNumberOfAttributes(plan->target));
 	new_row->next_key = load->first_new_key;
 	arena_init(&new_row->scratch);
 	for (int i = 0; i < plan->nwritten; i++)
@@ -184,16 +187,13 @@ static void
 set_version(NewRow *new_row, const Datum *staged)
 {
 	const LoadPlan *plan = new_row->load->plan;
-	const Validity *validity = plan->validity;
-	bool open = DatumGetInt64(staged[plan->end_column]) == MOMENT_OPEN;
+	VersionEnd end =
+		validity_end(plan->validity, DatumGetInt64(staged[plan->end_column]));
 	int at = new_row->start_at;
 
 	new_row->values[at] = staged[plan->start_column];
-	new_row->values[at + 1] =
-		open ? validity->open_end : staged[plan->end_column];
-	new_row->nulls[at + 1] = open && validity->open_end_is_null;
-	if (validity->is_current != InvalidAttrNumber)
-		new_row->values[at + 2] = validity->currency[open];
+	memcpy(new_row->values + at + 1, end.values, sizeof(Datum) * end.count);
+	memcpy(new_row->nulls + at + 1, end.nulls, end.count);
 }
 
 static void

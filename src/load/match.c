@@ -312,7 +312,8 @@ match_target_row(const Match *match, const RowBatch *batch, int row)
 	}
 	at = match->inferred_at;
 	if (at != NO_COLUMN)
-		target.inferred = !target.nulls[at] && DatumGetBool(target.values[at]);
+		target.inferred = flag_is_set(&match->plan->inferred_flag,
+									  target.values[at], target.nulls[at]);
 	return target;
 }
 

@@ -218,21 +218,12 @@ pass_changes(MemberChanges *member, Moment start, Moment end, bool to_the_last)
 	}
 }
 
-static Moment
-oldest_start(const MemberChanges *member)
-{
-	const Change *change = member->changes;
-
-	while (change->older != NULL)
-		change = change->older;
-	return change->start;
-}
-
+/* An inferred row becomes the newest version, as its facts are recent. */
 static void
 settle_version(LogMatch *log, MemberChanges *member, const TargetRow *target)
 {
 	Match *match = &log->match;
-	Moment start = target->inferred ? oldest_start(member) : target->start;
+	Moment start = target->inferred ? member->changes->start : target->start;
 	Change *same = NULL;
 	const StagedRow *row;
 	Moment end;

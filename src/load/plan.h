@@ -95,6 +95,7 @@ typedef struct LoadPlan
 	Datum as_of;		  /* in the validity columns' type */
 	bool versioning;	  /* may the load start and end versions? */
 	AttrNumber is_inferred;
+	Flag inferred_flag;		/* its spelling, if there is that column */
 	Bitmapset *own_domains; /* columns for plan_check_own_value() to check, */
 	void **domain_checks;	/* and domain_check()'s cache for each column */
 	List *lookups;
@@ -130,6 +131,10 @@ extern char *period_condition(const LoadPeriod *period, Oid relid,
 extern Bitmapset *plan_written(LoadPlan *plan, const ForeignKey **unfilled);
 extern void check_columns(const LoadPlan *plan, const Bitmapset *filled,
 						  const ForeignKey *unfilled);
+
+/* plan_history.c */
+extern void plan_history(LoadPlan *plan);
+extern void plan_inference(LoadPlan *plan);
 
 /* plan_key.c */
 extern AttrNumber first_column_if_surrogate(Relation table);

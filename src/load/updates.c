@@ -76,7 +76,6 @@ updates_add(Updates *updates, int parts, const Datum *locator,
 {
 	const LoadPlan *plan = updates->plan;
 	const Validity *validity = plan->validity;
-	bool open = end == MOMENT_OPEN;
 
 	Assert(validity != NULL || !(parts & UPDATE_END));
 	updates->count = 0;
@@ -87,16 +86,17 @@ updates_add(Updates *updates, int parts, const Datum *locator,
 			set_value(updates, plan->attributes[i], values[i], nulls[i]);
 
 	if (parts & UPDATE_ARRIVED)
-		set_value(updates, plan->is_inferred, BoolGetDatum(false), false);
+		set_value(updates, plan->is_inferred,
+				  plan->inferred_flag.values[false], false);
 	if (parts & UPDATE_ARRIVED && validity != NULL)
 		set_value(updates, validity->from, Int64GetDatum(start), false);
 	if (parts & UPDATE_END)
-		set_value(updates, validity->to,
-				  open ? validity->open_end : Int64GetDatum(end),
-				  open && validity->open_end_is_null);
-	if (parts & UPDATE_END && validity->is_current != InvalidAttrNumber)
-		set_value(updates, validity->is_current, validity->currency[open],
-				  false);
+	{
+		VersionEnd row = validity_end(validity, end);
+
+		for (int i = 0; i < row.count; i++)
+			set_value(updates, row.columns[i], row.values[i], row.nulls[i]);
+	}
 
 	if (updates->discard)
 		return;

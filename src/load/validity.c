@@ -20,18 +20,6 @@
 #include "load/validity.h"
 #include "source/cast.h"
 
-/* The column of this name, unless it is missing or generated. */
-AttrNumber
-find_flag_column(Relation table, const char *name)
-{
-	AttrNumber column = find_column(RelationGetDescr(table), name,
-									RelationGetRelationName(table));
-
-	if (column == InvalidAttrNumber || column_of(table, column)->attgenerated)
-		return InvalidAttrNumber;
-	return column;
-}
-
 static bool
 columns_hold_times(Relation table, const Validity *validity)
 {
@@ -91,25 +79,13 @@ find_open_end(Relation table, Validity *validity)
 	}
 }
 
-/* is_current may be a boolean, 0 and 1, or N and Y. */
 static void
 find_currency(Relation table, Validity *validity)
 {
-	Form_pg_attribute column;
+	AttrNumber column = find_flag_column(table, "is_current");
 
-	validity->is_current = find_flag_column(table, "is_current");
-	if (validity->is_current == InvalidAttrNumber)
-		return;
-
-	column = column_of(table, validity->is_current);
-	for (int truth = 0; truth <= 1; truth++)
-	{
-		const char *spellings = type_is_text(column->atttypid) ? "NY" : "01";
-
-		validity->currency[truth] = cast_to_column(
-			column, TEXTOID,
-			PointerGetDatum(cstring_to_text_with_len(spellings + truth, 1)));
-	}
+	if (column != InvalidAttrNumber)
+		validity->flags[validity->nflags++] = flag_create(table, column, NIL);
 }
 
 /*
@@ -152,6 +128,7 @@ validity_find(Relation table, const char *names, bool required)
 			errdetail(
 				"They must be two columns of one type: date, timestamp or timestamptz."));
 	}
+	validity->first_from = MOMENT_OPEN;
 	find_open_end(table, validity);
 	find_currency(table, validity);
 	return validity;
@@ -167,9 +144,28 @@ validity_columns(const Validity *validity)
 		return NULL;
 	columns = bms_add_member(columns, validity->from);
 	columns = bms_add_member(columns, validity->to);
-	if (validity->is_current != InvalidAttrNumber)
-		columns = bms_add_member(columns, validity->is_current);
+	for (int i = 0; i < validity->nflags; i++)
+		columns = bms_add_member(columns, validity->flags[i].column->attnum);
 	return columns;
+}
+
+/* The columns are the same for any end. */
+VersionEnd
+validity_end(const Validity *validity, Moment end)
+{
+	bool open = end == MOMENT_OPEN;
+	VersionEnd row = {1 + validity->nflags,
+					  {validity->to},
+					  {open ? validity->open_end : Int64GetDatum(end)},
+					  {open && validity->open_end_is_null}};
+
+	for (int i = 0; i < validity->nflags; i++)
+	{
+		row.columns[1 + i] = validity->flags[i].column->attnum;
+		row.values[1 + i] = validity->flags[i].values[open];
+		row.nulls[1 + i] = validity->flags[i].nulls[open];
+	}
+	return row;
 }
 
 /* -infinity */

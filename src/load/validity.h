@@ -5,7 +5,7 @@
 #ifndef STARLOAD_LOAD_VALIDITY_H
 #define STARLOAD_LOAD_VALIDITY_H
 
-#include "utils/relcache.h"
+#include "load/flag.h"
 
 #define DEFAULT_VALIDITY "valid_from, valid_to"
 
@@ -15,23 +15,43 @@ typedef int64 Moment;
 #define MOMENT_FIRST PG_INT64_MIN
 #define MOMENT_OPEN PG_INT64_MAX
 
+/* is_current, and the column that "history" names */
+#define MAX_CURRENT_FLAGS 2
+
 typedef struct Validity
 {
 	AttrNumber from;
 	AttrNumber to;
-	AttrNumber is_current; /* InvalidAttrNumber if the table has none */
-	Oid type;			   /* date, timestamp or timestamptz */
+	Oid type;		/* date, timestamp or timestamptz */
 	Datum open_end; /* what "to" holds in a version that has not ended */
 	bool open_end_is_null;
-	Moment open_from;  /* any end from here on counts as open */
-	Datum currency[2]; /* is_current's values for false and true */
+	Moment open_from;			   /* any end from here on counts as open */
+	Flag flags[MAX_CURRENT_FLAGS]; /* true in open versions */
+	int nflags;
+	Moment first_from; /* MOMENT_OPEN unless it is given */
 } Validity;
+
+/* What a version holds in the columns that say when it ends. */
+typedef struct VersionEnd
+{
+	int count;
+	AttrNumber columns[1 + MAX_CURRENT_FLAGS];
+	Datum values[1 + MAX_CURRENT_FLAGS];
+	bool nulls[1 + MAX_CURRENT_FLAGS];
+} VersionEnd;
 
 extern Validity *validity_find(Relation table, const char *names,
 							   bool required);
 extern Bitmapset *validity_columns(const Validity *validity);
-extern AttrNumber find_flag_column(Relation table, const char *name);
+extern VersionEnd validity_end(const Validity *validity, Moment end);
 extern Datum validity_beginning(const Validity *validity);
+
+/* The start of a member's first version, if it is first seen at this time. */
+static inline Moment
+validity_first_start(const Validity *validity, Moment seen)
+{
+	return Min(validity->first_from, seen);
+}
 
 /* A date's Datum is sign-extended, so all three types read alike. */
 static inline Moment

@@ -115,8 +115,8 @@ SELECT gives($$load_fact('sale', $q$SELECT unnest('{A,B}'::text[]) AS id, date '
     'staged=2 inserted=2 missing={"sk": 2}', 'facts infer members');
 SELECT holds('TABLE customer ORDER BY sk', '(1,A,,,-infinity,,t,t) (2,B,,,-infinity,,t,t)', 'that hold at any time');
 SELECT gives(state('2020-02-01', $$('B', 'Rome', 'Bo')$$, $$, on_absent => 'close'$$), 'staged=1 updated=1', 'a state completes one and does not close the other');
-SELECT gives(changes(:three), 'staged=3 updated=1 versioned=2 keys=3..4', 'a change log completes it with its oldest change');
-SELECT holds('TABLE customer ORDER BY sk LIMIT 2', '(1,A,Oslo,n5,2020-02-01,2020-03-01,f,f) (2,B,Rome,Bo,2020-02-01,,t,f)', 'in place');
+SELECT gives(changes(:three), 'staged=3 updated=1 versioned=2 keys=3..4', 'a change log completes it with its newest change');
+SELECT holds('TABLE customer ORDER BY sk LIMIT 2', '(1,A,Rome,n5,2020-05-01,,t,f) (2,B,Rome,Bo,2020-02-01,,t,f)', 'in place');
 
 SELECT * FROM finish();
 ROLLBACK;
