@@ -45,6 +45,10 @@ flag_create(Relation table, AttrNumber column, List *spellings)
 	Flag flag = {palloc0(sizeof(FormData_pg_attribute))};
 
 	memcpy(flag.column, column_of(table, column), ATTRIBUTE_FIXED_PART_SIZE);
+
+	/* A domain checks a value only when the load comes to write it. */
+	flag.column->atttypid =
+		getBaseTypeAndTypmod(flag.column->atttypid, &flag.column->atttypmod);
 	flag.spelling_is_assumed =
 		spellings == NIL && type_is_text(flag.column->atttypid);
 	if (spellings == NIL)

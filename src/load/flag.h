@@ -9,7 +9,7 @@
 
 typedef struct Flag
 {
-	Form_pg_attribute column; /* a copy */
+	Form_pg_attribute column; /* a copy, with the base type of a domain */
 	Datum values[2];		  /* for false and for true */
 	bool nulls[2];
 	bool spelling_is_assumed; /* is it text, for which we chose Y and N? */
