@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "utils/lsyscache.h"
+
 #include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
@@ -98,6 +100,11 @@ add_key_column(LoadPlan *plan, AttrNumber attribute)
 {
 	int column = plan_column_of(plan, attribute);
 
+	if (get_attgenerated(RelationGetRelid(plan->target), attribute))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("%s is generated, so it cannot be in the business key",
+					   describe_column(plan->target, attribute)),
+				errhint("Name the columns that it is computed from in key."));
 	if (column == NO_COLUMN)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("%s is in the business key, but %s does not supply it",

@@ -250,7 +250,8 @@ track_rows(const Walk *walk, SubsetTable *subset)
 				foreign ?
 					errdetail("Some of its partitions are foreign tables.") :
 					errdetail("Another extension stores its rows."),
-				errhint("List the table in \"whole\"."));
+				errhint(
+					"List it or the tables that it references in \"whole\", or pass follow => 'none'."));
 		if (local)
 			require_not_rewritten(member->oid, walk->spec->snapshot);
 	}

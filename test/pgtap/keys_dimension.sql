@@ -34,6 +34,8 @@ SELECT holds('SELECT name, city FROM customer WHERE sk = 4', '(Di,Oslo)', 'leave
 SELECT fails($$load_dimension('customer', 'stg', overwrite => 'id')$$, '22023 column "id" of k.customer cannot be in overwrite | Keys never change.', 'the key');
 SELECT fails($$load_dimension('customer', 'stg', overwrite => 'city')$$, '22023 %"city"%The source does not supply it.', 'a column that is not staged');
 SELECT fails($$load_dimension('customer', 'stg', overwrite => 'nme')$$, '42703 column "nme", named in overwrite,%', 'an unknown column');
+CREATE TABLE computed (sk serial, name text, id text GENERATED ALWAYS AS (upper(name)) STORED UNIQUE);
+SELECT fails($$load_dimension('computed', 'stg')$$, '0A000 column "id" of k.computed is generated%', 'a generated key');
 SELECT fails($$load_dimension('customer', 'stg', key => '', overwrite => 'name')$$, '22023 cannot overwrite rows of k.customer without a business key%', 'no key');
 
 -- Rows that disagree
