@@ -52,7 +52,7 @@ COMMENT ON FUNCTION clear_period IS
     'delete one period from tables, children first, and reseed them';
 
 CREATE FUNCTION refresh_period(
-    loads jsonb, period_column text,
+    loads strict_json, period_column text,
     period int DEFAULT @extschema@.period_key(),
     allow_empty text DEFAULT NULL, backfill bool DEFAULT false,
     server text DEFAULT NULL, dry_run bool DEFAULT false)

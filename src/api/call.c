@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "funcapi.h"
+#include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 
@@ -51,6 +52,16 @@ argument_name(FunctionCallInfo fcinfo, int n)
 	return ((Declaration *) function->fn_extra)->names[n];
 }
 
+/* An argument of type strict_json is read as jsonb. */
+static bool
+is_declared_as(FunctionCallInfo fcinfo, int n, Oid type)
+{
+	Oid declared = ((Declaration *) fcinfo->flinfo->fn_extra)->types[n];
+
+	return declared == type ||
+		   (type == JSONBOID && IsBinaryCoercible(type, declared));
+}
+
 NullableDatum
 optional_arg(FunctionCallInfo fcinfo, const char *name, Oid type)
 {
@@ -58,10 +69,7 @@ optional_arg(FunctionCallInfo fcinfo, const char *name, Oid type)
 
 	while (n < PG_NARGS() && strcmp(argument_name(fcinfo, n), name) != 0)
 		n++;
-	require_declared(
-		n < PG_NARGS() &&
-			((Declaration *) fcinfo->flinfo->fn_extra)->types[n] == type,
-		name);
+	require_declared(n < PG_NARGS() && is_declared_as(fcinfo, n, type), name);
 	return fcinfo->args[n];
 }
 

@@ -25,6 +25,7 @@
 #include "parser/parse_type.h"
 #include "storage/lock.h"
 #include "utils/acl.h"
+#include "utils/jsonfuncs.h"
 #include "utils/pg_locale.h"
 
 #if PG_VERSION_NUM >= 160000
@@ -153,6 +154,17 @@ compat_parse_type(const char *name, Oid *type, int32 *typmod)
 	(void) parseTypeString(name, type, typmod, NULL);
 #else
 	parseTypeString(name, type, typmod, false);
+#endif
+}
+
+/* A JSON lexer that decodes strings. */
+static inline JsonLexContext *
+compat_json_lexer(text *json)
+{
+#if PG_VERSION_NUM >= 170000
+	return makeJsonLexContext(NULL, json, true);
+#else
+	return makeJsonLexContext(json, true);
 #endif
 }
 

@@ -241,6 +241,33 @@ equal_but_for_case(const char *a, const char *b)
 }
 
 static char *
+without_separators(const char *name, char *result)
+{
+	char *out = result;
+
+	for (; *name != '\0'; name++)
+		if (*name != ' ' && *name != '_' && *name != '-' && *name != '.')
+			*out++ = *name;
+	*out = '\0';
+	return result;
+}
+
+/*
+ * Are two names equal but for case, spaces, "_", "-" and "."?  To choose
+ * among several, use find_column(), which prefers the closest.
+ */
+bool
+names_match(const char *a, const char *b)
+{
+	char left[NAMEDATALEN];
+	char right[NAMEDATALEN];
+
+	a = without_separators(a, strlen(a) < NAMEDATALEN ? left : pstrdup(a));
+	b = without_separators(b, strlen(b) < NAMEDATALEN ? right : pstrdup(b));
+	return *a != '\0' && equal_but_for_case(a, b);
+}
+
+static char *
 letters_and_digits(const char *name)
 {
 	char *result = pstrdup(name);
@@ -287,8 +314,9 @@ only_column(TupleDesc desc, const char *name, const char *owner,
 }
 
 /*
- * The column of this name, exactly or else ignoring case; InvalidAttrNumber
- * if there is none.  owner is what an error calls the table.
+ * The column of this name: exactly, else ignoring case, else by names_match().
+ * InvalidAttrNumber if there is none; two equally close ones are an error, in
+ * which the table is called owner.
  */
 AttrNumber
 find_column(TupleDesc desc, const char *name, const char *owner)
@@ -297,6 +325,8 @@ find_column(TupleDesc desc, const char *name, const char *owner)
 
 	if (column == InvalidAttrNumber)
 		column = only_column(desc, name, owner, equal_but_for_case);
+	if (column == InvalidAttrNumber)
+		column = only_column(desc, name, owner, names_match);
 	return column;
 }
 
@@ -324,6 +354,21 @@ require_column(TupleDesc desc, const char *name, const char *owner,
 			errmsg("column \"%s\", named in %s, does not exist in %s", name,
 				   argument, owner),
 			errhint("Its columns are: %s.", known.data));
+}
+
+/*
+ * Likewise for a name in a JSON argument.  Quotes are awkward there, so text
+ * that is no SQL name is taken as it is.
+ */
+AttrNumber
+require_column_in_json(TupleDesc desc, const char *text, const char *owner,
+					   const char *argument)
+{
+	List *name = text_as_qualified_name(text);
+
+	return require_column(
+		desc, list_length(name) == 1 ? strVal(linitial(name)) : text, owner,
+		argument);
 }
 
 /* The quoted, schema-qualified name of a relation. */

@@ -21,6 +21,10 @@ extern AttrNumber find_column(TupleDesc desc, const char *name,
 							  const char *owner);
 extern AttrNumber require_column(TupleDesc desc, const char *name,
 								 const char *owner, const char *argument);
+extern AttrNumber require_column_in_json(TupleDesc desc, const char *text,
+										 const char *owner,
+										 const char *argument);
+extern bool names_match(const char *a, const char *b);
 extern bool names_nearly_equal(const char *a, const char *b);
 extern char *relation_name(Oid relid);
 extern char *local_relation_alone(Oid relid);

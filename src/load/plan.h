@@ -19,7 +19,8 @@ typedef enum ColumnRole
 	ROLE_FIXED = 0, /* the key and the surrogate never change */
 	ROLE_OVERWRITE = 1 << 0,
 	ROLE_TRACK = 1 << 1,
-	ROLE_OTHER = 1 << 2 /* written only to new rows and inferred members */
+	ROLE_OTHER = 1 << 2, /* written only to new rows and inferred members */
+	ROLE_STAMP = 1 << 3	 /* written along with any other, and never compared */
 } ColumnRole;
 
 /* A lookup, resolved against the source and the dimension. */
@@ -46,6 +47,16 @@ typedef struct Lookup
 	int time_column; /* NO_COLUMN to take the version at "time" */
 	Moment time;
 } Lookup;
+
+/* An entry of "stamp" that reads no column of the source. */
+typedef struct OwnStamp
+{
+	AttrNumber column;
+	NullableDatum value; /* unless it is volatile, and so has: */
+	ExprState *expression;
+	ExprContext *context;
+	Cast *cast;
+} OwnStamp;
 
 /* One item of order_by. */
 typedef struct OrderKey
@@ -98,6 +109,10 @@ typedef struct LoadPlan
 	Flag inferred_flag;		/* its spelling, if there is that column */
 	Bitmapset *own_domains; /* columns for plan_check_own_value() to check, */
 	void **domain_checks;	/* and domain_check()'s cache for each column */
+	Bitmapset *stamped; /* the columns in "stamp": ROLE_STAMP, or else in */
+	List *own_stamps;
+	const char
+		*members; /* SQL on "t": the rows that the key is among, or NULL */
 	List *lookups;
 	List *held; /* Relations that stay open, as the target does */
 	List *order;
@@ -135,6 +150,12 @@ extern void check_columns(const LoadPlan *plan, const Bitmapset *filled,
 /* plan_history.c */
 extern void plan_history(LoadPlan *plan);
 extern void plan_inference(LoadPlan *plan);
+
+/* plan_expression.c */
+extern Node *plan_parse_expression(LoadPlan *plan, const char *text,
+								   const char *argument);
+extern Node *plan_transform_expression(LoadPlan *plan, Node *raw,
+									   const char *argument);
 
 /* plan_key.c */
 extern AttrNumber first_column_if_surrogate(Relation table);

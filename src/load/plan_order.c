@@ -4,10 +4,7 @@
  */
 #include "postgres.h"
 
-#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "parser/parse_collate.h"
-#include "parser/parse_expr.h"
 #include "parser/parser.h"
 
 #include "base/names.h"
@@ -39,42 +36,13 @@ parse_sort_list(const char *text)
 }
 
 static Node *
-resolve_column(ParseState *parser, ColumnRef *reference)
-{
-	Converter *converter = parser->p_ref_hook_state;
-	const RowSource *source = converter->source;
-	AttrNumber number;
-	Form_pg_attribute column;
-
-	if (!IsA(llast(reference->fields), String))
-		return NULL;
-	number = require_column(source->desc, strVal(llast(reference->fields)),
-							source->label, "order_by");
-	column = TupleDescAttr(source->desc, number - 1);
-	converter->used = bms_add_member(converter->used, number);
-	return (Node *) makeVar(1, number, column->atttypid, column->atttypmod,
-							column->attcollation, 0);
-}
-
-static Node *
 transform_item(LoadPlan *plan, const SortBy *item)
 {
-	ParseState *parser = make_parsestate(NULL);
-	Node *expression;
-
 	if (item->sortby_dir == SORTBY_USING || IsA(item->node, A_Const))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("order_by takes neither constants nor USING"),
 				errhint("Name a column of the source."));
-
-	/* This kind allows no subquery, aggregate or set-returning function. */
-	parser->p_pre_columnref_hook = resolve_column;
-	parser->p_ref_hook_state = plan->converter;
-	expression =
-		transformExpr(parser, item->node, EXPR_KIND_ALTER_COL_TRANSFORM);
-	assign_expr_collations(parser, expression);
-	free_parsestate(parser);
-	return expression;
+	return plan_transform_expression(plan, item->node, "order_by");
 }
 
 /* Staged text sorts as the column that it is for: 9 before 10. */

@@ -27,8 +27,8 @@ SELECT fails($$load_dimension('person', $q$SELECT 5 AS id, 'abcdef' AS email$q$)
 SELECT fails($$load_dimension('person', 'SELECT 5000000000 AS id')$$, '22003 column "id"%"5000000000" in row 1%', 'a number out of range');
 SELECT fails($$load_dimension('person', 'SELECT 5 AS id, 0 AS rank')$$, '23514 column "rank"%in row 1%', 'a domain''s check');
 SELECT fails($$load_dimension('person', 'SELECT 5 AS id, 0 AS born')$$, '42804 column "born" of k.person is of type date but%integer%', 'no assignment cast');
-SELECT fails($$load_dimension('person', 'SELECT 5 AS id, 1 AS "E_Mail"')$$,
-    '42703 column "E_Mail" of the source query nearly matches column "email" of k.person%', 'a near miss names both');
+SELECT fails($$load_dimension('person', 'SELECT 5 AS id, 1 AS "E/Mail"')$$,
+    '42703 column "E/Mail" of the source query nearly matches column "email" of k.person%', 'a near miss names both');
 SELECT fails($$load_dimension('person', 'SELECT 5 AS "Id", 6 AS "ID"')$$, '42702 %ambiguous%', 'two columns that differ in case');
 SELECT fails($$load_dimension('person', 'SELECT 5 AS id, 6 AS id')$$, '42702 %ambiguous%', 'two columns of one name');
 SELECT fails($$load_dimension('person', 'VALUES (1)')$$, '42703 no column of the source query matches%', 'no column in common');

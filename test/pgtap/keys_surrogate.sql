@@ -58,10 +58,10 @@ SELECT gives($$load_dimension('day', 'days', surrogate => 'day_sk')$$, 'staged=2
 CREATE TABLE month (month_sk int, first_day date UNIQUE, label text UNIQUE);
 SELECT gives($$load_dimension('month', 'SELECT day_sk / 100 AS month_sk FROM days', surrogate => 'month_sk')$$,
     'staged=2 inserted=1 duplicates=1 keys=200903..200903', 'or if there are several');
-SELECT fails($$load_dimension('day', 'SELECT day_sk AS daysk, label FROM days', 'label')$$, '42703 %"daysk"%"day_sk"%', 'a misspelt one is not replaced');
+SELECT fails($$load_dimension('day', 'SELECT day_sk AS "day_sk#", label FROM days', 'label')$$, '42703 %"day_sk#"%"day_sk"%', 'a misspelt one is not replaced');
 CREATE TABLE item (sk int GENERATED ALWAYS AS IDENTITY, id text UNIQUE);
 SELECT gives($$load_dimension('item', $q$SELECT 50 AS sk, 'a' AS id$q$)$$, 'staged=1 inserted=1 keys=50..50', 'also in an identity column');
-SELECT fails($$load_dimension('item', 'SELECT 70 AS s_k, 1 AS id')$$, '42703 %"s_k"%"sk"%', 'where it must be spelt right too');
+SELECT fails($$load_dimension('item', 'SELECT 70 AS "sk#", 1 AS id')$$, '42703 %"sk#"%"sk"%', 'where it must be spelt right too');
 SELECT is(nextval('item_sk_seq'), 51::bigint, 'the sequence passes it');
 SELECT gives($$load_dimension('item', $q$SELECT * FROM (VALUES (NULL, 'b'), (60, 'c'), (99, 'a')) v (sk, id)$q$, overwrite => '*')$$,
     'staged=3 inserted=2 existing=1 keys=60..61', 'a null is numbered after the supplied keys');

@@ -65,13 +65,13 @@ my $reference = slurp_file("$root/docs/reference.md");
 my $functions = $node->safe_psql(
 	'empty', q{
 	SELECT DISTINCT proname, array_to_string(proargnames, ' ')
-	FROM pg_proc WHERE pronamespace = 'starload'::regnamespace});
+	FROM pg_proc WHERE pronamespace = 'starload'::regnamespace AND proargnames IS NOT NULL});
 
 for (split /\n/, $functions)
 {
 	my ($name, $names) = split /\|/;
 	my ($signature) = $reference =~ /^```\n$name\((.*?)^```/ms;
-	my @listed = $signature =~ /(\w+) (?:text|int|bigint|bool|jsonb|regclass|timestamptz|interval)\b/g;
+	my @listed = $signature =~ /(\w+) (?:text|int|bigint|bool|jsonb|strict_json|regclass|timestamptz|interval)\b/g;
 
 	is("@listed", $names, "the reference has the arguments and columns of $name");
 }

@@ -120,7 +120,7 @@ sub damage
 
 	return if rand() < 0.08;
 	return pick(@{$choices}) if $choices;
-	return damage_json($value // pick($lookups, $mask)) if $type eq 'jsonb';
+	return damage_json($value // pick($lookups, $mask)) if $type =~ /json/;
 	return damage_text($value // q{});
 }
 
@@ -153,7 +153,7 @@ sub attempt
 	{
 		my $value = $arguments{$name};
 
-		$value = $json->encode($value) if defined $value && $types->{$name} eq 'jsonb';
+		$value = $json->encode($value) if defined $value && $types->{$name} =~ /json/;
 		$value = "$exports/$value" if defined $value && $name eq 'path';
 		push @list, "$name => " . (defined $value ? literal($value) : 'NULL') . "::$types->{$name}";
 	}
