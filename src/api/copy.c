@@ -14,6 +14,8 @@
 
 PG_FUNCTION_INFO_V1(starload_copy_tables);
 
+static const char *const triggers_words[] = {"skip", "fire", NULL};
+
 static CopySpec
 read_arguments(FunctionCallInfo fcinfo)
 {
@@ -31,6 +33,10 @@ read_arguments(FunctionCallInfo fcinfo)
 	spec.server = optional_text(fcinfo, "server");
 	spec.jobs = (int) optional_count(fcinfo, "jobs", INT4OID);
 	spec.dry_run = required_bool(fcinfo, "dry_run");
+	spec.triggers = optional_text(fcinfo, "triggers") ?
+						required_word(fcinfo, "triggers", triggers_words) :
+						TRIGGERS_AS_SOURCE;
+	spec.allow_empty = required_bool(fcinfo, "allow_empty");
 	return spec;
 }
 

@@ -20,6 +20,14 @@ typedef enum IfExists
 	EXISTS_RELOAD
 } IfExists;
 
+/* What a reload does about triggers and rules. */
+typedef enum Triggers
+{
+	TRIGGERS_SKIP,
+	TRIGGERS_FIRE,
+	TRIGGERS_AS_SOURCE /* skip those that the source has, and refuse others */
+} Triggers;
+
 /* Pointers hold the SQL argument of the same name, or NULL. */
 typedef struct CopySpec
 {
@@ -33,6 +41,8 @@ typedef struct CopySpec
 	const char *server;
 	int jobs; /* 0 to choose */
 	bool dry_run;
+	Triggers triggers;
+	bool allow_empty;
 } CopySpec;
 
 /*
@@ -47,6 +57,7 @@ typedef struct Transfer
 	const char *target_name; /* qualified */
 	Oid target;				 /* InvalidOid while there is none */
 	bool kept;				 /* is the target reloaded, rather than created? */
+	List *new_partitions;	 /* Table: members that a kept target lacks */
 
 	/* What is read */
 	List *masks;		   /* Mask */
@@ -54,6 +65,7 @@ typedef struct Transfer
 	RowSet *subset;		   /* NULL for all rows */
 
 	/* What is checked, and when */
+	bool filled;		/* have its rows been written? */
 	bool indexed;		/* have its index statements run? */
 	int load_number;	/* from 1 if it loads while workers run, else 0 */
 	List *checked_keys; /* TableConstraint: foreign keys that we check */
