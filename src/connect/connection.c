@@ -46,11 +46,14 @@ connection_open(const char *server)
 	return connection;
 }
 
+/* The rows that were read can be trusted once this has returned. */
 void
 connection_close(Connection *connection)
 {
-	if (connection->remote != NULL)
-		link_close(connection->remote);
+	if (connection->remote == NULL)
+		return;
+	connection_check_snapshot(connection);
+	link_close(connection->remote);
 }
 
 /* Run one statement.  A local one is a query, under the active snapshot. */

@@ -3,9 +3,10 @@
  *	  One query interface over this database and a remote one.
  *
  * A remote connection is one READ ONLY, REPEATABLE READ transaction, with
- * portable formats, a safe search_path and row_security off.  It closes by
- * itself when the memory context that it was opened in goes away, so an error
- * needs no cleanup.  Every wait can be cancelled.
+ * portable formats, the caller's time zone and day order, a safe search_path
+ * and row_security off.  It closes by itself when the memory context that it
+ * was opened in goes away, so an error needs no cleanup.  Every wait can be
+ * cancelled.
  */
 #ifndef STARLOAD_CONNECT_CONNECTION_H
 #define STARLOAD_CONNECT_CONNECTION_H
@@ -37,6 +38,7 @@ extern void connection_end_catalog(int level);
 
 /* connection_remote.c: remote only */
 extern void connection_restart(Connection *connection);
+extern void connection_check_snapshot(Connection *connection);
 extern void connection_use_search_path(Connection *connection, bool own);
 extern List *connection_describe(Connection *connection, const char *sql);
 extern void connection_copy_begin(Connection *connection, const char *sql);

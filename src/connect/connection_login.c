@@ -43,6 +43,16 @@ login_add(Login *login, const char *keyword, const char *value)
 	login->values = lappend(login->values, pstrdup(value));
 }
 
+/* Unlike a later entry, this takes effect even if the value is empty. */
+static void
+login_replace(Login *login, const char *keyword, const char *value)
+{
+	for (int i = 0; i < list_length(login->keywords); i++)
+		if (strcmp(list_nth(login->keywords, i), keyword) == 0)
+			lfirst(list_nth_cell(login->values, i)) = "";
+	login_add(login, keyword, value);
+}
+
 static const char *
 login_value(const Login *login, const char *keyword)
 {
@@ -218,29 +228,120 @@ as_array(List *strings)
 	return array;
 }
 
-/* libpq leaves connect_timeout to whoever polls. */
-static void
-finish_connecting(Connection *connection, int seconds)
+/* The option that libpq uses, which may come from a service file. */
+static char *
+option_in_use(PGconn *conn, const char *keyword)
+{
+	PQconninfoOption *options = PQconninfo(conn);
+	char *value = "";
+
+	for (PQconninfoOption *each = options; each && each->keyword; each++)
+		if (each->val != NULL && strcmp(each->keyword, keyword) == 0)
+			value = pstrdup(each->val);
+	PQconninfoFree(options);
+	return value;
+}
+
+/* The elements of an option that has one for each host. */
+static List *
+option_by_host(PGconn *conn, const char *keyword)
+{
+	char *text = option_in_use(conn, keyword);
+	List *elements = list_make1(text);
+
+	while ((text = strchr(text, ',')) != NULL)
+	{
+		*text++ = '\0';
+		elements = lappend(elements, text);
+	}
+	return elements;
+}
+
+/* A lone element serves all hosts. */
+static const char *
+element_for_host(List *elements, int host)
+{
+	return list_nth(elements, Min(host, list_length(elements) - 1));
+}
+
+/*
+ * Take the host that libpq is trying out of the login.  Returns false if there
+ * is no other.  libpq has no call that makes it go on to the next one.
+ */
+static bool
+forget_current_host(Login *login, PGconn *conn)
+{
+	static const char *const keywords[] = {"host", "hostaddr", "port"};
+	List *lists[lengthof(keywords)];
+	int count;
+	int current;
+
+	for (int i = 0; i < lengthof(keywords); i++)
+		lists[i] = option_by_host(conn, keywords[i]);
+	count = Max(list_length(lists[0]), list_length(lists[1]));
+	for (current = 0; current < count; current++)
+	{
+		const char *host = element_for_host(lists[0], current);
+		const char *port = element_for_host(lists[2], current);
+
+		if (host[0] == '\0')
+			host = element_for_host(lists[1], current);
+		if (strcmp(host, PQhost(conn)) == 0 &&
+			(port[0] == '\0' || strcmp(port, PQport(conn)) == 0))
+			break;
+	}
+	if (count == 1 || current == count)
+		return false;
+
+	for (int i = 0; i < lengthof(keywords); i++)
+	{
+		StringInfo rest = makeStringInfo();
+
+		if (list_length(lists[i]) == 1)
+			continue;
+		foreach_ptr(char, element, list_delete_nth_cell(lists[i], current))
+			appendStringInfo(rest, ",%s", element);
+		login_replace(login, keywords[i], rest->data + 1);
+	}
+	return true;
+}
+
+/*
+ * Returns false if an address has not answered within connect_timeout, which
+ * libpq leaves to whoever polls.
+ */
+static bool
+finish_connecting(Connection *connection)
 {
 	RemoteLink *link = connection->remote;
-	TimestampTz deadline =
-		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), seconds * 1000L);
+	int seconds = value_int(option_in_use(link->conn, "connect_timeout"));
 	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
+	const char *timed = "";
+	TimestampTz deadline = 0;
 
 	while (status != PGRES_POLLING_OK)
 	{
 		int event = status == PGRES_POLLING_READING ? WL_SOCKET_READABLE :
 													  WL_SOCKET_WRITEABLE;
-		long left =
-			TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
+		char *address;
+		long left;
 
 		if (PQstatus(link->conn) == CONNECTION_BAD)
 			report_no_connection(connection, link_error_text(link));
+		address = psprintf("%s %s %s", PQhost(link->conn),
+						   PQhostaddr(link->conn), PQport(link->conn));
+		if (strcmp(address, timed) != 0)
+			deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(),
+												   seconds * 1000L);
+		timed = address;
+
+		left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
 		if (seconds > 0 && left == 0)
-			report_no_connection(connection, "The connect_timeout expired.");
+			return false;
 		if (link_wait(link, event, seconds > 0 ? left : -1) & event)
 			status = PQconnectPoll(link->conn);
 	}
+	return true;
 }
 
 static void
@@ -259,11 +360,18 @@ connect_with(Connection *connection, Login *login)
 	link->holds_descriptor = AcquireExternalFD();
 	if (!link->holds_descriptor)
 		report_no_connection(connection, "Too many files are open.");
-	link->conn = PQconnectStartParams(as_array(login->keywords),
-									  as_array(login->values), false);
-	PQsetNoticeProcessor(link->conn, ignore_notice, NULL);
-	finish_connecting(connection,
-					  value_int(login_value(login, "connect_timeout")));
+	for (;;)
+	{
+		link->conn = PQconnectStartParams(as_array(login->keywords),
+										  as_array(login->values), false);
+		PQsetNoticeProcessor(link->conn, ignore_notice, NULL);
+		if (finish_connecting(connection))
+			break;
+		if (!forget_current_host(login, link->conn))
+			report_no_connection(connection, "The connect_timeout expired.");
+		PQfinish(link->conn);
+		link->conn = NULL;
+	}
 
 	/* So that sending, too, waits where a cancel can reach it. */
 	if (PQsetnonblocking(link->conn, true) != 0)

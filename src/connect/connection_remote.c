@@ -4,10 +4,15 @@
  *
  * Text that a caller supplies goes by the extended protocol, in which the
  * server refuses more than one statement.
+ *
+ * A pooler may give the other server's session to another client whenever it
+ * is idle.  So it is never outside a transaction, and every setting is local.
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "miscadmin.h"
+#include "pgtime.h"
 #include "storage/latch.h"
 #include "storage/proc.h"
 #include "storage/procarray.h"
@@ -21,7 +26,8 @@
 #include "connect/connection_link.h"
 
 #define OLDEST_SOURCE_VERSION 140000
-#define BEGIN_SNAPSHOT "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+#define BEGIN_SNAPSHOT "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
+#define WATCH_FOR_HANGUP "SET LOCAL client_connection_check_interval = 500;"
 
 const PinnedSetting pinned_settings[] = {
 	{"search_path", PINNED_SEARCH_PATH},
@@ -196,17 +202,24 @@ add_setting(StringInfo sql, const char *name, const char *value)
 	/* In SET, quotes would make one schema of a list. */
 	if (strcmp(name, "search_path") != 0)
 		value = quote_literal_cstr(value);
-	appendStringInfo(sql, "SET %s = %s;", name, value);
+	appendStringInfo(sql, "SET LOCAL %s = %s;", name, value);
 }
 
-static void
-configure_session(Connection *connection)
+static char *
+transaction_settings(const Connection *connection)
 {
 	StringInfoData sql;
 
 	initStringInfo(&sql);
 	for (const PinnedSetting *each = pinned_settings; each->name; each++)
 		add_setting(&sql, each->name, each->value);
+
+	/* A date or time in the caller's SQL means there what it does here. */
+	add_setting(&sql, "TimeZone", pg_get_timezone_name(session_timezone));
+	add_setting(&sql, "DateStyle",
+				DateOrder == DATEORDER_DMY ? "DMY" :
+				DateOrder == DATEORDER_YMD ? "YMD" :
+											 "MDY");
 
 	/*
 	 * Fail where row security would hide rows, and scan from the first page.
@@ -226,21 +239,21 @@ configure_session(Connection *connection)
 	if (connection->version / 10000 < PG_MAJORVERSION_NUM)
 		add_setting(&sql, "quote_all_identifiers", "on");
 
-	run_script(connection, sql.data);
+	return sql.data;
 }
 
 /*
  * Have a busy server notice when we hang up, so that an error need not wait
  * on a cancel request.  A platform that cannot tell refuses the setting.
  */
-static void
-ask_to_watch_for_hangup(Connection *connection)
+static bool
+can_watch_for_hangup(Connection *connection)
 {
-	flush(connection,
-		  PQsendQuery(connection->remote->conn,
-					  "SET client_connection_check_interval = 500"));
-	if (await_status(connection) != PGRES_COMMAND_OK)
-		(void) await_status(connection);
+	flush(connection, PQsendQuery(connection->remote->conn, WATCH_FOR_HANGUP));
+	if (await_status(connection) == PGRES_COMMAND_OK)
+		return true;
+	(void) await_status(connection);
+	return false;
 }
 
 /*
@@ -266,7 +279,9 @@ identify_database(Connection *connection)
 void
 remote_start(Connection *connection)
 {
-	connection->version = PQserverVersion(connection->remote->conn);
+	RemoteLink *link = connection->remote;
+
+	connection->version = PQserverVersion(link->conn);
 	if (connection->version < OLDEST_SOURCE_VERSION)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("%s runs PostgreSQL %d, which is too old",
@@ -274,25 +289,62 @@ remote_start(Connection *connection)
 				errhint("A source must run PostgreSQL %d or later.",
 						OLDEST_SOURCE_VERSION / 10000));
 
+	run_script(connection, BEGIN_SNAPSHOT);
 	foreach_row(row, connection_query(connection,
 									  "SELECT pg_catalog.unnest("
 									  "pg_catalog.current_schemas(true))"))
 		connection->search_path = lappend(connection->search_path, row[0]);
 
-	ask_to_watch_for_hangup(connection);
-	configure_session(connection);
+	link->settings = transaction_settings(connection);
+	run_script(connection, link->settings);
 	identify_database(connection);
-	run_script(connection, BEGIN_SNAPSHOT);
+	if (can_watch_for_hangup(connection))
+		link->settings = psprintf("%s" WATCH_FOR_HANGUP, link->settings);
+	connection_restart(connection);
 }
 
 /*
  * Give up the snapshot and the locks.  The next query takes a new snapshot;
- * LOCK TABLE does not.
+ * LOCK TABLE does not.  One message ends and begins, so a pooler sees no gap.
  */
 void
 connection_restart(Connection *connection)
 {
-	run_script(connection, "ROLLBACK;" BEGIN_SNAPSHOT);
+	run_script(connection, psprintf("ROLLBACK;" BEGIN_SNAPSHOT "%s",
+									connection->remote->settings));
+}
+
+/*
+ * Fail if rows were read from a table that was truncated, rewritten or created
+ * after the snapshot, under which it looks empty.  The transaction's locks say
+ * which tables its queries have reached, through views and functions too.
+ */
+void
+connection_check_snapshot(Connection *connection)
+{
+	List *rows;
+
+	if (!connection->remote->has_unchecked_rows)
+		return;
+	connection->remote->has_unchecked_rows = false;
+	/* clang-format off */
+	rows = connection_query(connection,
+		"SELECT relation::regclass FROM pg_locks"
+		" WHERE pid = pg_backend_pid() AND locktype = 'relation'"
+		" AND CASE WHEN relation >= " CppAsString2(FirstNormalObjectId)
+		"  AND pg_relation_filenode(relation) <> coalesce("
+		"   (SELECT relfilenode FROM pg_class WHERE oid = relation), 0)"
+		" THEN (pg_identify_object('pg_class'::regclass, relation, 0)).type"
+		"  IN ('table', 'materialized view') END ORDER BY 1 LIMIT 1");
+	/* clang-format on */
+	if (rows != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not serialize access to %s on %s",
+				   ((char **) linitial(rows))[0], connection->label),
+			errdetail(
+				"The table was created, truncated or rewritten after this call's snapshot was taken."),
+			errhint("Retry the transaction."), errhidestmt(true));
 }
 
 /* Resolve names as the remote role does, for SQL that the user wrote. */
@@ -357,6 +409,7 @@ connection_describe(Connection *connection, const char *sql)
 void
 connection_copy_begin(Connection *connection, const char *sql)
 {
+	connection->remote->has_unchecked_rows = true;
 	(void) run_statement(connection, &(TextQuery){sql});
 }
 

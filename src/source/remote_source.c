@@ -23,6 +23,7 @@
 
 #include "base/names.h"
 #include "base/sql.h"
+#include "connect/money.h"
 #include "source/remote_source.h"
 
 /* The signature, then the flags and the length of an extension, both zero. */
@@ -42,6 +43,7 @@ typedef struct RemoteSource
 	RowSource base;
 	Connection *connection;
 	char *command;
+	bool is_users_query;
 	Field *fields;
 } RemoteSource;
 
@@ -213,6 +215,10 @@ read_remote(RowSource *base, Snapshot snapshot, RowCallback callback,
 	}
 	connection_use_search_path(source->connection, false);
 
+	/* Generated queries can be thousands, and are checked together later. */
+	if (source->is_users_query)
+		connection_check_snapshot(source->connection);
+
 	ExecDropSingleTupleTableSlot(row);
 	MemoryContextDelete(per_row);
 	pfree(message->data);
@@ -263,6 +269,7 @@ remote_source_select(Connection *connection, const char *sql,
 	connection_use_search_path(connection, true);
 	columns = connection_describe(connection, sql);
 	connection_use_search_path(connection, false);
+	require_same_money(connection, columns, label);
 
 	source->base.label = label;
 	source->base.desc = CreateTemplateTupleDesc(list_length(columns));
@@ -315,6 +322,7 @@ remote_source_open(Connection *connection, const char *text)
 	char *sql = name ? psprintf("SELECT * FROM %s", label) : only_select(text);
 	RowSource *source = remote_source_select(connection, sql, label);
 
+	((RemoteSource *) source)->is_users_query = true;
 	source->estimated_rows = estimate_rows(connection, sql);
 	return source;
 }
