@@ -16,7 +16,7 @@ typedef struct RemoteLink
 	int pid;		  /* of the process at the other end */
 	PGresult *result; /* the last one */
 	char *message;	  /* the last COPY message */
-	char *settings; /* the SET LOCAL commands that follow each BEGIN */
+	char *settings;	  /* the SET LOCAL commands that follow each BEGIN */
 	bool has_unchecked_rows; /* see connection_check_snapshot() */
 	bool holds_descriptor;
 	MemoryContextCallback cleanup;

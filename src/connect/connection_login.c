@@ -335,7 +335,8 @@ finish_connecting(Connection *connection)
 												   seconds * 1000L);
 		timed = address;
 
-		left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
+		left =
+			TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
 		if (seconds > 0 && left == 0)
 			return false;
 		if (link_wait(link, event, seconds > 0 ? left : -1) & event)

@@ -62,7 +62,6 @@ prepare(CopyPlan *plan, List *existing)
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		targets_require_droppable(plan, existing);
 
-	reading_share_settings(plan);
 	masks_resolve(plan);
 	foreach_ptr(const Transfer, transfer, plan->transfers)
 		transfer_require_rights(plan, transfer);

@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "pgtime.h"
 #include "utils/builtins.h"
 
 #include "base/sql.h"
@@ -27,23 +25,6 @@ typedef struct Opening
 	const char *sql;
 	RowSource *source;
 } Opening;
-
-/* A date or time in a filter or mask means there what it does here. */
-void
-reading_share_settings(const CopyPlan *plan)
-{
-	if (plan->source->remote == NULL ||
-		(plan->spec->filter == NULL && plan->spec->mask == NULL))
-		return;
-	(void) connection_query(
-		plan->source,
-		psprintf("SELECT set_config('TimeZone', %s, true),"
-				 " set_config('DateStyle', 'ISO, %s', true)",
-				 quote_literal_cstr(pg_get_timezone_name(session_timezone)),
-				 DateOrder == DATEORDER_DMY ? "DMY" :
-				 DateOrder == DATEORDER_YMD ? "YMD" :
-											  "MDY"));
-}
 
 /* A transfer's table, for a FROM clause.  It goes by its root's name. */
 char *

@@ -48,6 +48,8 @@ define_table(Table *table, char **row)
 
 	table->definition = definition;
 	definition->owner = *row++;
+	definition->row_security = value_bool(*row++);
+	definition->forces_row_security = value_bool(*row++);
 	definition->unlogged = value_char(*row++) == RELPERSISTENCE_UNLOGGED;
 	definition->replica_identity = value_char(*row++);
 	definition->rows = strtod(*row++, NULL);
@@ -67,7 +69,8 @@ read_tables(TableSet *set, List *tables)
 {
 	/* clang-format off */
 	List *rows = catalog_query_of(set->connection, tables,
-		"SELECT c.oid, pg_get_userbyid(relowner), relpersistence,"
+		"SELECT c.oid, pg_get_userbyid(relowner), relrowsecurity,"
+		" relrowsecurity AND relforcerowsecurity, relpersistence,"
 		" relreplident, reltuples, relpages,"
 		" CASE WHEN relam <> " CppAsString2(HEAP_TABLE_AM_OID) " THEN"
 		"  (SELECT amname FROM pg_am WHERE oid = relam) END,"

@@ -168,6 +168,8 @@ typedef struct TableDefinition
 	List *statistics;	/* Statistics, by name */
 	TableConstraint *primary_key;
 	char *owner;
+	bool row_security;
+	bool forces_row_security; /* on the owner too */
 	bool unlogged;
 	char replica_identity;
 	char *access_method; /* NULL for heap */

@@ -144,6 +144,9 @@ converter_add(Converter *converter, AttrNumber from, Oid type, int32 typmod,
 
 		conversion->cast =
 			cast_create(input->atttypid, input->atttypmod, type, typmod, what);
+		if (conversion->cast != NULL &&
+			bms_is_member(from, converter->source->verbatim))
+			conversion->cast->trims = false;
 		converter->used = bms_add_member(converter->used, from);
 		converter->last_used = Max(converter->last_used, from);
 	}

@@ -237,6 +237,7 @@ plan_field(RemoteSource *source, int n, const ResultColumn *column)
 		column->type != BPCHAROID)
 	{
 		TupleDescInitEntry(source->base.desc, n, column->name, TEXTOID, -1, 0);
+		source->base.verbatim = bms_add_member(source->base.verbatim, n);
 
 		/* concat() calls the output function, which a cast need not. */
 		return psprintf(

@@ -18,6 +18,9 @@ struct RowSource
 	TupleDesc desc;
 	int64 estimated_rows; /* 0 when unknown */
 
+	/* The columns, by number, whose text an output function wrote */
+	Bitmapset *verbatim;
+
 	/* Pass every row, in order, to callback. */
 	void (*read)(RowSource *source, Snapshot snapshot, RowCallback callback,
 				 void *arg);

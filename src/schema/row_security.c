@@ -1,0 +1,49 @@
+/*
+ * row_security.c
+ *	  Row security for a table that holds another's rows.
+ *
+ * Policies are not copied, so such a table shows its rows only to its owner
+ * until it gets some.  Otherwise default privileges and pg_read_all_data would
+ * show rows that the source hides.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "base/command.h"
+#include "base/names.h"
+#include "base/rights.h"
+#include "schema/row_security.h"
+
+/*
+ * The statement for a target, by its qualified name; NULL if it needs none.
+ * A partition or child can be read directly, so its root's setting counts too.
+ */
+char *
+row_security_statement(const Table *source, const char *target,
+					   bool keeps_owner)
+{
+	const TableDefinition *own = source->definition;
+	const TableDefinition *root = source->root->definition;
+
+	if (!own->row_security && !root->row_security)
+		return NULL;
+	return psprintf("ALTER TABLE ONLY %s ENABLE ROW LEVEL SECURITY%s", target,
+					keeps_owner && (own->forces_row_security ||
+									root->forces_row_security) ?
+						", FORCE ROW LEVEL SECURITY" :
+						"");
+}
+
+/* Run that statement on a table that has its final owner. */
+void
+row_security_inherit(Oid target, const Table *source)
+{
+	char *owner = GetUserNameFromId(relation_owner(target), false);
+	char *sql =
+		row_security_statement(source, relation_name(target),
+							   strcmp(owner, source->definition->owner) == 0);
+
+	if (sql != NULL)
+		run_command(sql);
+}
