@@ -92,6 +92,14 @@ optional_text(FunctionCallInfo fcinfo, const char *name)
 	return argument.isnull ? NULL : TextDatumGetCString(argument.value);
 }
 
+Jsonb *
+optional_json(FunctionCallInfo fcinfo, const char *name)
+{
+	NullableDatum argument = optional_arg(fcinfo, name, JSONBOID);
+
+	return argument.isnull ? NULL : DatumGetJsonbP(argument.value);
+}
+
 char *
 required_text(FunctionCallInfo fcinfo, const char *name)
 {

@@ -7,12 +7,14 @@
 
 #include "catalog/pg_type.h"
 #include "fmgr.h"
+#include "utils/jsonb.h"
 
 extern char *argument_name(FunctionCallInfo fcinfo, int n);
 extern NullableDatum optional_arg(FunctionCallInfo fcinfo, const char *name,
 								  Oid type);
 extern Datum required_arg(FunctionCallInfo fcinfo, const char *name, Oid type);
 extern char *optional_text(FunctionCallInfo fcinfo, const char *name);
+extern Jsonb *optional_json(FunctionCallInfo fcinfo, const char *name);
 extern char *required_text(FunctionCallInfo fcinfo, const char *name);
 extern bool required_bool(FunctionCallInfo fcinfo, const char *name);
 extern int required_word(FunctionCallInfo fcinfo, const char *name,

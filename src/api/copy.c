@@ -20,7 +20,6 @@ static CopySpec
 read_arguments(FunctionCallInfo fcinfo)
 {
 	char *schema = optional_text(fcinfo, "target_schema");
-	NullableDatum mask = optional_arg(fcinfo, "mask", JSONBOID);
 	CopySpec spec = {0};
 
 	spec.tables = required_text(fcinfo, "tables");
@@ -29,7 +28,9 @@ read_arguments(FunctionCallInfo fcinfo)
 	spec.if_exists = required_word(fcinfo, "if_exists", copy_if_exists_words);
 	spec.filter = optional_text(fcinfo, "filter");
 	spec.whole = optional_text(fcinfo, "whole");
-	spec.mask = mask.isnull ? NULL : DatumGetJsonbP(mask.value);
+	spec.mask = optional_json(fcinfo, "mask");
+	spec.exclude = optional_text(fcinfo, "exclude");
+	spec.links = optional_json(fcinfo, "links");
 	spec.server = optional_text(fcinfo, "server");
 	spec.jobs = (int) optional_count(fcinfo, "jobs", INT4OID);
 	spec.dry_run = required_bool(fcinfo, "dry_run");

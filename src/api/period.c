@@ -65,11 +65,12 @@ starload_period_key_date(PG_FUNCTION_ARGS)
 
 /* The OIDs of the tables that "tables" lists, parents first. */
 static List *
-listed_tables(FunctionCallInfo fcinfo)
+listed_tables(FunctionCallInfo fcinfo, bool acts_on_rows)
 {
-	char *tables = required_text(fcinfo, "tables");
-	TableSet *set =
-		tableset_read(connection_open(NULL), tables, NULL, FOLLOW_NONE);
+	TableChoice choice = {.tables = required_text(fcinfo, "tables"),
+						  .follow = FOLLOW_NONE,
+						  .acts_on_rows = acts_on_rows};
+	TableSet *set = tableset_read(connection_open(NULL), &choice);
 	List *relids = NIL;
 
 	foreach_ptr(const Table, table, set->roots)
@@ -84,7 +85,7 @@ starload_reseed(PG_FUNCTION_ARGS)
 
 	result_begin(fcinfo, 5);
 	foreach_ptr(const Reseeded, row,
-				reseed_tables(listed_tables(fcinfo), dry_run))
+				reseed_tables(listed_tables(fcinfo, false), dry_run))
 	{
 		const KeyColumn *key = row->key;
 		Datum values[] = {
@@ -111,7 +112,7 @@ starload_clear_period(PG_FUNCTION_ARGS)
 		.dry_run = required_bool(fcinfo, "dry_run")};
 
 	result_begin(fcinfo, 4);
-	request.relids = listed_tables(fcinfo);
+	request.relids = listed_tables(fcinfo, true);
 	foreach_ptr(const PeriodTable, table, clear_period(&request))
 	{
 		Datum values[] = {Int32GetDatum(foreach_current_index(table) + 1),

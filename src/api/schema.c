@@ -18,15 +18,18 @@ PG_FUNCTION_INFO_V1(starload_load_order);
 PG_FUNCTION_INFO_V1(starload_diagram);
 PG_FUNCTION_INFO_V1(starload_ddl);
 
-/* The set that the tables, follow and server arguments stand for. */
+/* The set that a call's arguments stand for. */
 static TableSet *
 read_set(FunctionCallInfo fcinfo)
 {
-	char *tables = required_text(fcinfo, "tables");
-	Follow follow = required_word(fcinfo, "follow", follow_words);
+	TableChoice choice = {.tables = required_text(fcinfo, "tables"),
+						  .exclude = optional_text(fcinfo, "exclude"),
+						  .links = optional_json(fcinfo, "links"),
+						  .follow =
+							  required_word(fcinfo, "follow", follow_words)};
 
 	return tableset_read(connection_open(optional_text(fcinfo, "server")),
-						 tables, NULL, follow);
+						 &choice);
 }
 
 static Datum

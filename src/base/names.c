@@ -97,9 +97,14 @@ scan_qualified(const char **at)
 		part = scan_part(at);
 		if (part == NULL)
 			return NIL;
+
+		/* Only "*.*" goes on after a star. */
+		if (parts != NIL && IsA(llast(parts), A_Star) &&
+			(list_length(parts) > 1 || !IsA(part, A_Star)))
+			return NIL;
 		parts = lappend(parts, part);
 		*at = skip_spaces(*at);
-		if (**at != '.' || IsA(part, A_Star))
+		if (**at != '.')
 			return parts;
 		(*at)++;
 	}
@@ -118,7 +123,7 @@ report_malformed(const char *text, const char *argument, const char *detail)
 
 /*
  * Parse a list of dotted names.  Each is a List of String, of which the last
- * may be an A_Star instead.  Blank text is the empty list.
+ * may be an A_Star instead; "*.*" is two.  Blank text is the empty list.
  */
 List *
 parse_qualified_names(const char *text, const char *argument)

@@ -147,19 +147,19 @@ List *
 lock_tables(CopyPlan *plan)
 {
 	const CopySpec *spec = plan->spec;
+	TableChoice choice = {spec->tables, spec->whole,  spec->exclude,
+						  spec->links,	spec->follow, .acts_on_rows = true};
 	List *locked = NIL;
 
 	if (plan->source->remote != NULL)
-		plan->set = tableset_read_locked(plan->source, spec->tables,
-										 spec->whole, spec->follow);
+		plan->set = tableset_read_locked(plan->source, &choice);
 	for (;;)
 	{
 		List *needed;
 		List *existing;
 
 		if (plan->source->remote == NULL)
-			plan->set = tableset_read(plan->source, spec->tables, spec->whole,
-									  spec->follow);
+			plan->set = tableset_read(plan->source, &choice);
 		plan_transfers(plan);
 		needed = local_sources(plan);
 		require_room(plan, list_length(needed) +

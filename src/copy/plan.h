@@ -37,6 +37,8 @@ typedef struct CopySpec
 	IfExists if_exists;
 	const char *filter;
 	const char *whole;
+	const char *exclude;
+	Jsonb *links;
 	Jsonb *mask;
 	const char *server;
 	int jobs; /* 0 to choose */

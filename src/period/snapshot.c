@@ -37,14 +37,16 @@
 static TableSet *
 read_sources(Connection *connection, const char *tables)
 {
+	TableChoice choice = {
+		.tables = tables, .follow = FOLLOW_NONE, .acts_on_rows = true};
 	LockSet locks = {NIL};
 	TableSet *set;
 
 	if (connection->remote != NULL)
-		set = tableset_read_locked(connection, tables, NULL, FOLLOW_NONE);
+		set = tableset_read_locked(connection, &choice);
 	else
 	{
-		set = tableset_read(connection, tables, NULL, FOLLOW_NONE);
+		set = tableset_read(connection, &choice);
 		foreach_ptr(const Table, table, set->roots)
 		{
 			Oid relid = table->oid;

@@ -42,6 +42,16 @@ static const char names_query[] =
 	"   AND c.relnamespace = " SCHEMA_OID("s.name")
 	"  ORDER BY s.place LIMIT 1) AS c ON true"
 	" ORDER BY n.place";
+
+/* An extension creates its own tables, so a pattern leaves them out. */
+#define TABLES_OF_USERS \
+	DESCRIBE_TABLES " WHERE relkind IN ('r', 'p') AND oid NOT IN" \
+	" (SELECT objid FROM pg_depend WHERE refclassid = 'pg_extension'::regclass" \
+	"  AND classid = 'pg_class'::regclass AND deptype = 'e')"
+
+#define USER_SCHEMAS \
+	"SELECT oid FROM pg_namespace" \
+	" WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'"
 /* clang-format on */
 
 /* The text of an array of names, any of which may be NULL. */
@@ -87,7 +97,25 @@ require_schema_usable(const char *schema, const char *usable)
 				errhint("Ask the schema's owner to grant USAGE on it."));
 }
 
-/* Rows of DESCRIBE_TABLES. */
+/* Rows of DESCRIBE_TABLES, for "*.*". */
+static List *
+tables_in_database(Connection *connection)
+{
+	foreach_row(
+		row,
+		catalog_query(
+			connection,
+			"SELECT nspname, false FROM pg_namespace"
+			" WHERE NOT has_schema_privilege(oid, 'USAGE') AND oid IN (" USER_SCHEMAS
+			")"
+			" AND oid IN (SELECT relnamespace FROM (" TABLES_OF_USERS ") AS t)"
+			" ORDER BY 1"))
+		require_schema_usable(row[0], row[1]);
+	return catalog_query(connection, TABLES_OF_USERS
+						 " AND relnamespace IN (" USER_SCHEMAS ")");
+}
+
+/* The same for "schema.*". */
 static List *
 tables_in_schema(Connection *connection, List *name, const char *argument)
 {
@@ -108,10 +136,9 @@ tables_in_schema(Connection *connection, List *name, const char *argument)
 					   connection->label));
 	require_schema_usable(schema, found[1]);
 
-	return catalog_query(
-		connection,
-		DESCRIBE_TABLES " WHERE relnamespace = '%u' AND relkind IN ('r', 'p')",
-		value_oid(found[0]));
+	return catalog_query(connection,
+						 TABLES_OF_USERS " AND relnamespace = '%u'",
+						 value_oid(found[0]));
 }
 
 /* For each name, in order: its schema's USAGE right, its OID and its kind. */
@@ -174,6 +201,14 @@ named_tables(Connection *connection, List *names)
 	return oids;
 }
 
+/* The OID of the one table that text names. */
+Oid
+table_list_find(Connection *connection, const char *text, const char *argument)
+{
+	return linitial_oid(named_tables(
+		connection, list_make1(parse_qualified_name(text, argument))));
+}
+
 /*
  * The OIDs of the tables in a list, which may repeat.  argument is what an
  * error calls it.  The rows of DESCRIBE_TABLES that were read on the way are
@@ -203,7 +238,10 @@ table_list_resolve(Connection *connection, const char *text,
 		oids = named_tables(connection, names);
 	foreach_ptr(List, pattern, patterns)
 	{
-		List *rows = tables_in_schema(connection, pattern, argument);
+		List *rows =
+			list_length(pattern) == 2 && IsA(linitial(pattern), A_Star) ?
+				tables_in_database(connection) :
+				tables_in_schema(connection, pattern, argument);
 
 		foreach_row(row, rows)
 			oids = lappend_oid(oids, value_oid(row[0]));

@@ -10,6 +10,8 @@
 #define DESCRIBE_TABLES                                                       \
 	"SELECT oid, relnamespace, relname, relkind, relispartition FROM pg_class"
 
+extern Oid table_list_find(Connection *connection, const char *text,
+						   const char *argument);
 extern List *table_list_resolve(Connection *connection, const char *text,
 								const char *argument, List **described);
 

@@ -14,6 +14,7 @@
 #include "base/sql.h"
 #include "connect/taken_over.h"
 #include "schema/catalog.h"
+#include "schema/key_edit.h"
 #include "schema/order.h"
 #include "schema/table_list.h"
 #include "schema/table_set.h"
@@ -21,7 +22,8 @@
 
 #define ALONG_TREES (ALONG(LINK_INHERITS) | ALONG(LINK_HEIRS))
 
-const char *const follow_words[] = {"parents", "children", "none", NULL};
+const char *const follow_words[] = {"parents", "children", "descendants",
+									"none", NULL};
 
 static List *
 whole_trees(Walker *walker, List *vertices)
@@ -55,7 +57,7 @@ choose_tables(Walker *walker, List *named, List *extra, Follow follow)
 		choose(NIL, whole_trees(walker, walker_vertices(walker, named)),
 			   REASON_NAMED);
 
-	if (follow == FOLLOW_CHILDREN)
+	if (follows_down(follow))
 		chosen = choose(chosen,
 						walk_links(walker, chosen,
 								   ALONG_TREES | ALONG(LINK_REFERENCED_BY)),
@@ -63,12 +65,59 @@ choose_tables(Walker *walker, List *named, List *extra, Follow follow)
 	chosen =
 		choose(chosen, whole_trees(walker, walker_vertices(walker, extra)),
 			   REASON_EXTRA);
-	if (follow != FOLLOW_NONE)
-		chosen = choose(
-			chosen,
-			walk_links(walker, chosen, ALONG_TREES | ALONG(LINK_REFERENCES)),
-			REASON_PARENT);
-	return chosen;
+	return choose(chosen,
+				  walk_links(walker, chosen,
+							 ALONG(LINK_BRINGS) |
+								 (follow == FOLLOW_NONE ?
+									  ALONG(LINK_HEIRS) :
+									  ALONG_TREES | ALONG(LINK_REFERENCES))),
+				  REASON_PARENT);
+}
+
+/*
+ * Fail if a list has a partition or inheritance child without any table that
+ * it belongs to.  The call would act on rows that the list does not name.
+ */
+static void
+require_roots(Walker *walker, List *oids, const char *argument)
+{
+	List *listed = walker_vertices(walker, oids);
+	List *roots = NIL;
+	List *strays = NIL;
+
+	foreach_ptr(Vertex, vertex, walk_links(walker, listed, 0))
+		if (vertex->links[LINK_INHERITS] == NIL)
+			roots = lappend(roots, vertex);
+	(void) walk_links(walker, roots, ALONG(LINK_HEIRS));
+	foreach_ptr(const Vertex, vertex, listed)
+		if (vertex->visit != walker->visit && !vertex->excluded)
+			strays = lappend_oid(strays, vertex->table.oid);
+	if (strays == NIL)
+		return;
+
+	ereport(
+		ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+		errmsg("%s lists a partition or inheritance child without its parent",
+			   argument),
+		errdetail_internal(
+			"%s",
+			((char **) linitial(catalog_query_of(
+				walker->connection, strays,
+				"SELECT string_agg(format('%%s belongs to %%s.', inhrelid::regclass, inhparent::regclass),"
+				" chr(10) ORDER BY inhrelid::regclass::text, inhseqno)"
+				" FROM pg_inherits WHERE inhrelid = ANY ($1)")))[0]),
+		errhint(
+			"A tree counts as one table.  Name its root; a copy can choose rows with filter."));
+}
+
+static void
+exclude_tables(Walker *walker, List *oids)
+{
+	require_roots(walker, oids, "exclude");
+	foreach_ptr(
+		Vertex, vertex,
+		walk_links(walker, walker_vertices(walker, oids), ALONG(LINK_HEIRS)))
+		vertex->excluded = true;
 }
 
 /* Map the schemas in the second values of rows to their names. */
@@ -217,30 +266,63 @@ add_edges(Table *root, const Vertex *referenced)
 }
 
 static void
-form_edges(List *chosen)
+form_edges(List *chosen, LinkKind kind)
 {
 	foreach_ptr(const Vertex, vertex, chosen)
 		foreach_ptr(Table, root, vertex->roots)
-			foreach_ptr(Vertex, referenced, vertex->links[LINK_REFERENCES])
+			foreach_ptr(Vertex, referenced, vertex->links[kind])
 				add_edges(root, referenced);
 }
 
+/* The OIDs of a list that may be NULL. */
+static List *
+resolve(Connection *connection, const char *text, const char *argument,
+		List **described)
+{
+	return text ? table_list_resolve(connection, text, argument, described) :
+				  NIL;
+}
+
 static TableSet *
-build_set(Connection *connection, List *named, List *extra, Follow follow,
-		  List *described)
+build_set(Connection *connection, const TableChoice *choice)
 {
 	TableSet *set = palloc0(sizeof(TableSet));
-	Walker *walker = walker_create(connection, follow == FOLLOW_CHILDREN,
-								   list_length(named));
-	List *chosen = choose_tables(walker, named, extra, follow);
+	List *described = NIL;
+	List *named = resolve(connection, choice->tables, "tables", &described);
+	List *extra = resolve(connection, choice->whole, "whole", &described);
+	Walker *walker =
+		walker_create(connection, key_edits_read(connection, choice->links),
+					  follows_down(choice->follow), list_length(named));
+	List *chosen;
 
+	exclude_tables(
+		walker, resolve(connection, choice->exclude, "exclude", &described));
+	if (walk_links(walker, walker_vertices(walker, named), 0) == NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("\"%s\" matches no table in %s", choice->tables,
+				   connection->label),
+			named != NIL ?
+				errhint("Every table that it names is in exclude.") :
+				errhint(
+					"A pattern leaves out views, foreign tables and the tables of extensions."));
+	if (choice->acts_on_rows)
+	{
+		require_roots(walker, named, "tables");
+		require_roots(walker, extra, "whole");
+	}
+	chosen = choose_tables(walker, named, extra, choice->follow);
+
+	set->edits = walker->edits;
 	set->connection = connection;
 	set->by_oid = walker->vertices;
 	read_names(set, chosen, described);
 	chosen = without_chunks(connection, chosen);
 	sort_tables_by_name(chosen);
 	form_trees(set, walker, chosen);
-	form_edges(chosen);
+	form_edges(chosen, LINK_REFERENCES);
+	if (choice->acts_on_rows)
+		form_edges(chosen, LINK_CUT);
 	order_parents_first(set->roots);
 
 	foreach_ptr(Table, table, set->roots)
@@ -248,21 +330,12 @@ build_set(Connection *connection, List *named, List *extra, Follow follow,
 	return set;
 }
 
-/*
- * Read the set that a table list stands for.  The tables of extra, a second
- * list or NULL, join it with their parents but not their children.
- */
+/* Read the set that a call's arguments stand for. */
 TableSet *
-tableset_read(Connection *connection, const char *tables, const char *extra,
-			  Follow follow)
+tableset_read(Connection *connection, const TableChoice *choice)
 {
 	int level = connection_begin_catalog();
-	List *described = NIL;
-	List *named = table_list_resolve(connection, tables, "tables", &described);
-	List *others =
-		extra ? table_list_resolve(connection, extra, "whole", &described) :
-				NIL;
-	TableSet *set = build_set(connection, named, others, follow, described);
+	TableSet *set = build_set(connection, choice);
 
 	connection_end_catalog(level);
 	return set;
@@ -274,19 +347,18 @@ tableset_read(Connection *connection, const char *tables, const char *extra,
  * empty.  This ends any earlier snapshot of the connection.
  */
 TableSet *
-tableset_read_locked(Connection *remote, const char *tables, const char *extra,
-					 Follow follow)
+tableset_read_locked(Connection *remote, const TableChoice *choice)
 {
 	const char *locked = "";
 
 	for (;;)
 	{
-		TableSet *set = tableset_read(remote, tables, extra, follow);
+		TableSet *set = tableset_read(remote, choice);
 		StringInfo needed = makeStringInfo();
 
 		foreach_ptr(Table, table, set->roots)
 			append_item(needed, "%s", table->qualified);
-		if (set->roots == NIL || strcmp(needed->data, locked) == 0)
+		if (strcmp(needed->data, locked) == 0)
 			return set;
 		connection_restart(remote);
 		(void) catalog_query(remote, "LOCK TABLE %s IN ACCESS SHARE MODE",

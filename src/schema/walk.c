@@ -12,33 +12,19 @@
 
 #include "base/compat.h"
 #include "schema/catalog.h"
+#include "schema/key_edit.h"
 #include "schema/walk.h"
 
 #define MAX_INDEXED_ROUNDS 16
 
 #define INHERITANCE_SQL(condition)                                            \
-	"SELECT inhrelid, inhparent FROM pg_inherits"                             \
+	"SELECT inhrelid, inhparent, 0::oid FROM pg_inherits"                     \
 	" WHERE NOT inhdetachpending AND (" condition ") ORDER BY inhseqno"
 
 /* The copies that partitions have of a key would only repeat its link. */
 #define FOREIGN_KEY_SQL(condition)                                            \
-	"SELECT conrelid, confrelid FROM pg_constraint"                           \
+	"SELECT conrelid, confrelid, oid FROM pg_constraint"                      \
 	" WHERE contype = 'f' AND conparentid = 0 AND " condition
-
-/*
- * Only a walker that goes downwards can follow LINK_REFERENCED_BY.  No index
- * serves that, so it reads all links at once.
- */
-Walker *
-walker_create(Connection *connection, bool downwards, int expected)
-{
-	Walker *walker = palloc0(sizeof(Walker));
-
-	walker->connection = connection;
-	walker->downwards = downwards;
-	walker->vertices = oid_map_create(expected);
-	return walker;
-}
 
 static Vertex *
 vertex_of(Walker *walker, Oid oid)
@@ -52,6 +38,49 @@ vertex_of(Walker *walker, Oid oid)
 		oid_map_put(walker->vertices, oid, vertex);
 	}
 	return vertex;
+}
+
+static void
+add_link(Vertex *from, LinkKind kind, Vertex *to)
+{
+	from->links[kind] = lappend(from->links[kind], to);
+}
+
+/* Add the links of an entry of "links" that no catalog has. */
+static void
+add_edit(Walker *walker, const KeyEdit *edit)
+{
+	Vertex *child = vertex_of(walker, edit->child);
+	List *parents = edit->parents;
+
+	if (OidIsValid(edit->parent))
+	{
+		add_link(child, LINK_REFERENCES, vertex_of(walker, edit->parent));
+		add_link(vertex_of(walker, edit->parent), LINK_REFERENCED_BY, child);
+		parents = list_make1_oid(edit->parent);
+	}
+	if (edit->down)
+		foreach_oid(parent, parents)
+			add_link(vertex_of(walker, parent), LINK_BRINGS, child);
+}
+
+/*
+ * Only a walker that goes downwards can follow LINK_REFERENCED_BY.  No index
+ * serves that, so it reads all links at once.
+ */
+Walker *
+walker_create(Connection *connection, List *edits, bool downwards,
+			  int expected)
+{
+	Walker *walker = palloc0(sizeof(Walker));
+
+	walker->connection = connection;
+	walker->downwards = downwards;
+	walker->vertices = oid_map_create(expected);
+	walker->edits = edits;
+	foreach_ptr(const KeyEdit, edit, edits)
+		add_edit(walker, edit);
+	return walker;
 }
 
 List *
@@ -73,23 +102,31 @@ is_loading(const Walker *walker, const Vertex *vertex)
 	return vertex->loaded_in == walker->rounds;
 }
 
-/* Add the links that a query gives, as pairs of OIDs. */
+/* Add the links that a query gives, as the OIDs of two tables and a key. */
 static void
 add_links(Walker *walker, const TextQuery *query, LinkKind forward,
 		  LinkKind backward)
 {
-	List *oids = connection_run_oids(walker->connection, query, 2);
+	List *oids = connection_run_oids(walker->connection, query, 3);
 
-	for (int i = 0; i < list_length(oids); i += 2)
+	for (int i = 0; i < list_length(oids); i += 3)
 	{
 		Vertex *from = vertex_of(walker, list_nth_oid(oids, i));
 		Vertex *to = vertex_of(walker, list_nth_oid(oids, i + 1));
+		const KeyEdit *edit =
+			key_edit_of(walker->edits, list_nth_oid(oids, i + 2));
 
+		if (edit != NULL && edit->cut)
+		{
+			if (is_loading(walker, from))
+				add_link(from, LINK_CUT, to);
+			continue;
+		}
 		if (is_loading(walker, from))
-			from->links[forward] = lappend(from->links[forward], to);
+			add_link(from, forward, to);
 		if (backward == LINK_HEIRS ? is_loading(walker, to) :
 									 walker->downwards)
-			to->links[backward] = lappend(to->links[backward], from);
+			add_link(to, backward, from);
 	}
 	list_free(oids);
 }
@@ -143,7 +180,7 @@ add_unvisited(Walker *walker, List *frontier, List *vertices)
 {
 	foreach_ptr(Vertex, vertex, vertices)
 	{
-		if (vertex->visit != walker->visit)
+		if (vertex->visit != walker->visit && !vertex->excluded)
 		{
 			vertex->visit = walker->visit;
 			frontier = lappend(frontier, vertex);

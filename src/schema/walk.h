@@ -14,6 +14,8 @@ typedef enum LinkKind
 	LINK_HEIRS,
 	LINK_REFERENCES,
 	LINK_REFERENCED_BY,
+	LINK_CUT,	 /* to the parent of a key that "links" cuts */
+	LINK_BRINGS, /* to the child of a key that it follows down */
 	LINK_KINDS
 } LinkKind;
 
@@ -24,6 +26,7 @@ typedef struct Vertex
 {
 	Table table; /* first, so that a Table leads back here */
 	List *links[LINK_KINDS];
+	bool excluded; /* no walk enters it */
 	int loaded_in; /* the round that read its links by index, if any */
 	int visit;	   /* the last walk that came by */
 	List *roots;   /* Table: the roots in the set that are above it */
@@ -33,6 +36,7 @@ typedef struct Walker
 {
 	Connection *connection;
 	struct HTAB *vertices;
+	List *edits; /* KeyEdit */
 	bool downwards;
 	bool loaded_all;
 	int rounds;	 /* frontiers so far */
@@ -40,8 +44,8 @@ typedef struct Walker
 	int visit;
 } Walker;
 
-extern Walker *walker_create(Connection *connection, bool downwards,
-							 int expected);
+extern Walker *walker_create(Connection *connection, List *edits,
+							 bool downwards, int expected);
 extern List *walker_vertices(Walker *walker, List *oids);
 extern List *walk_links(Walker *walker, List *from, int along);
 

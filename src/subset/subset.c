@@ -271,7 +271,7 @@ add_links(Walk *walk)
 		TableState *to = state_of(walk, link->to);
 
 		if (link->direction == UP ? to->whole :
-									walk->spec->follow != FOLLOW_CHILDREN)
+									!follows_down(walk->spec->follow))
 			continue;
 		from->links[link->direction] =
 			lappend(from->links[link->direction], link);

@@ -41,7 +41,7 @@ CREATE VIEW plain.v AS SELECT 1 AS one;
 CREATE SEQUENCE plain.s;
 CREATE SCHEMA nothing;
 SELECT is(pg_temp.names('plain.*'), 'plain."B" plain._z plain.a', 'only tables, in byte order');
-SELECT is_empty($$SELECT * FROM starload.load_order('nothing.*')$$, 'an empty schema');
+SELECT throws_ok($$ SELECT starload.load_order('nothing.*') $$, '42P01', NULL, 'a list must match a table');
 SELECT is(pg_temp.names(E' PLAIN . A ,\n"plain"."B", plain.a', ' NONE '), 'plain."B" plain.a',
           'case, spaces and repeats do not matter');
 SELECT is(pg_temp.names(format('%I.plain.a', current_database())), 'plain.a', 'the database may be named');
