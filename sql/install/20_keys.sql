@@ -15,10 +15,13 @@ CREATE FUNCTION load_dimension(
     lookups strict_json DEFAULT NULL,
     allow_empty boolean DEFAULT false,
     dry_run boolean DEFAULT false,
+    parse strict_json DEFAULT NULL,
     deleted_when text DEFAULT NULL,
     scope text DEFAULT NULL,
     newer text DEFAULT NULL,
-    ignore_nulls text DEFAULT NULL
+    ignore_nulls text DEFAULT NULL,
+    rejects regclass DEFAULT NULL,
+    max_rejects bigint DEFAULT NULL
 )
 RETURNS TABLE (
     staged bigint,
@@ -50,13 +53,15 @@ CREATE FUNCTION load_fact(
     unknown_key bigint DEFAULT -1,
     rejects regclass DEFAULT NULL,
     dry_run boolean DEFAULT false,
+    parse strict_json DEFAULT NULL,
     order_by text DEFAULT NULL,
     on_absent text DEFAULT 'keep',
     deleted_when text DEFAULT NULL,
     scope text DEFAULT NULL,
     newer text DEFAULT NULL,
     ignore_nulls text DEFAULT NULL,
-    allow_empty boolean DEFAULT false
+    allow_empty boolean DEFAULT false,
+    max_rejects bigint DEFAULT NULL
 )
 RETURNS TABLE (
     staged bigint,

@@ -26,6 +26,7 @@
 #include "storage/lock.h"
 #include "utils/acl.h"
 #include "utils/jsonfuncs.h"
+#include "utils/datetime.h"
 #include "utils/pg_locale.h"
 
 #if PG_VERSION_NUM >= 160000
@@ -165,6 +166,21 @@ compat_json_lexer(text *json)
 	return makeJsonLexContext(NULL, json, true);
 #else
 	return makeJsonLexContext(json, true);
+#endif
+}
+
+/* DecodeDateTime() for text that must have no time zone. */
+static inline bool
+compat_decode_local_time(char **fields, int *types, int count, int *kind,
+						 struct pg_tm *tm, fsec_t *fraction)
+{
+#if PG_VERSION_NUM >= 160000
+	DateTimeErrorExtra extra;
+
+	return DecodeDateTime(fields, types, count, kind, tm, fraction, NULL,
+						  &extra) == 0;
+#else
+	return DecodeDateTime(fields, types, count, kind, tm, fraction, NULL) == 0;
 #endif
 }
 

@@ -1,24 +1,10 @@
 /*
  * business_key_stage.c
- *	  The stage that stops rows whose whole business key is null, and warns of
- *	  keys with spaces around them.
- *
- * Keys compare as their type does, so ' C42' is not 'C42'.  But it is seldom
- * meant to be another member.
+ *	  The stage that stops rows whose whole business key is null.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "utils/lsyscache.h"
-
-#include "base/types.h"
 #include "load/pipeline.h"
-
-typedef struct BusinessKeyStage
-{
-	Stage base;
-	Oid text_types[INDEX_MAX_KEYS]; /* InvalidOid where no warning is due */
-} BusinessKeyStage;
 
 static void
 report_null_key(const LoadPlan *plan, const RowBatch *batch, int row)
@@ -36,85 +22,33 @@ report_null_key(const LoadPlan *plan, const RowBatch *batch, int row)
 				"Fill the key, or leave such rows out in a source query."));
 }
 
-static bool
-has_outer_space(Oid type, Datum value)
-{
-	const char *text = DatumGetPointer(value);
-	Size length;
-
-	if (VARATT_IS_COMPRESSED(text) || VARATT_IS_EXTERNAL(text))
-		return false;
-	length = VARSIZE_ANY_EXHDR(text);
-	text = VARDATA_ANY(text);
-	return length > 0 &&
-		   ((unsigned char) text[0] <= ' ' ||
-			(type != BPCHAROID && (unsigned char) text[length - 1] <= ' '));
-}
-
-static void
-warn_of_spaces(BusinessKeyStage *stage, const RowBatch *batch, int part)
-{
-	const LoadPlan *plan = stage->base.load->plan;
-	int column = plan->key_columns[part];
-
-	for (int row = 0; row < batch->nrows; row++)
-	{
-		if (batch_nulls(batch, row)[column] ||
-			!has_outer_space(stage->text_types[part],
-							 batch_values(batch, row)[column]))
-			continue;
-		ereport(
-			WARNING,
-			errmsg(
-				"business key %s in row %lld of %s begins or ends with a space",
-				plan_describe_key(plan, batch_values(batch, row),
-								  batch_nulls(batch, row)),
-				(long long) batch->positions[row], plan->spec->source->label),
-			errdetail("In %s it is not the same key as without the space.",
-					  plan->label),
-			errhint("If it should be, trim() it in a source query."));
-		stage->text_types[part] = InvalidOid;
-		return;
-	}
-}
-
 static void
 put_rows(RowBatch *batch, void *arg)
 {
-	BusinessKeyStage *stage = arg;
-	const LoadPlan *plan = stage->base.load->plan;
+	Stage *stage = arg;
+	const LoadPlan *plan = stage->load->plan;
 	int nrows = batch->nrows;
 
-	for (int part = 0; part < plan->nkeys; part++)
-		if (OidIsValid(stage->text_types[part]))
-			warn_of_spaces(stage, batch, part);
-
+	/* A row whose key did not convert is on its way to the rejects. */
 	batch->nrows = 0;
 	for (int row = 0; row < nrows; row++)
 	{
-		if (!batch_key_is_null(batch, row, plan->key_columns, plan->nkeys))
+		if (!batch_key_is_null(batch, row, plan->key_columns, plan->nkeys) ||
+			row_is_rejected(plan, batch, row))
 			batch_keep(batch, row);
 		else if (plan->spec->on_null_key == NULL_KEY_SKIP)
-			stage->base.load->result.skipped++;
+			stage->load->result.skipped++;
 		else
 			report_null_key(plan, batch, row);
 	}
-	stage_put(stage->base.next, batch);
+	stage_put(stage->next, batch);
 }
 
 Stage *
 business_key_stage(Load *load, Stage *next)
 {
-	BusinessKeyStage *stage = palloc(sizeof(BusinessKeyStage));
+	Stage *stage = palloc(sizeof(Stage));
 
-	*stage = (BusinessKeyStage){{put_rows, stage_finish_next, next, load}};
-	for (int part = 0; part < load->plan->nkeys; part++)
-	{
-		Oid type =
-			load->plan->kept.columns[load->plan->key_columns[part]].type;
-
-		if (type_is_text(type) && load->plan->spec->period == NULL)
-			stage->text_types[part] = getBaseType(type);
-	}
-	return &stage->base;
+	*stage = (Stage){put_rows, stage_finish_next, next, load};
+	return stage;
 }

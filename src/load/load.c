@@ -133,7 +133,7 @@ write_rows(Load *load)
 	updates_write(load->updates, load->progress);
 	if (!inserts_go_first(load->plan))
 		inserts_write(load);
-	if (load->result.rejected > 0)
+	if (load->rejected != NULL && spool_rows(load->rejected) > 0)
 		rejects_write(load->rejects, load->rejected, load->progress);
 }
 
@@ -163,6 +163,7 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 	first = lookup_stages(load, deciding_stages(load));
 	if (plan->nkeys > 0 && !key_needs_lookups(plan))
 		first = business_key_stage(load, first);
+	first = padded_key_stages(load, first);
 	converter_read(plan->converter, snapshot, take_in, first);
 	progress_phase(load->progress, "matching", 0);
 	first->finish(first);

@@ -255,7 +255,15 @@ other_lookup_stages(Load *load, bool inferring, Stage *next)
 Stage *
 lookup_stages(Load *load, Stage *next)
 {
+	Stage *first;
+
 	next = self_lookup_stages(load, next);
 	next = other_lookup_stages(load, true, next);
-	return other_lookup_stages(load, false, next);
+	first = other_lookup_stages(load, false, next);
+
+	/* Rows with a bad value leave after the plain lookups, even if there are
+	 * none. */
+	return first == next && load->plan->spec->max_rejects > 0 ?
+			   misses_stage(load, next) :
+			   first;
 }

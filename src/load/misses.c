@@ -130,6 +130,21 @@ is_near_first(const LookupMisses *tally, int64 position)
 	return position - tally->first_row < MAX_EXAMINED;
 }
 
+/* Is the row rejected already, and may a bad value have caused this miss? */
+static bool
+follows_from_bad_value(const Misses *misses, const Lookup *lookup,
+					   const RowBatch *batch, int row)
+{
+	const bool *nulls = batch_nulls(batch, row);
+	bool lacks_input =
+		lookup->time_column != NO_COLUMN && nulls[lookup->time_column];
+
+	for (int i = 0; i < list_length(lookup->matches); i++)
+		lacks_input |= nulls[lookup->key_columns[i]];
+	return lacks_input && misses->plan->spec->max_rejects > 0 &&
+		   row_is_rejected(misses->plan, batch, row);
+}
+
 /* Note a miss that will make the load fail. */
 void
 misses_fail(Misses *misses, const Lookup *lookup, const RowBatch *batch,
@@ -138,6 +153,8 @@ misses_fail(Misses *misses, const Lookup *lookup, const RowBatch *batch,
 	LookupMisses *tally = tally_of(misses, lookup);
 	int64 position = batch->positions[row];
 
+	if (follows_from_bad_value(misses, lookup, batch, row))
+		return;
 	misses->failed = true;
 	if (tally->failures++ == 0 || position < tally->first_row)
 		tally->first_row = position;
@@ -155,6 +172,8 @@ misses_reject(Misses *misses, const Lookup *lookup, RowBatch *batch, int row)
 	Datum *reason = &batch_values(batch, row)[misses->plan->reason_column];
 	bool *is_first = &batch_nulls(batch, row)[misses->plan->reason_column];
 
+	if (follows_from_bad_value(misses, lookup, batch, row))
+		return;
 	*reason = CStringGetTextDatum(psprintf(
 		"%s%s%s: %s has no (%s)=%s",
 		*is_first ? "" : TextDatumGetCString(*reason), *is_first ? "" : "; ",
@@ -230,7 +249,10 @@ put_rows(RowBatch *batch, void *arg)
 			else
 				spool_put(stage->load->rejected, batch_values(batch, row),
 						  batch_nulls(batch, row), batch->positions[row]);
-		stage->load->result.rejected += nrows - batch->nrows;
+		if (misses->plan->spec->kind == LOAD_DIMENSION)
+			stage->load->result.skipped += nrows - batch->nrows;
+		else
+			stage->load->result.rejected += nrows - batch->nrows;
 	}
 	stage_put(stage->next, batch);
 }
@@ -251,7 +273,8 @@ end_run(Stage *stage)
 	stage->next->end_run(stage->next);
 }
 
-/* The stage, after some lookups, that acts on what they missed. */
+/* The stage, after some lookups, that acts on what they missed, and sets
+ * rejected rows aside. */
 Stage *
 misses_stage(Load *load, Stage *next)
 {

@@ -36,6 +36,7 @@ static const LoadOption options[] = {
 	{FIELD(key), TEXTOID, ANY_LOAD},
 	{FIELD(surrogate), TEXTOID, ANY_LOAD},
 	{FIELD(lookups), JSONBOID, ANY_LOAD},
+	{FIELD(parse), JSONBOID, ANY_LOAD},
 
 	{FIELD(overwrite), TEXTOID, STAR_LOAD, .blank_is_null = true},
 	{FIELD(order_by), TEXTOID, STAR_LOAD, .blank_is_null = true},
@@ -46,6 +47,8 @@ static const LoadOption options[] = {
 	{FIELD(deleted_when), TEXTOID, STAR_LOAD, .blank_is_null = true},
 	{FIELD(newer), TEXTOID, STAR_LOAD, .blank_is_null = true},
 	{FIELD(ignore_nulls), TEXTOID, STAR_LOAD, .blank_is_null = true},
+	{FIELD(rejects), REGCLASSOID, STAR_LOAD},
+	{FIELD(max_rejects), INT8OID, STAR_LOAD},
 
 	{FIELD(track), TEXTOID, LOAD_DIMENSION, .blank_is_null = true},
 	{FIELD(as_of), TIMESTAMPTZOID, LOAD_DIMENSION, .required = true},
@@ -59,7 +62,6 @@ static const LoadOption options[] = {
 	{FIELD(on_missing), TEXTOID, LOAD_FACT, .required = true,
 	 .words = on_missing_words},
 	{FIELD(unknown_key), INT8OID, LOAD_FACT, .required = true},
-	{FIELD(rejects), REGCLASSOID, LOAD_FACT},
 };
 
 LoadSpec *

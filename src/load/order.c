@@ -6,9 +6,9 @@
  * with the rows that it ties with: order_by does not say which of those is
  * last.
  *
- * Text that fills no typed column is sorted as numbers if every value is a
- * number, and as times if every value begins with a date.  A file staged as
- * all text would otherwise have line 10 before line 9.
+ * A file staged as all text would have line 10 before line 9.  So text is
+ * sorted as numbers or as times if every value is plainly one.  Where some
+ * only look like it, as 1.10 or 02/03/09 do, the caller has to say.
  */
 #include "postgres.h"
 
@@ -16,17 +16,21 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "parser/parse_oper.h"
+#include "utils/builtins.h"
 #include "utils/sortsupport.h"
 #include "utils/tuplesort.h"
 
+#include "base/errors.h"
 #include "load/pipeline.h"
+#include "load/text_shape.h"
 
 typedef struct SortColumn
 {
 	const OrderKey *key;
-	bool all_numbers;
-	bool all_dates;
-	Cast *cast; /* for untyped text that is one or the other */
+	TextShape shape;		/* of all of its untyped text so far */
+	const char *first_text; /* the first value, */
+	int64 first_row;		/* and where it is */
+	Cast *cast;				/* to the type for that shape, or NULL */
 	SortSupportData support;
 } SortColumn;
 
@@ -44,59 +48,53 @@ typedef struct OrderStage
 	int64 current_row; /* while it is parsed; else 0 */
 } OrderStage;
 
-static const char *
-skip_digits(const char *text, int least, int most)
+static void
+report_unclear_text(const OrderStage *stage, const SortColumn *column,
+					Datum value, int64 row)
 {
-	size_t count = strspn(text, "0123456789");
+	const LoadPlan *plan = stage->base.load->plan;
+	const RowSource *source = plan->spec->source;
+	AttrNumber from = converter_input(plan->converter, column->key->column);
+	const char *name = NameStr(TupleDescAttr(source->desc, from - 1)->attname);
 
-	return count >= least && count <= most ? text + count : NULL;
-}
-
-static bool
-is_number(const char *text)
-{
-	text = skip_digits(text + (*text == '-' || *text == '+'), 1, 1000);
-	if (text != NULL && *text == '.')
-		text = skip_digits(text + 1, 0, 1000);
-	return text != NULL && *text == '\0';
-}
-
-/* Three numbers with separators, of which the first or the last is a year. */
-static bool
-begins_with_date(const char *text)
-{
-	bool year_first = skip_digits(text, 4, 4) != NULL;
-
-	for (int part = 0; part < 3; part++)
-	{
-		bool year = part == (year_first ? 0 : 2);
-
-		text = skip_digits(text, year ? 4 : 1, year ? 4 : 2);
-		if (text == NULL ||
-			(part < 2 && (*text == '\0' || strchr("-/.", *text++) == NULL)))
-			return false;
-	}
-	return true;
+	ereport(
+		ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+		errmsg("cannot tell how to order the text in column \"%s\" of %s",
+			   name, source->label),
+		row == column->first_row ?
+			errdetail("It is \"%s\" in row %lld.", column->first_text,
+					  (long long) row) :
+			errdetail("It is \"%s\" in row %lld and \"%s\" in row %lld.",
+					  column->first_text, (long long) column->first_row,
+					  value_for_message(TEXTOID, value, false),
+					  (long long) row),
+		errhint(
+			"Cast it in order_by, as in %1$s::numeric, to_date(%1$s, 'DD/MM/YYYY') or %1$s::text.",
+			quote_identifier(name)));
 }
 
 static void
-examine_text(SortColumn *column, const RowBatch *batch)
+examine_text(OrderStage *stage, SortColumn *column, const RowBatch *batch)
 {
 	int at = column->key->column;
 
-	for (int row = 0;
-		 row < batch->nrows && (column->all_numbers || column->all_dates);
-		 row++)
+	for (int row = 0; row < batch->nrows; row++)
 	{
-		const char *text;
+		Datum value = batch_values(batch, row)[at];
 
 		if (batch_nulls(batch, row)[at])
 			continue;
-		text = trimmed_text(batch_values(batch, row)[at]);
-		if (*text == '\0')
-			continue;
-		column->all_numbers = column->all_numbers && is_number(text);
-		column->all_dates = column->all_dates && begins_with_date(text);
+		if (column->shape == SHAPE_NONE)
+		{
+			column->first_text =
+				MemoryContextStrdup(GetMemoryChunkContext(stage),
+									value_for_message(TEXTOID, value, false));
+			column->first_row = batch->positions[row];
+		}
+		column->shape =
+			common_shape(column->shape, text_shape(DatumGetTextPP(value)));
+		if (column->shape == SHAPE_UNCLEAR)
+			report_unclear_text(stage, column, value, batch->positions[row]);
 	}
 }
 
@@ -107,7 +105,8 @@ put_rows(RowBatch *batch, void *arg)
 	MemoryContext previous = MemoryContextSwitchTo(stage->scratch.context);
 
 	for (int i = 0; i < stage->ncolumns; i++)
-		examine_text(&stage->columns[i], batch);
+		if (stage->columns[i].key->untyped)
+			examine_text(stage, &stage->columns[i], batch);
 	MemoryContextSwitchTo(previous);
 	arena_reset(&stage->scratch);
 	spool_put_batch(stage->rows, batch);
@@ -122,10 +121,9 @@ prepare_column(OrderStage *stage, SortColumn *column, RowLayout *layout)
 	Oid less;
 	Oid greater;
 
-	if (column->all_numbers || column->all_dates)
+	if (OidIsValid(shape_type(column->shape)))
 	{
-		type =
-			(RowColumn){column->all_numbers ? NUMERICOID : TIMESTAMPTZOID, -1};
+		type = (RowColumn){shape_type(column->shape), -1};
 		column->cast = cast_create(TEXTOID, -1, type.type, -1, "order_by");
 	}
 	(void) layout_add(layout, type.type, type.typmod, type.collation);
@@ -193,8 +191,7 @@ sort_rows(RowBatch *batch, void *arg)
 			const SortColumn *column = &stage->columns[i];
 			Datum value = batch_values(batch, row)[column->key->column];
 
-			nulls[nkept + i] = batch_nulls(batch, row)[column->key->column] ||
-							   (column->cast && *trimmed_text(value) == '\0');
+			nulls[nkept + i] = batch_nulls(batch, row)[column->key->column];
 			values[nkept + i] =
 				cast_apply(column->cast, value, &nulls[nkept + i]);
 		}
@@ -213,8 +210,8 @@ describe_row(void *arg)
 	const LoadSpec *spec = stage->base.load->plan->spec;
 
 	if (stage->current_row > 0)
-		errcontext("order_by \"%s\", row %lld of %s", spec->order_by,
-				   (long long) stage->current_row, spec->source->label);
+		errcontext("ordering row %lld of %s", (long long) stage->current_row,
+				   spec->source->label);
 }
 
 static bool
@@ -295,11 +292,6 @@ order_stage(Load *load, Stage *next)
 	stage->ncolumns = list_length(load->plan->order);
 	stage->columns = palloc0(sizeof(SortColumn) * stage->ncolumns);
 	for (int i = 0; i < stage->ncolumns; i++)
-	{
-		SortColumn *column = &stage->columns[i];
-
-		column->key = list_nth(load->plan->order, i);
-		column->all_numbers = column->all_dates = column->key->untyped;
-	}
+		stage->columns[i].key = list_nth(load->plan->order, i);
 	return &stage->base;
 }

@@ -60,6 +60,7 @@ struct Load
 
 /* Each stage has a file of its own. */
 extern Stage *business_key_stage(Load *load, Stage *next);
+extern Stage *padded_key_stages(Load *load, Stage *next);
 extern Stage *lookup_stages(Load *load, Stage *next);
 extern Stage *order_stage(Load *load, Stage *next);
 extern Stage *state_match_stage(Load *load);
@@ -99,6 +100,13 @@ static inline Size
 spool_allowance(void)
 {
 	return memory_budget() / 8;
+}
+
+static inline bool
+row_is_rejected(const LoadPlan *plan, const RowBatch *batch, int row)
+{
+	return plan->reason_column != NO_COLUMN &&
+		   !batch_nulls(batch, row)[plan->reason_column];
 }
 
 static inline void

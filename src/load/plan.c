@@ -8,7 +8,6 @@
 
 #include "access/relation.h"
 #include "access/table.h"
-#include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -47,33 +46,6 @@ plan_kept(LoadPlan *plan)
 		plan->end_column = add_number(plan);
 	}
 	plan->kept.ncolumns = plan->converter->layout.ncolumns;
-}
-
-static void
-plan_rejects(LoadPlan *plan)
-{
-	Converter *converter = plan->converter;
-	TupleDesc source = plan->spec->source->desc;
-	Bitmapset *used = bms_copy(converter->used);
-
-	plan->reason_column = plan->original_column = NO_COLUMN;
-	if (!OidIsValid(plan->spec->rejects))
-		return;
-
-	plan->reason_column = converter_add(converter, InvalidAttrNumber, TEXTOID,
-										-1, DEFAULT_COLLATION_OID, NULL);
-	plan->original_column = plan->reason_column + 1;
-	for (AttrNumber column = 1; column <= source->natts; column++)
-	{
-		Form_pg_attribute original = TupleDescAttr(source, column - 1);
-
-		(void) converter_add(converter, column, original->atttypid,
-							 original->atttypmod, original->attcollation,
-							 NULL);
-	}
-
-	/* Carrying a column along does not load it. */
-	converter->used = used;
 }
 
 static void
@@ -122,6 +94,7 @@ plan_load(const LoadSpec *spec)
 	plan->label = relation_name(spec->target);
 	plan->foreign_keys = foreign_keys_of(spec->target);
 	plan->converter = converter_create(spec->source);
+	plan->converter->parse = parse_options_from_json(spec->parse);
 
 	if (spec->kind == LOAD_DIMENSION)
 	{

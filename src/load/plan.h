@@ -64,7 +64,7 @@ typedef struct OrderKey
 	int column;
 	bool descending;
 	bool nulls_first;
-	bool untyped; /* text that fills no column, so it may mean anything */
+	bool untyped; /* text that stays text, so it may mean anything */
 } OrderKey;
 
 /*
@@ -179,5 +179,8 @@ extern void stage_lookup_inputs(LoadPlan *plan);
 
 /* plan_order.c */
 extern void plan_order(LoadPlan *plan);
+
+/* plan_rejects.c */
+extern void plan_rejects(LoadPlan *plan);
 
 #endif /* STARLOAD_LOAD_PLAN_H */

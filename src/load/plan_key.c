@@ -127,6 +127,7 @@ add_key_column(LoadPlan *plan, AttrNumber attribute)
 					errdetail("It is looked up in its own table."));
 	require_key_type(plan->target, attribute);
 	require_column_right(plan->spec->target, attribute, ACL_SELECT);
+	converter_make_key(plan->converter, column);
 	plan->key_columns[plan->nkeys++] = column;
 }
 

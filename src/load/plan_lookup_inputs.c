@@ -117,9 +117,9 @@ settle_policy(const LoadPlan *plan, Lookup *lookup, Relation dimension)
 
 	if (lookup->request->on_missing == MISSING_REJECT &&
 		!OidIsValid(plan->spec->rejects))
-		report_obstacle(lookup, plan->spec->kind == LOAD_FACT ?
+		report_obstacle(lookup, plan->spec->kind != LOAD_PERIOD ?
 									"No table is given in rejects." :
-									"Only load_fact rejects rows.");
+									"A period rejects no rows.");
 	if (obstacle == NULL)
 		return;
 	if (lookup->request->own_policy)

@@ -45,20 +45,38 @@ transform_item(LoadPlan *plan, const SortBy *item)
 	return plan_transform_expression(plan, item->node, "order_by");
 }
 
-/* Staged text sorts as the column that it is for: 9 before 10. */
+/*
+ * Staged text sorts as the column that it is for: 9 before 10.  If there is no
+ * such column, or that is a string too, order.c looks at the values.  A cast
+ * to text leaves no trace in the expression, so this asks what was written.
+ */
 static void
-choose_column(LoadPlan *plan, Node *expression, OrderKey *key)
+choose_column(LoadPlan *plan, const SortBy *item, OrderKey *key)
 {
-	if (IsA(expression, Var) && type_is_text(exprType(expression)))
+	Converter *converter = plan->converter;
+	Node *expression = transform_item(plan, item);
+	const Var *column = (Var *) expression;
+
+	if (!IsA(item->node, ColumnRef) || !IsA(expression, Var) ||
+		!type_is_text(column->vartype))
 	{
-		for (key->column = 0; key->column < plan->nwritten; key->column++)
-			if (converter_input(plan->converter, key->column) ==
-				((Var *) expression)->varattno)
-				return;
-		key->untyped = true;
+		key->column =
+			converter_add_expression(converter, expression, "order_by");
+		return;
 	}
+
+	for (key->column = 0; key->column < plan->nwritten; key->column++)
+	{
+		if (converter_input(converter, key->column) != column->varattno)
+			continue;
+		key->untyped = type_is_varlena_string(
+			converter->layout.columns[key->column].type);
+		return;
+	}
+	key->untyped = true;
 	key->column =
-		converter_add_expression(plan->converter, expression, "order_by");
+		converter_add(converter, column->varattno, column->vartype,
+					  column->vartypmod, column->varcollid, "order_by");
 }
 
 void
@@ -78,7 +96,7 @@ plan_order(LoadPlan *plan)
 		const SortBy *item = lfirst_node(SortBy, cell);
 		OrderKey *key = palloc0(sizeof(OrderKey));
 
-		choose_column(plan, transform_item(plan, item), key);
+		choose_column(plan, item, key);
 		key->descending = item->sortby_dir == SORTBY_DESC;
 		key->nulls_first = item->sortby_nulls == SORTBY_NULLS_DEFAULT ?
 							   key->descending :

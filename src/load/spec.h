@@ -79,6 +79,7 @@ typedef struct LoadSpec
 	const char *surrogate;
 	const char *overwrite;
 	Jsonb *lookups;
+	Jsonb *parse;
 	bool dry_run;
 
 	/* LOAD_DIMENSION and LOAD_FACT */
@@ -89,6 +90,8 @@ typedef struct LoadSpec
 	const char *deleted_when;
 	const char *newer;
 	const char *ignore_nulls;
+	Oid rejects;
+	int64 max_rejects;
 
 	/* LOAD_DIMENSION */
 	const char *track;
@@ -102,7 +105,6 @@ typedef struct LoadSpec
 	const char *event_time;
 	OnMissing on_missing;
 	int64 unknown_key;
-	Oid rejects;
 
 	LoadPeriod *period;
 } LoadSpec;

@@ -3,24 +3,43 @@
  *	  Giving a staged value the type of the column that it is for.
  *
  * A value gets the assignment cast, as in INSERT, so it is never cut short.
- * Text for a column of another kind is parsed by that column's type, as in
- * COPY, but without the spaces around it, which some types refuse.
+ * Text for a column of another kind is parsed instead; see parse.c.  A key is
+ * not rounded either, since it would then be another member's.
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
-#include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/errors.h"
 #include "base/types.h"
+#include "source/bad_value.h"
 #include "source/cast.h"
+#include "source/spaces.h"
+
+/* Two casts to a type that holds a key both before and after its own cast. */
+struct RoundingCheck
+{
+	Cast *before;
+	Cast *after;
+	PGFunction equal;
+};
+
+/* One value on its way through cast_try(). */
+typedef struct Casting
+{
+	Cast *cast;
+	Datum value;
+	bool isnull;
+} Casting;
 
 /* The writer checks no domain, so ask this before making up a null. */
 bool
@@ -42,20 +61,6 @@ column_refuses_null(Form_pg_attribute column)
 			!ExecCheck(constraint->check_exprstate, context))
 			return true;
 	return false;
-}
-
-/* The contents of a text value, without the white space around them. */
-char *
-trimmed_text(Datum value)
-{
-	char *start = TextDatumGetCString(value);
-	char *end = start + strlen(start);
-
-	while (end > start && scanner_isspace(end[-1]))
-		*--end = '\0';
-	while (scanner_isspace(*start))
-		start++;
-	return start;
 }
 
 static ExprState *
@@ -85,58 +90,199 @@ prepare_assignment(const Cast *cast, int32 from_typmod, const char *what)
 										ExecInitExpr((Expr *) coerced, NULL);
 }
 
-/* NULL if values need no change.  what names their destination in errors. */
+static bool
+cast_fails_cleanly(Oid from_type, Oid to_type)
+{
+	Oid function;
+
+	(void) find_coercion_pathway(to_type, from_type, COERCION_ASSIGNMENT,
+								 &function);
+	return type_fails_cleanly(from_type) && type_fails_cleanly(to_type) &&
+		   function < FirstGenbkiObjectId;
+}
+
+/* NULL if the cast cannot round a number. */
+static RoundingCheck *
+prepare_rounding_check(const Cast *cast, const char *what)
+{
+	int32 typmod = cast->to_typmod;
+	Oid to = getBaseTypeAndTypmod(cast->to_type, &typmod);
+	Oid from = getBaseType(cast->from_type);
+	bool from_float = from == FLOAT4OID || from == FLOAT8OID;
+	Oid wide = NUMERICOID;
+	RoundingCheck *check;
+
+	if (type_is_integer(to) ? !from_float && from != NUMERICOID :
+							  to != NUMERICOID || typmod < 0)
+		return NULL;
+
+	/* The cast of a large float to numeric drops digits too. */
+	if (from_float && type_is_integer(to))
+		wide = FLOAT8OID;
+	check = palloc(sizeof(RoundingCheck));
+	check->before = cast_create_staged(cast->from_type, -1, wide, -1, what,
+									   cast->options, false);
+	check->after = cast_create(cast->to_type, -1, wide, -1, what);
+	check->equal = wide == FLOAT8OID ? float8eq : numeric_eq;
+	return check;
+}
+
+/*
+ * NULL if values need no change.  what names their destination in errors, and
+ * options must last as long as the cast.
+ */
+Cast *
+cast_create_staged(Oid from_type, int32 from_typmod, Oid to_type,
+				   int32 to_typmod, const char *what,
+				   const ParseOptions *options, bool is_key)
+{
+	bool from_text = type_is_varlena_string(from_type);
+	Cast *cast = palloc0(sizeof(Cast));
+
+	cast->from_type = from_type;
+	cast->to_type = to_type;
+	cast->to_typmod = to_typmod;
+	cast->options = options;
+	if (from_text && !type_is_string(to_type))
+		cast->parser = text_parser_create(to_type, to_typmod, options);
+	else
+	{
+		cast->trims = from_text && is_key && options->trim == TRIM_YES;
+		cast->cleans = cast->trims || (from_text && options->nnulls > 0);
+
+		/* Cleaned text has lost its padding and its domain's guarantees. */
+		if (cast->cleans)
+			cast->from_type = getBaseType(from_type);
+		if (cast->trims)
+			from_typmod = -1;
+		if (cast->from_type != to_type ||
+			(to_typmod >= 0 && to_typmod != from_typmod))
+			cast->expression = prepare_assignment(cast, from_typmod, what);
+		if (cast->expression == NULL && !cast->cleans)
+		{
+			pfree(cast);
+			return NULL;
+		}
+		cast->context = CreateStandaloneExprContext();
+	}
+	if (is_key)
+		cast->rounding = prepare_rounding_check(cast, what);
+	cast->fails_cleanly = cast_fails_cleanly(from_type, to_type);
+	return cast;
+}
+
+/* Likewise for a value that is no key, with the default options. */
 Cast *
 cast_create(Oid from_type, int32 from_typmod, Oid to_type, int32 to_typmod,
 			const char *what)
 {
-	Cast *cast;
-
-	if (from_type == to_type && (to_typmod < 0 || to_typmod == from_typmod))
-		return NULL;
-
-	cast = palloc0(sizeof(Cast));
-	cast->from_type = from_type;
-	cast->to_type = to_type;
-	cast->to_typmod = to_typmod;
-	cast->trims = getBaseType(to_type) != BYTEAOID;
-	cast->parses = type_is_text(from_type) &&
-				   TypeCategory(getBaseType(to_type)) != TYPCATEGORY_STRING &&
-				   getBaseType(to_type) != CHAROID;
-	if (cast->parses)
-	{
-		Oid input;
-
-		getTypeInputInfo(to_type, &input, &cast->input_parameter);
-		fmgr_info(input, &cast->input);
-		return cast;
-	}
-
-	cast->expression = prepare_assignment(cast, from_typmod, what);
-	if (cast->expression == NULL)
-		return NULL;
-	cast->context = CreateStandaloneExprContext();
-	return cast;
+	return cast_create_staged(from_type, from_typmod, to_type, to_typmod, what,
+							  &default_parse_options, false);
 }
 
-/* The result is in the current memory context, or is value itself. */
+/* Apply the options "null" and "trim" to text that stays a string. */
+static Datum
+clean_string(const Cast *cast, Datum value, bool *isnull)
+{
+	const text *string = DatumGetTextPP(value);
+	const char *start = VARDATA_ANY(string);
+	int length = VARSIZE_ANY_EXHDR(string);
+
+	if (cast->trims)
+		trim_spaces(&start, &length);
+	*isnull = (cast->trims && length == 0) ||
+			  (cast->options->nnulls > 0 &&
+			   spells_null(cast->options, start, length));
+	if (length == VARSIZE_ANY_EXHDR(string))
+		return value;
+	return PointerGetDatum(cstring_to_text_with_len(start, length));
+}
+
+static void
+refuse_rounding(const Cast *cast, Datum before, Datum after)
+{
+	const RoundingCheck *check = cast->rounding;
+	bool isnull = false;
+
+	if (!DatumGetBool(DirectFunctionCall2(
+			check->equal, cast_apply(check->before, before, &isnull),
+			cast_apply(check->after, after, &isnull))))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("key %s would be rounded to %s",
+					   value_for_message(cast->from_type, before, false),
+					   value_for_message(cast->to_type, after, false)),
+				errhint("If that is right, round() it in a source query."));
+}
+
+/* The bytes of a text value; NULL for a null. */
+static inline const char *
+text_bytes(Datum value, bool isnull, int *length)
+{
+	const text *string = isnull ? NULL : DatumGetTextPP(value);
+
+	*length = isnull ? 0 : VARSIZE_ANY_EXHDR(string);
+	return isnull ? NULL : VARDATA_ANY(string);
+}
+
+/*
+ * The result is in the current memory context, or is value itself.  A null
+ * goes through as well, as a domain may forbid it.
+ */
 Datum
 cast_apply(Cast *cast, Datum value, bool *isnull)
 {
+	Datum result = value;
+
 	if (cast == NULL)
 		return value;
 
-	/* A null goes through as well, as a domain may forbid it. */
-	if (cast->parses)
-		return InputFunctionCall(&cast->input,
-								 *isnull	 ? NULL :
-								 cast->trims ? trimmed_text(value) :
-											   TextDatumGetCString(value),
-								 cast->input_parameter, cast->to_typmod);
+	if (cast->parser != NULL)
+	{
+		int length;
+		const char *bytes = text_bytes(value, *isnull, &length);
 
-	cast->context->caseValue_datum = value;
-	cast->context->caseValue_isNull = *isnull;
-	return ExecEvalExpr(cast->expression, cast->context, isnull);
+		result = text_parse(cast->parser, bytes, length, isnull);
+	}
+	if (cast->cleans && !*isnull)
+		result = clean_string(cast, value, isnull);
+	if (cast->expression != NULL)
+	{
+		cast->context->caseValue_datum = result;
+		cast->context->caseValue_isNull = *isnull;
+		result = ExecEvalExpr(cast->expression, cast->context, isnull);
+	}
+	if (cast->rounding != NULL && !*isnull)
+		refuse_rounding(cast, value, result);
+	return result;
+}
+
+static void
+apply_to_casting(void *arg)
+{
+	Casting *casting = arg;
+
+	casting->value =
+		cast_apply(casting->cast, casting->value, &casting->isnull);
+}
+
+/* Cast *value in place.  Returns NULL, or the error about a bad value. */
+ErrorData *
+cast_try(Cast *cast, Datum *value, bool *isnull)
+{
+	Casting casting = {cast, *value, *isnull};
+	ErrorData *error;
+
+	if (cast->parser != NULL && cast->rounding == NULL)
+	{
+		int length;
+		const char *bytes = text_bytes(*value, *isnull, &length);
+
+		return text_try_parse(cast->parser, bytes, length, value, isnull);
+	}
+	error = catch_bad_value(apply_to_casting, &casting, cast->fails_cleanly);
+	*value = casting.value;
+	*isnull = casting.isnull;
+	return error;
 }
 
 /* Cast one value that is not null. */

@@ -7,24 +7,33 @@
 
 #include "nodes/execnodes.h"
 
+#include "source/parse.h"
+
+typedef struct RoundingCheck RoundingCheck;
+
 typedef struct Cast
 {
 	Oid from_type;
 	Oid to_type;
 	int32 to_typmod;
-	bool parses; /* text, by the type's input function */
-	bool trims;	 /* unless spaces are data to that type */
-	FmgrInfo input;
-	Oid input_parameter;
-	ExprState *expression; /* otherwise */
+	const ParseOptions *options;
+	TextParser *parser; /* for text that is to be no string; or else: */
+	bool cleans;		/* may text change or become null first? */
+	bool trims;
+	ExprState *expression; /* NULL if that is all */
 	ExprContext *context;
+	RoundingCheck *rounding; /* for a key, or NULL */
+	bool fails_cleanly;		 /* see bad_value.c */
 } Cast;
 
+extern Cast *cast_create_staged(Oid from_type, int32 from_typmod, Oid to_type,
+								int32 to_typmod, const char *what,
+								const ParseOptions *options, bool is_key);
 extern Cast *cast_create(Oid from_type, int32 from_typmod, Oid to_type,
 						 int32 to_typmod, const char *what);
 extern Datum cast_apply(Cast *cast, Datum value, bool *isnull);
+extern ErrorData *cast_try(Cast *cast, Datum *value, bool *isnull);
 extern Datum cast_to_column(Form_pg_attribute column, Oid type, Datum value);
 extern bool column_refuses_null(Form_pg_attribute column);
-extern char *trimmed_text(Datum value);
 
 #endif /* STARLOAD_SOURCE_CAST_H */

@@ -22,6 +22,7 @@ struct Conversion
 	Cast *cast;
 	ExprState *expression;
 	const char *what;
+	bool skippable; /* see converter_skip_when() */
 };
 
 typedef struct Reading
@@ -117,8 +118,27 @@ converter_create(RowSource *source)
 	Converter *converter = palloc0(sizeof(Converter));
 
 	converter->source = source;
+	converter->parse = &default_parse_options;
 	converter->conversions = palloc(sizeof(Conversion));
+	converter->skip_condition = converter->reason_column = -1;
 	return converter;
+}
+
+static void
+prepare_cast(Converter *converter, int column, bool is_key)
+{
+	Conversion *conversion = &converter->conversions[column];
+	const RowColumn *output = &converter->layout.columns[column];
+	Form_pg_attribute input =
+		TupleDescAttr(converter->source->desc, conversion->from - 1);
+
+	conversion->cast = cast_create_staged(
+		input->atttypid, input->atttypmod, output->type, output->typmod,
+		conversion->what,
+		bms_is_member(conversion->from, converter->source->verbatim) ?
+			&verbatim_parse_options :
+			converter->parse,
+		is_key);
 }
 
 /*
@@ -139,14 +159,7 @@ converter_add(Converter *converter, AttrNumber from, Oid type, int32 typmod,
 
 	if (from != InvalidAttrNumber)
 	{
-		Form_pg_attribute input =
-			TupleDescAttr(converter->source->desc, from - 1);
-
-		conversion->cast =
-			cast_create(input->atttypid, input->atttypmod, type, typmod, what);
-		if (conversion->cast != NULL &&
-			bms_is_member(from, converter->source->verbatim))
-			conversion->cast->trims = false;
+		prepare_cast(converter, index, false);
 		converter->used = bms_add_member(converter->used, from);
 		converter->last_used = Max(converter->last_used, from);
 	}
@@ -176,10 +189,20 @@ converter_add_for_key(Converter *converter, AttrNumber from, Relation table,
 		TupleDescAttr(RelationGetDescr(table), column - 1);
 	int32 typmod = attribute->atttypmod;
 	Oid type = getBaseTypeAndTypmod(attribute->atttypid, &typmod);
+	int index =
+		converter_add(converter, from, type, typmod, attribute->attcollation,
+					  describe_column(table, column));
 
-	return converter_add(converter, from, type, typmod,
-						 attribute->attcollation,
-						 describe_column(table, column));
+	converter_make_key(converter, index);
+	return index;
+}
+
+/* A key is never rounded, and is trimmed if the options say so. */
+void
+converter_make_key(Converter *converter, int column)
+{
+	if (converter->conversions[column].from != InvalidAttrNumber)
+		prepare_cast(converter, column, true);
 }
 
 /* Add a column computed from the source's, which are the expression's Vars. */
@@ -206,6 +229,83 @@ converter_input(const Converter *converter, int column)
 }
 
 /*
+ * In rows where the expression column "condition" is true, these columns are
+ * null, whatever the source has.
+ */
+void
+converter_skip_when(Converter *converter, int condition,
+					const Bitmapset *columns)
+{
+	converter->skip_condition = condition;
+	for (int i = 0; i < converter->layout.ncolumns; i++)
+		converter->conversions[i].skippable = bms_is_member(i, columns);
+}
+
+/*
+ * In up to so many rows, a value that does not convert becomes null, and the
+ * text column reason_column says why.  Such a row's expressions are null too.
+ */
+void
+converter_allow_rejects(Converter *converter, int reason_column,
+						int64 max_rejects)
+{
+	converter->reason_column = reason_column;
+	converter->max_rejects = max_rejects;
+}
+
+/* Add the current conversion's error to the row's reason. */
+static void
+reject_value(Converter *converter, ErrorData *error, Datum *values,
+			 bool *nulls)
+{
+	int at = converter->reason_column;
+	Form_pg_attribute input =
+		TupleDescAttr(converter->source->desc, converter->current->from - 1);
+
+	if (nulls[at] && converter->nrejected++ == converter->max_rejects)
+	{
+		error_add_detail(
+			error,
+			psprintf(
+				"More than max_rejects (%lld) rows have a value that does not convert.",
+				(long long) converter->max_rejects));
+		ReThrowError(error);
+	}
+	values[at] = CStringGetTextDatum(psprintf(
+		"%s%s%s: %s", nulls[at] ? "" : TextDatumGetCString(values[at]),
+		nulls[at] ? "" : "; ", NameStr(input->attname), error->message));
+	nulls[at] = false;
+}
+
+static inline void
+convert_value(Converter *converter, int column, TupleTableSlot *row,
+			  Datum *values, bool *nulls)
+{
+	const Conversion *conversion = &converter->conversions[column];
+	ErrorData *error;
+
+	converter->current = conversion;
+	converter->current_value = values[column];
+	converter->current_isnull = nulls[column];
+	if (conversion->cast == NULL)
+	{
+		converter->context->ecxt_scantuple = row;
+		values[column] = ExecEvalExpr(conversion->expression,
+									  converter->context, &nulls[column]);
+	}
+	else if (converter->reason_column < 0)
+		values[column] =
+			cast_apply(conversion->cast, values[column], &nulls[column]);
+	else if ((error = cast_try(conversion->cast, &values[column],
+							   &nulls[column])) != NULL)
+	{
+		nulls[column] = true;
+		reject_value(converter, error, values, nulls);
+	}
+	converter->current = NULL;
+}
+
+/*
  * values has the source's value for each column, and gets the converted one.
  * Only expressions need the source's row.
  */
@@ -214,27 +314,36 @@ convert_values(Converter *converter, TupleTableSlot *row, int64 number,
 			   Datum *values, bool *nulls)
 {
 	int ncolumns = converter->layout.ncolumns;
+	int condition = converter->skip_condition;
+	bool skips = false;
 
 	converter->current_row = number;
+	if (condition >= 0)
+	{
+		convert_value(converter, condition, row, values, nulls);
+		skips = !nulls[condition] && DatumGetBool(values[condition]);
+	}
 	for (int i = 0; i < ncolumns; i++)
 	{
 		const Conversion *conversion = &converter->conversions[i];
 
-		if (conversion->cast == NULL && conversion->expression == NULL)
-			continue;
+		if (skips && conversion->skippable)
+			nulls[i] = true;
+		else if (conversion->cast != NULL)
+			convert_value(converter, i, row, values, nulls);
+	}
 
-		converter->current = conversion;
-		converter->current_value = values[i];
-		converter->current_isnull = nulls[i];
-		if (conversion->cast != NULL)
-			values[i] = cast_apply(conversion->cast, values[i], &nulls[i]);
-		else
-		{
-			converter->context->ecxt_scantuple = row;
-			values[i] = ExecEvalExpr(conversion->expression,
-									 converter->context, &nulls[i]);
-		}
-		converter->current = NULL;
+	/* These come last, as they may well fail on a value that is rejected. */
+	if (converter->context == NULL ||
+		(converter->reason_column >= 0 && !nulls[converter->reason_column]))
+		return;
+	for (int i = 0; i < ncolumns; i++)
+	{
+		const Conversion *conversion = &converter->conversions[i];
+
+		if (conversion->expression != NULL && i != condition &&
+			!(skips && conversion->skippable))
+			convert_value(converter, i, row, values, nulls);
 	}
 }
 
@@ -282,12 +391,7 @@ explain_failure(const Converter *converter, ErrorData *error)
 								   converter->current_isnull),
 				 (long long) converter->current_row, source->label));
 
-	if (failed->cast->parses && !converter->current_isnull &&
-		*trimmed_text(converter->current_value) == '\0')
-		error->hint = psprintf(
-			"To load blanks as null, select nullif(trim(%s), '') in a source query.",
-			quote_identifier(NameStr(input->attname)));
-	else if (error->hint == NULL)
+	if (error->hint == NULL)
 		error->hint = "Correct the value, or convert it in a source query.";
 }
 

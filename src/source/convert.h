@@ -18,12 +18,17 @@ typedef struct Converter
 {
 	RowSource *source;
 	RowLayout layout;
-	Bitmapset *used; /* the source's columns that something reads */
+	Bitmapset *used;		   /* the source's columns that something reads */
+	const ParseOptions *parse; /* for the columns added from now on */
 
 	/* Private */
 	Conversion *conversions;
 	AttrNumber last_used;
 	ExprContext *context;
+	int skip_condition; /* a column, or -1 */
+	int reason_column;	/* likewise */
+	int64 max_rejects;
+	int64 nrejected;
 	const Conversion *current; /* while it runs */
 	Datum current_value;
 	bool current_isnull;
@@ -39,6 +44,11 @@ extern int converter_add_for_key(Converter *converter, AttrNumber from,
 								 Relation table, AttrNumber column);
 extern int converter_add_expression(Converter *converter, Node *expression,
 									const char *what);
+extern void converter_make_key(Converter *converter, int column);
+extern void converter_skip_when(Converter *converter, int condition,
+								const Bitmapset *columns);
+extern void converter_allow_rejects(Converter *converter, int reason_column,
+									int64 max_rejects);
 extern AttrNumber converter_input(const Converter *converter, int column);
 extern void converter_apply(Converter *converter, TupleTableSlot *row,
 							int64 number, Datum *values, bool *nulls);

@@ -16,13 +16,12 @@ SELECT gives($$load_dimension('person', 'file')$$, 'staged=1 inserted=1 keys=1..
 SELECT holds('TABLE person', '(1,1," a ",2009-03-26,1.3,t,a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,glad,"{1,2}",3,2)',
     'is parsed by each type; text keeps its spaces, and a generated column is computed');
 SELECT gives($$load_dimension('person', 'file', overwrite => '*')$$, 'staged=1 existing=1', 'and compared after that');
-SELECT gives($$load_dimension('person', $q$SELECT 2.4 AS id, timestamp '2020-01-01 10:00' AS born, 77 AS email$q$)$$,
+SELECT gives($$load_dimension('person', $q$SELECT 2.0 AS id, timestamp '2020-01-01 10:00' AS born, 77 AS email$q$)$$,
     'staged=1 inserted=1 keys=2..2', 'other types get the assignment cast');
 SELECT holds('SELECT id, born, email FROM person WHERE sk = 2', '(2,2020-01-01,77)', 'as in INSERT');
 
 SELECT fails($$load_dimension('person', $q$SELECT unnest('{5,6,x7}'::text[]) AS id$q$)$$,
     '22P02 column "id" of k.person: invalid input syntax for type integer: "x7" | Column "id" is "x7" in row 3 of the source query. | %', 'an unparsable value');
-SELECT fails($$load_dimension('person', $q$SELECT 5 AS id, ' ' AS born$q$)$$, '22007 %nullif(trim(born), '''')%', 'a blank');
 SELECT fails($$load_dimension('person', $q$SELECT 5 AS id, 'abcdef' AS email$q$)$$, '22001 column "email"%"abcdef" in row 1%', 'an overlong value');
 SELECT fails($$load_dimension('person', 'SELECT 5000000000 AS id')$$, '22003 column "id"%"5000000000" in row 1%', 'a number out of range');
 SELECT fails($$load_dimension('person', 'SELECT 5 AS id, 0 AS rank')$$, '23514 column "rank"%in row 1%', 'a domain''s check');

@@ -61,8 +61,8 @@ CREATE FUNCTION order_of(lines text[], order_by text) RETURNS text LANGUAGE sql 
                           key => '', order_by => order_by);
     SELECT string_agg(id, '' ORDER BY sk) FROM ordered;
 $$;
-SELECT is(order_of('{10," 9",-1.5}', 'line'), 'cba', 'text that is all numbers sorts as numbers');
-SELECT is(order_of('{1/2/2020,12/31/2019,"1/2/2020 09:00"}', 'line'), 'bac', 'text that is all times sorts as times');
+SELECT is(order_of('{10," 9",-1}', 'line'), 'cba', 'text that is all numbers sorts as numbers');
+SELECT is(order_of('{2020-01-02,2019-12-31,"2020-01-02 09:00"}', 'line'), 'bac', 'text that is all times sorts as times');
 SELECT is(order_of('{10,9,x}', 'line COLLATE "C"'), 'abc', 'other text sorts as text');
 SELECT is(order_of('{2,NULL,1,2}', 'line DESC NULLS LAST'), 'adcb', 'direction and nulls; ties keep their order');
 SELECT is(order_of('{aaa,b,cc}', 'length(line), id'), 'bca', 'an expression');

@@ -36,17 +36,8 @@ sub numbers
 	return "SELECT generate_series($first, $final) AS id";
 }
 
-my @warnings =
-  messages_of(load('dim', q{SELECT unnest('{a,"b "," c"}'::text[]) AS id})) =~
-  /WARNING:  (.*)/g;
-is_deeply(
-	\@warnings,
-	[
-		'business key (id)=(b ) in row 2 of the source query begins or ends with a space'
-	],
-	'a key with spaces gives one warning');
 is(messages_of(load('padded', q{SELECT 'b ' AS id})),
-	'', 'the padding of char(n) gives none');
+	'', 'the padding of char(n) gives no message');
 
 my $debug = 'SET client_min_messages = debug1;';
 like(
