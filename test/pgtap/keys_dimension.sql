@@ -111,8 +111,8 @@ DECLARE
 BEGIN
     DROP TABLE IF EXISTS typed;
     EXECUTE format('CREATE TABLE typed (sk int, id %s)', type);
-    RETURN (SELECT inserted FROM load_dimension('typed', source, 'id')) || ' then '
-        || (SELECT inserted FROM load_dimension('typed', source, 'id'));
+    RETURN (SELECT inserted FROM load_dimension('typed', source, 'id', parse => '{"trim": false}')) || ' then '
+        || (SELECT inserted FROM load_dimension('typed', source, 'id', parse => '{"trim": false}'));
 END
 $$;
 SELECT is(members_of(type, staged::text[]), members || ' then 0', format('keys of type %s', type))
