@@ -15,13 +15,16 @@ CREATE FUNCTION load_dimension(
     lookups strict_json DEFAULT NULL,
     allow_empty boolean DEFAULT false,
     dry_run boolean DEFAULT false,
+    columns strict_json DEFAULT NULL,
+    stamp strict_json DEFAULT NULL,
     parse strict_json DEFAULT NULL,
     deleted_when text DEFAULT NULL,
     scope text DEFAULT NULL,
     newer text DEFAULT NULL,
     ignore_nulls text DEFAULT NULL,
     rejects regclass DEFAULT NULL,
-    max_rejects bigint DEFAULT NULL
+    max_rejects bigint DEFAULT NULL,
+    server text DEFAULT NULL
 )
 RETURNS TABLE (
     staged bigint,
@@ -53,6 +56,8 @@ CREATE FUNCTION load_fact(
     unknown_key bigint DEFAULT -1,
     rejects regclass DEFAULT NULL,
     dry_run boolean DEFAULT false,
+    columns strict_json DEFAULT NULL,
+    stamp strict_json DEFAULT NULL,
     parse strict_json DEFAULT NULL,
     order_by text DEFAULT NULL,
     on_absent text DEFAULT 'keep',
@@ -61,7 +66,9 @@ CREATE FUNCTION load_fact(
     newer text DEFAULT NULL,
     ignore_nulls text DEFAULT NULL,
     allow_empty boolean DEFAULT false,
-    max_rejects bigint DEFAULT NULL
+    max_rejects bigint DEFAULT NULL,
+    partitions text DEFAULT NULL,
+    server text DEFAULT NULL
 )
 RETURNS TABLE (
     staged bigint,

@@ -8,6 +8,7 @@
 #include "catalog/pg_index.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "base/compat.h"
@@ -125,4 +126,14 @@ column_list(Relation table, List *columns)
 								  quote_identifier(NameStr(
 									  column_of(table, column)->attname)));
 	return names.data;
+}
+
+/* Its own or its domain's, or an identity. */
+bool
+column_has_default(Relation table, AttrNumber column)
+{
+	Form_pg_attribute attribute = column_of(table, column);
+
+	return attribute->atthasdef || attribute->attidentity ||
+		   get_typdefault(attribute->atttypid) != NULL;
 }

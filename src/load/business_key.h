@@ -28,5 +28,11 @@ extern List *key_from_names(Relation table, const char *names,
 							const Bitmapset *ignored);
 extern void require_key_type(Relation table, AttrNumber column);
 extern char *column_list(Relation table, List *columns);
+extern bool column_has_default(Relation table, AttrNumber column);
+
+/* members.c */
+extern char *member_condition(Relation table, List *key,
+							  const Bitmapset *history,
+							  const Bitmapset *unless);
 
 #endif /* STARLOAD_LOAD_BUSINESS_KEY_H */

@@ -26,6 +26,7 @@ typedef struct NewRow
 	bool *nulls;
 	int surrogate_at; /* each may be NO_COLUMN */
 	int start_at;
+	int stamps_at;
 	int64 next_key;
 	Cast *key_cast;
 	Arena scratch;
@@ -168,6 +169,9 @@ new_row_create(Load *load)
 	for (int i = 0; i < plan->nwritten; i++)
 		(void) add_column(new_row, plan->attributes[i], (Datum) 0, true);
 	add_own_columns(new_row);
+	new_row->stamps_at = list_length(new_row->attributes);
+	foreach_ptr(const OwnStamp, stamp, plan->own_stamps)
+		(void) add_column(new_row, stamp->column, (Datum) 0, true);
 
 	if (plan->surrogate != NULL)
 	{
@@ -349,6 +353,15 @@ inserts_preview(Load *load, List *attributes, const RowLayout *layout,
 static void
 write_row(NewRow *new_row, int64 source_row)
 {
+	int at = new_row->stamps_at;
+
+	foreach_ptr(const OwnStamp, stamp, new_row->load->plan->own_stamps)
+	{
+		NullableDatum value = own_stamp_value(stamp);
+
+		new_row->values[at] = value.value;
+		new_row->nulls[at++] = value.isnull;
+	}
 	writer_put(new_row->arg, new_row->values, new_row->nulls, source_row);
 }
 
@@ -361,8 +374,13 @@ feed_rows(Writer *writer, void *arg)
 	new_row->arg = writer;
 	spools_merge(new_row->load->inserts, complete_rows, new_row);
 
-	/* Index builds come next, and want the memory. */
-	inserts_free(new_row->load);
+	/*
+	 * Index builds come next, and want the memory.  But without a range of
+	 * keys, a lookup needs the rows to tell which members it has inferred.
+	 */
+	if (!new_row->load->plan->spec->inferring ||
+		new_row->load->plan->surrogate != NULL)
+		inserts_free(new_row->load);
 }
 
 /*

@@ -16,6 +16,7 @@
 #include "load/pipeline.h"
 #include "load/load.h"
 #include "load/updates.h"
+#include "source/remote_source.h"
 #include "write/locator.h"
 
 static void
@@ -48,6 +49,8 @@ deciding_stages(Load *load)
 
 	if (plan->order != NIL)
 		stage = order_stage(load, stage);
+	if (plan->spec->partitions != NULL)
+		stage = partition_stage(load, stage);
 	if (key_needs_lookups(plan))
 		stage = business_key_stage(load, stage);
 	return stage;
@@ -128,6 +131,8 @@ inserts_go_first(const LoadPlan *plan)
 static void
 write_rows(Load *load)
 {
+	if (load->partitions != NULL)
+		partitions_create(load->partitions);
 	if (inserts_go_first(load->plan))
 		inserts_write(load);
 	updates_write(load->updates, load->progress);
@@ -205,15 +210,21 @@ LoadResult
 load_table(LoadSpec *spec)
 {
 	LockSet locks = {NIL};
+	Connection *remote = NULL;
 	Snapshot snapshot;
 	LoadResult result;
 
 	load_add_locks(spec, &locks);
 	lockset_acquire(&locks);
-	spec->source = source_open(spec->source_text);
+	if (spec->server != NULL)
+		remote = connection_open(spec->server);
+	spec->source = remote ? remote_source_open(remote, spec->source_text) :
+							source_open(spec->source_text);
 
 	snapshot = snapshot_take();
 	result = load_run(spec, snapshot);
 	UnregisterSnapshot(snapshot);
+	if (remote != NULL)
+		connection_close(remote);
 	return result;
 }

@@ -24,6 +24,9 @@
 typedef Datum
 	MemberValues; /* one value passed by value, or else a PackedRow */
 
+/* Also in the mark: this load has inferred the member, under a default key. */
+#define MARK_INFERRED 4
+
 typedef struct LookupStage
 {
 	Stage base;
@@ -75,10 +78,15 @@ note_members(RowBatch *batch, KeyEntry **entries, void *arg)
 		const bool *nulls = batch_nulls(batch, row);
 		MemberValues found;
 
+		if (entries[row] != NULL && nulls[stage->nkeys] &&
+			stage->lookup->default_key)
+			entries[row]->mark |= MARK_INFERRED;
+
 		/* A member needs both a business key and a surrogate to be found. */
 		if (entries[row] == NULL || nulls[stage->nkeys])
 			continue;
-		entries[row]->mark = Min(entries[row]->mark + 1, 2);
+		if (entries[row]->mark % MARK_INFERRED < 2)
+			entries[row]->mark++;
 		found =
 			keep_values(stage, values + stage->nkeys, nulls + stage->nkeys);
 
@@ -124,7 +132,7 @@ find_member(const LookupStage *stage, const RowBatch *batch, int row,
 
 	if (entry == NULL)
 		return false;
-	count = entry->mark;
+	count = entry->mark % MARK_INFERRED;
 	*found = *(MemberValues *) entry_payload(entry);
 
 	if (lookup->validity != NULL)
@@ -171,12 +179,15 @@ fill_row(LookupStage *stage, Datum *values, bool *nulls, MemberValues found)
 
 /* Did this load infer the member? */
 static bool
-is_inferred(const LookupStage *stage, MemberValues found)
+is_inferred(const LookupStage *stage, const KeyEntry *entry,
+			MemberValues found)
 {
 	const LoadResult *added = &stage->adding->result;
 	bool isnull;
 	int64 key;
 
+	if (stage->lookup->default_key)
+		return entry->mark & MARK_INFERRED;
 	if (!stage->copies_one_datum)
 		unpack_row(&stage->copied, (PackedRow *) DatumGetPointer(found),
 				   &found, &isnull);
@@ -229,7 +240,7 @@ fill_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 		}
 		fill_row(stage, batch_values(batch, row), batch_nulls(batch, row),
 				 found);
-		if (infers && is_inferred(stage, found))
+		if (infers && is_inferred(stage, entries[row], found))
 			misses_count(stage->base.load->misses, stage->lookup);
 	}
 	MemoryContextSwitchTo(previous);
@@ -261,6 +272,20 @@ end_run(KeyMap *map, void *arg)
 	stage->run = NULL;
 }
 
+/*
+ * Keys from a default are no range by which to tell the new members.  So these
+ * join once more, with a null in place of that primary key.
+ */
+static void
+mark_inferred_members(LookupStage *stage)
+{
+	List *columns = list_copy(stage->dimension->spec.columns);
+
+	lfirst_int(list_nth_cell(columns, stage->nkeys)) = InvalidAttrNumber;
+	inserts_preview(stage->adding, columns, &stage->dimension->layout,
+					join_build, stage->join);
+}
+
 static void
 read_dimension(LookupStage *stage)
 {
@@ -288,6 +313,8 @@ read_dimension(LookupStage *stage)
 	if (stage->adding != NULL && !stage->members_are_written)
 		inserts_preview(stage->adding, dimension->spec.columns,
 						&dimension->layout, join_build, stage->join);
+	if (stage->adding != NULL && stage->lookup->default_key)
+		mark_inferred_members(stage);
 
 	spool_replay(stage->held, join_probe, stage->join);
 	spool_free(stage->held);
@@ -304,7 +331,7 @@ open_dimension(LookupStage *stage)
 		.columns = list_concat_copy(lookup->matches, lookup->copies),
 		.nkeys = stage->nkeys,
 		.only = lookup->request->key != NULL,
-		.condition = lookup->condition,
+		.condition = lookup->condition ? lookup->condition : lookup->members,
 	};
 
 	if (lookup->validity != NULL)

@@ -137,8 +137,12 @@ infer_members(Stage *base)
 
 	spec->source = key_source(stage);
 	spec->key = lookup->match_names;
-	spec->surrogate = quote_identifier(get_attname(
-		spec->target, (AttrNumber) linitial_int(lookup->copies), false));
+	spec->surrogate =
+		lookup->default_key ?
+			"" :
+			quote_identifier(
+				get_attname(spec->target,
+							(AttrNumber) linitial_int(lookup->copies), false));
 	spec->validity = lookup->validity ? lookup->request->validity : NULL;
 	spec->inferring = true;
 	spec->dry_run = stage->base.load->plan->spec->dry_run;

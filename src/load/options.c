@@ -31,11 +31,14 @@ static const char *const on_null_key_words[] = {"error", "skip", NULL};
 static const LoadOption options[] = {
 	{FIELD(target), REGCLASSOID, 0, .required = true},
 	{FIELD(dry_run), BOOLOID, 0, .required = true},
+	{FIELD(server), TEXTOID, 0},
 	{"source", offsetof(LoadSpec, source_text), TEXTOID, ANY_LOAD,
 	 .required = true},
 	{FIELD(key), TEXTOID, ANY_LOAD},
 	{FIELD(surrogate), TEXTOID, ANY_LOAD},
 	{FIELD(lookups), JSONBOID, ANY_LOAD},
+	{FIELD(columns), JSONBOID, ANY_LOAD},
+	{FIELD(stamp), JSONBOID, ANY_LOAD},
 	{FIELD(parse), JSONBOID, ANY_LOAD},
 
 	{FIELD(overwrite), TEXTOID, STAR_LOAD, .blank_is_null = true},
@@ -61,6 +64,7 @@ static const LoadOption options[] = {
 	 .blank_is_null = true},
 	{FIELD(on_missing), TEXTOID, LOAD_FACT, .required = true,
 	 .words = on_missing_words},
+	{FIELD(partitions), TEXTOID, LOAD_FACT, .blank_is_null = true},
 	{FIELD(unknown_key), INT8OID, LOAD_FACT, .required = true},
 };
 

@@ -48,6 +48,7 @@ struct Load
 	Spool *insert_run; /* the one being added to, or NULL */
 	Updates *updates;
 	TidList absent;
+	Stage *partitions; /* knows those that the rows lack; may be NULL */
 
 	/* The block of keys, which a rehearsal reserves ahead of time */
 	bool keys_are_ready;
@@ -66,6 +67,10 @@ extern Stage *order_stage(Load *load, Stage *next);
 extern Stage *state_match_stage(Load *load);
 extern Stage *log_match_stage(Load *load);
 extern Stage *append_stage(Load *load);
+
+/* partition_stage.c */
+extern Stage *partition_stage(Load *load, Stage *next);
+extern void partitions_create(Stage *stage);
 
 /* inserts.c */
 extern Spool *inserts_run(Load *load);

@@ -78,6 +78,7 @@ plan_close(const LoadPlan *plan)
 
 	foreach(cell, plan->held)
 		relation_close(lfirst(cell), NoLock);
+	ReleaseTupleDesc(plan->pinned);
 	table_close(plan->target, NoLock);
 }
 
@@ -91,17 +92,21 @@ plan_load(const LoadSpec *spec)
 
 	plan->spec = spec;
 	plan->target = table_open(spec->target, AccessShareLock);
+	plan->pinned = RelationGetDescr(plan->target);
+	PinTupleDesc(plan->pinned);
 	plan->label = relation_name(spec->target);
 	plan->foreign_keys = foreign_keys_of(spec->target);
 	plan->converter = converter_create(spec->source);
 	plan->converter->parse = parse_options_from_json(spec->parse);
 
+	plan_mapping(plan);
+	claim_stamped_columns(plan);
 	if (spec->kind == LOAD_DIMENSION)
 	{
 		plan_history(plan);
 		plan_inference(plan);
 	}
-	plan->surrogate = choose_surrogate(plan);
+	plan_surrogate(plan);
 	filled = plan_written(plan, &unfilled);
 	plan_kept(plan);
 	stage_lookup_inputs(plan);
@@ -117,17 +122,20 @@ plan_load(const LoadSpec *spec)
 	plan_key(plan);
 	plan_locator(plan);
 	plan_roles(plan);
+	refuse_columns_left_null(plan, filled);
 	return plan;
 }
 
-bool
-plan_source_has(const LoadPlan *plan, AttrNumber column)
+/*
+ * ALTER TABLE refuses a table that this session has open, so close the target
+ * meanwhile.  Its columns must not change, as the plan points to them.
+ */
+void
+plan_alter_target(LoadPlan *plan, void (*alter)(void *arg), void *arg)
 {
-	const RowSource *source = plan->spec->source;
-
-	return find_column(source->desc,
-					   NameStr(column_of(plan->target, column)->attname),
-					   source->label) != InvalidAttrNumber;
+	table_close(plan->target, NoLock);
+	alter(arg);
+	plan->target = table_open(plan->spec->target, NoLock);
 }
 
 static void

@@ -34,8 +34,10 @@ typedef struct Lookup
 	List *matches;			 /* the dimension's business key, */
 	List *sources;			 /* and where the source has it */
 	const char *condition;	 /* on the dimension's rows, or NULL */
-	Validity *validity;		 /* NULL if the dimension has no history */
-	bool not_null;			 /* do the columns filled refuse a null? */
+	const char *members;	 /* likewise; see member_condition() */
+	bool default_key;	/* does a default fill the column that it copies? */
+	Validity *validity; /* NULL if the dimension has no history */
+	bool not_null;		/* do the columns filled refuse a null? */
 
 	/* If the call's on_missing cannot apply here: why, and what it was */
 	const char *obstacle;
@@ -58,6 +60,16 @@ typedef struct OwnStamp
 	Cast *cast;
 } OwnStamp;
 
+/* What "columns" and "stamp" say about the target's columns. */
+typedef struct ColumnMapping
+{
+	Bitmapset *claimed;	 /* those that either names */
+	TupleDesc unclaimed; /* the target's, with those marked as dropped */
+	AttrNumber *inputs;	 /* by attribute number: the source's column, if any */
+	Bitmapset *taken;	 /* all of the inputs */
+	bool rest_may_be_null;
+} ColumnMapping;
+
 /* One item of order_by. */
 typedef struct OrderKey
 {
@@ -76,6 +88,8 @@ typedef struct LoadPlan
 {
 	const LoadSpec *spec;
 	Relation target;
+	TupleDesc pinned; /* its columns; see plan_alter_target() */
+	ColumnMapping mapping;
 	const char *label;
 	List *foreign_keys;
 	Converter *converter; /* its layout is the whole staged row */
@@ -101,18 +115,18 @@ typedef struct LoadPlan
 	int reason_column;	 /* why the row is rejected, or null */
 	int original_column; /* the first of the source's own, for rejects */
 
-	Surrogate *surrogate; /* NULL if there is none */
-	Validity *validity;	  /* NULL if the target keeps no history */
-	Datum as_of;		  /* in the validity columns' type */
-	bool versioning;	  /* may the load start and end versions? */
+	Surrogate *surrogate;	/* NULL if there is none */
+	AttrNumber default_key; /* or else, one that its default fills */
+	Validity *validity;		/* NULL if the target keeps no history */
+	Datum as_of;			/* in the validity columns' type */
+	bool versioning;		/* may the load start and end versions? */
 	AttrNumber is_inferred;
 	Flag inferred_flag;		/* its spelling, if there is that column */
 	Bitmapset *own_domains; /* columns for plan_check_own_value() to check, */
 	void **domain_checks;	/* and domain_check()'s cache for each column */
 	Bitmapset *stamped; /* the columns in "stamp": ROLE_STAMP, or else in */
 	List *own_stamps;
-	const char
-		*members; /* SQL on "t": the rows that the key is among, or NULL */
+	const char *members; /* see member_condition() */
 	List *lookups;
 	List *held; /* Relations that stay open, as the target does */
 	List *order;
@@ -131,7 +145,8 @@ typedef struct LookupDraft
 /* plan.c */
 extern LoadPlan *plan_load(const LoadSpec *spec);
 extern void plan_close(const LoadPlan *plan);
-extern bool plan_source_has(const LoadPlan *plan, AttrNumber column);
+extern void plan_alter_target(LoadPlan *plan, void (*alter)(void *arg),
+							  void *arg);
 extern void plan_check_own_value(const LoadPlan *plan, AttrNumber column,
 								 Datum value, bool isnull);
 extern int plan_column_of(const LoadPlan *plan, AttrNumber attribute);
@@ -144,6 +159,26 @@ extern char *period_condition(const LoadPeriod *period, Oid relid,
 
 /* plan_columns.c */
 extern Bitmapset *plan_written(LoadPlan *plan, const ForeignKey **unfilled);
+extern void plan_add_written(LoadPlan *plan, AttrNumber column,
+							 AttrNumber from, Node *expression);
+
+/* plan_mapping.c */
+extern void plan_mapping(LoadPlan *plan);
+extern List *argument_members(Jsonb *object, const char *argument,
+							  const char *example);
+extern AttrNumber plan_claim_column(LoadPlan *plan, const char *name,
+									const char *argument);
+extern AttrNumber plan_source_column(const LoadPlan *plan, AttrNumber column);
+extern bool plan_source_has(const LoadPlan *plan, AttrNumber column);
+
+/* stamp.c */
+extern void claim_stamped_columns(LoadPlan *plan);
+extern void plan_stamps(LoadPlan *plan);
+extern NullableDatum own_stamp_value(const OwnStamp *stamp);
+
+/* plan_checks.c */
+extern void refuse_columns_left_null(const LoadPlan *plan,
+									 const Bitmapset *filled);
 extern void check_columns(const LoadPlan *plan, const Bitmapset *filled,
 						  const ForeignKey *unfilled);
 
@@ -157,9 +192,12 @@ extern Node *plan_parse_expression(LoadPlan *plan, const char *text,
 extern Node *plan_transform_expression(LoadPlan *plan, Node *raw,
 									   const char *argument);
 
+/* plan_surrogate.c */
+extern AttrNumber first_integer_column(Relation table);
+extern AttrNumber implied_surrogate(Relation table);
+extern void plan_surrogate(LoadPlan *plan);
+
 /* plan_key.c */
-extern AttrNumber first_column_if_surrogate(Relation table);
-extern Surrogate *choose_surrogate(const LoadPlan *plan);
 extern void plan_key(LoadPlan *plan);
 extern void plan_locator(LoadPlan *plan);
 extern void plan_roles(LoadPlan *plan);

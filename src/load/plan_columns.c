@@ -3,8 +3,9 @@
  *	  What fills each column of the target.
  *
  * A column of the target is filled by the load itself (the surrogate, the
- * validity, the period), or by a lookup, or matched with the source by
- * name, or left to its default; in that order of precedence.
+ * validity, the period), or by a lookup, or as columns or stamp say, or
+ * matched with the source by name, or left to its default; in that order of
+ *precedence.
  */
 #include "postgres.h"
 
@@ -34,35 +35,60 @@ own_columns(const LoadPlan *plan)
 	return columns;
 }
 
-static void
-add_written(LoadPlan *plan, AttrNumber column, AttrNumber from)
+/*
+ * Stage a column of the target: from the source's column, or an expression of
+ * its type.  With neither, a lookup fills it.
+ */
+void
+plan_add_written(LoadPlan *plan, AttrNumber column, AttrNumber from,
+				 Node *expression)
 {
 	require_column_right(plan->spec->target, column, ACL_INSERT);
-	(void) converter_add_for_column(plan->converter, from, plan->target,
-									column);
+	if (expression != NULL)
+		(void) converter_add_expression(plan->converter, expression,
+										describe_column(plan->target, column));
+	else
+		(void) converter_add_for_column(plan->converter, from, plan->target,
+										column);
 	plan->attributes[plan->nwritten++] = column;
 }
 
+/* An entry of columns or stamp must not go unheeded. */
 static void
-report_unfilled(const LoadPlan *plan, const ForeignKey *key,
-				const Bitmapset *filled)
+require_free_to_fill(const LoadPlan *plan, AttrNumber column,
+					 const Bitmapset *left_out)
 {
-	AttrNumber column = key->child_columns[0];
+	bool stamped = bms_is_member(column, plan->stamped);
 
-	for (int i = 1; bms_is_member(column, filled); i++)
-		column = key->child_columns[i];
+	if ((stamped || plan->mapping.inputs[column] != InvalidAttrNumber) &&
+		(bms_is_member(column, left_out) ||
+		 column_of(plan->target, column)->attgenerated))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("%s cannot be in %s", describe_column(plan->target, column),
+				   stamped ? "stamp" : "columns"),
+			errdetail(
+				"It is generated or looked up, or the load itself fills it."),
+			errhint("Remove its entry."));
+}
 
-	ereport(
-		ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-		errmsg("nothing fills %s, which references %s",
-			   describe_column(plan->target, column),
-			   relation_name(key->parent)),
-		errdetail(
-			"No columns of %s can be taken, by their names, for the business key of %s.",
-			plan->spec->source->label, relation_name(key->parent)),
-		errhint(
-			"Pass lookups => '{\"%1$s\": \"source_column\"}', or '{\"%1$s\": null}' to leave it to its default.",
-			NameStr(column_of(plan->target, column)->attname)));
+/*
+ * The insert evaluates a key's default, unless a lookup has to know the new
+ * keys before that: one into the target itself, or one in a dry run.
+ */
+static void
+stage_default_key(LoadPlan *plan)
+{
+	bool needed = plan->spec->inferring && plan->spec->dry_run;
+
+	foreach_ptr(const Lookup, lookup, plan->lookups)
+		needed |= lookup->request->dimension == plan->spec->target;
+	if (needed && plan->default_key != InvalidAttrNumber &&
+		plan_column_of(plan, plan->default_key) == NO_COLUMN &&
+		!bms_is_member(plan->default_key, plan->stamped))
+		plan_add_written(
+			plan, plan->default_key, InvalidAttrNumber,
+			build_column_default(plan->target, plan->default_key));
 }
 
 /* Add the columns that are written.  Returns all that are accounted for. */
@@ -74,23 +100,29 @@ plan_written(LoadPlan *plan, const ForeignKey **unfilled)
 	List *requests =
 		lookup_requests_parse(spec, plan->target, plan->foreign_keys);
 	Bitmapset *filled = own_columns(plan);
-	AttrNumber *matches =
-		match_columns(spec->source, plan->target,
-					  bms_union(filled, columns_for_lookups(plan, requests)));
+	Bitmapset *left_out =
+		bms_union(filled, columns_for_lookups(plan, requests));
 
 	plan->attributes = palloc(sizeof(AttrNumber) * natts);
 	plan->domain_checks = palloc0(sizeof(void *) * natts);
 	for (AttrNumber column = 1; column <= natts; column++)
 	{
+		Form_pg_attribute attribute = column_of(plan->target, column);
+		AttrNumber from = InvalidAttrNumber;
+
 		if (bms_is_member(column, filled) &&
 			!(plan->surrogate && column == plan->surrogate->column) &&
-			get_typtype(column_of(plan->target, column)->atttypid) ==
-				TYPTYPE_DOMAIN)
+			get_typtype(attribute->atttypid) == TYPTYPE_DOMAIN)
 			plan->own_domains = bms_add_member(plan->own_domains, column);
-		if (matches[column] != InvalidAttrNumber)
-			add_written(plan, column, matches[column]);
-		if (matches[column] != InvalidAttrNumber ||
-			column_of(plan->target, column)->attgenerated)
+		require_free_to_fill(plan, column, left_out);
+		if (attribute->attisdropped || bms_is_member(column, left_out))
+			continue;
+		if (!attribute->attgenerated)
+			from = plan_source_column(plan, column);
+		if (from != InvalidAttrNumber)
+			plan_add_written(plan, column, from, NULL);
+		if (from != InvalidAttrNumber || attribute->attgenerated ||
+			bms_is_member(column, plan->mapping.claimed))
 			filled = bms_add_member(filled, column);
 	}
 
@@ -99,58 +131,9 @@ plan_written(LoadPlan *plan, const ForeignKey **unfilled)
 		spec->inferring ? NULL : resolve_lookups(plan, requests, &filled);
 	foreach_ptr(Lookup, lookup, plan->lookups)
 		foreach_int(attnum, lookup->fills)
-			add_written(plan, (AttrNumber) attnum, InvalidAttrNumber);
+			plan_add_written(plan, (AttrNumber) attnum, InvalidAttrNumber,
+							 NULL);
+	plan_stamps(plan);
+	stage_default_key(plan);
 	return filled;
-}
-
-/*
- * A period's surrogate is not guessed, as the tables that reference it are
- * planned without its source.  Ask for it now, rather than fail on a null.
- */
-static void
-refuse_unnamed_surrogate(const LoadPlan *plan, const Bitmapset *filled)
-{
-	AttrNumber first = first_column_if_surrogate(plan->target);
-	const TriggerDesc *triggers = plan->target->trigdesc;
-
-	if (first != InvalidAttrNumber && !bms_is_member(first, filled) &&
-		column_of(plan->target, first)->attnotnull &&
-		build_column_default(plan->target, first) == NULL &&
-		(triggers == NULL || !triggers->trig_insert_before_row))
-		ereport(
-			ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-			errmsg("nothing fills %s, which cannot be null",
-				   describe_column(plan->target, first)),
-			errhint(
-				"If it is the surrogate key, name it in \"surrogate\" in the table's entry of loads."));
-}
-
-void
-check_columns(const LoadPlan *plan, const Bitmapset *filled,
-			  const ForeignKey *unfilled)
-{
-	const RowSource *source = plan->spec->source;
-	Bitmapset *settled = bms_copy(filled);
-
-	/* A misspelt source column must not be replaced by made-up numbers. */
-	if (plan->surrogate != NULL && plan->spec->period == NULL &&
-		plan_column_of(plan, plan->surrogate->column) == NO_COLUMN)
-		settled = bms_del_member(settled, plan->surrogate->column);
-	/* A period looks new keys up, so the source's column is unused, not
-	 * misspelt. */
-	if (plan->spec->period != NULL && unfilled != NULL)
-		report_unfilled(plan, unfilled, filled);
-	if (!plan->spec->inferring)
-		refuse_near_misses(source, plan->converter->used, plan->target,
-						   settled);
-	if (plan->nwritten == 0)
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-			errmsg("no column of %s matches a column of %s", source->label,
-				   plan->label),
-			errhint("Columns match by name; rename them in a source query."));
-	if (unfilled != NULL)
-		report_unfilled(plan, unfilled, filled);
-	if (plan->spec->period != NULL && plan->surrogate == NULL)
-		refuse_unnamed_surrogate(plan, filled);
 }

@@ -1,7 +1,6 @@
 /*
  * plan_key.c
- *	  Choosing a load's surrogate, its business key, and the columns that may
- *	  change under that key.
+ *	  Choosing a load's business key, and the columns that may change under it.
  *
  * Where the table does not say, this asks rather than guesses.
  */
@@ -12,74 +11,25 @@
 #include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
-#include "base/types.h"
 #include "join/key_codec.h"
 #include "load/plan.h"
 #include "write/locator.h"
 
-/* The table's first column, if it is an integer and no foreign key. */
-AttrNumber
-first_column_if_surrogate(Relation table)
-{
-	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
-
-		if (column->attisdropped)
-			continue;
-		if (type_is_integer(column->atttypid) &&
-			!column_is_in_foreign_key(RelationGetRelid(table), column->attnum))
-			return column->attnum;
-		break;
-	}
-	return InvalidAttrNumber;
-}
-
-static Surrogate *
-first_column_as_surrogate(const LoadPlan *plan)
-{
-	AttrNumber first = first_column_if_surrogate(plan->target);
-
-	if (first == InvalidAttrNumber || plan_source_has(plan, first))
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("cannot tell which column of %s is the surrogate key",
-				   plan->label),
-			errdetail(
-				"It has no identity or serial column, and its first column is not an integer, or is a foreign key, or is in the source."),
-			errhint(
-				"Name it in surrogate, or pass surrogate => '' if there is none."));
-	return surrogate_of_column(plan->target, first);
-}
-
-Surrogate *
-choose_surrogate(const LoadPlan *plan)
-{
-	const LoadSpec *spec = plan->spec;
-	Surrogate *surrogate = surrogate_find(plan->target, spec->surrogate);
-
-	if (surrogate == NULL && spec->surrogate == NULL &&
-		spec->kind == LOAD_DIMENSION)
-		surrogate = first_column_as_surrogate(plan);
-	if (surrogate != NULL)
-		surrogate_require_rights(surrogate);
-	return surrogate;
-}
-
 static List *
 infer_key(const LoadPlan *plan)
 {
-	List *keys = unique_keys(
-		plan->target,
-		plan->surrogate ? bms_make_singleton(plan->surrogate->column) : NULL,
-		validity_columns(plan->validity));
+	AttrNumber surrogate =
+		plan->surrogate ? plan->surrogate->column : plan->default_key;
+	List *keys = unique_keys(plan->target,
+							 surrogate ? bms_make_singleton(surrogate) : NULL,
+							 validity_columns(plan->validity));
 	StringInfoData detail;
 
 	if (list_length(keys) == 1 &&
 		!bms_is_member(0, ((UniqueKey *) linitial(keys))->set))
 		return ((UniqueKey *) linitial(keys))->columns;
-	if (plan->surrogate_column != NO_COLUMN)
-		return list_make1_int(plan->surrogate->column);
+	if (surrogate != InvalidAttrNumber && plan_source_has(plan, surrogate))
+		return list_make1_int(surrogate);
 
 	initStringInfo(&detail);
 	foreach_ptr(UniqueKey, key, keys)
@@ -105,12 +55,20 @@ add_key_column(LoadPlan *plan, AttrNumber attribute)
 				errmsg("%s is generated, so it cannot be in the business key",
 					   describe_column(plan->target, attribute)),
 				errhint("Name the columns that it is computed from in key."));
-	if (column == NO_COLUMN)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-				errmsg("%s is in the business key, but %s does not supply it",
-					   describe_column(plan->target, attribute),
-					   plan->spec->source->label),
-				errhint("Add it to the source, or name another key."));
+	if (bms_is_member(attribute, plan->stamped))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s is stamped, so it cannot be in the business key",
+					   describe_column(plan->target, attribute)),
+				errhint("Compute it in a source query."));
+	if (column == NO_COLUMN ||
+		(attribute == plan->default_key && !plan_source_has(plan, attribute)))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("%s is in the business key, but %s does not supply it",
+				   describe_column(plan->target, attribute),
+				   plan->spec->source->label),
+			errhint(
+				"Add it to the source, map it in columns, or name another key."));
 	if (column == plan->surrogate_column && plan->versioning)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -131,6 +89,25 @@ add_key_column(LoadPlan *plan, AttrNumber attribute)
 	plan->key_columns[plan->nkeys++] = column;
 }
 
+/*
+ * A caller who names the key and stages the columns of an index's predicate
+ * may load rows outside it, and a rerun must find those too.  A period holds
+ * all of its source's rows.
+ */
+static const char *
+members_of_key(const LoadPlan *plan)
+{
+	Bitmapset *staged = NULL;
+
+	if (plan->spec->period != NULL)
+		return NULL;
+	for (int i = 0; plan->spec->key != NULL && i < plan->nwritten; i++)
+		if (!list_member_int(plan->key, plan->attributes[i]))
+			staged = bms_add_member(staged, plan->attributes[i]);
+	return member_condition(plan->target, plan->key,
+							validity_columns(plan->validity), staged);
+}
+
 void
 plan_key(LoadPlan *plan)
 {
@@ -146,8 +123,10 @@ plan_key(LoadPlan *plan)
 
 	foreach_int(attnum, plan->key)
 		add_key_column(plan, (AttrNumber) attnum);
-	if (plan->nkeys > 0)
-		require_all_rows_visible(spec->target);
+	if (plan->nkeys == 0)
+		return;
+	require_all_rows_visible(spec->target);
+	plan->members = members_of_key(plan);
 }
 
 static bool
@@ -173,7 +152,9 @@ give_role_by_name(LoadPlan *plan, const char *names, const char *argument,
 		int column = plan_column_of(plan, attribute);
 		const char *reason = NULL;
 
-		if (column == NO_COLUMN)
+		if (bms_is_member(attribute, plan->stamped))
+			reason = "It is stamped, and so never compared.";
+		else if (column == NO_COLUMN)
 			reason = "The source does not supply it.";
 		else if (plan->roles[column] == ROLE_FIXED)
 			reason = "Keys never change.";
@@ -215,6 +196,19 @@ key_can_be_respelt(const LoadPlan *plan, int column)
 		   !key_codec_create(&plan->kept, &column, 1)->bytewise;
 }
 
+/* The role of a column before overwrite and track are applied. */
+static ColumnRole
+initial_role(const LoadPlan *plan, int column)
+{
+	AttrNumber attribute = plan->attributes[column];
+
+	if (column == plan->surrogate_column || attribute == plan->default_key ||
+		(list_member_int(plan->key, attribute) &&
+		 !key_can_be_respelt(plan, column)))
+		return ROLE_FIXED;
+	return bms_is_member(attribute, plan->stamped) ? ROLE_STAMP : ROLE_OTHER;
+}
+
 void
 plan_roles(LoadPlan *plan)
 {
@@ -224,12 +218,7 @@ plan_roles(LoadPlan *plan)
 
 	plan->roles = palloc(sizeof(ColumnRole) * plan->nwritten);
 	for (int i = 0; i < plan->nwritten; i++)
-		plan->roles[i] =
-			i == plan->surrogate_column ||
-					(list_member_int(plan->key, plan->attributes[i]) &&
-					 !key_can_be_respelt(plan, i)) ?
-				ROLE_FIXED :
-				ROLE_OTHER;
+		plan->roles[i] = initial_role(plan, i);
 
 	give_role_by_name(plan, spec->overwrite, "overwrite", ROLE_OVERWRITE);
 	give_role_by_name(plan, spec->track, "track", ROLE_TRACK);

@@ -35,6 +35,7 @@ stage_time(LoadPlan *plan, Lookup *lookup, Relation dimension)
 	const char *event_time = lookup->request->event_time;
 	AttrNumber from = event_column(plan, event_time);
 
+	plan->converter->used = bms_add_member(plan->converter->used, from);
 	lookup->time_column = NO_COLUMN;
 	lookup->time = MOMENT_OPEN;
 	if (lookup->validity == NULL)
@@ -83,7 +84,7 @@ obstacle_to_policy(const LoadPlan *plan, const Lookup *lookup,
 		return "The column cannot hold a number.";
 	if (policy == MISSING_INFER && lookup->condition != NULL)
 		return "The dimension is a snapshot of the same period.";
-	if (policy == MISSING_INFER &&
+	if (policy == MISSING_INFER && !lookup->default_key &&
 		!OidIsValid(column_sequence(
 			dimension, (AttrNumber) linitial_int(lookup->copies))))
 		return "The dimension's surrogate has no sequence, so its keys cannot be made up.";
@@ -150,12 +151,19 @@ void
 stage_lookup_inputs(LoadPlan *plan)
 {
 	/* A misspelt event_time is an error even if no dimension needs it. */
-	(void) event_column(plan, plan->spec->event_time);
+	plan->converter->used = bms_add_member(
+		plan->converter->used, event_column(plan, plan->spec->event_time));
 
 	foreach_ptr(Lookup, lookup, plan->lookups)
 	{
 		Relation dimension = relation_open(lookup->request->dimension, NoLock);
 
+		lookup->members =
+			member_condition(dimension, lookup->matches,
+							 validity_columns(lookup->validity), NULL);
+		lookup->default_key =
+			lookup->request->on_missing == MISSING_INFER &&
+			linitial_int(lookup->copies) == default_filled_key(dimension);
 		settle_policy(plan, lookup, dimension);
 		refuse_history_of_itself(plan, lookup, dimension);
 		for (int i = 0; i < list_length(lookup->fills); i++)

@@ -76,7 +76,7 @@ dimension_surrogate(const LookupDraft *draft)
 		return (AttrNumber) linitial_int(same_name);
 
 	/* Last, the rule by which load_dimension fills such a table. */
-	first = first_column_if_surrogate(dimension);
+	first = implied_surrogate(dimension);
 	foreach_ptr(const char, text, request->match_columns)
 		if (require_json_column(desc, text, draft->label) == first)
 			first = InvalidAttrNumber;

@@ -79,6 +79,9 @@ typedef struct LoadSpec
 	const char *surrogate;
 	const char *overwrite;
 	Jsonb *lookups;
+	Jsonb *columns;
+	Jsonb *stamp;
+	const char *server; /* for load_table() */
 	Jsonb *parse;
 	bool dry_run;
 
@@ -105,6 +108,7 @@ typedef struct LoadSpec
 	const char *event_time;
 	OnMissing on_missing;
 	int64 unknown_key;
+	const char *partitions;
 
 	LoadPeriod *period;
 } LoadSpec;

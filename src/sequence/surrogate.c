@@ -8,10 +8,13 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "access/table.h"
 #include "catalog/partition.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -82,7 +85,7 @@ surrogate_of_column(Relation table, AttrNumber column)
 				   NameStr(attribute->attname),
 				   relation_name(RelationGetRelid(table))),
 			errdetail(
-				"A surrogate is an integer or numeric column that is not generated."));
+				"A surrogate is an integer or numeric column that is not generated, or a primary key that its default fills."));
 
 	surrogate->relid = RelationGetRelid(table);
 	surrogate->column = column;
@@ -130,6 +133,41 @@ surrogate_of_root(Relation partition)
 		get_attnum(RelationGetRelid(partition), surrogate_name(whole)));
 }
 
+/* The attribute numbers of the primary key; NULL if there is none. */
+Bitmapset *
+primary_key_columns(Relation table)
+{
+	Oid constraint;
+	Bitmapset *offset =
+		get_primary_key_attnos(RelationGetRelid(table), true, &constraint);
+	Bitmapset *columns = NULL;
+	int member = -1;
+
+	while ((member = bms_next_member(offset, member)) >= 0)
+		columns = bms_add_member(columns,
+								 member + FirstLowInvalidHeapAttributeNumber);
+	return columns;
+}
+
+/*
+ * A primary key to which a volatile default gives new values, such as a uuid;
+ * InvalidAttrNumber if there is none.  It is a surrogate too, but its keys
+ * come in no blocks, so it has no Surrogate.
+ */
+AttrNumber
+default_filled_key(Relation table)
+{
+	int column;
+
+	if (!bms_get_singleton_member(primary_key_columns(table), &column) ||
+		!contain_volatile_functions(build_column_default(table, column)) ||
+		(type_can_be_surrogate(
+			 TupleDescAttr(RelationGetDescr(table), column - 1)->atttypid) &&
+		 OidIsValid(column_sequence(table, (AttrNumber) column))))
+		return InvalidAttrNumber;
+	return (AttrNumber) column;
+}
+
 Surrogate *
 surrogate_find(Relation table, const char *name)
 {
@@ -140,9 +178,14 @@ surrogate_find(Relation table, const char *name)
 	if (name != NULL && parse_names(name, "surrogate") == NIL)
 		return NULL;
 	if (name != NULL)
-		return surrogate_of_column(
-			table, require_column(desc, parse_name(name, "surrogate"), label,
-								  "surrogate"));
+	{
+		found = require_column(desc, parse_name(name, "surrogate"), label,
+							   "surrogate");
+		if (!type_can_be_surrogate(TupleDescAttr(desc, found - 1)->atttypid) &&
+			found == default_filled_key(table))
+			return NULL;
+		return surrogate_of_column(table, found);
+	}
 
 	for (AttrNumber column = 1; column <= desc->natts; column++)
 	{

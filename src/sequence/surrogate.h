@@ -22,10 +22,13 @@ typedef struct Surrogate
 
 /*
  * The column that name gives, or for a NULL name the identity or serial
- * column.  NULL if there is none, or name is blank.
+ * column.  NULL if there is none, or name is blank or gives a
+ * default_filled_key() that is no number.
  */
 extern Surrogate *surrogate_find(Relation table, const char *name);
 extern Surrogate *surrogate_of_column(Relation table, AttrNumber column);
+extern AttrNumber default_filled_key(Relation table);
+extern Bitmapset *primary_key_columns(Relation table);
 
 /*
  * The first of count consecutive unused keys, all greater than "above".

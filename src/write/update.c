@@ -31,8 +31,8 @@ update_create(Relation table, List *locator, List *columns)
 {
 	Update *update = palloc(sizeof(Update));
 
-	*update =
-		(Update){table, columns, locator_list_create(table, locator, columns)};
+	*update = (Update){RelationGetRelid(table), columns,
+					   locator_list_create(table, locator, columns)};
 	return update;
 }
 
@@ -101,7 +101,7 @@ plan_join(const Update *update, const char *sql)
 	 * look for every TID in every partition.
 	 */
 	level = settings_override("enable_nestloop", "on");
-	if (!update->table->rd_rel->relhassubclass)
+	if (!has_subclass(update->relid))
 	{
 		(void) settings_override("enable_hashjoin", "off");
 		(void) settings_override("enable_mergejoin", "off");
@@ -135,8 +135,7 @@ may_decline(Relation table)
 static void
 require_all_found(const Update *update, const char *name, int64 found)
 {
-	locator_require_unique(RelationGetRelid(update->table), &update->changes,
-						   found);
+	locator_require_unique(update->relid, &update->changes, found);
 	if (found != update->changes.count)
 		ereport(
 			ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
@@ -152,11 +151,12 @@ require_all_found(const Update *update, const char *name, int64 found)
 void
 update_run(Update *update)
 {
-	Oid relid = RelationGetRelid(update->table);
+	Oid relid = update->relid;
+	Relation table = relation_open(relid, NoLock);
 	char *name = relation_name(relid);
-	char *returning = returning_strays(update->table);
+	char *returning = returning_strays(table);
 	char *match = locator_condition(relid, update->changes.locator);
-	bool declinable = may_decline(update->table);
+	bool declinable = may_decline(table);
 	StringInfo assignments = makeStringInfo();
 	Snapshot snapshot = snapshot_take();
 	Statement *statement;
@@ -195,4 +195,5 @@ update_run(Update *update)
 	if (!declinable)
 		require_all_found(update, name, count);
 	tuplestore_end(update->changes.rows);
+	relation_close(table, NoLock);
 }

@@ -11,7 +11,7 @@
 
 typedef struct Update
 {
-	Relation table;	 /* locked against other writers */
+	Oid relid;		 /* locked against other writers */
 	List *columns;	 /* attribute numbers of those that are set */
 	TidList changes; /* each locator is followed by a value for each column */
 } Update;
