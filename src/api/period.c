@@ -89,12 +89,13 @@ starload_reseed(PG_FUNCTION_ARGS)
 	{
 		const KeyColumn *key = row->key;
 		Datum values[] = {
-			CStringGetTextDatum(relation_name(key->relid)),
-			CStringGetTextDatum(get_attname(key->relid, key->column, false)),
-			CStringGetTextDatum(relation_name(key->sequence)),
+			CStringGetTextDatum(relation_name(row->relid)),
+			CStringGetTextDatum(
+				key ? get_attname(key->relid, key->column, false) : ""),
+			CStringGetTextDatum(key ? relation_name(key->sequence) : ""),
 			Int64GetDatum(row->old_next.value),
 			Int64GetDatum(row->new_next.value)};
-		bool nulls[] = {false, false, false, !row->old_next.exists,
+		bool nulls[] = {false, !key, !key, !row->old_next.exists,
 						!row->new_next.exists};
 
 		result_add(fcinfo, values, nulls);

@@ -66,23 +66,29 @@ receive_datum(TupleTableSlot *row, void *arg)
 	result->value = slot_getattr(row, 1, &result->isnull);
 }
 
-/*
- * Read one bigint under the latest snapshot.  False if it is NULL, or if
- * there is no row.
- */
+/* Read one bigint.  False if it is NULL, or if there is no row. */
 bool
-query_integer(const char *sql, int64 *value)
+query_integer_under(const char *sql, Snapshot snapshot, int64 *value)
 {
 	Statement *query = statement_create(sql);
-	Snapshot snapshot = snapshot_take_latest();
 	NullableDatum result = {.isnull = true};
 
 	query->parallel = true;
 	statement_run(query, snapshot, receive_datum, &result);
-	UnregisterSnapshot(snapshot);
 	if (!result.isnull)
 		*value = DatumGetInt64(result.value);
 	return !result.isnull;
+}
+
+/* Likewise under the latest snapshot. */
+bool
+query_integer(const char *sql, int64 *value)
+{
+	Snapshot snapshot = snapshot_take_latest();
+	bool found = query_integer_under(sql, snapshot, value);
+
+	UnregisterSnapshot(snapshot);
+	return found;
 }
 
 /* Does a query give any row under the latest snapshot? */

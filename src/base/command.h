@@ -18,6 +18,8 @@ typedef struct TidList
 
 extern void run_amended_command(const char *sql, void (*amend)(Node *command));
 extern void run_command(const char *sql);
+extern bool query_integer_under(const char *sql, Snapshot snapshot,
+								int64 *value);
 extern bool query_integer(const char *sql, int64 *value);
 extern bool query_finds_row(const char *sql);
 extern TidList collect_rows(Statement *query);

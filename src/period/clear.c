@@ -69,8 +69,8 @@ clear_tables(const void *arg)
 		counters = list_concat(counters, table->counters);
 		children_first = lcons(table, children_first);
 	}
-	reseed_columns(counters, false);
-	period_plan_read_next_keys(plan);
+	reseed_after_delete(counters, &plan->deletion, true);
+	period_plan_finish(plan);
 	return children_first;
 }
 

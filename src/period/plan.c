@@ -6,12 +6,14 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/command.h"
 #include "base/compat.h"
@@ -137,16 +139,76 @@ find_members(PeriodTable *table)
 	table->members = members;
 }
 
+/*
+ * May the call move this sequence?  Not if another table owns it, or shares
+ * one without an owner: that table's earlier keys may be anywhere by now.
+ */
+static bool
+sequence_belongs_to_call(Oid sequence, HTAB *members)
+{
+	bool all_inside = true;
+	Oid owner;
+	int32 column;
+
+	if (sequenceIsOwned(sequence, DEPENDENCY_AUTO, &owner, &column) ||
+		sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &owner, &column))
+		return oid_map_get(members, owner) != NULL;
+	foreach_ptr(const SequenceUse, use, sequence_uses_of(sequence))
+		all_inside &= oid_map_get(members, use->relid) != NULL;
+	return all_inside;
+}
+
+/* A column that has another table's sequence for a default is no surrogate. */
+static void
+choose_own_surrogate(PeriodTable *table)
+{
+	const KeyColumn *own = table->counters ? linitial(table->counters) : NULL;
+	Oid owner;
+	int32 column;
+
+	foreach_ptr(const KeyColumn, key, table->borrowed)
+		if (table->load->surrogate == NULL &&
+			list_length(table->counters) <= 1 &&
+			sequenceIsOwned(key->sequence, DEPENDENCY_AUTO, &owner, &column))
+			table->load->surrogate =
+				own ? quote_identifier(
+						  get_attname(own->relid, own->column, false)) :
+					  "";
+}
+
+static void
+find_counters(const PeriodPlan *plan)
+{
+	HTAB *members = oid_map_create(0);
+
+	foreach_ptr(PeriodTable, table, plan->tables)
+		foreach_oid(member, find_all_inheritors(table->relid, NoLock, NULL))
+			oid_map_put(members, member, table);
+	foreach_ptr(PeriodTable, table, plan->tables)
+	{
+		CHECK_FOR_INTERRUPTS();
+		foreach_ptr(KeyColumn, key, key_columns_of_table(table->relid))
+		{
+			if (sequence_belongs_to_call(key->sequence, members))
+				table->counters = lappend(table->counters, key);
+			else
+				table->borrowed = lappend(table->borrowed, key);
+		}
+		if (table->load != NULL)
+			choose_own_surrogate(table);
+	}
+}
+
 /* Take all the locks on the tables, their sequences and their lookups. */
 void
 period_plan_lock(PeriodPlan *plan)
 {
 	LockSet locks = {NIL};
 
+	find_counters(plan);
 	foreach_ptr(PeriodTable, table, plan->tables)
 	{
 		CHECK_FOR_INTERRUPTS();
-		table->counters = key_columns_of_table(table->relid);
 		lockset_add(&locks, table->relid, WriterLock);
 		if (table->load != NULL)
 			load_add_locks(table->load, &locks);
@@ -163,6 +225,7 @@ period_plan_lock(PeriodPlan *plan)
 		require_all_rows_visible(table->relid);
 		find_members(table);
 	}
+	plan->deletion = (Deletion){plan->by_member, snapshot_take_latest()};
 }
 
 /* A period closes when a table holds a later one. */
@@ -200,11 +263,15 @@ static NextKey
 next_key_of(const PeriodTable *table)
 {
 	const Surrogate *surrogate = table->result.surrogate;
+	List *keys = table->counters ? table->counters : table->borrowed;
+	Oid first = keys ? ((KeyColumn *) linitial(keys))->sequence : InvalidOid;
 	NextKey next = {false, 0};
 
-	if (surrogate == NULL && table->counters != NIL)
-		next = sequence_next_key(
-			((const KeyColumn *) linitial(table->counters))->sequence);
+	if (surrogate == NULL && keys != NIL &&
+		(keys == table->counters ||
+		 pg_class_aclcheck(first, GetUserId(), ACL_USAGE | ACL_SELECT) ==
+			 ACLCHECK_OK))
+		next = sequence_next_key(first);
 	else if (surrogate != NULL && OidIsValid(surrogate->sequence))
 		next = sequence_next_key(surrogate->sequence);
 	else if (surrogate != NULL)
@@ -212,10 +279,11 @@ next_key_of(const PeriodTable *table)
 	return next;
 }
 
-/* This comes last, as tables can share a sequence. */
+/* The next keys are read last, as tables can share a sequence. */
 void
-period_plan_read_next_keys(PeriodPlan *plan)
+period_plan_finish(PeriodPlan *plan)
 {
+	UnregisterSnapshot(plan->deletion.before);
 	foreach_ptr(PeriodTable, table, plan->tables)
 		table->next_key = next_key_of(table);
 }

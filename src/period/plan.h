@@ -12,9 +12,10 @@
 
 typedef struct PeriodPlan
 {
-	List *tables;	 /* PeriodTable; parents first, once ordered */
-	List *loads;	 /* StarLoad, in the same order; for a refresh */
-	HTAB *by_member; /* PeriodTable, by the OID of each of its members */
+	List *tables;	   /* PeriodTable; parents first, once ordered */
+	List *loads;	   /* StarLoad, in the same order; for a refresh */
+	HTAB *by_member;   /* PeriodTable, by the OID of each of its members */
+	Deletion deletion; /* from period_plan_lock() to period_plan_finish() */
 	const char *column;
 	int32 period;
 	bool backfill;
@@ -31,7 +32,8 @@ typedef struct PeriodTable
 
 	/* Set by period_plan_lock() */
 	List *members;	/* OIDs of the table and its descendants */
-	List *counters; /* KeyColumn */
+	List *counters; /* KeyColumn: those whose sequences the call reseeds */
+	List *borrowed; /* and those whose sequences serve other tables */
 
 	List *references; /* private to references.c */
 
@@ -58,7 +60,7 @@ extern PeriodTable *period_plan_table_holding(const PeriodPlan *plan,
 											  Oid relid);
 extern void period_plan_lock(PeriodPlan *plan);
 extern void period_plan_require_open(const PeriodPlan *plan);
-extern void period_plan_read_next_keys(PeriodPlan *plan);
+extern void period_plan_finish(PeriodPlan *plan);
 
 extern bool period_table_is_keyed(const PeriodTable *table);
 extern char *period_table_condition(const PeriodTable *table);

@@ -57,7 +57,7 @@ make_room(void *arg, int64 staged, const TidList *absent)
 	check_source_not_empty(table, staged);
 	clear_absent_rows(table, absent);
 	references_before_update(table);
-	reseed_for_load(table->counters, false);
+	reseed_after_delete(table->counters, &table->plan->deletion, false);
 	MemoryContextSwitchTo(previous);
 }
 
@@ -126,7 +126,7 @@ before_pass(StarLoad *load, LoadSpec *spec)
 		spec->period->arg = load;
 	}
 	else if (!period_table_is_keyed(table))
-		reseed_for_load(table->counters, true);
+		reseed_after_delete(table->counters, &table->plan->deletion, true);
 	else if (load->postponed_columns != NULL &&
 			 table_is_taken_over(table->relid))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -194,7 +194,7 @@ refresh_run(PeriodPlan *plan)
 
 	foreach_ptr(PeriodTable, table, plan->tables)
 		references_finish(table);
-	period_plan_read_next_keys(plan);
+	period_plan_finish(plan);
 }
 
 static void

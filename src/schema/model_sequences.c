@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "catalog/pg_collation.h"
 #include "utils/builtins.h"
 
 #include "base/compat.h"
@@ -87,13 +88,35 @@ read_definitions(TableSet *set, HTAB *known)
 	list_sort(set->sequences, compare_sequences);
 }
 
+/* Have a default name its sequence as a regclass, which a copy renames. */
+static void
+replace_text_name(TableSet *set, HTAB *known, const SequenceUse *use)
+{
+	const Sequence *sequence = oid_map_get(known, use->sequence);
+	Column *column =
+		model_column_at(tableset_find(set, use->relid), use->column);
+	const char *sql = column->expression;
+	const char *at = sql ? strstr(sql, use->as_text) : NULL;
+	Datum quoted = DirectFunctionCall3Coll(
+		replace_text, C_COLLATION_OID,
+		CStringGetTextDatum(sequence->qualified), CStringGetTextDatum("'"),
+		CStringGetTextDatum("''"));
+
+	if (at == NULL)
+		report_catalog_changed();
+	column->expression =
+		psprintf("%.*s'%s'::regclass%s", (int) (at - sql), sql,
+				 TextDatumGetCString(quoted), at + strlen(use->as_text));
+}
+
 void
 model_read_sequences(TableSet *set, List *tables)
 {
 	HTAB *known = oid_map_create(0);
+	List *uses = sequence_uses_read(set->connection, tables);
 
 	set->sequences = NIL;
-	foreach_ptr(SequenceUse, use, sequence_uses_read(set->connection, tables))
+	foreach_ptr(SequenceUse, use, uses)
 	{
 		/* A domain's sequence is a prerequisite, like the domain itself. */
 		if (use->kind != USE_DOMAIN)
@@ -101,4 +124,7 @@ model_read_sequences(TableSet *set, List *tables)
 	}
 	if (set->sequences != NIL)
 		read_definitions(set, known);
+	foreach_ptr(SequenceUse, use, uses)
+		if (use->as_text != NULL)
+			replace_text_name(set, known, use);
 }

@@ -12,19 +12,27 @@
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/command.h"
 #include "base/compat.h"
+#include "base/names.h"
+#include "base/types.h"
 #include "sequence/key_columns.h"
+#include "sequence/maximum.h"
 #include "sequence/surrogate.h"
 
+/* Text holds keys only if its default puts them there as they are drawn. */
 static bool
-is_number_column(Oid relid, AttrNumber column)
+can_hold_keys(Relation table, AttrNumber column)
 {
-	Oid type = getBaseType(get_atttype(relid, column));
+	Oid type = getBaseType(get_atttype(RelationGetRelid(table), column));
 
-	return type_can_be_surrogate(type) || type == FLOAT8OID;
+	return type_can_be_surrogate(type) || type == FLOAT8OID ||
+		   (type_is_text(type) &&
+			OidIsValid(column_drawn_sequence(table, column)));
 }
 
 static bool
@@ -55,7 +63,7 @@ make_key(Oid relid, AttrNumber column, Oid sequence, bool readable)
 	key->relid = relid;
 	key->column = column;
 	key->sequence = sequence;
-	key->readable = readable && is_number_column(relid, column);
+	key->readable = readable;
 	return key;
 }
 
@@ -79,9 +87,9 @@ add_columns_of(List *keys, Relation table, List *owners)
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
 		Oid sequence;
 
-		if (column->attisdropped || !is_number_column(relid, column->attnum))
+		if (column->attisdropped || !can_hold_keys(table, column->attnum))
 			continue;
-		sequence = column_sequence(table, column->attnum);
+		sequence = column_drawn_sequence(table, column->attnum);
 		if (!OidIsValid(sequence) && !column->atthasdef)
 			sequence = owned_sequence(owners, relid, column->attnum);
 		if (OidIsValid(sequence) &&
@@ -119,8 +127,10 @@ key_columns_of_table(Oid relid)
 static bool
 holds_drawn_values(Relation table, const SequenceUse *use)
 {
-	Oid drawn = column_sequence(table, use->column);
+	Oid drawn = column_drawn_sequence(table, use->column);
 
+	if (!can_hold_keys(table, use->column))
+		return false;
 	if (use->kind != USE_OWNER)
 		return drawn == use->sequence;
 	return OidIsValid(drawn) ||
@@ -160,4 +170,43 @@ key_columns_of_sequence(Oid sequence)
 	foreach_ptr(const SequenceUse, use, sequence_uses_of(sequence))
 		keys = add_use(keys, use);
 	return keys;
+}
+
+/* A query for a readable column's greatest or least key within a range. */
+char *
+key_column_query(const KeyColumn *key, bool greatest, int64 from, int64 to)
+{
+	const char *value =
+		quote_identifier(get_attname(key->relid, key->column, false));
+
+	if (type_is_text(get_atttype(key->relid, key->column)))
+		value = psprintf("CASE WHEN %1$s COLLATE pg_catalog.\"C\""
+						 " OPERATOR(pg_catalog.~) '^ *[-+]?[0-9]{1,99} *$'"
+						 " THEN %1$s::pg_catalog.numeric END",
+						 value);
+	return psprintf("SELECT pg_catalog.%1$s(%2$s)::pg_catalog.int8 FROM %3$s"
+					" WHERE %2$s OPERATOR(pg_catalog.>=) (%4$lld)"
+					" AND %2$s OPERATOR(pg_catalog.<=) (%5$lld)",
+					greatest ? "max" : "min", value, relation_name(key->relid),
+					(long long) from, (long long) to);
+}
+
+/* A readable column's last key, going up or down, that is not beyond end. */
+bool
+key_column_last(const KeyColumn *key, bool rising, int64 end, int64 *last)
+{
+	if (!rising)
+		return query_integer(key_column_query(key, false, end, PG_INT64_MAX),
+							 last);
+
+	/* The plain maximum is much quicker to find, and nearly always will do. */
+	if (!type_is_text(get_atttype(key->relid, key->column)))
+	{
+		if (!column_maximum(key->relid,
+							get_attname(key->relid, key->column, false), last))
+			return false;
+		if (*last <= end)
+			return true;
+	}
+	return query_integer(key_column_query(key, true, PG_INT64_MIN, end), last);
 }

@@ -21,4 +21,9 @@ typedef struct KeyColumn
 extern List *key_columns_of_table(Oid relid);
 extern List *key_columns_of_sequence(Oid sequence);
 
+extern char *key_column_query(const KeyColumn *key, bool greatest, int64 from,
+							  int64 to);
+extern bool key_column_last(const KeyColumn *key, bool rising, int64 end,
+							int64 *last);
+
 #endif /* STARLOAD_SEQUENCE_KEY_COLUMNS_H */

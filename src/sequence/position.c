@@ -15,6 +15,7 @@
 #include "sequence/key_columns.h"
 #include "sequence/maximum.h"
 #include "sequence/position.h"
+#include "sequence/reservation.h"
 #include "sequence/surrogate.h"
 
 /* Move a sequence past the keys in the columns that draw from it. */
@@ -26,8 +27,7 @@ pass_keys_in_use(Oid sequence)
 
 	foreach_ptr(const KeyColumn, key, key_columns_of_sequence(sequence))
 		if (rising && key->readable &&
-			column_maximum(key->relid,
-						   get_attname(key->relid, key->column, false), &last))
+			key_column_last(key, true, PG_INT64_MAX, &last))
 			sequence_advance_to(sequence, last);
 }
 
@@ -94,7 +94,7 @@ sequence_follow_reload(Relation table, AttrNumber column,
 	SequenceState state = position->state;
 
 	if (compat_owns_relation(sequence, GetUserId()) &&
-		is_used_only_by(sequence, reloaded))
+		is_used_only_by(sequence, reloaded) && !reserved_by_others(sequence))
 	{
 		/* After RESTART, setval() rolls back with the transaction. */
 		sequence_restart(sequence, "");

@@ -21,9 +21,10 @@
 #include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
-#include "sequence/maximum.h"
+#include "schema/catalog.h"
 #include "sequence/position.h"
 #include "sequence/reseed.h"
+#include "sequence/reservation.h"
 #include "sequence/sequence_block.h"
 
 /* The end of the range that the sequence moves towards. */
@@ -82,73 +83,161 @@ sequence_next_key(Oid sequence)
 	return next;
 }
 
-/* A column's last value that is not beyond the end of the sequence. */
-static bool
-read_last_in_range(const KeyColumn *key, const FormData_pg_sequence *options,
-				   int64 *last)
+/* Whichever the sequence reaches later. */
+static NextKey
+later_of(const FormData_pg_sequence *options, NextKey a, NextKey b)
 {
-	const char *name = get_attname(key->relid, key->column, false);
-	bool rising = options->seqincrement > 0;
-
-	/* The plain maximum is much quicker to find, and nearly always will do. */
-	if (rising)
-	{
-		if (!column_maximum(key->relid, name, last))
-			return false;
-		if (*last <= end_of(options))
-			return true;
-	}
-	return query_integer(
-		psprintf("SELECT pg_catalog.%1$s(%2$s)::pg_catalog.int8 FROM %3$s"
-				 " WHERE %2$s OPERATOR(pg_catalog.%4$s) (%5$lld)",
-				 rising ? "max" : "min", quote_identifier(name),
-				 relation_name(key->relid),
-				 rising ? "<=" : ">=", (long long) end_of(options)),
-		last);
+	return !a.exists || (b.exists && comes_after(options, a.value, b.value)) ?
+			   a :
+			   b;
 }
 
-static void
-warn_of_unreadable(const KeyColumn *key)
+static bool
+goes_back(const FormData_pg_sequence *options, NextKey from, NextKey to)
 {
-	ereport(
-		WARNING,
-		errmsg("sequence %s is not rewound", relation_name(key->sequence)),
-		errdetail(
-			"Column \"%s\" of %s draws from it, and the values drawn cannot be read from that column.",
-			get_attname(key->relid, key->column, false),
-			relation_name(key->relid)),
-		errhint("Give that column a sequence of its own."));
+	return to.exists &&
+		   (!from.exists || comes_after(options, from.value, to.value));
+}
+
+/* Keys before the start, such as an unknown member's -1, do not count. */
+static bool
+read_last_key(const KeyColumn *key, const FormData_pg_sequence *options,
+			  int64 end, int64 *last)
+{
+	return key->readable &&
+		   key_column_last(key, options->seqincrement > 0, end, last) &&
+		   !comes_after(options, options->seqstart, *last);
+}
+
+/* The first value that a call has deleted from these columns. */
+static NextKey
+first_deleted_key(const FormData_pg_sequence *options, List *keys,
+				  Snapshot before)
+{
+	NextKey first = {false, 0};
+
+	foreach_ptr(const KeyColumn, key, keys)
+	{
+		NextKey found;
+
+		found.exists = query_integer_under(
+			key_column_query(key, options->seqincrement < 0,
+							 Min(options->seqstart, end_of(options)),
+							 Max(options->seqstart, end_of(options))),
+			before, &found.value);
+		if (goes_back(options, first, found))
+			first = found;
+	}
+	if (!first.exists || first.value == options->seqstart)
+		return first;
+	return step_past(options, options->seqstart,
+					 first.value + (options->seqincrement > 0 ? -1 : 1));
 }
 
 /*
- * The first value that comes after the keys of every column.  Keys before the
- * start, such as an unknown member's -1, do not count.
+ * The first value that comes after the keys of every column.  If a deletion
+ * has left its tables empty, their earlier keys may be in a detached partition
+ * or an archive, so only those that it deleted are known to be free.
  */
 static NextKey
-first_free_key(const FormData_pg_sequence *options, NextKey current)
+first_free_key(const FormData_pg_sequence *options, List *keys,
+			   NextKey current, const Deletion *deletion)
 {
 	NextKey next = {true, options->seqstart};
-	ListCell *cell;
+	NextKey floor;
+	List *emptied = NIL;
+	bool keys_remain = false;
+	int64 last;
 
-	foreach(cell, key_columns_of_sequence(options->seqrelid))
+	foreach_ptr(KeyColumn, key, keys)
 	{
-		const KeyColumn *key = lfirst(cell);
-		NextKey needed = current;
-		int64 last;
+		bool deleted_from =
+			deletion && oid_map_get(deletion->members, key->relid) != NULL;
 
-		if (!key->readable)
-			warn_of_unreadable(key);
-		else if (read_last_in_range(key, options, &last) &&
-				 !comes_after(options, options->seqstart, last))
-			needed = step_past(options, options->seqstart, last);
-		else
-			continue;
-
-		if (!needed.exists)
-			return needed;
-		if (comes_after(options, needed.value, next.value))
-			next = needed;
+		if (read_last_key(key, options, end_of(options), &last))
+		{
+			next = later_of(options, next,
+							step_past(options, options->seqstart, last));
+			keys_remain |= deleted_from;
+		}
+		else if (deleted_from && key->readable)
+			emptied = lappend(emptied, key);
 	}
+	if (deletion == NULL || !goes_back(options, current, next))
+		return next;
+
+	floor = keys_remain ?
+				next :
+				first_deleted_key(options, emptied, deletion->before);
+	if (reserved_here(options->seqrelid, &last) && last >= options->seqstart &&
+		last <= options->seqmax)
+		floor = later_of(options, floor,
+						 step_past(options, options->seqstart, last));
+	return later_of(options, next,
+					goes_back(options, current, floor) ? floor : current);
+}
+
+static bool
+warn_not_rewound(Oid sequence, const char *detail, const char *hint)
+{
+	ereport(WARNING,
+			errmsg("sequence %s is not rewound", relation_name(sequence)),
+			errdetail_internal("%s", detail), errhint("%s", hint));
+	return false;
+}
+
+/* Do the columns show every value that is spoken for?  If not, say why. */
+static bool
+may_go_back(const FormData_pg_sequence *options, List *keys)
+{
+	if (options->seqcycle)
+		return warn_not_rewound(
+			options->seqrelid,
+			"It cycles, so its greatest key need not be the last one drawn.",
+			"Alter it to NO CYCLE.");
+	if (reserved_by_others(options->seqrelid))
+		return warn_not_rewound(
+			options->seqrelid,
+			"Another session has called reserve_keys() on it, and may not have used those keys yet.",
+			"It can be rewound once that session has ended.");
+	foreach_ptr(const KeyColumn, key, keys)
+		if (!key->readable)
+			return warn_not_rewound(
+				options->seqrelid,
+				psprintf(
+					"Column \"%s\" of %s draws from it, and the values drawn cannot be read from that column.",
+					get_attname(key->relid, key->column, false),
+					relation_name(key->relid)),
+				"Give that column a sequence of its own.");
+	return true;
+}
+
+static bool
+is_in_use(const FormData_pg_sequence *options, List *keys, int64 value)
+{
+	int64 last;
+
+	foreach_ptr(const KeyColumn, key, keys)
+		if (read_last_key(key, options, value, &last) && last == value)
+			return true;
+	return false;
+}
+
+/* Where a sequence should continue.  deletion is NULL for reseed(). */
+static NextKey
+choose_next_key(const FormData_pg_sequence *options, NextKey current,
+				const Deletion *deletion)
+{
+	List *keys = key_columns_of_sequence(options->seqrelid);
+	NextKey next = first_free_key(options, keys, current, deletion);
+
+	if (goes_back(options, current, next))
+		return may_go_back(options, keys) ? next : current;
+
+	/* After a wrap, the greatest keys are those of the round before. */
+	if (options->seqcycle &&
+		!(next.exists && is_in_use(options, keys, current.value)))
+		return current;
 	return next;
 }
 
@@ -239,93 +328,59 @@ reseed_add_locks(List *keys, LockSet *locks)
 	}
 }
 
-static const Reseeded *
-find_reseeded(List *results, Oid sequence)
-{
-	ListCell *cell;
-
-	foreach(cell, results)
-	{
-		const Reseeded *result = lfirst(cell);
-
-		if (result->key->sequence == sequence)
-			return result;
-	}
-	return NULL;
-}
-
-/* With those locks held, reseed each sequence once. */
-List *
-reseed_columns(List *keys, bool dry_run)
-{
-	List *results = NIL;
-	ListCell *cell;
-
-	foreach(cell, keys)
-	{
-		const KeyColumn *key = lfirst(cell);
-		const Reseeded *earlier = find_reseeded(results, key->sequence);
-		Reseeded *result = palloc(sizeof(Reseeded));
-
-		CHECK_FOR_INTERRUPTS();
-		if (earlier != NULL)
-			*result = *earlier;
-		else
-		{
-			FormData_pg_sequence options = sequence_catalog_row(key->sequence);
-
-			result->old_next = sequence_next_key(key->sequence);
-			result->new_next = first_free_key(&options, result->old_next);
-			if (!dry_run)
-				restart(&options, result->new_next);
-		}
-		result->key = key;
-		results = lappend(results, result);
-	}
-	return results;
-}
-
-/* For a role that does not own the sequence. */
-static void
-restart_in_place(KeyColumn *key, bool must_rewind)
-{
-	FormData_pg_sequence options = sequence_catalog_row(key->sequence);
-	NextKey next = sequence_next_key(key->sequence);
-	Caller caller;
-
-	if (must_rewind)
-	{
-		NextKey free = first_free_key(&options, next);
-
-		if (free.exists &&
-			(!next.exists || comes_after(&options, next.value, free.value)))
-			reseed_require_ownership(list_make1(key));
-	}
-	caller = act_as_owner(key->sequence);
-	restart(&options, next);
-	act_as_caller(caller);
-}
-
 /*
- * Reseed ahead of a load.  A sequence that the caller does not own stays where
- * it is, or is an error if must_rewind and that would leave a gap.
+ * With those locks held, reseed each sequence once.  One that the caller does
+ * not own stays where it is, or is an error if must_rewind and that would
+ * leave a gap.
  */
 void
-reseed_for_load(List *keys, bool must_rewind)
+reseed_after_delete(List *keys, const Deletion *deletion, bool must_rewind)
 {
-	List *owned = NIL;
-	ListCell *cell;
+	List *done = NIL;
 
-	foreach(cell, keys)
+	foreach_ptr(KeyColumn, key, keys)
 	{
-		KeyColumn *key = lfirst(cell);
+		FormData_pg_sequence options = sequence_catalog_row(key->sequence);
+		NextKey current;
+		Caller caller;
 
+		CHECK_FOR_INTERRUPTS();
+		if (list_member_oid(done, key->sequence))
+			continue;
+		done = lappend_oid(done, key->sequence);
+		current = sequence_next_key(key->sequence);
 		if (compat_owns_relation(key->sequence, GetUserId()))
-			owned = lappend(owned, key);
-		else
-			restart_in_place(key, must_rewind);
+		{
+			restart(&options, choose_next_key(&options, current, deletion));
+			continue;
+		}
+		if (must_rewind &&
+			goes_back(&options, current,
+					  choose_next_key(&options, current, deletion)))
+			reseed_require_ownership(list_make1(key));
+		caller = act_as_owner(key->sequence);
+		restart(&options, current);
+		act_as_caller(caller);
 	}
-	reseed_columns(owned, false);
+}
+
+/* Fill in a result, from an earlier one for its sequence if there is any. */
+static void
+reseed_column(Reseeded *result, HTAB *done, bool dry_run)
+{
+	Oid sequence = result->key->sequence;
+	const Reseeded *earlier = oid_map_get(done, sequence);
+	FormData_pg_sequence options = sequence_catalog_row(sequence);
+
+	CHECK_FOR_INTERRUPTS();
+	result->old_next =
+		earlier ? earlier->old_next : sequence_next_key(sequence);
+	result->new_next = earlier ?
+						   earlier->new_next :
+						   choose_next_key(&options, result->old_next, NULL);
+	if (earlier == NULL && !dry_run)
+		restart(&options, result->new_next);
+	oid_map_put(done, sequence, result);
 }
 
 /* Reseed every sequence that the tables draw from.  A dry run only reads. */
@@ -333,16 +388,30 @@ List *
 reseed_tables(List *relids, bool dry_run)
 {
 	LockSet locks = {NIL};
-	List *keys = NIL;
-	ListCell *cell;
+	HTAB *done = oid_map_create(0);
+	List *results = NIL;
 
 	if (!dry_run)
 		PreventCommandIfReadOnly("reseed()");
-	foreach(cell, relids)
-		keys = list_concat(keys, key_columns_of_table(lfirst_oid(cell)));
-	reseed_require_ownership(keys);
-	reseed_add_locks(keys, &locks);
+	foreach_oid(relid, relids)
+	{
+		List *keys = key_columns_of_table(relid);
+
+		reseed_require_ownership(keys);
+		reseed_add_locks(keys, &locks);
+		for (int i = 0; i < Max(list_length(keys), 1); i++)
+		{
+			Reseeded *result = palloc0(sizeof(Reseeded));
+
+			result->key = keys ? list_nth(keys, i) : NULL;
+			result->relid = keys ? result->key->relid : relid;
+			results = lappend(results, result);
+		}
+	}
 	if (!dry_run)
 		lockset_acquire(&locks);
-	return reseed_columns(keys, dry_run);
+	foreach_ptr(Reseeded, result, results)
+		if (result->key != NULL)
+			reseed_column(result, done, dry_run);
+	return results;
 }

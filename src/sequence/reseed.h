@@ -5,6 +5,9 @@
 #ifndef STARLOAD_SEQUENCE_RESEED_H
 #define STARLOAD_SEQUENCE_RESEED_H
 
+#include "utils/hsearch.h"
+#include "utils/snapshot.h"
+
 #include "base/locks.h"
 #include "sequence/key_columns.h"
 
@@ -17,18 +20,28 @@ typedef struct NextKey
 
 typedef struct Reseeded
 {
-	const KeyColumn *key;
+	Oid relid;
+	const KeyColumn *key; /* NULL if the table has no sequence */
 	NextKey old_next;
 	NextKey new_next;
 } Reseeded;
 
+/* The tables from which a call deletes a period. */
+typedef struct Deletion
+{
+	HTAB *members;	 /* an OID map of them and their descendants */
+	Snapshot before; /* shows the deleted rows */
+} Deletion;
+
 extern NextKey sequence_next_key(Oid sequence);
 
-/* keys is a List of KeyColumn; the results are Lists of Reseeded. */
+/* keys is a List of KeyColumn. */
 extern void reseed_require_ownership(List *keys);
 extern void reseed_add_locks(List *keys, LockSet *locks);
-extern List *reseed_columns(List *keys, bool dry_run);
-extern void reseed_for_load(List *keys, bool must_rewind);
+extern void reseed_after_delete(List *keys, const Deletion *deletion,
+								bool must_rewind);
+
+/* Returns a List of Reseeded. */
 extern List *reseed_tables(List *relids, bool dry_run);
 
 #endif /* STARLOAD_SEQUENCE_RESEED_H */

@@ -27,6 +27,7 @@
 #include "base/types.h"
 #include "fkey/foreign_key.h"
 #include "sequence/maximum.h"
+#include "sequence/reservation.h"
 #include "sequence/sequence_block.h"
 #include "sequence/surrogate.h"
 
@@ -330,6 +331,7 @@ reserve_keys(Oid relid, const char *name, int64 count)
 {
 	Relation table;
 	Surrogate *surrogate;
+	int64 first;
 
 	if (count < 1)
 		ereport(
@@ -351,5 +353,8 @@ reserve_keys(Oid relid, const char *name, int64 count)
 			errhint("Make the surrogate an identity column."));
 
 	surrogate_require_rights(surrogate);
-	return surrogate_reserve(surrogate, count, 0, false);
+	reservation_announce(surrogate->sequence);
+	first = surrogate_reserve(surrogate, count, 0, false);
+	reservation_record(surrogate->sequence, first + (count - 1));
+	return first;
 }

@@ -98,7 +98,8 @@ INSERT INTO offset_key SELECT FROM generate_series(1, 5);
 SELECT is(next_of('borrower'), '{6}', 'an owner that computes with the values does not show which were drawn');
 
 CREATE TABLE plain (sk int);
-SELECT is(next_of('plain'), NULL, 'a surrogate without a sequence needs nothing');
+SELECT results_eq($$SELECT table_name, num_nulls(column_name, sequence_name, old_next, new_next) FROM starload.reseed('plain')$$,
+                  $$VALUES ('s.plain', 4)$$, 'a table without a sequence has a row of NULLs');
 SELECT throws_ok($$SELECT next_of('missing')$$, '42P01');
 SELECT throws_ok($$SELECT next_of(NULL)$$, '22004');
 
