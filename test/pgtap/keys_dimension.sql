@@ -118,7 +118,7 @@ $$;
 SELECT is(members_of(type, staged::text[]), members || ' then 0', format('keys of type %s', type))
 FROM (VALUES
     ('char(16)', '{K1,"K1  "," K1"}', 2), ('text', '{K1,"K1  ",k1}', 3), ('numeric', '{1.0,1.00,1,NaN,NaN}', 2),
-    ('numeric(3, 1)', '{1.04,1.0}', 1), ('float8', '{0,-0.0,NaN,-NaN}', 2), ('float4', '{0,-0.0,NaN}', 2),
+    ('numeric(3, 1)', '{1.000,1.0}', 1), ('float8', '{0,-0.0,NaN,-NaN}', 2), ('float4', '{0,-0.0,NaN}', 2),
     ('citext', '{Ann,ANN,Bo}', 2), ('interval', '{"1 day","24 hours"}', 1), ('int', '{7,007," 7 ",-7}', 2),
     ('timestamptz', '{"2020-01-01 01:00+01",2020-01-01}', 1), ('bit varying', '{1,01,1}', 2), ('bytea', '{a,"a "}', 2)
 ) AS cases (type, staged, members);

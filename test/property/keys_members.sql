@@ -73,7 +73,8 @@ BEGIN
             PERFORM use_mode(mode);
             RETURN NEXT holds(
                 format($q$SELECT inserted, updated, existing, duplicates, skipped
-                          FROM load_dimension(%L, 'SELECT %s, v, line FROM stg', overwrite => 'v', order_by => 'line')$q$, mode, key),
+                          FROM load_dimension(%L, 'SELECT %s, v, line FROM stg', overwrite => 'v', order_by => 'line',
+                                              parse => '{"trim": false}')$q$, mode, key),
                 counts, format('%s, %s, %s rows: the counts', type, mode, size));
         END LOOP;
     END LOOP;
