@@ -6,7 +6,8 @@ from bench.row import Benchmark, Rival, Row, digest
 
 STAGED = """
     CREATE TABLE till AS
-    SELECT n AS "Ticket", date '2020-01-01' + abs(hashint4(n) % 730) AS day, n % 997 * 1.25 AS "Net Amount", n % 5 AS batch
+    SELECT n AS "Ticket", date '2020-01-01' + abs(hashint4(n) % 730) AS day,
+           n % 997 * 1.25 AS "Net Amount", n % 5 AS batch
     FROM generate_series(1, :sales / 4) AS n;
     VACUUM ANALYZE till"""
 MAPPED = """columns => '{"amount": "Net Amount"}'"""
@@ -49,7 +50,8 @@ COMPUTED_STAMP = replace(
     name="option-stamp-computed",
     work="facts with a stamp that is computed for each",
     ours=load(""", stamp => '{"batch_id": "batch + 1", "updated_at": "now()"}'"""),
-    rivals=[Rival("INSERT … SELECT", """INSERT INTO fact SELECT "Ticket", day, "Net Amount", batch + 1, now() FROM till""")],
+    rivals=[Rival("INSERT … SELECT",
+                  """INSERT INTO fact SELECT "Ticket", day, "Net Amount", batch + 1, now() FROM till""")],
 )
 
 PARTITIONS = replace(
@@ -62,7 +64,9 @@ PARTITIONS = replace(
         DO $$
         DECLARE first_day date;
         BEGIN
-            FOR first_day IN SELECT DISTINCT date_trunc('month', day::timestamp) FROM (SELECT DISTINCT day FROM till) AS days LOOP
+            FOR first_day IN
+                SELECT DISTINCT date_trunc('month', day::timestamp) FROM (SELECT DISTINCT day FROM till) AS days
+            LOOP
                 EXECUTE format('CREATE TABLE %I PARTITION OF fact FOR VALUES FROM (%L) TO (%L)',
                                'fact_' || to_char(first_day, 'YYYYMM'), first_day, first_day + interval '1 month');
             END LOOP;
@@ -79,7 +83,8 @@ SERVER = replace(
         CREATE EXTENSION IF NOT EXISTS postgres_fdw;
         CREATE SERVER far FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host ':host', dbname 'bench', fetch_size '10000');
         CREATE USER MAPPING FOR CURRENT_USER SERVER far;
-        CREATE FOREIGN TABLE far_till ("Ticket" int, day date, "Net Amount" numeric) SERVER far OPTIONS (table_name 'till')"""],
+        CREATE FOREIGN TABLE far_till ("Ticket" int, day date, "Net Amount" numeric)
+        SERVER far OPTIONS (table_name 'till')"""],
     ours=load(", server => 'far'"),
     rivals=[Rival("postgres_fdw", f"{INSERT} far_till")],
 )
