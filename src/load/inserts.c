@@ -26,6 +26,7 @@ typedef struct NewRow
 	bool *nulls;
 	int surrogate_at; /* each may be NO_COLUMN */
 	int start_at;
+	int carried_at;
 	int stamps_at;
 	int64 next_key;
 	Cast *key_cast;
@@ -169,6 +170,9 @@ new_row_create(Load *load)
 	for (int i = 0; i < plan->nwritten; i++)
 		(void) add_column(new_row, plan->attributes[i], (Datum) 0, true);
 	add_own_columns(new_row);
+	new_row->carried_at = list_length(new_row->attributes);
+	foreach_int(column, load->carried)
+		(void) add_column(new_row, (AttrNumber) column, (Datum) 0, true);
 	new_row->stamps_at = list_length(new_row->attributes);
 	foreach_ptr(const OwnStamp, stamp, plan->own_stamps)
 		(void) add_column(new_row, stamp->column, (Datum) 0, true);
@@ -230,7 +234,7 @@ check_own_values(RowBatch *batch, void *arg)
 	{
 		if (plan->start_column != NO_COLUMN)
 			set_version(new_row, batch_values(batch, row));
-		for (int i = plan->nwritten; i < list_length(new_row->attributes); i++)
+		for (int i = plan->nwritten; i < new_row->carried_at; i++)
 			plan_check_own_value(plan, list_nth_int(new_row->attributes, i),
 								 new_row->values[i], new_row->nulls[i]);
 	}
@@ -298,6 +302,13 @@ complete_rows(RowBatch *batch, void *arg)
 
 		memcpy(new_row->values, values, sizeof(Datum) * plan->nwritten);
 		memcpy(new_row->nulls, nulls, plan->nwritten);
+		for (int i = 0; i < list_length(new_row->load->carried); i++)
+		{
+			new_row->values[new_row->carried_at + i] =
+				values[plan->kept.ncolumns + i];
+			new_row->nulls[new_row->carried_at + i] =
+				nulls[plan->kept.ncolumns + i];
+		}
 		if (plan->start_column != NO_COLUMN)
 			set_version(new_row, values);
 		if (plan->surrogate != NULL && (plan->surrogate_column == NO_COLUMN ||

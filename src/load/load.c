@@ -17,12 +17,13 @@
 #include "load/load.h"
 #include "load/updates.h"
 #include "source/remote_source.h"
+#include "write/delete.h"
 #include "write/locator.h"
 
 static void
 clear_outcome(Load *load, bool discard_updates)
 {
-	load->absent =
+	load->deletes =
 		locator_list_create(load->plan->target, load->plan->locator, NIL);
 	load->inserts = NIL;
 	load->insert_run = NULL;
@@ -49,6 +50,9 @@ deciding_stages(Load *load)
 
 	if (plan->order != NIL)
 		stage = order_stage(load, stage);
+	if (plan->spec->on_absent != ABSENT_KEEP &&
+		!absent_found_by_match(plan->spec))
+		stage = absent_stage(load, stage);
 	if (plan->spec->partitions != NULL)
 		stage = partition_stage(load, stage);
 	if (key_needs_lookups(plan))
@@ -70,13 +74,19 @@ static void
 refuse_empty_source(const Load *load)
 {
 	const LoadSpec *spec = load->plan->spec;
+	const LoadResult *result = &load->result;
 
-	if (spec->on_absent == ABSENT_CLOSE && !spec->allow_empty &&
-		load->result.staged == load->result.skipped)
+	if (spec->on_absent != ABSENT_KEEP && !spec->allow_empty &&
+		result->staged == result->skipped + result->rejected)
 		ereport(
 			ERROR, errcode(ERRCODE_NO_DATA_FOUND),
-			errmsg("%s has no members, so every member of %s would be closed",
-				   spec->source->label, load->plan->label),
+			spec->on_absent == ABSENT_CLOSE ?
+				errmsg(
+					"%s has no members, so every member of %s would be closed",
+					spec->source->label, load->plan->label) :
+				errmsg("%s has no facts, so every fact of %s would be deleted",
+					   spec->source->label, load->plan->label),
+			spec->scope ? errdetail("Only the rows in scope are meant.") : 0,
 			errhint("If that is right, pass allow_empty => true."));
 }
 
@@ -87,8 +97,7 @@ prepare_keys(Load *load)
 	const LoadPeriod *period = load->plan->spec->period;
 
 	if (!load->keys_are_ready && period != NULL && period->make_room != NULL)
-		period->make_room(period->arg, load->result.staged, &load->absent);
-	tuplestore_end(load->absent.rows);
+		period->make_room(period->arg, load->result.staged, &load->deletes);
 	inserts_assign_keys(load);
 	load->keys_are_ready = true;
 }
@@ -110,14 +119,16 @@ rehearse(Load *load, Spool *rows)
 	stage->finish(stage);
 
 	prepare_keys(rehearsal);
+	tuplestore_end(rehearsal->deletes.rows);
 	load->keys_are_ready = true;
 	load->first_new_key = rehearsal->first_new_key;
 	return rehearsal;
 }
 
 /*
- * Updates go first, as they end versions and free unique values for the new
- * rows; unless an updated row may come to reference a new one.
+ * Deletes and updates go first, as they free unique values for the new rows;
+ * unless an updated row may come to reference a new one, or cease to reference
+ * a deleted one.
  */
 static bool
 inserts_go_first(const LoadPlan *plan)
@@ -128,16 +139,35 @@ inserts_go_first(const LoadPlan *plan)
 	return false;
 }
 
+/* A period has deleted its rows already, when it made room. */
+static void
+write_deletes(Load *load)
+{
+	const LoadSpec *spec = load->plan->spec;
+	DeleteSpec delete = {{spec->target, "true", &load->deletes},
+						 "the facts to be deleted"};
+
+	if (spec->period == NULL)
+		(void) delete_rows(&delete);
+}
+
 static void
 write_rows(Load *load)
 {
 	if (load->partitions != NULL)
 		partitions_create(load->partitions);
 	if (inserts_go_first(load->plan))
+	{
 		inserts_write(load);
-	updates_write(load->updates, load->progress);
-	if (!inserts_go_first(load->plan))
+		updates_write(load->updates, load->progress);
+		write_deletes(load);
+	}
+	else
+	{
+		write_deletes(load);
+		updates_write(load->updates, load->progress);
 		inserts_write(load);
+	}
 	if (load->rejected != NULL && spool_rows(load->rejected) > 0)
 		rejects_write(load->rejects, load->rejected, load->progress);
 }
@@ -173,10 +203,12 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 	progress_phase(load->progress, "matching", 0);
 	first->finish(first);
 	refuse_empty_source(load);
+	carry_values(load);
 
 	prepare_keys(load);
 	if (!spec->dry_run)
 		write_rows(load);
+	tuplestore_end(load->deletes.rows);
 	if (load->rejected != NULL)
 		spool_free(load->rejected);
 	progress_end(load->progress);

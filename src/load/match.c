@@ -3,23 +3,20 @@
  *	  What the two ways of matching staged rows with the target's share.
  *
  * The staged rows are the build side of a join, so that memory follows the
- * load and not the target, and the target's rows probe it.  This file settles
- * which staged row stands for a key and how it differs from a target's row.
- * What follows from that is up to match_state.c and match_log.c.
+ * load and not the target, and the target's rows probe it.  This file reads
+ * the target's rows and tells how a staged row differs from one.  What follows
+ * from that is up to match_state.c and match_log.c.
  */
 #include "postgres.h"
 
-#include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
-#include "base/datum.h"
+#include "base/compat.h"
 #include "base/errors.h"
 #include "load/match.h"
 #include "load/updates.h"
-
-#define CHANGING_ROLES (ROLE_OVERWRITE | ROLE_TRACK)
 
 /*
  * 1.0 to 1.00 is no change, so values with other bytes get their type's
@@ -36,41 +33,6 @@ choose_equality(const LoadPlan *plan, const RowColumn *column)
 		!OidIsValid(type->eq_opr))
 		return NULL;
 	return &type->eq_opr_finfo;
-}
-
-static inline bool
-same_bytes(const RowColumn *column, Datum a, Datum b)
-{
-	const char *left = DatumGetPointer(a);
-	const char *right = DatumGetPointer(b);
-
-	if (column->by_value)
-		return datum_word(a, column->length) == datum_word(b, column->length);
-	if (column->length == -1 && VARATT_IS_1B(left) && VARATT_IS_1B(right) &&
-		!VARATT_IS_EXTERNAL(left) && !VARATT_IS_EXTERNAL(right))
-		return *left == *right && memcmp(left, right, VARSIZE_1B(left)) == 0;
-	return datum_image_eq(a, b, false, column->length);
-}
-
-static inline bool
-values_differ(const Match *match, const StagedRow *row, int column,
-			  Datum other, bool other_is_null)
-{
-	Datum value = row->values[column];
-	MemoryContext previous;
-	bool equal;
-
-	if (row->nulls[column] || other_is_null)
-		return row->nulls[column] != other_is_null;
-	if (same_bytes(&match->plan->kept.columns[column], value, other))
-		return false;
-	if (match->equality[column] == NULL)
-		return true;
-
-	previous = MemoryContextSwitchTo(match->scratch.context);
-	equal = DatumGetBool(FunctionCall2(match->equality[column], value, other));
-	MemoryContextSwitchTo(previous);
-	return !equal;
 }
 
 static void
@@ -95,60 +57,129 @@ choose_compared(Match *match)
 			match->compared[match->ncompared++] = i;
 }
 
-static void
-open_target(Match *match)
+/* Returns where the first is. */
+static int
+add_columns(TableReadSpec *spec, List *columns)
 {
-	const LoadPlan *plan = match->plan;
+	int at = list_length(spec->columns);
+
+	spec->columns = list_concat(spec->columns, columns);
+	return at;
+}
+
+static void
+add_condition(TableReadSpec *spec, const char *condition)
+{
+	spec->condition = spec->condition == NULL ?
+						  condition :
+						  psprintf("(%s) AND %s", spec->condition, condition);
+}
+
+/* A read of the target's key columns, in the rows that the load may match. */
+TableReadSpec
+match_read_spec(const LoadPlan *plan)
+{
 	const LoadSpec *load = plan->spec;
-	bool completes =
-		plan->is_inferred != InvalidAttrNumber && !load->inferring;
-	TableReadSpec spec = {.relid = load->target, .nkeys = plan->nkeys};
-
-	spec.columns = list_copy(plan->key);
-	for (int i = 0; i < match->nchanging; i++)
-		spec.columns =
-			lappend_int(spec.columns, plan->attributes[match->compared[i]]);
-
-	match->validity_at = match->inferred_at = match->locator_at = NO_COLUMN;
-	if (plan->versioning)
-	{
-		match->validity_at = list_length(spec.columns);
-		spec.columns = lappend_int(spec.columns, plan->validity->from);
-		spec.columns = lappend_int(spec.columns, plan->validity->to);
-	}
-	if (completes)
-	{
-		match->inferred_at = list_length(spec.columns);
-		spec.columns = lappend_int(spec.columns, plan->is_inferred);
-	}
-	if (match->nchanging > 0 || plan->versioning || completes || load->period)
-	{
-		match->locator_at = list_length(spec.columns);
-		spec.columns = list_concat(spec.columns, plan->locator);
-	}
+	TableReadSpec spec = {.relid = load->target,
+						  .columns = list_copy(plan->key),
+						  .nkeys = plan->nkeys,
+						  .condition = plan->members};
 
 	if (load->period != NULL)
-		spec.condition =
-			period_condition(load->period, load->target, load->period->column);
-	if (load->changed_at != NULL)
-		spec.order_by =
-			psprintf("%s DESC NULLS LAST",
-					 column_reference(load->target, plan->validity->from));
-	spec.all_rows = load->on_absent == ABSENT_CLOSE || load->period != NULL;
-	match->target = table_read_create(&spec);
+		add_condition(&spec, period_condition(load->period, load->target,
+											  load->period->column));
+	return spec;
+}
+
+/* Add the columns that a TargetRow is made from, and plan the read. */
+static void
+open_target(Match *match, TableReadSpec *spec, bool may_change,
+			bool finds_absent)
+{
+	const LoadPlan *plan = match->plan;
+	bool completes =
+		plan->is_inferred != InvalidAttrNumber && !plan->spec->inferring;
+
+	match->validity_at = match->inferred_at = NO_COLUMN;
+	match->surrogate_at = match->locator_at = NO_COLUMN;
+	if (plan->versioning)
+		match->validity_at = add_columns(
+			spec, list_make2_int(plan->validity->from, plan->validity->to));
+	if (completes)
+		match->inferred_at =
+			add_columns(spec, list_make1_int(plan->is_inferred));
+	if (finds_absent && plan->surrogate != NULL && plan->spec->period == NULL)
+	{
+		match->surrogate_type = getBaseType(
+			column_of(plan->target, plan->surrogate->column)->atttypid);
+		if (type_can_be_surrogate(match->surrogate_type))
+			match->surrogate_at =
+				add_columns(spec, list_make1_int(plan->surrogate->column));
+	}
+	if (may_change || plan->versioning || completes || finds_absent)
+		match->locator_at = add_columns(spec, plan->locator);
+	match->target = table_read_create(spec);
+}
+
+static void
+prepare_match(Match *match, Load *load)
+{
+	match->plan = load->plan;
+	match->winner = staged_row_create(load->plan->kept.ncolumns);
+	match->other = staged_row_create(load->plan->kept.ncolumns);
+	arena_init(&match->scratch);
 }
 
 void
 match_init(Match *match, Load *load)
 {
-	int width = load->plan->kept.ncolumns;
+	const LoadPlan *plan = load->plan;
+	const Feed *feed = &plan->feed;
+	TableReadSpec spec = match_read_spec(plan);
+	bool has_newer = feed->newer_column != NO_COLUMN;
 
-	match->plan = load->plan;
-	match->winner.values = palloc(sizeof(Datum) * width);
-	match->winner.nulls = palloc(sizeof(bool) * width);
-	arena_init(&match->scratch);
+	prepare_match(match, load);
 	choose_compared(match);
-	open_target(match);
+	for (int i = 0; i < match->nchanging; i++)
+		spec.columns =
+			lappend_int(spec.columns, plan->attributes[match->compared[i]]);
+	match->sparse_at = list_length(spec.columns);
+	foreach_ptr(const SparseColumn, sparse, feed->sparse)
+		spec.columns =
+			lappend_int(spec.columns, plan->attributes[sparse->column]);
+	if (has_newer)
+		match->newer_at = add_columns(
+			&spec, list_make1_int(plan->attributes[feed->newer_column]));
+
+	if (plan->spec->changed_at != NULL || (has_newer && plan->validity))
+		spec.order_by = psprintf(
+			"%s DESC NULLS LAST",
+			column_reference(plan->spec->target, plan->validity->from));
+	spec.all_rows = absent_found_by_match(plan->spec);
+	open_target(match, &spec,
+				match->nchanging > 0 || has_newer ||
+					feed->deleted_column != NO_COLUMN,
+				spec.all_rows);
+}
+
+/* For a read of the rows in scope.  Its columns, if any, precede the key. */
+void
+match_init_for_absent(Match *match, Load *load)
+{
+	const LoadPlan *plan = load->plan;
+	TableReadSpec spec = match_read_spec(plan);
+
+	prepare_match(match, load);
+	foreach_int(column, plan->feed.scope_columns)
+		spec.columns = list_insert_nth_int(spec.columns, match->key_at++,
+										   plan->attributes[column]);
+	if (match->key_at > 0)
+		spec.nkeys = match->key_at;
+	else
+		spec.all_rows = true;
+	if (plan->feed.scope_condition != NULL)
+		add_condition(&spec, plan->feed.scope_condition);
+	open_target(match, &spec, true, true);
 }
 
 /* Start the join.  spec has its handlers, payload and sizes already. */
@@ -165,136 +196,6 @@ match_start(Match *match, JoinSpec *spec)
 	spec->probe_table = match->target;
 	spec->arg = match;
 	match->join = join_create(spec);
-}
-
-/* The result is valid until the next call. */
-const StagedRow *
-match_unpack(Match *match, const ChosenRow *winner)
-{
-	unpack_row(&match->plan->kept, winner->row, match->winner.values,
-			   match->winner.nulls);
-	match->winner.position = winner->row->position;
-	return &match->winner;
-}
-
-static void
-make_winner(Match *match, ChosenRow *winner, const StagedRow *row)
-{
-	const RowLayout *layout = &match->plan->kept;
-	Size size = packed_size(layout, row->values, row->nulls);
-	int64 position = winner->row ? winner->row->position : row->position;
-
-	/* Reuse the space, or a key with many rows would fill the arena. */
-	if (winner->row != NULL && size <= winner->row->size)
-		size = winner->row->size;
-	else
-		winner->row = arena_alloc(join_arena(match->join), size);
-	pack_row(layout, row->values, row->nulls, position, winner->row, size);
-	winner->conflict = NULL;
-}
-
-static void
-note_conflict(Match *match, ChosenRow *winner, const StagedRow *row,
-			  int column)
-{
-	const RowColumn *type = &match->plan->kept.columns[column];
-	MemoryContext previous =
-		MemoryContextSwitchTo(join_arena(match->join)->context);
-	RowConflict *conflict = palloc0(sizeof(RowConflict));
-
-	conflict->column = column;
-	conflict->row_number =
-		plan_row_number(match->plan, row->values, row->position);
-	conflict->isnull = row->nulls[column];
-	if (!conflict->isnull)
-		conflict->value =
-			datumCopy(row->values[column], type->by_value, type->length);
-	winner->conflict = conflict;
-	MemoryContextSwitchTo(previous);
-}
-
-/* Keep the row if it is its key's first, or later in order_by.  Rows come in
- * their order. */
-void
-match_offer(Match *match, ChosenRow *winner, const StagedRow *row)
-{
-	const LoadPlan *plan = match->plan;
-	const StagedRow *best;
-	int ncompared = match->ncompared;
-
-	if (winner->row == NULL)
-	{
-		make_winner(match, winner, row);
-		return;
-	}
-
-	match->base.load->result.duplicates++;
-	if (ncompared == 0)
-		return;
-	best = match_unpack(match, winner);
-	if (plan->rank_column != NO_COLUMN &&
-		row->values[plan->rank_column] != best->values[plan->rank_column])
-	{
-		make_winner(match, winner, row);
-		return;
-	}
-
-	/* Keep one conflict, preferring a changing column, which is always an
-	 * error. */
-	if (winner->conflict != NULL)
-		ncompared = plan->roles[winner->conflict->column] & CHANGING_ROLES ?
-						0 :
-						match->nchanging;
-	for (int i = 0; i < ncompared; i++)
-	{
-		int column = match->compared[i];
-
-		if (values_differ(match, best, column, row->values[column],
-						  row->nulls[column]))
-		{
-			note_conflict(match, winner, row, column);
-			return;
-		}
-	}
-}
-
-/* Fail if staged rows disagree about what would be written for the winner. */
-void
-match_require_agreement(Match *match, const ChosenRow *winner,
-						bool all_written)
-{
-	const LoadPlan *plan = match->plan;
-	const RowConflict *conflict = winner->conflict;
-	const StagedRow *best;
-	int column;
-	Oid type;
-
-	if (conflict == NULL ||
-		!(all_written || plan->roles[conflict->column] & CHANGING_ROLES))
-		return;
-
-	best = match_unpack(match, winner);
-	column = conflict->column;
-	type = plan->kept.columns[column].type;
-	ereport(
-		ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
-		errmsg("business key %s has conflicting rows in %s",
-			   plan_describe_key(plan, best->values, best->nulls),
-			   plan->spec->source->label),
-		errdetail(
-			"Column \"%s\" is \"%s\" in row %lld and \"%s\" in row %lld.",
-			get_attname(plan->spec->target, plan->attributes[column], false),
-			value_for_message(type, best->values[column], best->nulls[column]),
-			(long long) plan_row_number(plan, best->values, best->position),
-			value_for_message(type, conflict->value, conflict->isnull),
-			(long long) conflict->row_number),
-		plan->spec->kind != LOAD_DIMENSION ?
-			errhint(
-				"Keep one row for each key in a source query, or add columns to the key.") :
-		plan->order != NIL ?
-			errhint(
-				"These rows tie in order_by; add a column that tells them apart.") :
-			errhint("Pass order_by to choose the last row."));
 }
 
 TargetRow
@@ -347,4 +248,71 @@ match_update(Match *match, const TargetRow *target, int parts,
 		match->base.load->updates, parts, target->values + match->locator_at,
 		target->nulls + match->locator_at, staged ? staged->values : NULL,
 		staged ? staged->nulls : NULL, start, end);
+}
+
+void
+match_delete(Match *match, const TargetRow *target)
+{
+	Load *load = match->base.load;
+
+	tuplestore_putvalues(
+		load->deletes.rows, load->deletes.desc,
+		unconstify(Datum *, target->values) + match->locator_at,
+		unconstify(bool *, target->nulls) + match->locator_at);
+	load->deletes.count++;
+	load->result.deleted++;
+}
+
+/* Compare a staged value of "newer" with the stored one; a null is oldest. */
+int
+match_compare_newer(Match *match, Datum value, const TargetRow *target)
+{
+	MemoryContext previous = MemoryContextSwitchTo(match->scratch.context);
+	int order = ApplySortComparator(
+		value, false, target->values[match->newer_at],
+		target->nulls[match->newer_at], match->plan->feed.newer_order);
+
+	MemoryContextSwitchTo(previous);
+	return order;
+}
+
+/* The member that a row of the target is of, as (names)=(values). */
+char *
+match_describe_member(const Match *match, const TargetRow *target)
+{
+	const LoadPlan *plan = match->plan;
+	const StagedRow *row = &match->other;
+
+	for (int i = 0; i < plan->nkeys; i++)
+	{
+		row->values[plan->key_columns[i]] = target->values[match->key_at + i];
+		row->nulls[plan->key_columns[i]] = target->nulls[match->key_at + i];
+	}
+	return plan_describe_key(plan, row->values, row->nulls);
+}
+
+char *
+match_describe_time(const LoadPlan *plan, Moment time)
+{
+	return value_for_message(plan->validity->type, Int64GetDatum(time), false);
+}
+
+/* Without changed_at, a new version can only follow the newest. */
+void
+match_require_not_later(const Match *match, const TargetRow *target)
+{
+	const LoadPlan *plan = match->plan;
+	Moment as_of = DatumGetInt64(plan->as_of);
+	bool open = target->end == MOMENT_OPEN;
+	Moment last = open ? target->start : target->end;
+
+	if (last > as_of)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("as_of is before the newest version of %s in %s",
+					   match_describe_member(match, target), plan->label),
+				errdetail("as_of is %s, and a version %s at %s.",
+						  match_describe_time(plan, as_of),
+						  open ? "starts" : "ends",
+						  match_describe_time(plan, last)),
+				errhint("To load changes that arrive late, pass changed_at."));
 }

@@ -3,12 +3,12 @@
  *	  Matching a source that is the state of things at one time.
  *
  * This serves every load under a key but a change log.  The target's rows
- * come in any order.  Each is compared at once, and the outcome is noted in
- * the mark of its key's entry.  New rows are chosen from the marks afterwards.
+ * come in any order, or newest first under "newer".  Each is compared at once,
+ *and the outcome is noted in the mark of its key's entry.  New rows are chosen
+ *from the marks afterwards.
  */
 #include "postgres.h"
 
-#include "base/errors.h"
 #include "load/pipeline.h"
 #include "load/match.h"
 #include "load/updates.h"
@@ -21,7 +21,9 @@ enum
 	IS_UPDATED = 1 << 2,
 	IS_COMPLETED = 1 << 3,
 	IS_SUPERSEDED = 1 << 4,
-	IS_STAGED = 1 << 5
+	IS_STAGED = 1 << 5,
+	IS_OLDER = 1 << 6, /* than the newest version, by "newer" */
+	IS_DELETED = 1 << 7
 };
 
 static void
@@ -44,72 +46,6 @@ note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
 	arena_reset(&match->scratch);
 }
 
-static char *
-describe_member(const Match *match, const TargetRow *target)
-{
-	const LoadPlan *plan = match->plan;
-
-	for (int i = 0; i < plan->nkeys; i++)
-	{
-		match->winner.values[plan->key_columns[i]] = target->values[i];
-		match->winner.nulls[plan->key_columns[i]] = target->nulls[i];
-	}
-	return plan_describe_key(plan, match->winner.values, match->winner.nulls);
-}
-
-/* Without changed_at, a new version can only follow the newest. */
-static void
-require_not_later(const Match *match, const TargetRow *target)
-{
-	const LoadPlan *plan = match->plan;
-	Moment as_of = DatumGetInt64(plan->as_of);
-	bool open = target->end == MOMENT_OPEN;
-	Moment last = open ? target->start : target->end;
-
-	if (last > as_of)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("as_of is before the newest version of %s in %s",
-					   describe_member(match, target), plan->label),
-				errdetail("as_of is %s, and a version %s at %s.",
-						  value_for_message(plan->validity->type,
-											Int64GetDatum(as_of), false),
-						  open ? "starts" : "ends",
-						  value_for_message(plan->validity->type,
-											Int64GetDatum(last), false)),
-				errhint("To load changes that arrive late, pass changed_at."));
-}
-
-/* A row whose key is not staged. */
-static void
-settle_absent(Match *match, const TargetRow *target)
-{
-	const LoadPlan *plan = match->plan;
-	TidList *absent = &match->base.load->absent;
-	bool has_key = false;
-
-	if (plan->spec->period != NULL)
-	{
-		tuplestore_putvalues(
-			absent->rows, absent->desc,
-			unconstify(Datum *, target->values) + match->locator_at,
-			unconstify(bool *, target->nulls) + match->locator_at);
-		absent->count++;
-		return;
-	}
-
-	/* A member without a key, or an inferred one, was never in the source. */
-	for (int i = 0; i < plan->nkeys; i++)
-		has_key = has_key || !target->nulls[i];
-	if (plan->spec->on_absent != ABSENT_CLOSE || target->end != MOMENT_OPEN ||
-		!has_key || target->inferred)
-		return;
-
-	require_not_later(match, target);
-	match_update(match, target, UPDATE_END, NULL, 0,
-				 DatumGetInt64(plan->as_of));
-	match->base.load->result.closed++;
-}
-
 /* The parts of a version that tracking changes, and its new end. */
 static int
 settle_version(Match *match, KeyEntry *entry, const TargetRow *target,
@@ -117,14 +53,14 @@ settle_version(Match *match, KeyEntry *entry, const TargetRow *target,
 {
 	Moment as_of = DatumGetInt64(match->plan->as_of);
 
-	require_not_later(match, target);
+	match_require_not_later(match, target);
 	if (target->end != MOMENT_OPEN && target->start != as_of)
 		return 0;
 
 	if (entry->mark & HAS_OPEN_VERSION)
 		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
 				errmsg("%s has two open versions of %s", match->plan->label,
-					   describe_member(match, target)),
+					   match_describe_member(match, target)),
 				errhint("End or delete one of them."));
 	entry->mark |= HAS_OPEN_VERSION;
 
@@ -140,15 +76,80 @@ settle_version(Match *match, KeyEntry *entry, const TargetRow *target,
 	return UPDATE_END;
 }
 
+/*
+ * Apply "newer".  Returns false if the staged row is too old to change this
+ * one; else *parts says whether the stored value has to grow.
+ */
+static bool
+passes_newer(Match *match, KeyEntry *entry, const TargetRow *target,
+			 int *parts)
+{
+	const LoadPlan *plan = match->plan;
+	ChosenRow *winner = entry_payload(entry);
+	int order;
+
+	if (plan->validity != NULL && entry->mark & HAS_ROW)
+		return !(entry->mark & IS_OLDER);
+	order = match_compare_newer(
+		match, match_unpack(match, winner)->values[plan->feed.newer_column],
+		target);
+	if (order < 0)
+	{
+		entry->mark |= IS_OLDER;
+		return false;
+	}
+	match_drop_older_values(match, winner, target);
+	*parts = order > 0 ? UPDATE_NEWER : 0;
+	return true;
+}
+
+/* A closed member keeps the delete's "newer", so that no replay reopens it. */
+static void
+settle_deleted(Match *match, KeyEntry *entry, const TargetRow *target,
+			   const StagedRow *staged, int parts)
+{
+	const LoadPlan *plan = match->plan;
+
+	if (plan->spec->kind == LOAD_FACT)
+	{
+		match_delete(match, target);
+		entry->mark |= IS_DELETED;
+		return;
+	}
+	if (target->end == MOMENT_OPEN)
+	{
+		match_require_not_later(match, target);
+		match->base.load->result.closed++;
+		entry->mark |= IS_DELETED;
+		parts |= UPDATE_END;
+	}
+	if (parts == 0)
+		return;
+	match_update(match, target, parts, staged, 0, DatumGetInt64(plan->as_of));
+	entry->mark |= IS_UPDATED;
+}
+
 static void
 settle_known(Match *match, KeyEntry *entry, const TargetRow *target)
 {
 	const LoadPlan *plan = match->plan;
-	const StagedRow *staged = match_unpack(match, entry_payload(entry));
+	bool completes = target->inferred && target->end == MOMENT_OPEN;
 	Moment end = MOMENT_OPEN;
-	int parts;
+	int parts = 0;
+	StagedRow *staged;
 
-	if (target->inferred)
+	if (plan->feed.newer_column != NO_COLUMN && !completes &&
+		!passes_newer(match, entry, target, &parts))
+		return;
+	staged = match_unpack(match, entry_payload(entry));
+	if (feed_row_deletes(&plan->feed, staged->values, staged->nulls))
+	{
+		settle_deleted(match, entry, target, staged, parts);
+		return;
+	}
+	match_keep_stored(match, staged, target);
+
+	if (completes)
 	{
 		entry->mark |= HAS_OPEN_VERSION | IS_COMPLETED;
 		parts = UPDATE_COMPLETE;
@@ -157,9 +158,16 @@ settle_known(Match *match, KeyEntry *entry, const TargetRow *target)
 	{
 		int differences = match_differences(match, staged, target);
 
-		parts = differences & ROLE_OVERWRITE;
+		parts |= differences & ROLE_OVERWRITE;
 		if (plan->versioning)
 			parts |= settle_version(match, entry, target, differences, &end);
+
+		/* If a new version follows, "newer" goes there. */
+		if (end != MOMENT_OPEN ||
+			(target->end != MOMENT_OPEN && !(parts & UPDATE_END)))
+			parts &= ~UPDATE_NEWER;
+		else if (parts & UPDATE_NEWER)
+			parts |= ROLE_STAMP;
 	}
 
 	if (parts != 0)
@@ -185,14 +193,14 @@ settle_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 	{
 		KeyEntry *entry = entries[row];
 
-		if (may_change)
+		if (may_change && (entry != NULL || match->target->spec.all_rows))
 		{
 			TargetRow target = match_target_row(match, batch, row);
 
 			/* A period has one row for each key, so a second one goes. */
 			if (entry == NULL ||
 				(entry->mark & HAS_ROW && match->plan->spec->period))
-				settle_absent(match, &target);
+				absent_settle(match, &target);
 			else
 				settle_known(match, entry, &target);
 		}
@@ -202,22 +210,42 @@ settle_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 	arena_reset(&match->scratch);
 }
 
+static bool
+winner_deletes(Match *match, const ChosenRow *winner)
+{
+	const Feed *feed = &match->plan->feed;
+	const StagedRow *row;
+
+	if (feed->deleted_column == NO_COLUMN)
+		return false;
+	row = match_unpack(match, winner);
+	return feed_row_deletes(feed, row->values, row->nulls);
+}
+
 static void
 settle_key(KeyEntry *entry, void *arg)
 {
 	Match *match = arg;
 	LoadResult *result = &match->base.load->result;
-	const ChosenRow *winner = entry_payload(entry);
-	bool is_new = !(entry->mark & HAS_ROW);
-	bool has_new_version =
-		!is_new && match->plan->versioning &&
-		(entry->mark & (HAS_OPEN_VERSION | IS_SUPERSEDED)) != HAS_OPEN_VERSION;
+	ChosenRow *winner = entry_payload(entry);
+	bool writes;
+	bool is_new;
+	bool has_new_version;
 
 	if (!(entry->mark & IS_STAGED))
 		return;
-	match_require_agreement(match, winner,
-							is_new || has_new_version ||
-								entry->mark & IS_COMPLETED);
+	writes = !(entry->mark & IS_OLDER) && !winner_deletes(match, winner);
+	is_new = writes && !(entry->mark & HAS_ROW);
+	has_new_version =
+		writes && !is_new && match->plan->versioning &&
+		(entry->mark & (HAS_OPEN_VERSION | IS_SUPERSEDED)) != HAS_OPEN_VERSION;
+
+	if (winner->conflict != NULL)
+		match_require_agreement(match, winner,
+								is_new || has_new_version ||
+									entry->mark & IS_COMPLETED);
+	if (is_new && match->plan->feed.sparse != NIL)
+		match_fill_unknown(match, winner);
 	if (is_new || has_new_version)
 		spool_put_packed(inserts_run(match->base.load), winner->row,
 						 winner->row->position);
@@ -226,6 +254,8 @@ settle_key(KeyEntry *entry, void *arg)
 		result->inserted++;
 	else if (has_new_version)
 		result->versioned++;
+	else if (entry->mark & IS_DELETED)
+		return;
 	else if (entry->mark & IS_UPDATED)
 		result->updated++;
 	else

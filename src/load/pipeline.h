@@ -47,7 +47,11 @@ struct Load
 	List *inserts;	   /* Spools, each a run in order of position */
 	Spool *insert_run; /* the one being added to, or NULL */
 	Updates *updates;
-	TidList absent;
+	TidList deletes;
+
+	/* For carry.c: staged rows that correct a version before the newest */
+	Spool *corrections;
+	List *carried;	   /* attributes that follow the kept columns in inserts */
 	Stage *partitions; /* knows those that the rows lack; may be NULL */
 
 	/* The block of keys, which a rehearsal reserves ahead of time */
@@ -71,6 +75,13 @@ extern Stage *append_stage(Load *load);
 /* partition_stage.c */
 extern Stage *partition_stage(Load *load, Stage *next);
 extern void partitions_create(Stage *stage);
+
+/* absent.c */
+extern Stage *absent_stage(Load *load, Stage *next);
+extern bool absent_found_by_match(const LoadSpec *spec);
+
+/* carry.c */
+extern void carry_values(Load *load);
 
 /* inserts.c */
 extern Spool *inserts_run(Load *load);

@@ -30,7 +30,7 @@ static void
 plan_kept(LoadPlan *plan)
 {
 	const LoadSpec *spec = plan->spec;
-	bool ordered = spec->order_by != NULL;
+	bool ordered = spec->order_by != NULL || plan_sorts_by_newer(spec);
 
 	plan->number_column = ordered ? add_number(plan) : NO_COLUMN;
 	plan->rank_column = ordered ? add_number(plan) : NO_COLUMN;
@@ -45,6 +45,7 @@ plan_kept(LoadPlan *plan)
 			plan->target, plan->validity->from);
 		plan->end_column = add_number(plan);
 	}
+	plan_feed_columns(plan);
 	plan->kept.ncolumns = plan->converter->layout.ncolumns;
 }
 
@@ -122,6 +123,7 @@ plan_load(const LoadSpec *spec)
 	plan_key(plan);
 	plan_locator(plan);
 	plan_roles(plan);
+	plan_feed(plan);
 	refuse_columns_left_null(plan, filled);
 	return plan;
 }

@@ -6,12 +6,11 @@
 #define STARLOAD_LOAD_PLAN_H
 
 #include "load/business_key.h"
+#include "load/feed.h"
 #include "load/lookup_request.h"
 #include "load/validity.h"
 #include "sequence/surrogate.h"
 #include "source/convert.h"
-
-#define NO_COLUMN (-1)
 
 /* What a staged column means for a key that the target has already. */
 typedef enum ColumnRole
@@ -130,6 +129,7 @@ typedef struct LoadPlan
 	List *lookups;
 	List *held; /* Relations that stay open, as the target does */
 	List *order;
+	Feed feed;
 } LoadPlan;
 
 /* A lookup while it is planned. */
@@ -181,6 +181,13 @@ extern void refuse_columns_left_null(const LoadPlan *plan,
 									 const Bitmapset *filled);
 extern void check_columns(const LoadPlan *plan, const Bitmapset *filled,
 						  const ForeignKey *unfilled);
+
+/* plan_feed.c */
+extern void plan_feed_columns(LoadPlan *plan);
+extern void plan_feed(LoadPlan *plan);
+extern bool plan_sorts_by_newer(const LoadSpec *spec);
+extern bool lookup_is_needless(const LoadPlan *plan, const Lookup *lookup,
+							   const RowBatch *batch, int row);
 
 /* plan_history.c */
 extern void plan_history(LoadPlan *plan);

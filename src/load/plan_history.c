@@ -16,15 +16,9 @@ plan_history(LoadPlan *plan)
 {
 	const LoadSpec *spec = plan->spec;
 
-	if (spec->changed_at != NULL && spec->on_absent == ABSENT_CLOSE)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("on_absent => 'close' cannot be used with changed_at"),
-			errdetail(
-				"A change log does not list the members that stay the same."));
-
 	plan->versioning =
 		spec->changed_at != NULL || spec->on_absent == ABSENT_CLOSE ||
+		spec->deleted_when != NULL ||
 		(spec->track != NULL && parse_qualified_names(spec->track, "track"));
 	plan->validity =
 		validity_find(plan->target, spec->validity, plan->versioning);
@@ -42,7 +36,8 @@ plan_history(LoadPlan *plan)
 			validity_beginning(plan->validity) :
 			cast_to_column(column_of(plan->target, plan->validity->from),
 						   TIMESTAMPTZOID, TimestampTzGetDatum(spec->as_of));
-	if (plan->versioning && spec->changed_at == NULL &&
+	if (plan->versioning &&
+		(spec->changed_at == NULL || spec->on_absent == ABSENT_CLOSE) &&
 		end_moment(plan->validity, plan->as_of, false) == MOMENT_OPEN)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("as_of is not before the open end of versions in %s",

@@ -7,10 +7,11 @@
  */
 #include "postgres.h"
 
+#include "base/compat.h"
 #include "load/updates.h"
 #include "write/update.h"
 
-#define PART_COMBINATIONS (UPDATE_ARRIVED << 1)
+#define PART_COMBINATIONS (UPDATE_NEWER << 1)
 
 struct Updates
 {
@@ -78,11 +79,14 @@ updates_add(Updates *updates, int parts, const Datum *locator,
 	const Validity *validity = plan->validity;
 
 	Assert(validity != NULL || !(parts & UPDATE_END));
+	if (parts & (ROLE_OVERWRITE | ROLE_TRACK | ROLE_OTHER))
+		parts |= ROLE_STAMP;
 	updates->count = 0;
 	for (int i = 0; i < list_length(plan->locator); i++)
 		set_value(updates, InvalidAttrNumber, locator[i], locator_nulls[i]);
 	for (int i = 0; i < plan->nwritten; i++)
-		if (plan->roles[i] & parts)
+		if (plan->roles[i] & parts ||
+			(parts & UPDATE_NEWER && i == plan->feed.newer_column))
 			set_value(updates, plan->attributes[i], values[i], nulls[i]);
 
 	if (parts & UPDATE_ARRIVED)
@@ -100,6 +104,12 @@ updates_add(Updates *updates, int parts, const Datum *locator,
 
 	if (updates->discard)
 		return;
+	foreach_ptr(const OwnStamp, stamp, plan->own_stamps)
+	{
+		NullableDatum value = own_stamp_value(stamp);
+
+		set_value(updates, stamp->column, value.value, value.isnull);
+	}
 	if (updates->sets[parts] == NULL)
 		updates->sets[parts] = create_set(updates);
 	tuplestore_putvalues(updates->sets[parts]->changes.rows,

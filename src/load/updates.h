@@ -8,8 +8,9 @@
 #include "load/pipeline.h"
 
 /* Parts of a row to set, besides the columns of each ColumnRole. */
-#define UPDATE_END (1 << 3)		/* and is_current */
-#define UPDATE_ARRIVED (1 << 4) /* is_inferred and the start */
+#define UPDATE_END (1 << 4)		/* and is_current */
+#define UPDATE_ARRIVED (1 << 5) /* is_inferred and the start */
+#define UPDATE_NEWER (1 << 6)	/* the column that "newer" names */
 #define UPDATE_COMPLETE                                                       \
 	(ROLE_OVERWRITE | ROLE_TRACK | ROLE_OTHER | UPDATE_ARRIVED)
 

@@ -38,7 +38,7 @@ SELECT gives($$load_dimension('person', 'SELECT 1 AS id, 6 AS "ID", 1 AS email, 
 CREATE SEQUENCE reads;
 CREATE TABLE log (sk serial, n bigint);
 CREATE TABLE history AS SELECT (load_fact('log', $$SELECT nextval('reads') AS n FROM generate_series(1, 4);$$)).*;
-SELECT holds('TABLE history', '(4,4,0,0,0,0,{},1,4)', 'a call in the select list');
+SELECT holds('TABLE history', '(4,4,0,0,0,0,{},1,4,0)', 'a call in the select list');
 SELECT is(currval('reads'), 4::bigint, 'runs once, and reads its source once');
 SELECT gives($$load_fact('log', 'SELECT n FROM log')$$, 'staged=4 inserted=4 keys=5..8', 'a table may be its own source');
 SELECT gives($$load_fact('log', 'WITH c AS (SELECT 1 AS n) TABLE c -- comment')$$, 'staged=1 inserted=1 keys=9..9', 'any query');

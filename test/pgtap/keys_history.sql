@@ -44,7 +44,6 @@ FROM (VALUES
     ($$track => 'city', validity => 'valid_from, until'$$, '42703 %"until"%'),
     ($$track => 'city', validity => 'valid_from, name'$$, '42804 %cannot bound versions%'),
     ($$track => 'city', as_of => 'infinity'$$, '22023 as_of is not before the open end%'),
-    ($$changed_at => 'at', on_absent => 'close'$$, '22023 %cannot be used with changed_at%'),
     ($$changed_at => 'when'$$, '42703 %"when"%')
 ) AS cases (arguments, pattern);
 
