@@ -43,6 +43,8 @@ my @seeds = (
 	[ load_fact => target => 'dw.sale', source => 'SELECT * FROM app.sale WHERE customer_id < 9', lookups => $lookups ],
 	[ load_fact => target => 'dw.sale', source => 'app.sale', lookups => { customer_sk => 'customer_id' },
 	  on_missing => 'reject', rejects => 'dw.rejects' ],
+	[ load_fact => target => 'dw.sale', source => 'app.sale', columns => { sale_id => 'sale_id', '*' => undef },
+	  stamp => { amount => 'amount + 1' } ],
 	[ reserve_keys => target => 'dw.sale', count => 5, surrogate => 'sale_sk' ],
 	[ period_key => at => '2009-03-26', grain => 'week', time_zone => 'Europe/Oslo' ],
 	[ reseed => tables => 'rpt.*, dw.sale' ],
