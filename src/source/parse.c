@@ -139,7 +139,7 @@ text_parser_create(Oid type, int32 typmod, const ParseOptions *options)
 	getTypeInputInfo(base, &input, &parser->input_parameter);
 	fmgr_info(input, &parser->input);
 	if (parser->parse_inline != NULL)
-		elog(DEBUG2, "parsing text as %s inline", format_type_be(base));
+		elog(DEBUG1, "parsing text as %s inline", format_type_be(base));
 	return parser;
 }
 

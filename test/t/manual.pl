@@ -55,6 +55,7 @@ $node->safe_psql('demo',
 	"CREATE EXTENSION pg_starload;\n" . slurp_file("$root/demo/00_warehouse.sql"));
 
 run_examples('README.md', 'empty');
+run_examples('docs/text.md', 'empty');
 my ($diagram) = slurp_file("$root/README.md") =~ /^```mermaid\n(.*?)\n```/ms;
 is( $node->safe_psql('demo', q{SELECT rtrim(starload.diagram('dw.sales'), E'\n')}),
 	$diagram,

@@ -1,4 +1,4 @@
-# Page scans and block ranges run, give what the executor gives, and step aside where they must.
+# Page scans, block ranges and inline parsing run, give what the executor gives, and step aside where they must.
 use strict;
 use warnings;
 
@@ -34,11 +34,13 @@ for my $bulk (qw(on off))
 		SELECT count(*) FROM pg_locks WHERE mode = 'SIReadLock' AND relation = 'staged'::regclass AND pid = pg_backend_pid();
 		COMMIT;
 		SELECT count(*) FROM (TABLE staged EXCEPT TABLE fact) AS lost;
-		SELECT rows FROM starload.export('fact', '$exports/$bulk.csv')});
+		SELECT rows FROM starload.export('fact', '$exports/$bulk.csv');
+		SELECT FROM starload.load_fact('fact', 'SELECT ''1'' AS n')});
 
 	is($out, "2000\n1\n0\n2000", "bulk $bulk: the visible rows, under a predicate lock") or diag $log;
 	is(scalar($log =~ /reading "staged" by the page/), $bulk eq 'on', "bulk $bulk: the page scan");
 	is(scalar($log =~ /reading "fact" in block ranges/), $bulk eq 'on', "bulk $bulk: block ranges");
+	is(scalar($log =~ /parsing text as integer inline/), $bulk eq 'on', "bulk $bulk: inline parsing");
 }
 
 done_testing();
