@@ -12,6 +12,8 @@
 #include "source/spaces.h"
 
 #define DIGITS "0123456789"
+#define MONTHS_AND_WEEKDAYS                                                   \
+	" jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun"
 #define MAX_INT8_DIGITS 18
 
 /* In pattern, 9 stands for any digit. */
@@ -23,6 +25,20 @@ begins_like(const char *string, const char *pattern)
 							  *string != *pattern)
 			return false;
 	return true;
+}
+
+/* Does it begin with a word that no date does?  This settles most text. */
+static bool
+begins_with_plain_word(const char *string, int length)
+{
+	char start[5] = " ";
+
+	if (length == 0 ||
+		!(isalpha((unsigned char) *string) || IS_HIGHBIT_SET(*string)))
+		return false;
+	for (int i = 0; i < Min(length, 3); i++)
+		start[i + 1] = (char) pg_ascii_tolower(string[i]);
+	return strstr(MONTHS_AND_WEEKDAYS, start) == NULL;
 }
 
 /* For what follows an ISO date. */
@@ -47,6 +63,8 @@ text_shape(const text *value)
 	size_t digits;
 
 	trim_spaces(&string, &length);
+	if (begins_with_plain_word(string, length))
+		return SHAPE_WORDS;
 	string = pnstrdup(string, length);
 	number = string + (*string == '-' || *string == '+');
 	digits = strspn(number, DIGITS);
