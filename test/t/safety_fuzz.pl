@@ -40,6 +40,8 @@ my @seeds = (
 	[ load_dimension => target => 'dw.version', source => $dated, key => 'customer_id', track => 'city',
 	  validity => 'valid_from, valid_to', on_absent => 'close' ],
 	[ load_fact => target => 'dw.sale', source => 'app.sale', key => 'sale_id', overwrite => '*', on_missing => 'infer' ],
+	[ load_fact => target => 'dw.sale', source => 'app.sale', key => 'sale_id', overwrite => '*', on_missing => 'infer',
+	  on_absent => 'delete', scope => 'sale_id < 99', deleted_when => 'amount = 5', newer => 'amount', ignore_nulls => 'customer_sk' ],
 	[ load_fact => target => 'dw.sale', source => 'SELECT * FROM app.sale WHERE customer_id < 9', lookups => $lookups ],
 	[ load_fact => target => 'dw.sale', source => 'app.sale', lookups => { customer_sk => 'customer_id' },
 	  on_missing => 'reject', rejects => 'dw.rejects' ],

@@ -73,6 +73,9 @@ my %needs = (
 		@sales, schemas('dw'), grants('SELECT (sale_sk); SELECT (sale_id); INSERT', 'dw.sale'),
 		grants('SELECT (customer_sk); SELECT (customer_id); INSERT', 'dw.customer'),
 		grants('USAGE', 'SEQUENCE dw.customer_customer_sk_seq') ],
+	'load_fact with deletes' => [
+		@sales, schemas('dw'), grants('SELECT; INSERT; UPDATE; DELETE', 'dw.sale'),
+		grants('SELECT; INSERT', 'dw.customer'), grants('USAGE', 'SEQUENCE dw.customer_customer_sk_seq') ],
 	'reserve_keys' => [ schemas('dw'), grants('SELECT (sale_sk); INSERT', 'dw.sale') ],
 	'reseed' => [@rpt],
 	'clear_period' => [@rpt],
