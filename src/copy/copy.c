@@ -14,10 +14,17 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "base/command.h"
 #include "base/compat.h"
-#include "base/progress.h"
 #include "base/settings.h"
+#include "copy/analyze.h"
+#include "copy/checks.h"
+#include "copy/drift.h"
+#include "copy/emptying.h"
+#include "copy/extension_rows.h"
+#include "copy/large_objects.h"
+#include "copy/matviews.h"
+#include "copy/sequence_set.h"
+#include "schema/prerequisites.h"
 #include "copy/copy.h"
 #include "copy/expression.h"
 #include "copy/fill.h"
@@ -56,13 +63,19 @@ limit_processes(int jobs)
 static void
 prepare(CopyPlan *plan, List *existing)
 {
+	List *needed = NIL;
+
 	model_read(plan->set);
 	require_room_for_locks(plan);
+	if (!plan->source->is_this_database)
+		needed = prerequisites_compare(plan->set, plan->spec->target_schema);
+	sequence_set_keep_whole(plan, needed);
 	statements_choose(plan);
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		targets_require_droppable(plan, existing);
 
 	masks_resolve(plan);
+	drift_refuse(plan);
 	foreach_ptr(const Transfer, transfer, plan->transfers)
 		transfer_require_rights(plan, transfer);
 }
@@ -120,32 +133,30 @@ count_rows(const CopyPlan *plan)
 	}
 }
 
-/* A role that reloads another's table leaves its statistics to autovacuum. */
+/* Rows, with the triggers, keys and checks that must wait for them off. */
 static void
-analyze_targets(const CopyPlan *plan)
+write_rows(CopyPlan *plan, Reload *reload, List *old_objects)
 {
-	foreach_ptr(Transfer, transfer, plan->transfers)
-	{
-		TimestampTz start = GetCurrentTimestamp();
-		Progress *progress = progress_begin_phase(
-			transfer->target, transfer->target_name, "analyzing", 0);
+	List *checks;
 
-		if (compat_owns_relation(transfer->target, GetUserId()))
-			run_command(psprintf("ANALYZE %s", transfer->target_name));
-		progress_advance(progress, transfer->rows);
-		progress_end(progress);
-		transfer_charge(transfer, start);
-	}
+	reload_begin(plan, reload);
+	extension_rows_copy(plan);
+	checks = checks_suspend(plan);
+	fill_tables(plan, reload);
+	large_objects_copy(plan, old_objects);
+	checks_resume(checks);
+	reload_end(reload);
 }
 
 static void
-write_targets(CopyPlan *plan, List *existing, List *positions)
+write_targets(CopyPlan *plan, List *existing, Reload *reload, List *positions)
 {
+	List *old_objects = large_objects_in_use(plan, existing);
+
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		targets_drop(existing);
 	statements_create(plan);
-	reload_kept_tables(plan);
-	fill_new_tables(plan);
+	write_rows(plan, reload, old_objects);
 	statements_constrain(plan);
 	sequences_set(plan, positions);
 	analyze_targets(plan);
@@ -183,6 +194,9 @@ copy_tables(const CopySpec *spec)
 	int level = limit_processes(spec->jobs);
 	List *existing;
 	List *positions;
+	List *views;
+	Reload *reload;
+	const Transfer *at_risk;
 
 	if (!spec->dry_run)
 		PreventCommandIfReadOnly("copy_tables()");
@@ -191,13 +205,19 @@ copy_tables(const CopySpec *spec)
 	plan.snapshot = snapshot_take();
 
 	prepare(&plan, existing);
+	reload = reload_plan(&plan);
+	views = matviews_find(&plan);
+	at_risk = emptying_at_risk(&plan);
 	positions = sequences_read(&plan);
 	if (spec->filter != NULL)
 		choose_rows(&plan);
 	if (spec->dry_run)
 		count_rows(&plan);
 	else
-		write_targets(&plan, existing, positions);
+		write_targets(&plan, existing, reload, positions);
+	emptying_refuse(&plan, at_risk);
+	if (!spec->dry_run)
+		matviews_refresh(views);
 
 	UnregisterSnapshot(plan.snapshot);
 	connection_close(plan.source);

@@ -1,18 +1,23 @@
 /*
  * fill.c
- *	  Giving new tables their rows and indexes, and checking their keys.
+ *	  Giving the targets their rows and indexes, and checking their keys.
  *
  * A new table has no foreign keys until the end, so tables may load in any
  * order, and a cycle is no obstacle.  The checks and the large tables' indexes
  * are tasks, which workers start on as soon as their tables are loaded.  The
  * small tables get their indexes from CREATE INDEX, after their rows.
+ *
+ * A truncated table whose keys and triggers are suspended is as good as new,
+ * and goes the same way.  A small one has its indexes throughout.
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "base/compat.h"
 #include "base/settings.h"
@@ -33,8 +38,9 @@
 typedef struct Fill
 {
 	CopyPlan *plan;
+	const Reload *reload;
 	int workers;
-	List *transfers;   /* those with a new target */
+	List *transfers;   /* those that may load in any order */
 	List *large;	   /* those of them whose indexes are hidden */
 	List *hidden;	   /* HiddenIndex */
 	List *tasks;	   /* CopyTask, for any process */
@@ -88,14 +94,49 @@ choose_worker_count(const Fill *fill)
 							  max_parallel_maintenance_workers);
 }
 
-/* This can add triggers, for deferrable keys. */
+/*
+ * This can add triggers, for deferrable keys.  From PostgreSQL 17, CREATE
+ * INDEX hides the caller's search_path from functions, so it must meet no
+ * rows.
+ */
 static void
 declare_large_indexes(Fill *fill)
 {
+	List *early = NIL;
+
 	foreach_ptr(Transfer, transfer, fill->transfers)
-		if (is_large(fill, transfer))
+	{
+		bool large = is_large(fill, transfer) &&
+					 (!transfer->kept || can_hide_indexes(transfer->target));
+
+		if (large)
 			fill->large = lappend(fill->large, transfer);
-	statements_index(fill->plan, fill->large);
+		if (large || transfer_indexes_need_path(fill->plan, transfer))
+			early = lappend(early, transfer);
+	}
+	statements_index(fill->plan, early);
+}
+
+/* The defaults of columns that only the target has can run anything. */
+static bool
+has_further_columns(const Transfer *transfer)
+{
+	Relation table = table_open(transfer->target, NoLock);
+	TupleDesc desc = RelationGetDescr(table);
+	int count = 0;
+
+	for (int i = 0; i < desc->natts; i++)
+		count += !TupleDescAttr(desc, i)->attisdropped;
+	table_close(table, NoLock);
+	return count > list_length(transfer->table->definition->columns);
+}
+
+/* So can the expressions of an index that is in use. */
+static bool
+loads_without_indexes(const Fill *fill, const Transfer *transfer)
+{
+	return list_member_ptr(fill->large, transfer) ||
+		   (!transfer->kept && !transfer->indexed);
 }
 
 /*
@@ -109,7 +150,8 @@ number_loads(const Fill *fill)
 
 	foreach_ptr(Transfer, transfer, fill->transfers)
 	{
-		if (insert_runs_user_code(transfer->target))
+		if (insert_runs_user_code(transfer->target) ||
+			has_further_columns(transfer))
 		{
 			/* Tables without a number load first, and in order. */
 			for (int i = 0; i < foreach_current_index(transfer); i++)
@@ -118,8 +160,10 @@ number_loads(const Fill *fill)
 		}
 		else if (transfer->masks == NIL && transfer->condition == NULL &&
 				 !has_foreign_member(transfer) &&
-				 can_load_beside_workers(transfer->target,
-										 fill->plan->source->remote != NULL))
+				 loads_without_indexes(fill, transfer) &&
+				 can_load_beside_workers(
+					 transfer->target,
+					 transfer->kept || fill->plan->source->remote != NULL))
 			transfer->load_number = ++count;
 	}
 }
@@ -195,12 +239,33 @@ key_to_check(const CopyPlan *plan, const TableConstraint *source)
 
 /* One task checks all the keys of a table, in one scan of it. */
 static void
-add_key_task(Fill *fill, Transfer *transfer, const Table *table)
+add_key_task(Fill *fill, List *keys, int loads_needed)
 {
 	bool shared = true;
-	CopyTask *task = palloc0(sizeof(CopyTask));
+	CopyTask *task;
 
-	task->loads_needed = transfer->load_number;
+	if (keys == NIL)
+		return;
+	task = palloc(sizeof(CopyTask));
+	*task = (CopyTask){.loads_needed = loads_needed,
+					   .table = ((ForeignKey *) linitial(keys))->child,
+					   .keys = keys};
+	foreach_ptr(const ForeignKey, key, keys)
+		shared = shared && workers_can_check(key) &&
+				 !(OidIsValid(key->oid) && fill->reload->in_order);
+
+	if (shared)
+		fill->tasks = lappend(fill->tasks, task);
+	else
+		fill->later_tasks = lappend(fill->later_tasks, task);
+}
+
+static void
+add_new_keys(Fill *fill, Transfer *transfer, const Table *table)
+{
+	int loads_needed = transfer->load_number;
+	List *keys = NIL;
+
 	foreach_ptr(TableConstraint, source, table->definition->foreign_keys)
 	{
 		ForeignKey *key = key_to_check(fill->plan, source);
@@ -208,26 +273,60 @@ add_key_task(Fill *fill, Transfer *transfer, const Table *table)
 		if (key == NULL)
 			continue;
 		transfer->checked_keys = lappend(transfer->checked_keys, source);
-		task->table = key->child;
-		task->keys = lappend(task->keys, key);
-		task->loads_needed =
-			Max(task->loads_needed,
+		keys = lappend(keys, key);
+		loads_needed =
+			Max(loads_needed,
 				transfer_of(fill->plan, source->parent)->load_number);
-		shared = shared && workers_can_check(key);
 	}
+	add_key_task(fill, keys, loads_needed);
+}
 
-	if (task->keys != NIL && shared)
-		fill->tasks = lappend(fill->tasks, task);
-	else if (task->keys != NIL)
-		fill->later_tasks = lappend(fill->later_tasks, task);
+static int
+load_number_of(HTAB *transfers, Oid table)
+{
+	const Transfer *transfer = oid_map_get(transfers, table);
+
+	return transfer ? transfer->load_number : 0;
+}
+
+static void
+add_suspended_keys(Fill *fill)
+{
+	HTAB *transfers = oid_map_create(0);
+	HTAB *by_child = oid_map_create(0);
+	List *children = NIL;
+
+	foreach_ptr(Transfer, transfer, fill->reload->transfers)
+		foreach_oid(table, with_partitions(transfer->target))
+			oid_map_put(transfers, table, transfer);
+	foreach_ptr(ForeignKey, key, reload_keys_to_check(fill->reload))
+	{
+		List *keys = oid_map_get(by_child, key->child);
+
+		if (keys == NIL)
+			children = lappend_oid(children, key->child);
+		oid_map_put(by_child, key->child, lappend(keys, key));
+	}
+	foreach_oid(child, children)
+	{
+		List *keys = oid_map_get(by_child, child);
+		int loads_needed = load_number_of(transfers, child);
+
+		foreach_ptr(const ForeignKey, key, keys)
+			loads_needed =
+				Max(loads_needed, load_number_of(transfers, key->parent));
+		add_key_task(fill, keys, loads_needed);
+	}
 }
 
 static void
 add_key_tasks(Fill *fill)
 {
 	foreach_ptr(Transfer, transfer, fill->transfers)
-		foreach_ptr(const Table, table, transfer->members)
-			add_key_task(fill, transfer, table);
+		foreach_ptr(const Table, table,
+					transfer->kept ? NIL : transfer->members)
+			add_new_keys(fill, transfer, table);
+	add_suspended_keys(fill);
 }
 
 static void
@@ -235,7 +334,7 @@ load_alone(const Fill *fill)
 {
 	foreach_ptr(Transfer, transfer, fill->transfers)
 		if (transfer->load_number == 0)
-			transfer_run(fill->plan, transfer, NIL);
+			transfer_run(fill->plan, transfer, fill->reload->keys);
 }
 
 static void
@@ -247,7 +346,7 @@ load_beside_workers(const Fill *fill)
 	{
 		if (transfer->load_number == 0)
 			continue;
-		transfer_run(fill->plan, transfer, NIL);
+		transfer_run(fill->plan, transfer, fill->reload->keys);
 		workers_announce_load(workers);
 	}
 	workers_finish(workers);
@@ -255,13 +354,17 @@ load_beside_workers(const Fill *fill)
 
 /* Afterwards, each transfer's checked_keys are known to hold. */
 void
-fill_new_tables(CopyPlan *plan)
+fill_tables(CopyPlan *plan, const Reload *reload)
 {
-	Fill fill = {plan};
+	Fill fill = {plan, reload};
 
 	foreach_ptr(Transfer, transfer, plan->transfers)
-		if (!transfer->kept)
+	{
+		if (transfer->kept && reload->in_order)
+			transfer_run(plan, transfer, reload->keys);
+		else
 			fill.transfers = lappend(fill.transfers, transfer);
+	}
 
 	measure_sources(plan);
 	declare_large_indexes(&fill);
@@ -282,7 +385,7 @@ fill_new_tables(CopyPlan *plan)
 
 	foreach_ptr(const HiddenIndex, index, fill.hidden)
 		hidden_index_reveal(index);
-	statements_index(plan, fill.transfers);
+	statements_index(plan, plan->transfers);
 	foreach_ptr(const CopyTask, task, fill.later_tasks)
 		task_run(task);
 }

@@ -96,6 +96,18 @@ has_foreign_member(const Transfer *transfer)
 	return false;
 }
 
+/* Could one of its indexes call a function that relies on the search_path? */
+bool
+transfer_indexes_need_path(const CopyPlan *plan, const Transfer *transfer)
+{
+	foreach_ptr(const Table, table,
+				plan->needs_callers_path ? transfer->members : NIL)
+		foreach_ptr(const TableIndex, index, table->definition->indexes)
+			if (index->definition != NULL)
+				return true;
+	return false;
+}
+
 /* The planner's estimate for all of the source's rows; 0 when unknown. */
 static double
 source_rows(const Transfer *transfer)

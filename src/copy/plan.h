@@ -67,7 +67,6 @@ typedef struct Transfer
 	RowSet *subset;		   /* NULL for all rows */
 
 	/* What is checked, and when */
-	bool filled;		/* have its rows been written? */
 	bool indexed;		/* have its index statements run? */
 	int load_number;	/* from 1 if it loads while workers run, else 0 */
 	List *checked_keys; /* TableConstraint: foreign keys that we check */
@@ -96,6 +95,8 @@ extern const char *plan_target_schema(const CopyPlan *plan,
 extern Transfer *transfer_of(const CopyPlan *plan, const Table *table);
 extern List *transfer_foreign_keys(const Transfer *transfer);
 extern bool has_foreign_member(const Transfer *transfer);
+extern bool transfer_indexes_need_path(const CopyPlan *plan,
+									   const Transfer *transfer);
 extern int64 transfer_expected_rows(const Transfer *transfer);
 extern int64 transfer_expected_pages(const Transfer *transfer);
 extern void transfer_charge(Transfer *transfer, TimestampTz start);

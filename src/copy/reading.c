@@ -7,8 +7,11 @@
  */
 #include "postgres.h"
 
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/snapmgr.h"
 
+#include "base/names.h"
 #include "base/sql.h"
 #include "copy/confine.h"
 #include "copy/reading.h"
@@ -111,6 +114,38 @@ static void
 plan_locally(void *statement)
 {
 	statement_plan(statement);
+}
+
+/* Run a query of our own on a table here, under the latest snapshot. */
+void
+reading_run_here(Oid table, const char *sql, RowCallback callback, void *arg)
+{
+	Statement *statement = statement_create(sql);
+	Snapshot snapshot;
+
+	LockRelationOid(table, AccessShareLock);
+	snapshot = snapshot_take_latest();
+	confine_functions(table, plan_locally, statement);
+	(void) statement_run(statement, snapshot, callback, arg);
+	UnregisterSnapshot(snapshot);
+}
+
+static void
+note_row(TupleTableSlot *row, void *found)
+{
+	*(bool *) found = true;
+}
+
+/* Does a table here, or one below it, have a row? */
+bool
+reading_finds_row(Oid table)
+{
+	bool found = false;
+
+	reading_run_here(table,
+					 psprintf("SELECT FROM %s LIMIT 1", relation_name(table)),
+					 note_row, &found);
+	return found;
 }
 
 /* Run a query whose rows may come in any order, and so in parallel. */

@@ -17,6 +17,9 @@ extern RowSource *reading_open(const CopyPlan *plan, const Transfer *transfer,
 							   const char *sql);
 extern void reading_run(const CopyPlan *plan, const Transfer *transfer,
 						const char *sql, RowCallback callback, void *arg);
+extern void reading_run_here(Oid table, const char *sql, RowCallback callback,
+							 void *arg);
+extern bool reading_finds_row(Oid table);
 extern int64 reading_count(const CopyPlan *plan, const Transfer *transfer);
 
 #endif /* STARLOAD_COPY_READING_H */

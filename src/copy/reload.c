@@ -1,6 +1,6 @@
 /*
  * reload.c
- *	  Replacing the rows of targets that are kept.
+ *	  Emptying the targets that are kept, ready for their new rows.
  *
  * A foreign key to a reloaded table cannot hold while that table is empty, and
  * must not cascade into tables outside the set.  So its triggers on the
@@ -10,17 +10,13 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/heap.h"
-#include "catalog/indexing.h"
 #include "catalog/pg_trigger.h"
 #include "commands/tablecmds.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
-#include "utils/fmgroids.h"
-#include "utils/inval.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
@@ -31,48 +27,12 @@
 #include "base/rights.h"
 #include "base/sql.h"
 #include "base/statement.h"
+#include "copy/partitions.h"
 #include "copy/reload.h"
 #include "copy/safety.h"
-#include "copy/transfer.h"
-#include "copy/workers.h"
+#include "copy/triggers.h"
 #include "fkey/key_check.h"
 #include "write/delete.h"
-
-typedef struct SuspendedTrigger
-{
-	Oid table;
-	Oid trigger;
-	char enabled; /* how it was */
-} SuspendedTrigger;
-
-typedef struct Reload
-{
-	List *transfers;
-	List *tables;	 /* OIDs of the targets and their partitions */
-	List *keys;		 /* OIDs of the suspended keys, as they were declared */
-	List *suspended; /* SuspendedTrigger */
-} Reload;
-
-static void
-set_trigger(const SuspendedTrigger *trigger, char enabled)
-{
-	Relation catalog = table_open(TriggerRelationId, RowExclusiveLock);
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple row;
-
-	ScanKeyInit(&key, Anum_pg_trigger_oid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(trigger->trigger));
-	scan = systable_beginscan(catalog, TriggerOidIndexId, true, NULL, 1, &key);
-	row = heap_copytuple(systable_getnext(scan));
-	if (!HeapTupleIsValid(row))
-		elog(ERROR, "could not find trigger %u", trigger->trigger);
-	((Form_pg_trigger) GETSTRUCT(row))->tgenabled = enabled;
-	CatalogTupleUpdate(catalog, &row->t_self, row);
-	systable_endscan(scan);
-	table_close(catalog, RowExclusiveLock);
-	CacheInvalidateRelcacheByRelid(trigger->table);
-}
 
 static void
 report_outside_key(const ForeignKey *key)
@@ -103,6 +63,7 @@ should_suspend(Reload *reload, const Trigger *trigger)
 	{
 		if (!list_member_oid(reload->tables, key->child))
 			report_outside_key(key);
+		reload->in_order = true;
 		return false;
 	}
 
@@ -111,7 +72,7 @@ should_suspend(Reload *reload, const Trigger *trigger)
 }
 
 static void
-suspend_keys(Reload *reload)
+find_key_triggers(Reload *reload)
 {
 	foreach_oid(relid, reload->tables)
 	{
@@ -123,18 +84,16 @@ suspend_keys(Reload *reload)
 		for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
 		{
 			const Trigger *trigger = &triggers->triggers[i];
-			SuspendedTrigger *suspended;
+			Suspended *suspended;
 
 			if (!should_suspend(reload, trigger))
 				continue;
-			suspended = palloc(sizeof(SuspendedTrigger));
-			*suspended =
-				(SuspendedTrigger){relid, trigger->tgoid, trigger->tgenabled};
-			set_trigger(suspended, TRIGGER_DISABLED);
+			suspended = palloc(sizeof(Suspended));
+			*suspended = (Suspended){relid, trigger->tgoid, trigger->tgname,
+									 trigger->tgenabled};
 			reload->suspended = lappend(reload->suspended, suspended);
 		}
 	}
-	CommandCounterIncrement();
 }
 
 /* Its owner could drop a NOT VALID key and add it again over any rows. */
@@ -145,15 +104,12 @@ needs_check(const Reload *reload, const ForeignKey *key)
 		   !compat_owns_relation(key->child, GetUserId());
 }
 
-static void
-resume_keys(const Reload *reload)
+/* The suspended keys (ForeignKey) that the new rows must be checked against.
+ */
+List *
+reload_keys_to_check(const Reload *reload)
 {
 	List *keys = NIL;
-	ListCell *cell;
-
-	foreach_ptr(SuspendedTrigger, trigger, reload->suspended)
-		set_trigger(trigger, trigger->enabled);
-	CommandCounterIncrement();
 
 	foreach_oid(oid, reload->keys)
 	{
@@ -162,21 +118,7 @@ resume_keys(const Reload *reload)
 		if (needs_check(reload, key))
 			keys = lappend(keys, key);
 	}
-
-	/* The keys of one table share a scan. */
-	while (keys != NIL)
-	{
-		CopyTask task = {.table = ((ForeignKey *) linitial(keys))->child};
-
-		foreach(cell, keys)
-		{
-			if (((ForeignKey *) lfirst(cell))->child != task.table)
-				continue;
-			task.keys = lappend(task.keys, lfirst(cell));
-			keys = foreach_delete_current(keys, cell);
-		}
-		task_run(&task);
-	}
+	return keys;
 }
 
 static char *
@@ -265,28 +207,66 @@ delete_all_rows(const Reload *reload)
 	}
 }
 
-void
-reload_kept_tables(CopyPlan *plan)
+/* Work out what to suspend, or fail if the caller must decide.  Changes
+ * nothing. */
+Reload *
+reload_plan(const CopyPlan *plan)
 {
-	Reload reload = {NIL};
+	Reload *reload = palloc0(sizeof(Reload));
 
 	foreach_ptr(Transfer, transfer, plan->transfers)
 	{
 		if (!transfer->kept)
 			continue;
-		reload.transfers = lappend(reload.transfers, transfer);
-		reload.tables =
-			list_concat(reload.tables, with_partitions(transfer->target));
+		reload->transfers = lappend(reload->transfers, transfer);
+		reload->tables =
+			list_concat(reload->tables, with_partitions(transfer->target));
 	}
-	if (reload.transfers == NIL)
+	if (reload->transfers == NIL)
+		return reload;
+
+	reload->truncates = can_truncate(reload);
+	reload->in_order = !reload->truncates;
+	reload->suspended =
+		triggers_to_skip(plan, reload->truncates, &reload->in_order);
+	find_key_triggers(reload);
+	return reload;
+}
+
+/* A new partition copies its parent's triggers, so they are on meanwhile. */
+static void
+add_partitions(const CopyPlan *plan, Reload *reload)
+{
+	bool any = false;
+
+	foreach_ptr(const Transfer, transfer, reload->transfers)
+		any = any || transfer->new_partitions != NIL;
+	if (!any)
 		return;
 
-	suspend_keys(&reload);
-	if (can_truncate(&reload))
-		truncate_tables(&reload);
+	reload_end(reload);
+	foreach_ptr(const Transfer, transfer, reload->transfers)
+		partitions_add_missing(transfer);
+	*reload = *reload_plan(plan);
+	triggers_switch(reload->suspended, false);
+}
+
+/* Leave the kept targets empty, with all their partitions. */
+void
+reload_begin(const CopyPlan *plan, Reload *reload)
+{
+	if (reload->transfers == NIL)
+		return;
+	triggers_switch(reload->suspended, false);
+	if (reload->truncates)
+		truncate_tables(reload);
 	else
-		delete_all_rows(&reload);
-	foreach_ptr(Transfer, transfer, reload.transfers)
-		transfer_run(plan, transfer, reload.keys);
-	resume_keys(&reload);
+		delete_all_rows(reload);
+	add_partitions(plan, reload);
+}
+
+void
+reload_end(const Reload *reload)
+{
+	triggers_switch(reload->suspended, true);
 }

@@ -3,14 +3,17 @@
  *	  What may happen during a parallel operation.
  *
  * While workers run, even the caller must keep to functions that are not
- * marked PARALLEL UNSAFE.  The tables asked about here are new and locked.
+ * marked PARALLEL UNSAFE.  The tables asked about here are empty and locked.
  */
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xlog.h"
+#include "catalog/catalog.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -49,6 +52,28 @@ workers_can_read(Oid relid)
 		table_close(table, NoLock);
 	}
 	return readable;
+}
+
+/*
+ * May a truncated table's indexes be hidden?  Each must come back as it was,
+ * and logical decoding has to see the one that identifies rows.
+ */
+bool
+can_hide_indexes(Oid relid)
+{
+	bool allowed = true;
+
+	foreach_oid(member, with_partitions(relid))
+	{
+		Relation table = table_open(member, NoLock);
+
+		if (RelationIsLogicallyLogged(table))
+			allowed = false;
+		foreach_oid(index, RelationGetIndexList(table))
+			allowed = allowed && get_index_isvalid(index);
+		table_close(table, NoLock);
+	}
+	return allowed;
 }
 
 /* Keys are compared and hashed by their types' functions. */
@@ -104,6 +129,16 @@ insert_runs_user_code(Oid relid)
 	return found;
 }
 
+static bool
+has_insert_trigger(const TriggerDesc *triggers)
+{
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+		if (TRIGGER_FOR_INSERT(triggers->triggers[i].tgtype) &&
+			triggers->triggers[i].tgenabled != TRIGGER_DISABLED)
+			return true;
+	return false;
+}
+
 /*
  * May the caller fill a table without user code while workers run?  That takes
  * the bulk writer, since the plain one starts a new command.  parses_values
@@ -120,7 +155,7 @@ can_load_beside_workers(Oid relid, bool parses_values)
 		Relation table = table_open(member, NoLock);
 
 		/* An event trigger can add any of the first three to a new table. */
-		if (table->trigdesc != NULL || table->rd_rules != NULL ||
+		if (has_insert_trigger(table->trigdesc) || table->rd_rules != NULL ||
 			table->rd_rel->relrowsecurity ||
 			has_user_type(RelationGetDescr(table), parses_values))
 			safe = false;

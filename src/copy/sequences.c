@@ -4,18 +4,24 @@
  *
  * Sequences know no snapshots.  Read after the copy's snapshot is taken, each
  * stands at or past every key that the copy sees, unless it was restarted in
- * between, as by a reseed.  Its copy is then also moved past the copied keys.
+ * between, as by a reseed.  A mask can also make keys, and a source can have
+ * some that it never drew.  So a copy is also moved past the copied keys.
  */
 #include "postgres.h"
 
 #include "access/table.h"
-#include "catalog/namespace.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/command.h"
 #include "base/compat.h"
 #include "base/names.h"
+#include "copy/patterns.h"
 #include "copy/reading.h"
+#include "copy/sequence_set.h"
+#include "schema/ddl_script.h"
 #include "copy/safety.h"
 #include "copy/sequences.h"
 #include "schema/catalog.h"
@@ -94,19 +100,21 @@ List *
 sequences_read(const CopyPlan *plan)
 {
 	int level = connection_begin_catalog();
+	List *sequences = list_concat_copy(plan->set->sequences,
+									   sequence_set_free_standing(plan));
 	List *oids = NIL;
 	List *positions = NIL;
 	List *rights;
 	ListCell *cell;
 	ListCell *row;
 
-	foreach_ptr(Sequence, copied, plan->set->sequences)
+	foreach_ptr(Sequence, copied, sequences)
 		oids = lappend_oid(oids, copied->oid);
 	rights = catalog_query_of(plan->source, oids,
 							  "SELECT has_sequence_privilege(oid, 'SELECT'),"
 							  " has_sequence_privilege(oid, 'USAGE')"
 							  " FROM unnest($1) AS oid");
-	forboth(cell, plan->set->sequences, row, rights)
+	forboth(cell, sequences, row, rights)
 	{
 		SourceSequence *sequence = palloc(sizeof(SourceSequence));
 
@@ -140,10 +148,11 @@ is_source_sequence(const CopyPlan *plan, Oid sequence)
 }
 
 /* A kept table's sequences are found by column, whatever they are called. */
-static void
+static bool
 move_for_kept_table(const CopyPlan *plan, const Transfer *transfer,
-					const SourceSequence *from)
+					const SourceSequence *from, List *targets)
 {
+	bool found = false;
 	Relation table = table_open(transfer->target, NoLock);
 
 	foreach_ptr(const Column, source, transfer->table->definition->columns)
@@ -158,11 +167,12 @@ move_for_kept_table(const CopyPlan *plan, const Transfer *transfer,
 		if (column == InvalidAttrNumber)
 			continue;
 		sequence = column_sequence(table, column);
+		found = found || OidIsValid(sequence);
 		if (OidIsValid(sequence) && !is_source_sequence(plan, sequence))
-			sequence_follow_reload(table, column, &from->position,
-								   all_targets(plan));
+			sequence_follow_reload(table, column, &from->position, targets);
 	}
 	table_close(table, NoLock);
+	return found;
 }
 
 static bool
@@ -189,27 +199,99 @@ move_domain_sequences(const CopyPlan *plan)
 			sequence_pass_column(use->relid, use->column);
 }
 
+/* A superuser's copy within one database keeps the owner, as for a table. */
+static void
+create_free_standing(const CopyPlan *plan, const Sequence *sequence)
+{
+	DdlScript script = {.connection = plan->source, .for_this_database = true};
+	int level = connection_begin_catalog();
+	const char *schema = plan->spec->target_schema;
+
+	(void) script_need_schema(&script, schema ? schema : sequence->schema,
+							  NULL);
+	script_add(&script, DDL_SEQUENCE, NULL, "CREATE %sSEQUENCE %s AS %s%s",
+			   sequence->unlogged ? "UNLOGGED " : "", sequence->target,
+			   sequence->type, sequence->options);
+	script_comment(&script, NULL, sequence->comment, "SEQUENCE %s",
+				   sequence->target);
+	if (superuser() && plan->source->remote == NULL)
+		script_add(&script, DDL_OWNER, NULL, "ALTER SEQUENCE %s OWNER TO %s",
+				   sequence->target, quote_identifier(sequence->owner));
+	foreach_ptr(const DdlStatement, statement, script.statements)
+		run_command(statement->sql);
+	connection_end_catalog(level);
+}
+
+static void
+set_new_sequence(const CopyPlan *plan, const SourceSequence *from)
+{
+	sequence_set_position(patterns_counterpart(plan, from->source->schema,
+											   from->source->target_name),
+						  &from->position);
+}
+
+/* No plain default leads to it: a trigger, say, or the application draws. */
+static void
+move_by_name(const CopyPlan *plan, const SourceSequence *from, List *targets)
+{
+	const Sequence *source = from->source;
+	Oid sequence = patterns_counterpart(plan, source->schema, source->name);
+
+	if (get_rel_relkind(sequence) == RELKIND_SEQUENCE)
+	{
+		if (!is_source_sequence(plan, sequence))
+			sequence_follow(sequence, &from->position,
+							plan->spec->if_exists == EXISTS_ERROR ? NIL :
+																	targets);
+	}
+	else if (source->users == NIL)
+	{
+		create_free_standing(plan, source);
+		set_new_sequence(plan, from);
+	}
+}
+
+/* A sequence that cycles is meant to give its values again. */
+static bool
+should_pass_keys(const CopyPlan *plan, const Sequence *sequence)
+{
+	bool readable = sequence->users != NIL;
+
+	foreach_ptr(const Table, table, sequence->users)
+	{
+		const Transfer *transfer = transfer_of(plan, table);
+
+		if (transfer->masks != NIL)
+			return true;
+		readable =
+			readable && compat_owns_relation(transfer->target, GetUserId());
+	}
+	return readable && strstr(sequence->options, " CYCLE") == NULL;
+}
+
 void
 sequences_set(const CopyPlan *plan, List *positions)
 {
-	foreach_ptr(const SourceSequence, from, positions)
-	{
-		bool is_new = true;
+	List *targets = all_targets(plan);
 
+	foreach_ptr(SourceSequence, from, positions)
+	{
+		bool is_new = from->source->users != NIL;
+		bool found = false;
+
+		from->position.restarted |= should_pass_keys(plan, from->source);
 		foreach_ptr(Table, table, from->source->users)
 		{
 			const Transfer *transfer = transfer_of(plan, table);
 
 			is_new = is_new && !transfer->kept;
 			if (transfer->kept && transfer->table == table)
-				move_for_kept_table(plan, transfer, from);
+				found |= move_for_kept_table(plan, transfer, from, targets);
 		}
 		if (is_new)
-			sequence_set_position(
-				RangeVarGetRelid(makeRangeVarFromNameList(parse_qualified_name(
-									 from->source->target, "sequence")),
-								 NoLock, false),
-				&from->position);
+			set_new_sequence(plan, from);
+		else if (!found)
+			move_by_name(plan, from, targets);
 	}
 	move_domain_sequences(plan);
 }

@@ -17,10 +17,12 @@
 #include "base/progress.h"
 #include "base/settings.h"
 #include "copy/confine.h"
+#include "copy/partitions.h"
 #include "copy/reading.h"
 #include "copy/statements.h"
 #include "copy/targets.h"
 #include "schema/catalog.h"
+#include "schema/sql_text.h"
 
 typedef struct DdlCommand
 {
@@ -111,6 +113,15 @@ sequence_is_new(const CopyPlan *plan, const Sequence *sequence)
 	return true;
 }
 
+/* A new partition of a kept table gets what it does not inherit. */
+static bool
+completes_partition(const Transfer *transfer, const DdlStatement *statement)
+{
+	return list_member_ptr(transfer->new_partitions, statement->table) &&
+		   statement->phase >= PHASE_INDEX && statement->kind != DDL_COMMENT &&
+		   (statement->index == NULL || statement->index->parent == NULL);
+}
+
 /* Tables are left to targets_drop(), which knows the ones that exist. */
 static bool
 is_needed(const CopyPlan *plan, const DdlStatement *statement)
@@ -121,7 +132,11 @@ is_needed(const CopyPlan *plan, const DdlStatement *statement)
 		!sequence_is_new(plan, statement->sequence))
 		return false;
 	if (statement->table != NULL)
-		return !transfer_of(plan, statement->table)->kept;
+	{
+		const Transfer *transfer = transfer_of(plan, statement->table);
+
+		return !transfer->kept || completes_partition(transfer, statement);
+	}
 	return statement->kind != DDL_SETTING;
 }
 
@@ -182,21 +197,73 @@ pin_settings(const CopyPlan *plan)
 	return level;
 }
 
+static bool
+uses_whole_row(const Table *table)
+{
+	foreach_ptr(const TableConstraint, constraint,
+				table->definition->constraints)
+		if (sql_has_whole_row(constraint->expression))
+			return true;
+	foreach_ptr(const TableIndex, index, table->definition->indexes)
+		if (sql_has_whole_row(index->definition))
+			return true;
+	return false;
+}
+
+/* In another schema a copy has a row type of its own, which they do not take.
+ */
+static void
+refuse_functions_of_rows(const CopyPlan *plan)
+{
+	List *moved = NIL;
+	int level;
+
+	foreach_ptr(const Table, table, plan->set->tables)
+		if (!transfer_of(plan, table)->kept && uses_whole_row(table) &&
+			strcmp(table->schema, plan->spec->target_schema) != 0)
+			moved = lappend_oid(moved, table->oid);
+	if (moved == NIL)
+		return;
+
+	level = connection_begin_catalog();
+	/* clang-format off */
+	foreach_row(row, catalog_query_of(plan->source, moved,
+		"SELECT c.oid::regclass, p.oid::regprocedure FROM pg_class c"
+		" JOIN pg_proc p ON reltype = ANY (proargtypes)"
+		" JOIN pg_depend ON refclassid = p.tableoid AND refobjid = p.oid"
+		" WHERE c.oid = ANY ($1) AND (classid, objid) IN ("
+		"  SELECT tableoid, oid FROM pg_constraint WHERE conrelid = c.oid"
+		"  UNION ALL SELECT c.tableoid, indexrelid FROM pg_index"
+		"  WHERE indrelid = c.oid)"))
+		/* clang-format on */
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot copy %s into another schema", row[0]),
+			errdetail(
+				"A check or index passes its whole row to %s, which does not take a row of the copy.",
+				row[1]),
+			errhint(
+				"Create the target yourself and pass if_exists => 'reload', or copy to another database without target_schema."));
+	connection_end_catalog(level);
+}
+
 /* Set plan->statements, leaving out those for tables that are reloaded. */
 void
 statements_choose(CopyPlan *plan)
 {
 	bool any_new = false;
 
-	foreach_ptr(Transfer, transfer, plan->transfers)
-		any_new = any_new || !transfer->kept;
-	if (!any_new)
-	{
-		ddl_name_targets(plan->set, plan->spec->target_schema);
-		return;
-	}
-
+	ddl_name_targets(plan->set, plan->spec->target_schema);
+	partitions_find_missing(plan);
 	plan->needs_callers_path = uses_callers_path(plan);
+	foreach_ptr(Transfer, transfer, plan->transfers)
+		any_new =
+			any_new || !transfer->kept || transfer->new_partitions != NIL;
+	if (!any_new)
+		return;
+
+	if (plan->spec->target_schema != NULL)
+		refuse_functions_of_rows(plan);
 	foreach_ptr(DdlStatement, statement,
 				ddl_build(plan->set, plan->spec->target_schema,
 						  plan->spec->if_exists == EXISTS_REPLACE))

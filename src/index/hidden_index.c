@@ -8,8 +8,8 @@
  * empty table, empties its file and marks it as not live, which keeps the
  * planner and the executor away from it until it is filled.
  *
- * The table is new in this transaction, so no other session sees any of this,
- * and it has no dead rows or broken HOT chains.
+ * The table is new or truncated in this transaction, so no other session sees
+ *any of this, and it has no dead rows or broken HOT chains.
  */
 #include "postgres.h"
 
@@ -79,10 +79,12 @@ hide_index(Oid table, Oid oid)
 	index->oid = oid;
 	index->table = table;
 	index->fillable = index_suits_worker(relation);
+	index->is_plain = relation->rd_rel->relam < FirstNormalObjectId &&
+					  !relation->rd_index->indisexclusion;
 	index->cost = row_cost(relation);
 	act_as_caller(caller);
 
-	if (index->fillable)
+	if (index->is_plain)
 		RelationTruncate(relation, 0);
 	index_close(relation, NoLock);
 	set_live(index, false);
@@ -90,7 +92,8 @@ hide_index(Oid table, Oid oid)
 }
 
 /*
- * Hide the indexes of an empty plain heap that this transaction created.
+ * Hide the indexes of an empty plain heap that this transaction created
+ * or truncated.
  * Returns a List of HiddenIndex.
  */
 List *
@@ -140,30 +143,43 @@ call_ambuild(void *arg)
 					  ->heap_tuples;
 }
 
-/* Build a fillable index, checking its uniqueness.  Workers may call this. */
-void
-hidden_index_fill(Oid table, Oid index, RowCounter counter, void *arg)
+/* Returns the number of rows read. */
+static int64
+build_index(Oid table, Oid index)
 {
 	IndexBuild build = {0};
 	Caller caller;
 
 	build.table = table_open(table, ShareLock);
 	build.index = index_open(index, AccessExclusiveLock);
-	elog(DEBUG1, "filling hidden index %s", get_rel_name(index));
 	caller = act_as_owner_on_path(table);
 	build_presorted(build.table, index, estimate_rows(build.table),
 					call_ambuild, &build);
 	act_as_caller(caller);
-	counter(build.rows, arg);
 	index_close(build.index, AccessExclusiveLock);
 	table_close(build.table, ShareLock);
+	return build.rows;
 }
 
-/* Put an index into use, building it now unless it was fillable. */
+/* Build a fillable index, checking its uniqueness.  Workers may call this. */
+void
+hidden_index_fill(Oid table, Oid index, RowCounter counter, void *arg)
+{
+	elog(DEBUG1, "filling hidden index %s", get_rel_name(index));
+	counter(build_index(table, index), arg);
+}
+
+/*
+ * Put an index into use, building it now unless it was fillable.  Unlike
+ * REINDEX from PostgreSQL 17, our own build leaves functions their
+ * search_path.
+ */
 void
 hidden_index_reveal(const HiddenIndex *index)
 {
-	if (index->fillable)
+	if (index->is_plain && !index->fillable)
+		(void) build_index(index->table, index->oid);
+	if (index->is_plain)
 		set_live(index, true);
 	else
 		compat_reindex_index(index->oid, get_rel_persistence(index->table));

@@ -11,7 +11,8 @@ typedef struct HiddenIndex
 {
 	Oid oid;
 	Oid table;
-	bool fillable; /* may hidden_index_fill() build it? */
+	bool is_plain; /* is it complete once its access method has built it? */
+	bool fillable; /* and may a worker do that? */
 	int cost;	   /* of a row, relative to the table's other indexes */
 } HiddenIndex;
 

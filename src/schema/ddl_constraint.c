@@ -34,6 +34,15 @@ passes_down(const Table *parent, const TableConstraint *constraint)
 	return false;
 }
 
+/* A function of a table's whole row cannot exist before the table does. */
+bool
+constraint_is_late(const TableConstraint *constraint)
+{
+	return !constraint->validated ||
+		   (constraint->kind == CONSTRAINT_CHECK &&
+			sql_has_whole_row(constraint->expression));
+}
+
 /*
  * Must a check or NOT NULL be written for its table, or does a parent bring
  * it?
@@ -44,7 +53,8 @@ is_declared_here(const TableConstraint *constraint)
 	const Table *table = constraint->table;
 
 	/* ATTACH PARTITION requires the parent's constraints to be there. */
-	if (constraint->is_local || (table->is_partition && constraint->validated))
+	if (constraint->is_local ||
+		(table->is_partition && !constraint_is_late(constraint)))
 		return true;
 	foreach_ptr(const Table, parent, table->inherits)
 		if (passes_down(parent, constraint))
@@ -356,7 +366,7 @@ static void
 write_table_constraints(DdlScript *script, Table *table)
 {
 	foreach_ptr(TableConstraint, constraint, table->definition->constraints)
-		if (!constraint->validated && is_declared_here(constraint))
+		if (constraint_is_late(constraint) && is_declared_here(constraint))
 			script_add(script, DDL_CHECK, table, "ALTER TABLE %s ADD %s",
 					   table->definition->target,
 					   constraint_clause(constraint))

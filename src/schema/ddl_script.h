@@ -54,6 +54,7 @@ extern void write_table(DdlScript *script, Table *table);
 extern void write_tables(DdlScript *script);
 
 /* ddl_constraint.c */
+extern bool constraint_is_late(const TableConstraint *constraint);
 extern bool is_declared_here(const TableConstraint *constraint);
 extern char *constraint_clause(const TableConstraint *constraint);
 extern void write_indexes(DdlScript *script);

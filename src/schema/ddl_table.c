@@ -77,7 +77,7 @@ not_null_constraint(const Column *column)
 static bool
 is_written_inline(const TableConstraint *constraint)
 {
-	return constraint->validated && is_declared_here(constraint);
+	return !constraint_is_late(constraint) && is_declared_here(constraint);
 }
 
 static void

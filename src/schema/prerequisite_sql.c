@@ -135,6 +135,12 @@ static const ObjectQueries type_queries = {
 
 #define SQL_NAME "(?:\"[^\"]+\"|[A-Za-z_][A-Za-z0-9_]*)"
 
+/* More of what a name in a function's body can stand for. */
+#define NAMED_IN(catalog, prefix) \
+	" UNION ALL SELECT tableoid, oid FROM " catalog \
+	" WHERE " prefix "name = name[cardinality(name)]::name" \
+	" AND " prefix "namespace = n.oid"
+
 static const ObjectQueries function_queries = {
 	.catalog = ProcedureRelationId,
 	.missing =
@@ -147,7 +153,9 @@ static const ObjectQueries function_queries = {
 
 	/*
 	 * Nothing records what a body in a string uses.  Look for its names, in
-	 * the function's own schema and in public unless they are qualified.
+	 * the function's own schema, on its own search_path and in public unless
+	 * they are qualified.  An operator that is spelled like a built-in one
+	 * counts only if it is qualified.
 	 */
 	.mentions =
 	"SELECT DISTINCT found.* FROM pg_proc p,"
@@ -162,11 +170,23 @@ static const ObjectQueries function_queries = {
 	"   WHERE oid = t.typrelid AND relkind <> 'c')"
 	"  UNION ALL SELECT s.tableoid, s.oid FROM pg_class s WHERE s.relkind = 'S'"
 	"  AND s.relname = name[cardinality(name)]::name AND s.relnamespace = n.oid"
+	NAMED_IN("pg_collation", "coll") NAMED_IN("pg_ts_config", "cfg")
+	NAMED_IN("pg_ts_dict", "dict")
 	" ) AS found"
 	" WHERE p.oid = (TABLE o) AND p.prolang NOT IN"
 	"  (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal'))"
 	" AND CASE cardinality(name) WHEN 2 THEN n.nspname = name[1]"
-	"  ELSE n.oid = p.pronamespace OR n.nspname = 'public' END"
+	"  ELSE n.oid = p.pronamespace OR n.nspname = 'public'"
+	"   OR EXISTS (SELECT FROM unnest(p.proconfig) AS setting"
+	"    WHERE starts_with(setting, 'search_path=') AND quote_ident(n.nspname)"
+	"     = ANY (string_to_array(substr(setting, 13), ', '))) END"
+	" UNION SELECT op.tableoid, op.oid FROM pg_proc p, pg_operator op"
+	" WHERE p.oid = (TABLE o) AND op.oid >= 16384"
+	" AND oprname::text IN (SELECT m[1] FROM regexp_matches(p.prosrc,"
+	"  '[-+*/<>=~!@#%^&|`?]+', 'g') AS m)"
+	" AND (strpos(p.prosrc, concat(oprnamespace::regnamespace, '.', oprname)) > 0"
+	"  OR oprnamespace IN (p.pronamespace, to_regnamespace('public')) AND oprname"
+	"   NOT IN (SELECT oprname FROM pg_operator WHERE oid < 16384))"
 	" ORDER BY 2"};
 
 /* For a sequence that a function or domain draws from, rather than a table. */

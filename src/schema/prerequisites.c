@@ -26,6 +26,7 @@
 
 #include "base/compat.h"
 #include "schema/model_read.h"
+#include "schema/prerequisite_stale.h"
 #include "schema/prerequisites.h"
 #include "schema/sql_text.h"
 
@@ -52,6 +53,7 @@ typedef struct Prerequisites
 	List *all;
 	List *mentioned; /* rows of catalog and OID, still to be added */
 	bool bodies_unchecked;
+	StaleObjects *stale; /* if set, objects are compared and not written */
 } Prerequisites;
 
 /* Objects that may have needs, as three parallel lists of OIDs. */
@@ -207,7 +209,14 @@ describe(Prerequisites *state, Prerequisite *object)
 
 	object->missing = model_deparsed(
 		first_value(query_object(state, object, queries->missing)));
-	if (is_missing(state, object))
+	if (state->stale != NULL)
+	{
+		if (!is_missing(state, object))
+			stale_compare(state->stale, state->source, object->catalog,
+						  object->oid, queries->statements);
+		read_needs(state, object, queries);
+	}
+	else if (is_missing(state, object))
 	{
 		read_statements(state, object, queries);
 		read_needs(state, object, queries);
@@ -351,17 +360,14 @@ begin_preparing(DdlScript *script)
  * need them, and they may depend on the function.
  */
 static void
-finish_preparing(DdlScript *script)
+add_mentioned(Prerequisites *state)
 {
-	Prerequisites *state = script->prerequisites;
-
 	for (int i = 0; i < list_length(state->mentioned); i++)
 	{
 		char **row = list_nth(state->mentioned, i);
 
 		(void) add_object(state, value_oid(row[0]), value_oid(row[1]));
 	}
-	write_all(script, false);
 }
 
 static void
@@ -399,8 +405,8 @@ add_parts_of(ObjectList *parts, const Table *table)
 					 table->oid);
 	foreach_ptr(const TableConstraint, constraint, definition->constraints)
 	{
-		bool early =
-			constraint->kind == CONSTRAINT_CHECK && constraint->validated;
+		bool early = constraint->kind == CONSTRAINT_CHECK &&
+					 !constraint_is_late(constraint);
 
 		if (constraint->expression != NULL)
 			add_part(parts, ConstraintRelationId, constraint->oid,
@@ -440,11 +446,10 @@ query_table_needs(const DdlScript *script)
 		NamespaceRelationId);
 }
 
-/* Write what the set's tables need, apart from what is late. */
-void
-prerequisites_prepare_tables(DdlScript *script)
+static void
+add_needs_of_tables(const DdlScript *script)
 {
-	Prerequisites *state = begin_preparing(script);
+	Prerequisites *state = script->prerequisites;
 
 	foreach_row(row, query_table_needs(script))
 	{
@@ -456,7 +461,39 @@ prerequisites_prepare_tables(DdlScript *script)
 			oid_map_put(state->by_table, table,
 						lappend(oid_map_get(state->by_table, table), need));
 	}
-	finish_preparing(script);
+	add_mentioned(state);
+}
+
+/* Write what the set's tables need, apart from what is late. */
+void
+prerequisites_prepare_tables(DdlScript *script)
+{
+	(void) begin_preparing(script);
+	add_needs_of_tables(script);
+	write_all(script, false);
+}
+
+/*
+ * Fail if something that another database's tables need exists here with
+ * another definition.  Returns the OIDs of the relations among their needs.
+ */
+List *
+prerequisites_compare(TableSet *set, const char *target_schema)
+{
+	int level = connection_begin_catalog();
+	DdlScript script = {set->connection, set, target_schema, true};
+	StaleObjects stale = {makeStringInfo(), makeStringInfo()};
+	List *relations = NIL;
+
+	begin_preparing(&script)->stale = &stale;
+	add_needs_of_tables(&script);
+	stale_report(&stale, set->connection);
+	connection_end_catalog(level);
+
+	foreach_ptr(const Prerequisite, object, script.prerequisites->all)
+		if (object->catalog == RelationRelationId)
+			relations = lappend_oid(relations, object->oid);
+	return relations;
 }
 
 /* Write what the types and collations of some Columns need. */
@@ -470,7 +507,8 @@ prerequisites_prepare_columns(DdlScript *script, List *columns)
 		(void) add_object(state, TypeRelationId, column->type_oid);
 		(void) add_object(state, CollationRelationId, column->collation_oid);
 	}
-	finish_preparing(script);
+	add_mentioned(state);
+	write_all(script, false);
 }
 
 /* Write the late objects without which a table cannot be created. */

@@ -26,6 +26,7 @@ extern const ObjectQueries *object_queries(Oid catalog);
 
 /* prerequisites.c */
 extern void prerequisites_prepare_tables(DdlScript *script);
+extern List *prerequisites_compare(TableSet *set, const char *target_schema);
 extern void prerequisites_prepare_columns(DdlScript *script, List *columns);
 extern void prerequisites_write_for(DdlScript *script, const Table *table);
 extern void prerequisites_write_rest(DdlScript *script);

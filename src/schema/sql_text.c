@@ -43,6 +43,17 @@ sql_from_keyword(char *sql, const char *keyword)
 	return NULL;
 }
 
+/* Does an expression, which may be NULL, refer to its table as "name.*"? */
+bool
+sql_has_whole_row(const char *sql)
+{
+	for (const char *at = sql; at != NULL && *at != '\0';
+		 at += token_length(at))
+		if (at[0] == '.' && at[1] == '*')
+			return true;
+	return false;
+}
+
 static char *
 string_value(const char *token, int length)
 {

@@ -6,6 +6,7 @@
 
 #include "access/table.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
@@ -82,10 +83,41 @@ sequence_restart(Oid sequence, const char *value)
 }
 
 /*
- * Move a column's sequence after the tables in reloaded got new rows.  Only
- * its owner may rewind it, and only if all its keys were just replaced.
- * Otherwise it is enough that it gives no key that is in use.
+ * Only its owner may rewind a sequence, and only if all its keys were just
+ * replaced.  Otherwise it is enough that it gives no key that is in use.
  */
+static bool
+try_following_exactly(Oid sequence, const SequencePosition *position,
+					  List *reloaded)
+{
+	if (reloaded == NIL || !compat_owns_relation(sequence, GetUserId()) ||
+		!is_used_only_by(sequence, reloaded) || reserved_by_others(sequence))
+		return false;
+
+	/* After RESTART, setval() rolls back with the transaction. */
+	sequence_restart(sequence, "");
+	sequence_set_position(sequence, position);
+	return true;
+}
+
+/* Move a sequence after the tables in reloaded, if any, got new rows. */
+void
+sequence_follow(Oid sequence, const SequencePosition *position, List *reloaded)
+{
+	SequenceState state = position->state;
+
+	if (try_following_exactly(sequence, position, reloaded))
+		return;
+	if (pg_class_aclcheck(sequence, GetUserId(), ACL_UPDATE) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SEQUENCE,
+					   relation_name(sequence));
+	if (state.is_called || state.last_value > PG_INT64_MIN)
+		sequence_advance_to(sequence, state.last_value - !state.is_called);
+	if (position->restarted)
+		pass_keys_in_use(sequence);
+}
+
+/* Likewise for a column's, which may take no more than rights on its table. */
 void
 sequence_follow_reload(Relation table, AttrNumber column,
 					   const SequencePosition *position, List *reloaded)
@@ -93,14 +125,8 @@ sequence_follow_reload(Relation table, AttrNumber column,
 	Oid sequence = column_sequence(table, column);
 	SequenceState state = position->state;
 
-	if (compat_owns_relation(sequence, GetUserId()) &&
-		is_used_only_by(sequence, reloaded) && !reserved_by_others(sequence))
-	{
-		/* After RESTART, setval() rolls back with the transaction. */
-		sequence_restart(sequence, "");
-		sequence_set_position(sequence, position);
-	}
-	else if (state.is_called || state.last_value > PG_INT64_MIN)
+	if (!try_following_exactly(sequence, position, reloaded) &&
+		(state.is_called || state.last_value > PG_INT64_MIN))
 	{
 		Surrogate *surrogate = surrogate_of_column(table, column);
 

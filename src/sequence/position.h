@@ -18,6 +18,8 @@ typedef struct SequencePosition
 extern void sequence_restart(Oid sequence, const char *value);
 extern void sequence_set_position(Oid sequence,
 								  const SequencePosition *position);
+extern void sequence_follow(Oid sequence, const SequencePosition *position,
+							List *reloaded);
 extern void sequence_follow_reload(Relation table, AttrNumber column,
 								   const SequencePosition *position,
 								   List *reloaded);

@@ -26,7 +26,7 @@ DECLARE
     before text := current_setting(setting);
 BEGIN
     PERFORM set_config(setting, value, true);
-    PERFORM starload.copy_tables('s.fact', 'm', filter => filter, if_exists => 'replace',
+    PERFORM starload.copy_tables('s.fact', 'm', filter => filter, if_exists => 'replace', allow_empty => true,
                                  mask => '{"s.fact": {"place": "concat(tableoid, ctid)"}}');
     PERFORM set_config(setting, before, true);
     RETURN NEXT bag_eq('TABLE m.fact', 'SELECT id, dim, pad, concat(tableoid, ctid), later FROM s.fact WHERE ' || filter, name);

@@ -67,7 +67,7 @@ FROM unnest(ARRAY[true, false]) dry;
 
 -- Reload
 UPDATE s.dim SET name = upper(name);
-ALTER TABLE m.dim ADD note text DEFAULT 'mine', ALTER name TYPE varchar(5);
+ALTER TABLE m.dim ADD note text DEFAULT 'mine', ALTER name TYPE varchar;
 SELECT is(pg_temp.copied($$ 's.fact', 'm', if_exists => 'reload' $$), 'dim 3, fact 2', 'reload');
 SELECT is((SELECT string_agg(name || note, ' ' ORDER BY id) FROM m.dim), 'Amine Bmine Cmine', 'by column name');
 SELECT is((SELECT count(*) FROM public.outside), 1::int8, 'without a cascade');

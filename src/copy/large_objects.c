@@ -1,0 +1,317 @@
+/*
+ * large_objects.c
+ *	  Bringing the large objects that copied rows refer to.
+ *
+ * Nothing records such a reference.  Like vacuumlo, we take any value of an
+ *oid column for one, if an object has that OID.  The values are read from the
+ * targets, so an object whose rows a filter or mask removed does not come.  An
+ * object keeps its OID, and is read under the snapshot of the rows.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_largeobject.h"
+#include "libpq/libpq-fs.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/rls.h"
+#include "utils/snapmgr.h"
+
+#include "base/command.h"
+#include "base/compat.h"
+#include "base/names.h"
+#include "base/rights.h"
+#include "base/sql.h"
+#include "base/statement.h"
+#include "copy/large_objects.h"
+#include "copy/patterns.h"
+#include "copy/reading.h"
+#include "schema/catalog.h"
+#include "source/remote_source.h"
+
+#define CHUNK_BYTES (4 * 1024 * 1024)
+
+/* clang-format off */
+#define OID_COLUMNS \
+	"WITH RECURSIVE types (oid) AS (SELECT 'oid'::regtype::oid" \
+	"  UNION SELECT t.oid FROM pg_type t, types WHERE typbasetype = types.oid)" \
+	" SELECT attrelid, quote_ident(attname), atttypid NOT IN (TABLE types)" \
+	" FROM pg_attribute JOIN pg_class c ON c.oid = attrelid" \
+	" WHERE attnum > 0 AND c.oid >= 16384 AND relpersistence <> 't'" \
+	" AND atttypid IN (SELECT unnest(ARRAY[oid, typarray])" \
+	"  FROM pg_type WHERE oid IN (TABLE types)) AND %s"
+
+/* Grants, as OID, role, "for UPDATE?" and "grantable?"; then comments. */
+#define PROPERTIES \
+	"SELECT m.oid, CASE WHEN grantee <> 0 THEN pg_get_userbyid(grantee) END," \
+	" privilege_type = 'UPDATE', is_grantable, NULL" \
+	" FROM pg_largeobject_metadata m, aclexplode(lomacl)" \
+	" WHERE m.oid = ANY ($1) AND grantee <> lomowner" \
+	" UNION ALL SELECT objoid, NULL, NULL, NULL, description FROM pg_description" \
+	" WHERE classoid = 'pg_largeobject'::regclass AND objoid = ANY ($1)"
+/* clang-format on */
+
+typedef struct Contents
+{
+	HTAB *foreign; /* objects here that are not ours to change */
+	int64 offset;
+	List *unfinished; /* OIDs of those that go on past this chunk */
+} Contents;
+
+static HTAB *
+oid_set(List *oids)
+{
+	HTAB *set = oid_map_create(list_length(oids));
+
+	foreach_oid(oid, oids)
+		oid_map_put(set, oid, set);
+	return set;
+}
+
+static void
+add_reference(TupleTableSlot *row, void *references)
+{
+	bool isnull;
+	Datum value = slot_getattr(row, 1, &isnull);
+
+	if (!isnull)
+		oid_map_put(references, DatumGetObjectId(value), references);
+}
+
+static List *
+oid_columns(List *tables, const char *condition)
+{
+	int level = connection_begin_catalog();
+	List *columns = catalog_query_of(connection_open(NULL), tables,
+									 OID_COLUMNS, condition);
+
+	connection_end_catalog(level);
+	return columns;
+}
+
+/* The distinct values in some rows of OID_COLUMNS, sorted. */
+static List *
+references_in(List *columns)
+{
+	HTAB *references = oid_map_create(0);
+	HASH_SEQ_STATUS scan;
+	List *oids = NIL;
+	const Oid *key;
+
+	foreach_row(row, columns)
+		reading_run_here(
+			value_oid(row[0]),
+			psprintf("SELECT %s(%s) FROM %s",
+					 value_bool(row[2]) ? "pg_catalog.unnest" : "", row[1],
+					 local_relation_alone(value_oid(row[0]))),
+			add_reference, references);
+
+	hash_seq_init(&scan, references);
+	while ((key = hash_seq_search(&scan)) != NULL)
+		oids = lappend_oid(oids, *key);
+	hash_destroy(references);
+	list_sort(oids, list_oid_cmp);
+	return oids;
+}
+
+/*
+ * The OIDs that some tables here refer to.  Within one database, copied rows
+ * share the source's objects, so there are none to consider.
+ */
+List *
+large_objects_in_use(const CopyPlan *plan, List *tables)
+{
+	if (plan->source->is_this_database || tables == NIL)
+		return NIL;
+	return references_in(oid_columns(tables, "c.oid = ANY ($1)"));
+}
+
+static void
+empty_object(Oid object)
+{
+	Datum descriptor = DirectFunctionCall2(
+		be_lo_open, ObjectIdGetDatum(object), Int32GetDatum(INV_WRITE));
+
+	(void) DirectFunctionCall2(be_lo_truncate64, descriptor, Int64GetDatum(0));
+	(void) DirectFunctionCall1(be_lo_close, descriptor);
+}
+
+/* A superuser keeps the owner.  ALTER would hold a lock for each object. */
+static void
+create_object(Oid object, const char *owner_name)
+{
+	Caller caller = current_caller();
+	Caller owner = caller;
+
+	if (superuser() && OidIsValid(get_role_oid(owner_name, true)))
+		owner.user = get_role_oid(owner_name, false);
+	switch_role(owner);
+	(void) DirectFunctionCall1(be_lo_create, ObjectIdGetDatum(object));
+	switch_role(caller);
+}
+
+static void
+require_same_chunk(Oid object, int64 offset, const bytea *chunk)
+{
+	Datum here =
+		DirectFunctionCall3(be_lo_get_fragment, ObjectIdGetDatum(object),
+							Int64GetDatum(offset), Int32GetDatum(CHUNK_BYTES));
+
+	if (!DatumGetBool(
+			DirectFunctionCall2(byteaeq, here, PointerGetDatum(chunk))))
+		ereport(
+			ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+			errmsg("large object %u already exists, with other contents",
+				   object),
+			errdetail("No row that this call replaces refers to it."),
+			errhint(
+				"Remove it with lo_unlink(%u), or mask the column that refers to the source's.",
+				object));
+	pfree(DatumGetPointer(here));
+}
+
+static void
+store_chunk(TupleTableSlot *row, void *arg)
+{
+	Contents *contents = arg;
+	Oid object = DatumGetObjectId(row->tts_values[0]);
+	bytea *chunk = DatumGetByteaPP(row->tts_values[1]);
+
+	if (oid_map_get(contents->foreign, object) != NULL)
+		require_same_chunk(object, contents->offset, chunk);
+	else
+		(void) DirectFunctionCall3(be_lo_put, ObjectIdGetDatum(object),
+								   Int64GetDatum(contents->offset),
+								   PointerGetDatum(chunk));
+	if (VARSIZE_ANY_EXHDR(chunk) == CHUNK_BYTES)
+		contents->unfinished = lappend_oid(contents->unfinished, object);
+}
+
+/* Each round takes one chunk of every object that has more. */
+static void
+copy_contents(const CopyPlan *plan, List *objects, List *foreign)
+{
+	Contents contents = {oid_set(foreign), 0, objects};
+	Snapshot snapshot = snapshot_take_latest();
+
+	PushActiveSnapshot(snapshot);
+	for (; contents.unfinished != NIL; contents.offset += CHUNK_BYTES)
+	{
+		RowSource *source = remote_source_select(
+			plan->source,
+			psprintf("SELECT o, pg_catalog.lo_get(o, %lld, %d)"
+					 " FROM pg_catalog.unnest(%s) AS o",
+					 (long long) contents.offset, CHUNK_BYTES,
+					 oid_array(contents.unfinished)),
+			"large objects");
+
+		contents.unfinished = NIL;
+		source->read(source, plan->snapshot, store_chunk, &contents);
+	}
+	PopActiveSnapshot();
+	UnregisterSnapshot(snapshot);
+}
+
+/* A dump of the schema has no grants or comments for large objects. */
+static void
+copy_properties(const CopyPlan *plan, List *created)
+{
+	foreach_row(row, catalog_query_of(plan->source, created, PROPERTIES))
+	{
+		Oid object = value_oid(row[0]);
+
+		if (row[4] != NULL)
+			run_command(psprintf("COMMENT ON LARGE OBJECT %u IS %s", object,
+								 quote_literal_cstr(row[4])));
+		else if (row[1] == NULL || OidIsValid(get_role_oid(row[1], true)))
+			run_command(
+				psprintf("GRANT %s ON LARGE OBJECT %u TO %s%s",
+						 value_bool(row[2]) ? "UPDATE" : "SELECT", object,
+						 row[1] ? quote_identifier(row[1]) : "PUBLIC",
+						 value_bool(row[3]) ? " WITH GRANT OPTION" : ""));
+	}
+}
+
+/* Remove those of some objects that no column of this database refers to. */
+static void
+remove_orphans(List *candidates)
+{
+	List *columns = oid_columns(
+		NIL, "(relkind = 'r' OR relkind = 'm' AND relispopulated)");
+	HTAB *in_use;
+
+	foreach_row(row, columns)
+		if (pg_class_aclcheck(value_oid(row[0]), GetUserId(), ACL_SELECT) !=
+				ACLCHECK_OK ||
+			check_enable_rls(value_oid(row[0]), InvalidOid, true) ==
+				RLS_ENABLED)
+			return;
+	in_use = oid_set(references_in(columns));
+	foreach_oid(object, candidates)
+		if (oid_map_get(in_use, object) == NULL)
+			(void) DirectFunctionCall1(be_lo_unlink, ObjectIdGetDatum(object));
+}
+
+/* Rows of OID and owner for the source's objects that the copy needs. */
+static List *
+find_in_source(const CopyPlan *plan)
+{
+	const char *select =
+		"SELECT oid, pg_get_userbyid(lomowner) FROM pg_largeobject_metadata";
+	List *targets = NIL;
+	List *needed;
+
+	if (patterns_cover_database(plan))
+		return connection_query(plan->source, select);
+	foreach_ptr(const Transfer, transfer, plan->transfers)
+		targets = lappend_oid(targets, transfer->target);
+	needed = large_objects_in_use(plan, targets);
+	return needed ? catalog_query_of(plan->source, needed,
+									 "%s WHERE oid = ANY ($1)", select) :
+					NIL;
+}
+
+/* replaced is what large_objects_in_use() gave before the old rows went. */
+void
+large_objects_copy(const CopyPlan *plan, List *replaced)
+{
+	HTAB *was_ours = oid_set(replaced);
+	HTAB *is_copied;
+	List *objects = NIL;
+	List *created = NIL;
+	List *foreign = NIL;
+	List *left = NIL;
+	int level;
+
+	if (plan->source->is_this_database)
+		return;
+	level = connection_begin_catalog();
+	foreach_row(row, find_in_source(plan))
+	{
+		Oid object = value_oid(row[0]);
+
+		objects = lappend_oid(objects, object);
+		if (!LargeObjectExists(object))
+		{
+			create_object(object, row[1]);
+			created = lappend_oid(created, object);
+		}
+		else if (oid_map_get(was_ours, object) != NULL)
+			empty_object(object);
+		else
+			foreign = lappend_oid(foreign, object);
+	}
+	copy_contents(plan, objects, foreign);
+	if (created != NIL)
+		copy_properties(plan, created);
+
+	is_copied = oid_set(objects);
+	foreach_oid(object, replaced)
+		if (oid_map_get(is_copied, object) == NULL &&
+			LargeObjectExists(object))
+			left = lappend_oid(left, object);
+	if (left != NIL)
+		remove_orphans(left);
+	connection_end_catalog(level);
+}

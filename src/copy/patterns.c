@@ -1,0 +1,103 @@
+/*
+ * patterns.c
+ *	  The schemas that a copy takes whole.
+ *
+ * "schema.*" and "*.*" stand for more than tables: also for sequences,
+ * materialized views and the rows that extensions keep for their users.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "nodes/parsenodes.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "base/compat.h"
+#include "base/names.h"
+#include "copy/patterns.h"
+
+static List *
+parse_list(const char *list)
+{
+	return list ? parse_qualified_names(list, "tables") : NIL;
+}
+
+/* SQL for whether a part of a name, counted from its end, fits a value. */
+static const char *
+part_matches(List *name, int place, const char *value)
+{
+	Node *part = place <= list_length(name) ?
+					 list_nth(name, list_length(name) - place) :
+					 NULL;
+
+	if (part == NULL || IsA(part, A_Star))
+		return "true";
+	return psprintf("%s = %s", value, quote_literal_cstr(strVal(part)));
+}
+
+/* Does a list have "*.*"?  Otherwise *schemas are those of its patterns. */
+static bool
+read_patterns(const char *list, List **schemas)
+{
+	*schemas = NIL;
+	foreach_ptr(List, name, parse_list(list))
+	{
+		if (!IsA(llast(name), A_Star) || list_length(name) < 2)
+			continue;
+		if (IsA(list_nth(name, list_length(name) - 2), A_Star))
+			return true;
+		*schemas = lappend(*schemas, list_nth(name, list_length(name) - 2));
+	}
+	return false;
+}
+
+/*
+ * The condition under which a pattern covers a relation, given SQL for the
+ * names of its schema and itself.  NULL if the copy has no pattern.
+ */
+char *
+patterns_cover(const CopyPlan *plan, const char *schema, const char *relation)
+{
+	StringInfo sql = makeStringInfo();
+	List *schemas;
+
+	if (read_patterns(plan->spec->tables, &schemas))
+		appendStringInfo(sql, "%s !~ '^(pg_|information_schema$)'", schema);
+	else if (schemas == NIL)
+		return NULL;
+	else
+	{
+		appendStringInfo(sql, "%s IN (NULL", schema);
+		foreach_ptr(String, name, schemas)
+			appendStringInfo(sql, ", %s", quote_literal_cstr(strVal(name)));
+		appendStringInfoChar(sql, ')');
+	}
+	foreach_ptr(List, name, parse_list(plan->spec->exclude))
+	{
+		appendStringInfo(sql, " AND NOT (%s", part_matches(name, 1, relation));
+		appendStringInfo(sql, " AND %s)", part_matches(name, 2, schema));
+	}
+	return sql->data;
+}
+
+/* Is the copy to hold all that its source's database does? */
+bool
+patterns_cover_database(const CopyPlan *plan)
+{
+	const CopySpec *spec = plan->spec;
+	List *schemas;
+
+	return read_patterns(spec->tables, &schemas) && spec->filter == NULL &&
+		   spec->mask == NULL && spec->exclude == NULL;
+}
+
+/* The relation here that stands where a copy of the source's would, if any. */
+Oid
+patterns_counterpart(const CopyPlan *plan, const char *schema,
+					 const char *name)
+{
+	const char *target = plan->spec->target_schema;
+
+	return get_relname_relid(
+		name, get_namespace_oid(target ? target : schema, true));
+}

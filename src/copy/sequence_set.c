@@ -1,0 +1,162 @@
+/*
+ * sequence_set.c
+ *	  Deciding which sequences a copy has of its own.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_class.h"
+
+#include "base/compat.h"
+#include "copy/patterns.h"
+#include "copy/sequence_set.h"
+#include "schema/catalog.h"
+#include "schema/model_read.h"
+#include "schema/sequence_use.h"
+
+/* A sequence that no table owns, or that its extension marks for dumping. */
+/* clang-format off */
+#define FREE_STANDING \
+	"SELECT c.oid, nspname, relname, seqtypid::regtype," \
+	" concat(" SEQUENCE_OPTIONS "), relpersistence, pg_get_userbyid(relowner)," \
+	" obj_description(c.oid, 'pg_class'), marked" \
+	" FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid" \
+	" JOIN pg_namespace n ON n.oid = relnamespace, LATERAL (SELECT EXISTS" \
+	"  (SELECT FROM pg_extension WHERE c.oid = ANY (extconfig))) AS e (marked)" \
+	" WHERE %s AND (marked OR NOT EXISTS (SELECT FROM pg_depend" \
+	"  WHERE classid = c.tableoid AND objid = c.oid" \
+	"  AND deptype IN ('a', 'i', 'e'))) ORDER BY 2, 3"
+/* clang-format on */
+
+static Sequence *
+find_sequence(const TableSet *set, Oid oid)
+{
+	foreach_ptr(Sequence, sequence, set->sequences)
+		if (sequence->oid == oid)
+			return sequence;
+	return NULL;
+}
+
+static void
+draw_from_original(TableSet *set, Sequence *sequence)
+{
+	set->sequences = list_delete_ptr(set->sequences, sequence);
+	foreach_ptr(const Table, table, sequence->users)
+		foreach_ptr(Column, column, table->definition->columns)
+			column->sequences = list_delete_ptr(column->sequences, sequence);
+}
+
+/* Most tables have neither a domain nor a default that could call a function.
+ */
+static bool
+may_draw_indirectly(const TableSet *set)
+{
+	foreach_ptr(const Table, table, set->tables)
+		foreach_ptr(const Column, column, table->definition->columns)
+			if (column->type_oid >= FirstNormalObjectId ||
+				(column->expression != NULL && column->sequences == NIL &&
+				 strchr(column->expression, '(') != NULL))
+				return true;
+	return false;
+}
+
+static bool
+is_drawn_indirectly(const TableSet *set, const Sequence *sequence)
+{
+	foreach_ptr(const SequenceUse, use, sequence_uses_of(sequence->oid))
+		if ((use->kind == USE_DOMAIN || use->kind == USE_INDIRECT) &&
+			tableset_find(set, use->relid) != NULL &&
+			!list_member_ptr(
+				model_column_at(tableset_find(set, use->relid), use->column)
+					->sequences,
+				sequence))
+			return true;
+	return false;
+}
+
+/*
+ * A domain or a function goes on drawing from the sequence in the source's
+ * schema.  If other columns drew from its copy in the target schema, the two
+ * would give out the same numbers.  So all use the original, where they can.
+ * For another database, needed has the relations that such objects name.
+ */
+void
+sequence_set_keep_whole(const CopyPlan *plan, List *needed)
+{
+	const char *schema = plan->spec->target_schema;
+	bool local = plan->source->is_this_database;
+
+	if (schema == NULL || !may_draw_indirectly(plan->set))
+		return;
+	foreach_ptr(Sequence, sequence, list_copy(plan->set->sequences))
+	{
+		if (strcmp(sequence->schema, schema) == 0 ||
+			transfer_of(plan, linitial(sequence->users))->kept ||
+			!(local ? is_drawn_indirectly(plan->set, sequence) :
+					  list_member_oid(needed, sequence->oid)))
+			continue;
+		if (sequence->table != NULL || !local)
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("the copy would split sequence %s in two",
+					   sequence->qualified),
+				errdetail(
+					"Some columns would draw from its copy, and others from the original, through a domain or a function."),
+				errhint(
+					"Call nextval() directly in their defaults, or copy to another database without target_schema."));
+		draw_from_original(plan->set, sequence);
+	}
+}
+
+static void
+require_own_name(List *others, const Sequence *sequence)
+{
+	foreach_ptr(const Sequence, other, others)
+		if (strcmp(other->target, sequence->target) == 0)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+					errmsg("sequences %s and %s would both be copied to %s",
+						   other->qualified, sequence->qualified,
+						   sequence->target),
+					errhint("Copy them into different schemas."));
+}
+
+/*
+ * The Sequences that patterns cover, and that no table of the set names.  An
+ * extension's come only if it is installed here.
+ */
+List *
+sequence_set_free_standing(const CopyPlan *plan)
+{
+	char *covered = patterns_cover(plan, "nspname", "relname");
+	const char *schema = plan->spec->target_schema;
+	List *sequences = NIL;
+
+	foreach_row(row, covered ?
+						 catalog_query(plan->source, FREE_STANDING, covered) :
+						 NIL)
+	{
+		Sequence *sequence = palloc(sizeof(Sequence));
+		Oid here = patterns_counterpart(plan, row[1], row[2]);
+
+		*sequence = (Sequence){
+			.oid = value_oid(row[0]),
+			.schema = row[1],
+			.name = row[2],
+			.qualified = quote_name(row[1], row[2]),
+			.type = row[3],
+			.options = row[4],
+			.unlogged = value_char(row[5]) == RELPERSISTENCE_UNLOGGED,
+			.owner = row[6],
+			.comment = row[7],
+			.target_name = row[2],
+			.target = quote_name(schema ? schema : row[1], row[2])};
+		if (find_sequence(plan->set, sequence->oid) != NULL ||
+			(value_bool(row[8]) && !OidIsValid(here)) ||
+			(plan->source->is_this_database && here == sequence->oid))
+			continue;
+		require_own_name(plan->set->sequences, sequence);
+		require_own_name(sequences, sequence);
+		sequences = lappend(sequences, sequence);
+	}
+	return sequences;
+}

@@ -1,0 +1,116 @@
+-- A reload gives the source's rows or fails: drift, triggers, late checks, sequences and empty sources.
+BEGIN;
+SET client_min_messages = warning;
+SELECT no_plan();
+
+CREATE FUNCTION pg_temp.reload(tables text, more text DEFAULT '') RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    result text;
+BEGIN
+    EXECUTE format('SELECT sum(rows) FROM starload.copy_tables(%L, ''m'', if_exists => ''reload'' %s)', tables, more)
+    INTO result;
+    RETURN result;
+EXCEPTION WHEN others THEN
+    GET STACKED DIAGNOSTICS result = PG_EXCEPTION_DETAIL;
+    RETURN sqlstate || ' ' || result;
+END $$;
+
+CREATE SCHEMA s;
+CREATE TABLE s.pay (id int, amount numeric(9, 2), day date, twice int GENERATED ALWAYS AS (id * 2) STORED);
+INSERT INTO s.pay VALUES (1, 1.25, '2026-01-01');
+SELECT is(pg_temp.reload('s.pay'), '1', 'the first reload creates');
+ALTER TABLE s.pay ALTER amount TYPE numeric(12, 4), ALTER day TYPE timestamp, ADD note text, ALTER twice DROP EXPRESSION;
+SELECT is(pg_temp.reload('s.pay', ', dry_run => true'),
+'42804 Column amount of m.pay is numeric(9,2), but numeric(12,4) in the source.
+Column day of m.pay is date, but timestamp without time zone in the source.
+Column twice of m.pay is not generated as the source''s is.
+m.pay has no column note.', 'all drift is listed at once');
+ALTER TABLE m.pay ALTER amount TYPE numeric, ADD note text, ALTER twice DROP EXPRESSION;
+SELECT is(pg_temp.reload('s.pay', $$, mask => '{"s.pay": {"day": "day::date"}}' $$), '1',
+          'a wider column, or a mask, settles it');
+
+CREATE TABLE s.base (n int);
+INSERT INTO s.base VALUES (1);
+SELECT is(pg_temp.reload('s.base'), '1', 'a plain table');
+CREATE TABLE m.heir () INHERITS (m.base);
+INSERT INTO m.heir VALUES (2);
+SELECT is(pg_temp.reload('s.base'), '42804 m.base has the rows of m.heir, a child that its source lacks.',
+          'rows that would stay are refused');
+DROP TABLE m.heir;
+
+-- Empty sources
+SELECT matches(pg_temp.reload('s.base', ', filter => ''n = 0'''), '^P0002 The filter', 'a filter that keeps nothing');
+SELECT throws_ok($$ SELECT starload.copy_tables('s.base', 'm', 'none', 'replace', 'n = 0', dry_run => true) $$,
+                 'P0002', 'the copy would empty m.base', 'under replace and in a dry run too');
+SELECT is(pg_temp.reload('s.base', ', filter => ''n = 0'', allow_empty => true'), '0', 'unless it is allowed');
+SELECT is(pg_temp.reload('s.base', ', filter => ''n = 0'''), '0', 'or there is nothing to lose');
+
+-- Triggers
+CREATE FUNCTION s.negate() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.n := -NEW.n; RETURN NEW; END';
+CREATE TRIGGER negate BEFORE INSERT ON m.base FOR EACH ROW EXECUTE FUNCTION s.negate();
+CREATE TRIGGER on_update BEFORE UPDATE ON m.base FOR EACH ROW EXECUTE FUNCTION s.negate();
+ALTER TABLE m.base ENABLE ALWAYS TRIGGER negate;
+SELECT is(pg_temp.reload('s.base'), '55000 m.base has trigger negate: the source does not have it.', 'a trigger asks');
+SELECT is(pg_temp.reload('s.base', ', triggers => ''fire'''), '1', 'fire');
+SELECT is((TABLE m.base), -1, 'lets it work');
+SELECT is(pg_temp.reload('s.base', ', triggers => ''skip'''), '1', 'skip');
+SELECT is((TABLE m.base), 1, 'does not');
+SELECT is((SELECT tgenabled::text FROM pg_trigger WHERE tgname = 'negate'), 'A', 'and leaves it as it was');
+CREATE ROLE reloader;
+GRANT USAGE ON SCHEMA s, m, starload TO reloader;
+GRANT SELECT, INSERT, TRUNCATE ON s.base, m.base TO reloader;
+SET ROLE reloader;
+SELECT matches(pg_temp.reload('s.base', ', triggers => ''skip'''), 'only the table''s owner', 'skipping takes ownership');
+RESET ROLE;
+
+-- Checks
+CREATE FUNCTION s.is_known(int) RETURNS bool STABLE LANGUAGE sql AS 'SELECT $1 IN (TABLE m.base)';
+CREATE TABLE s.asks (n int CHECK (s.is_known(n)));
+INSERT INTO s.asks VALUES (1);
+SELECT is(pg_temp.reload('s.asks'), '1', 'a check that reads a table');
+SELECT is(pg_temp.reload('s.asks, s.base', ', triggers => ''skip'''), '2', 'waits for its rows');
+SELECT matches(pg_temp.reload('s.asks, s.base', ', triggers => ''fire'''), '^23514', 'and is then tested');
+SELECT throws_ok('INSERT INTO m.asks VALUES (5)', '23514', NULL, 'as it is afterwards');
+ALTER TABLE m.base ADD CHECK (n > 1) NOT VALID;
+SELECT matches(pg_temp.reload('s.base', ', triggers => ''skip'''), '^23514', 'the target''s own NOT VALID check holds');
+CREATE TABLE s.whole (n int);
+CREATE FUNCTION s.fits(s.whole) RETURNS bool IMMUTABLE RETURN true;
+CREATE INDEX ON s.whole (s.fits(whole));
+SELECT matches(pg_temp.reload('s.whole'), '^0A000 .* s.fits', 'a function of the row type is refused by name');
+
+-- Partitions
+CREATE TABLE s.parts (n int) PARTITION BY RANGE (n);
+CREATE TABLE s.low PARTITION OF s.parts FOR VALUES FROM (0) TO (5);
+CREATE TABLE s.high PARTITION OF s.parts FOR VALUES FROM (10) TO (20) PARTITION BY LIST (n);
+CREATE TABLE s.ten PARTITION OF s.high FOR VALUES IN (10);
+CREATE TABLE m.parts (n int) PARTITION BY RANGE (n);
+CREATE TABLE m.own PARTITION OF m.parts FOR VALUES FROM (0) TO (10);
+INSERT INTO s.parts VALUES (1), (10);
+SELECT is(pg_temp.reload('s.parts'), '2', 'a table that lacks partitions');
+SELECT is((SELECT string_agg(tableoid::regclass::text, ' ' ORDER BY n) FROM m.parts), 'm.own m.ten',
+          'gets those that do not overlap its own');
+ALTER TABLE s.high DETACH PARTITION s.ten;
+SELECT is(pg_temp.reload('s.parts, s.ten'), '42804 m.ten is a partition, but its source is not.', 'a detached one');
+
+-- Sequences
+CREATE SCHEMA q;
+CREATE SEQUENCE q.shared;
+CREATE SEQUENCE q.loose START 7;
+CREATE FUNCTION q.draw() RETURNS bigint RETURN nextval('q.shared');
+CREATE TABLE q.a (n bigint DEFAULT q.draw());
+CREATE TABLE q.b (n bigint DEFAULT nextval('q.shared'));
+CREATE TABLE q.c (id serial);
+INSERT INTO q.c DEFAULT VALUES;
+SELECT is(pg_temp.reload('q.*', $$, mask => '{"q.c": {"id": "id + 100"}}' $$), '1', 'a schema with sequences');
+INSERT INTO m.a DEFAULT VALUES;
+INSERT INTO m.b DEFAULT VALUES;
+SELECT is((SELECT ARRAY[a.n, b.n] FROM m.a, m.b), '{1,2}', 'one that a function draws from is not split');
+SELECT is(nextval('m.loose'), 7::int8, 'a free-standing one comes along');
+SELECT is(nextval('m.c_id_seq'), 102::int8, 'and a copy stands past masked keys');
+CREATE FUNCTION q.draw_c() RETURNS bigint RETURN nextval('q.c_id_seq');
+ALTER TABLE q.c ADD other bigint DEFAULT q.draw_c();
+SELECT throws_ok($$ SELECT starload.copy_tables('q.c', 'other') $$, '0A000',
+                 'the copy would split sequence q.c_id_seq in two', 'an owned one cannot be shared');
+
+SELECT * FROM finish();
+ROLLBACK;
