@@ -18,6 +18,7 @@ CREATE FUNCTION load_dimension(
     columns strict_json DEFAULT NULL,
     stamp strict_json DEFAULT NULL,
     parse strict_json DEFAULT NULL,
+    history strict_json DEFAULT NULL,
     deleted_when text DEFAULT NULL,
     scope text DEFAULT NULL,
     newer text DEFAULT NULL,
@@ -87,6 +88,19 @@ LANGUAGE c ROWS 1;
 
 COMMENT ON FUNCTION load_fact IS
 'load facts, looking up the surrogate key of each dimension by its business key';
+
+CREATE FUNCTION rekey(
+    target regclass,
+    event_time text,
+    lookups strict_json DEFAULT NULL,
+    dry_run boolean DEFAULT false
+)
+RETURNS TABLE (column_name text, updated bigint)
+AS 'MODULE_PATHNAME', 'starload_rekey'
+LANGUAGE c ROWS 2;
+
+COMMENT ON FUNCTION rekey IS
+'point loaded facts at the versions of their dimensions that held at their event time';
 
 CREATE FUNCTION reserve_keys(
     target regclass,

@@ -1,15 +1,20 @@
 /*
  * load.c
- *	  SQL entry points: load_dimension, load_fact and reserve_keys.
+ *	  SQL entry points: load_dimension, load_fact, rekey and reserve_keys.
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "api/call.h"
+#include "base/compat.h"
 #include "load/load.h"
 #include "load/options.h"
+#include "load/rekey.h"
 
 PG_FUNCTION_INFO_V1(starload_load_dimension);
 PG_FUNCTION_INFO_V1(starload_load_fact);
+PG_FUNCTION_INFO_V1(starload_rekey);
 PG_FUNCTION_INFO_V1(starload_reserve_keys);
 
 /* Each declared argument is an option.  The other options keep their default.
@@ -64,6 +69,29 @@ starload_load_fact(PG_FUNCTION_ARGS)
 	bool nulls[10] = {[7] = !result.has_keys, !result.has_keys};
 
 	result_add(fcinfo, values, nulls);
+	return (Datum) 0;
+}
+
+Datum
+starload_rekey(PG_FUNCTION_ARGS)
+{
+	RekeySpec spec = {
+		.target =
+			DatumGetObjectId(required_arg(fcinfo, "target", REGCLASSOID)),
+		.event_time = required_text(fcinfo, "event_time"),
+		.lookups = optional_json(fcinfo, "lookups"),
+		.dry_run = required_bool(fcinfo, "dry_run"),
+	};
+
+	result_begin(fcinfo, 2);
+	foreach_ptr(const RekeyResult, result, rekey_table(&spec))
+	{
+		Datum values[2] = {CStringGetTextDatum(result->column_name),
+						   Int64GetDatum(result->updated)};
+		bool nulls[2] = {false, false};
+
+		result_add(fcinfo, values, nulls);
+	}
 	return (Datum) 0;
 }
 

@@ -67,6 +67,23 @@ column_reference(Oid relid, AttrNumber column)
 					quote_identifier(get_attname(relid, column, false)));
 }
 
+static const JoinedColumn *
+joined_column(const TableReadSpec *spec, int column)
+{
+	return column < FIRST_JOINED_COLUMN ?
+			   NULL :
+			   list_nth(spec->joined, column - FIRST_JOINED_COLUMN);
+}
+
+static const char *
+column_sql(const TableReadSpec *spec, int column)
+{
+	const JoinedColumn *joined = joined_column(spec, column);
+
+	return joined ? joined->sql :
+					column_reference(spec->relid, (AttrNumber) column);
+}
+
 static Caller
 become_reader(const TableRead *read)
 {
@@ -92,14 +109,14 @@ make_statement(const TableRead *read, const char *join)
 
 	initStringInfo(&columns);
 	foreach_int(column, spec->columns)
-		append_item(&columns, "%s",
-					column_reference(spec->relid, (AttrNumber) column));
+		append_item(&columns, "%s", column_sql(spec, column));
 	if (spec->only)
 		table = local_relation_alone(spec->relid);
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "SELECT %s FROM %s t%s WHERE %s", columns.data,
-					 table, join, spec->condition ? spec->condition : "true");
+	appendStringInfo(&sql, "SELECT %s FROM %s t%s%s WHERE %s", columns.data,
+					 table, spec->joins ? spec->joins : "", join,
+					 spec->condition ? spec->condition : "true");
 	if (spec->order_by != NULL)
 		appendStringInfo(&sql, " ORDER BY %s", spec->order_by);
 	if (spec->lock_rows)
@@ -171,7 +188,12 @@ table_read_create(const TableReadSpec *spec)
 	{
 		AttrNumber column = (AttrNumber) lfirst_int(cell);
 
-		if (column > 0)
+		const JoinedColumn *joined = joined_column(spec, column);
+
+		if (joined != NULL)
+			(void) layout_add(&read->layout, joined->type.type,
+							  joined->type.typmod, joined->type.collation);
+		else if (column > 0)
 			(void) layout_add_attribute(
 				&read->layout,
 				TupleDescAttr(RelationGetDescr(table), column - 1));
@@ -293,8 +315,8 @@ static void
 append_match(StringInfo sql, const TableRead *read, int part, bool is_null)
 {
 	const RowColumn *type = &read->layout.columns[part];
-	char *column = column_reference(
-		read->spec.relid, (AttrNumber) list_nth_int(read->spec.columns, part));
+	const char *column =
+		column_sql(&read->spec, list_nth_int(read->spec.columns, part));
 	char *wanted = psprintf("w.c%d", part);
 
 	if (is_null)

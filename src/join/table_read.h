@@ -8,6 +8,15 @@
 #include "base/statement.h"
 #include "batch/batch.h"
 
+/* Column numbers from here on stand for the entries of "joined". */
+#define FIRST_JOINED_COLUMN 10000
+
+typedef struct JoinedColumn
+{
+	const char *sql;
+	RowColumn type;
+} JoinedColumn;
+
 typedef struct TableReadSpec
 {
 	Oid relid;
@@ -20,6 +29,8 @@ typedef struct TableReadSpec
 	bool as_owner;		   /* as a foreign key trigger reads */
 	bool lock_rows;		   /* FOR KEY SHARE */
 	Snapshot snapshot;	   /* NULL for the latest */
+	const char *joins;	   /* SQL that joins at most one row to "t", or NULL */
+	List *joined;		   /* JoinedColumn: what is read through it */
 } TableReadSpec;
 
 typedef struct TableRead

@@ -6,6 +6,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
@@ -15,7 +17,7 @@
 #include "base/types.h"
 #include "load/business_key.h"
 #include "load/flag.h"
-#include "source/cast.h"
+#include "source/convert.h"
 
 /* The column of this name, unless it is missing or generated. */
 AttrNumber
@@ -87,4 +89,106 @@ flag_is_set(const Flag *flag, Datum value, bool isnull)
 		truth = false;
 	pfree(text);
 	return truth;
+}
+
+/* The column's default if that is a constant string, or else NULL. */
+static Const *
+text_default(Relation table, AttrNumber column)
+{
+	Node *value =
+		strip_implicit_coercions(build_column_default(table, column));
+
+	if (value == NULL || !IsA(value, Const) ||
+		((Const *) value)->constisnull ||
+		!(type_is_text(exprType(value)) || type_is_enum(exprType(value))))
+		return NULL;
+	return (Const *) value;
+}
+
+/* Writing Y and N among other words would hide rows from users' queries. */
+void
+flag_check_spelling(Relation table, const Flag *flag, Datum value)
+{
+	char *word;
+
+	if (!flag->spelling_is_assumed)
+		return;
+	word = TextDatumGetCString(DirectFunctionCall1(rtrim1, value));
+	if (strcmp(word, "Y") != 0 && strcmp(word, "N") != 0)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("cannot tell what to write in %s",
+				   describe_column(table, flag->column->attnum)),
+			errdetail("It has the value \"%s\", which is neither Y nor N.",
+					  word),
+			errhint(
+				"In history, give \"current_values\": the value of an open version, and that of an ended one."));
+}
+
+void
+flag_check_default(Relation table, const Flag *flag)
+{
+	const Const *value = text_default(table, flag->column->attnum);
+
+	if (value != NULL)
+		flag_check_spelling(table, flag, value->constvalue);
+}
+
+/* Skip the first of these words that the name starts with, and set *found. */
+static const char *
+skip_word(const char *name, const char *const *words, bool *found)
+{
+	for (; *words != NULL; words++)
+		if (pg_strncasecmp(name, *words, strlen(*words)) == 0)
+		{
+			*found = true;
+			return name + strlen(*words);
+		}
+	return name;
+}
+
+/*
+ * Is the name made of "current" and filler words, as current_flag and
+ * "RowIsCurrent" are?  "Active" needs a noun, as is_active is seldom about
+ * versions.  A word comes before any that it starts with.
+ */
+static bool
+is_named_like_current_flag(const char *name)
+{
+	static const char *const current[] = {"current", "curr", "latest",
+										  "recent", NULL};
+	static const char *const active[] = {"active", NULL};
+	static const char *const nouns[] = {
+		"flag", "flg", "indicator", "ind", "record",
+		"rec",	"row", "version",	"yn",  NULL};
+	static const char *const fillers[] = {"is",	 "scd", "dwh",	"dw",
+										  "etl", "dbt", "most", "_",
+										  " ",	 "-",	".",	NULL};
+	bool has_current = false;
+	bool has_active = false;
+	bool has_noun = false;
+	bool has_filler = false;
+
+	for (const char *before = NULL; name != before;)
+	{
+		before = name;
+		name = skip_word(name, current, &has_current);
+		name = skip_word(name, active, &has_active);
+		name = skip_word(name, fillers, &has_filler);
+		name = skip_word(name, nouns, &has_noun);
+	}
+	return *name == '\0' && (has_current || (has_active && has_noun));
+}
+
+bool
+looks_like_current_flag(Relation table, AttrNumber column)
+{
+	const Const *value = text_default(table, column);
+
+	return is_named_like_current_flag(
+			   NameStr(column_of(table, column)->attname)) ||
+		   (value != NULL &&
+			text_is_word(
+				value_for_message(value->consttype, value->constvalue, false),
+				"current"));
 }

@@ -204,6 +204,20 @@ set_version(NewRow *new_row, const Datum *staged)
 	memcpy(new_row->nulls + at + 1, end.nulls, end.count);
 }
 
+static inline void
+set_times(NewRow *new_row, const RowBatch *batch, int row)
+{
+	const LoadPlan *plan = new_row->load->plan;
+
+	if (plan->start_column != NO_COLUMN)
+		set_version(new_row, batch_values(batch, row));
+	else if (plan->first_column != NO_COLUMN)
+		new_row->values[new_row->start_at] =
+			batch_nulls(batch, row)[plan->first_column] ?
+				plan->as_of :
+				batch_values(batch, row)[plan->first_column];
+}
+
 static void
 note_supplied_keys(RowBatch *batch, void *arg)
 {
@@ -232,8 +246,7 @@ check_own_values(RowBatch *batch, void *arg)
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
-		if (plan->start_column != NO_COLUMN)
-			set_version(new_row, batch_values(batch, row));
+		set_times(new_row, batch, row);
 		for (int i = plan->nwritten; i < new_row->carried_at; i++)
 			plan_check_own_value(plan, list_nth_int(new_row->attributes, i),
 								 new_row->values[i], new_row->nulls[i]);
@@ -309,8 +322,7 @@ complete_rows(RowBatch *batch, void *arg)
 			new_row->nulls[new_row->carried_at + i] =
 				nulls[plan->kept.ncolumns + i];
 		}
-		if (plan->start_column != NO_COLUMN)
-			set_version(new_row, values);
+		set_times(new_row, batch, row);
 		if (plan->surrogate != NULL && (plan->surrogate_column == NO_COLUMN ||
 										nulls[plan->surrogate_column]))
 			give_key(new_row);

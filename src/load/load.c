@@ -198,10 +198,11 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 	first = lookup_stages(load, deciding_stages(load));
 	if (plan->nkeys > 0 && !key_needs_lookups(plan))
 		first = business_key_stage(load, first);
-	first = padded_key_stages(load, first);
+	first = change_times_stage(load, padded_key_stages(load, first));
 	converter_read(plan->converter, snapshot, take_in, first);
 	progress_phase(load->progress, "matching", 0);
 	first->finish(first);
+	check_end_convention(plan, &load->result);
 	refuse_empty_source(load);
 	carry_values(load);
 

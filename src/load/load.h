@@ -8,6 +8,8 @@
 #include "base/locks.h"
 #include "load/spec.h"
 
+extern void require_loadable_table(Oid relid);
+
 /* Check the caller's rights and add the locks.  This needs no source yet. */
 extern void load_add_locks(const LoadSpec *spec, LockSet *locks);
 

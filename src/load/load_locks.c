@@ -19,8 +19,8 @@
 #include "load/load.h"
 #include "load/lookup_request.h"
 
-static void
-require_table(Oid relid)
+void
+require_loadable_table(Oid relid)
 {
 	char kind = get_rel_relkind(relid);
 
@@ -39,32 +39,6 @@ lock_for_writing(Oid relid, LockSet *locks)
 	lockset_add(locks, relid, WriterLock);
 }
 
-/* The entries of lookups, and a default one for every other foreign key. */
-static List *
-possible_lookups(const LoadSpec *spec, Relation target)
-{
-	List *keys = foreign_keys_of(spec->target);
-	List *requests = lookup_requests_parse(spec, target, keys);
-	List *result = NIL;
-	ListCell *key;
-	ListCell *cell;
-
-	foreach(cell, requests)
-		if (!((LookupRequest *) lfirst(cell))->off)
-			result = lappend(result, lfirst(cell));
-	foreach(key, keys)
-	{
-		foreach(cell, requests)
-			if (foreign_key_has_column(
-					lfirst(key), ((LookupRequest *) lfirst(cell))->column))
-				break;
-		if (cell == NULL)
-			result =
-				lappend(result, lookup_request_default(spec, lfirst(key)));
-	}
-	return result;
-}
-
 List *
 load_lookup_tables(const LoadSpec *spec)
 {
@@ -72,7 +46,7 @@ load_lookup_tables(const LoadSpec *spec)
 	List *tables = NIL;
 	ListCell *cell;
 
-	foreach(cell, possible_lookups(spec, target))
+	foreach(cell, lookup_requests_all(spec, target))
 		tables = list_append_unique_oid(
 			tables, ((LookupRequest *) lfirst(cell))->dimension);
 	relation_close(target, AccessShareLock);
@@ -102,18 +76,18 @@ load_add_locks(const LoadSpec *spec, LockSet *locks)
 
 	require_any_column_right(spec->target, ACL_INSERT);
 	require_any_column_right(spec->target, ACL_SELECT);
-	require_table(spec->target);
+	require_loadable_table(spec->target);
 	if (OidIsValid(spec->rejects))
 	{
 		require_any_column_right(spec->rejects, ACL_INSERT);
-		require_table(spec->rejects);
+		require_loadable_table(spec->rejects);
 		if (spec->rejects == spec->target)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("rejects must be another table than the target"));
 	}
 
 	target = relation_open(spec->target, AccessShareLock);
-	lookups = possible_lookups(spec, target);
+	lookups = lookup_requests_all(spec, target);
 	surrogate = surrogate_find(target, spec->surrogate);
 	relation_close(target, AccessShareLock);
 	if (spec->dry_run)

@@ -49,10 +49,15 @@ typedef struct LookupStage
 	List *runs;
 	Spool *run;
 	Arena scratch;
+
+	/* The join has no entry for a wholly null key, so that is read apart. */
+	KeyEntry *null_member; /* NULL until a row needs it */
+	Arena null_arena;
 } LookupStage;
 
 static MemberValues
-keep_values(LookupStage *stage, const Datum *values, const bool *nulls)
+keep_values(const LookupStage *stage, Arena *arena, const Datum *values,
+			const bool *nulls)
 {
 	Size size;
 	PackedRow *row;
@@ -60,45 +65,92 @@ keep_values(LookupStage *stage, const Datum *values, const bool *nulls)
 	if (stage->copies_one_datum)
 		return values[0];
 	size = packed_size(&stage->copied, values, nulls);
-	row = arena_alloc(join_arena(stage->join), size);
+	row = arena_alloc(arena, size);
 	pack_row(&stage->copied, values, nulls, 0, row, size);
 	return PointerGetDatum(row);
+}
+
+static inline void
+note_member(const LookupStage *stage, KeyEntry *entry, Arena *arena,
+			const RowBatch *batch, int row)
+{
+	const Validity *validity = stage->lookup->validity;
+	const Datum *values = batch_values(batch, row) + stage->nkeys;
+	const bool *nulls = batch_nulls(batch, row) + stage->nkeys;
+	int times = stage->nfills;
+	MemberValues found;
+
+	if (nulls[0] && stage->lookup->default_key)
+		entry->mark |= MARK_INFERRED;
+
+	/* A member needs a surrogate to be found. */
+	if (nulls[0])
+		return;
+	if (entry->mark % MARK_INFERRED < 2)
+		entry->mark++;
+	found = keep_values(stage, arena, values, nulls);
+
+	if (validity == NULL)
+		*(MemberValues *) entry_payload(entry) = found;
+	else
+		timeline_add(entry_payload(entry), arena,
+					 start_moment(values[times], nulls[times]),
+					 end_moment(validity, values[times + 1], nulls[times + 1]),
+					 found);
 }
 
 static void
 note_members(RowBatch *batch, KeyEntry **entries, void *arg)
 {
 	LookupStage *stage = arg;
-	const Validity *validity = stage->lookup->validity;
-	int times = stage->nkeys + stage->nfills;
+	Arena *arena = join_arena(stage->join);
 
 	for (int row = 0; row < batch->nrows; row++)
-	{
-		const Datum *values = batch_values(batch, row);
-		const bool *nulls = batch_nulls(batch, row);
-		MemberValues found;
+		if (entries[row] != NULL)
+			note_member(stage, entries[row], arena, batch, row);
+}
 
-		if (entries[row] != NULL && nulls[stage->nkeys] &&
-			stage->lookup->default_key)
-			entries[row]->mark |= MARK_INFERRED;
+static void
+note_null_members(RowBatch *batch, void *arg)
+{
+	LookupStage *stage = arg;
 
-		/* A member needs both a business key and a surrogate to be found. */
-		if (entries[row] == NULL || nulls[stage->nkeys])
-			continue;
-		if (entries[row]->mark % MARK_INFERRED < 2)
-			entries[row]->mark++;
-		found =
-			keep_values(stage, values + stage->nkeys, nulls + stage->nkeys);
+	for (int row = 0; row < batch->nrows; row++)
+		note_member(stage, stage->null_member, &stage->null_arena, batch, row);
+}
 
-		if (validity == NULL)
-			*(MemberValues *) entry_payload(entries[row]) = found;
-		else
-			timeline_add(
-				entry_payload(entries[row]), join_arena(stage->join),
-				start_moment(values[times], nulls[times]),
-				end_moment(validity, values[times + 1], nulls[times + 1]),
-				found);
-	}
+/* Below key 1 is the unknown member, which only on_missing hands out. */
+static void
+read_null_member(LookupStage *stage)
+{
+	TableReadSpec spec = stage->dimension->spec;
+
+	for (int i = 0; i < stage->nkeys; i++)
+		spec.condition = psprintf(
+			"(%s) AND %s IS NOT DISTINCT FROM NULL",
+			spec.condition ? spec.condition : "true",
+			column_reference(spec.relid,
+							 (AttrNumber) list_nth_int(spec.columns, i)));
+	if (stage->nfills == 1 &&
+		type_can_be_surrogate(stage->copied.columns[0].type))
+		spec.condition =
+			psprintf("%s AND %s OPERATOR(pg_catalog.>=) 1", spec.condition,
+					 column_reference(spec.relid, (AttrNumber) linitial_int(
+													  stage->lookup->copies)));
+	spec.all_rows = true;
+	stage->null_member = MemoryContextAllocZero(
+		stage->null_arena.context, sizeof(KeyEntry) + sizeof(Timeline));
+	table_read_run(table_read_create(&spec), note_null_members, stage);
+}
+
+static char *
+describe_member(const LookupStage *stage, const RowBatch *batch, int row)
+{
+	return psprintf(
+		"(%s)=(%s)", stage->lookup->match_names,
+		values_for_message(&stage->base.load->plan->converter->layout,
+						   batch_values(batch, row), batch_nulls(batch, row),
+						   stage->lookup->key_columns, stage->nkeys));
 }
 
 static void
@@ -109,11 +161,9 @@ report_two_members(const LookupStage *stage, const RowBatch *batch, int row)
 
 	ereport(
 		ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
-		errmsg("more than one row of %s has (%s)=(%s)%s",
-			   relation_name(lookup->request->dimension), lookup->match_names,
-			   values_for_message(
-				   &plan->converter->layout, batch_values(batch, row),
-				   batch_nulls(batch, row), lookup->key_columns, stage->nkeys),
+		errmsg("more than one row of %s has %s%s",
+			   relation_name(lookup->request->dimension),
+			   describe_member(stage, batch, row),
 			   lookup->validity ? " at one time" : ""),
 		errdetail("Row %lld of %s needs exactly one for column \"%s\".",
 				  (long long) batch->positions[row], plan->spec->source->label,
@@ -122,33 +172,42 @@ report_two_members(const LookupStage *stage, const RowBatch *batch, int row)
 			"Remove the duplicate, or match on more columns in lookups. If the rows are versions, name their \"validity\" columns there."));
 }
 
-static inline bool
-find_member(const LookupStage *stage, const RowBatch *batch, int row,
-			KeyEntry *entry, MemberValues *found)
+static inline VersionFound
+find_version(const LookupStage *stage, const RowBatch *batch, int row,
+			 KeyEntry *entry, Arena *arena)
 {
 	const Lookup *lookup = stage->lookup;
 	int column = lookup->time_column;
-	uint32 count;
+	uint32 count = entry->mark % MARK_INFERRED;
 
-	if (entry == NULL)
-		return false;
-	count = entry->mark % MARK_INFERRED;
-	*found = *(MemberValues *) entry_payload(entry);
+	if (count == 0 || (column != NO_COLUMN && batch_nulls(batch, row)[column]))
+		return (VersionFound){VERSION_NONE};
+	if (lookup->validity == NULL)
+		return (VersionFound){count == 1 ? VERSION_HOLDS : VERSIONS_OVERLAP,
+							  *(MemberValues *) entry_payload(entry)};
+	return timeline_find(entry_payload(entry), arena, lookup->validity,
+						 column == NO_COLUMN ?
+							 lookup->time :
+							 DatumGetInt64(batch_values(batch, row)[column]));
+}
 
-	if (lookup->validity != NULL)
-	{
-		if (column != NO_COLUMN && batch_nulls(batch, row)[column])
-			return false;
-		count =
-			timeline_find(entry_payload(entry), join_arena(stage->join),
-						  column == NO_COLUMN ?
-							  lookup->time :
-							  DatumGetInt64(batch_values(batch, row)[column]),
-						  found);
-	}
-	if (count > 1)
-		report_two_members(stage, batch, row);
-	return count == 1;
+/* Such a key is sought only if the column cannot be null. */
+static VersionFound
+find_null_member(LookupStage *stage, const RowBatch *batch, int row)
+{
+	VersionFound found = {VERSION_NONE};
+
+	if (!stage->lookup->not_null ||
+		!batch_key_is_null(batch, row, stage->lookup->key_columns,
+						   stage->nkeys))
+		return found;
+	if (stage->null_member == NULL)
+		read_null_member(stage);
+	found = find_version(stage, batch, row, stage->null_member,
+						 &stage->null_arena);
+	if (found.outcome == VERSIONS_OVERLAP)
+		found.outcome = VERSION_NONE;
+	return found;
 }
 
 static inline void
@@ -200,11 +259,19 @@ is_inferred(const LookupStage *stage, const KeyEntry *entry,
 
 /* The columns to fill are null so far. */
 static void
-handle_miss(LookupStage *stage, RowBatch *batch, int row)
+handle_miss(LookupStage *stage, RowBatch *batch, int row,
+			const VersionFound *found)
 {
 	const Lookup *lookup = stage->lookup;
 	Misses *misses = stage->base.load->misses;
 	OnMissing policy = lookup->request->on_missing;
+	bool is_closed = found->outcome == VERSION_CLOSED;
+
+	if (found->outcome == VERSIONS_OVERLAP)
+		report_two_members(stage, batch, row);
+	if (found->outcome == VERSION_IN_DOUBT)
+		validity_ask_about_gap(lookup->request->dimension, lookup->validity,
+							   describe_member(stage, batch, row), found->end);
 
 	if (!lookup->not_null &&
 		batch_key_is_null(batch, row, lookup->key_columns, stage->nkeys))
@@ -219,30 +286,35 @@ handle_miss(LookupStage *stage, RowBatch *batch, int row)
 		batch_nulls(batch, row)[lookup->fill_columns[0]] = false;
 	}
 	else if (policy == MISSING_REJECT)
-		misses_reject(misses, lookup, batch, row);
+		misses_reject(misses, lookup, batch, row, is_closed);
 	else if (policy != MISSING_NULL || lookup->not_null)
-		misses_fail(misses, lookup, batch, row);
+		misses_fail(misses, lookup, batch, row, is_closed);
 }
 
 static void
 fill_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 {
 	LookupStage *stage = arg;
+	Arena *arena = join_arena(stage->join);
 	bool infers = stage->lookup->request->on_missing == MISSING_INFER;
 	MemoryContext previous = MemoryContextSwitchTo(stage->scratch.context);
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
-		MemberValues found;
+		VersionFound found =
+			entries[row] ?
+				find_version(stage, batch, row, entries[row], arena) :
+				find_null_member(stage, batch, row);
 
-		if (!find_member(stage, batch, row, entries[row], &found))
+		if (!version_is_taken(&found, stage->lookup->request->takes_last))
 		{
-			handle_miss(stage, batch, row);
+			handle_miss(stage, batch, row, &found);
 			continue;
 		}
 		fill_row(stage, batch_values(batch, row), batch_nulls(batch, row),
-				 found);
-		if (infers && is_inferred(stage, entries[row], found))
+				 found.value);
+		if (infers && entries[row] != NULL &&
+			is_inferred(stage, entries[row], found.value))
 			misses_count(stage->base.load->misses, stage->lookup);
 	}
 	MemoryContextSwitchTo(previous);
@@ -426,6 +498,7 @@ lookup_stage(Load *load, const Lookup *lookup, Stage *next)
 	stage->nkeys = list_length(lookup->matches);
 	stage->nfills = list_length(lookup->fills);
 	arena_init(&stage->scratch);
+	arena_init(&stage->null_arena);
 
 	if (lookup->request->on_missing == MISSING_UNKNOWN)
 		stage->unknown_key = cast_to_column(

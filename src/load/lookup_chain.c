@@ -144,6 +144,7 @@ infer_members(Stage *base)
 				get_attname(spec->target,
 							(AttrNumber) linitial_int(lookup->copies), false));
 	spec->validity = lookup->validity ? lookup->request->validity : NULL;
+	spec->history = lookup->validity ? lookup->request->history : NULL;
 	spec->inferring = true;
 	spec->dry_run = stage->base.load->plan->spec->dry_run;
 

@@ -76,11 +76,17 @@ parse_setting(LookupRequest *request, const JsonMember *field)
 		ON_MISSING,
 		SURROGATE,
 		EVENT_TIME,
+		HISTORY,
+		IDENTITY,
+		CLOSED,
 		UNKNOWN_KEY
 	};
 	static const char *const names[] = {
-		"dimension", "match",	   "validity",	  "on_missing",
-		"surrogate", "event_time", "unknown_key", NULL};
+		"dimension", "match",		"validity", "on_missing",
+		"surrogate", "event_time",	"history",	"identity",
+		"closed",	 "unknown_key", NULL};
+	static const char *const identities[] = {"member", "version", NULL};
+	static const char *const closed_words[] = {"miss", "last", NULL};
 
 	switch (parse_option(field->name, "a JSON key in lookups", names))
 	{
@@ -107,6 +113,20 @@ parse_setting(LookupRequest *request, const JsonMember *field)
 			break;
 		case EVENT_TIME:
 			request->event_time = string_value(field);
+			break;
+		case HISTORY:
+			if (field->value.type != jbvNull)
+				request->history =
+					JsonbValueToJsonb(unconstify(JsonbValue *, &field->value));
+			break;
+		case IDENTITY:
+			request->identity =
+				IDENTITY_MEMBER +
+				parse_option(string_value(field), "identity", identities);
+			break;
+		case CLOSED:
+			request->takes_last =
+				parse_option(string_value(field), "closed", closed_words) == 1;
 			break;
 		default:
 			request->unknown_key =
@@ -212,4 +232,30 @@ lookup_requests_parse(const LoadSpec *spec, Relation target,
 		requests = lappend(requests, request);
 	}
 	return requests;
+}
+
+/* The entries of lookups, and a default one for every other foreign key. */
+List *
+lookup_requests_all(const LoadSpec *spec, Relation target)
+{
+	List *keys = foreign_keys_of(spec->target);
+	List *requests = lookup_requests_parse(spec, target, keys);
+	List *result = NIL;
+	ListCell *key;
+	ListCell *cell;
+
+	foreach(cell, requests)
+		if (!((LookupRequest *) lfirst(cell))->off)
+			result = lappend(result, lfirst(cell));
+	foreach(key, keys)
+	{
+		foreach(cell, requests)
+			if (foreign_key_has_column(
+					lfirst(key), ((LookupRequest *) lfirst(cell))->column))
+				break;
+		if (cell == NULL)
+			result =
+				lappend(result, lookup_request_default(spec, lfirst(key)));
+	}
+	return result;
 }

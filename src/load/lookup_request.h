@@ -8,6 +8,14 @@
 #include "fkey/foreign_key.h"
 #include "load/spec.h"
 
+/* What a column with a version's surrogate stands for in a business key. */
+typedef enum Identity
+{
+	IDENTITY_UNSAID,
+	IDENTITY_MEMBER,
+	IDENTITY_VERSION
+} Identity;
+
 /* How one column is to be filled.  Text is as the user gave it, or NULL. */
 typedef struct LookupRequest
 {
@@ -20,6 +28,9 @@ typedef struct LookupRequest
 	List *match_columns;   /* the long form: the dimension's columns, */
 	List *match_sources;   /* and the source's */
 	const char *validity;
+	Jsonb *history;
+	Identity identity;
+	bool takes_last; /* does a closed member give its last version? */
 	const char *event_time;
 	OnMissing on_missing;
 	bool own_policy; /* is on_missing the entry's, and not the call's? */
@@ -28,6 +39,7 @@ typedef struct LookupRequest
 
 extern List *lookup_requests_parse(const LoadSpec *spec, Relation target,
 								   List *foreign_keys);
+extern List *lookup_requests_all(const LoadSpec *spec, Relation target);
 extern LookupRequest *lookup_request_default(const LoadSpec *spec,
 											 const ForeignKey *key);
 extern AttrNumber require_json_column(TupleDesc desc, const char *text,

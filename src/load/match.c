@@ -83,7 +83,9 @@ match_read_spec(const LoadPlan *plan)
 	TableReadSpec spec = {.relid = load->target,
 						  .columns = list_copy(plan->key),
 						  .nkeys = plan->nkeys,
-						  .condition = plan->members};
+						  .condition = plan->members,
+						  .joins = plan->joins,
+						  .joined = plan->joined};
 
 	if (load->period != NULL)
 		add_condition(&spec, period_condition(load->period, load->target,

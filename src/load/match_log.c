@@ -38,6 +38,8 @@ typedef struct Change
 	bool writes;
 	bool deletes;
 	bool is_late;	/* does it add or correct a version before the newest? */
+	bool is_first;	/* is it before all of the member's stored versions and
+					   changes? */
 	bool is_return; /* is it a copy of the next, for a member that returns? */
 } Change;
 
@@ -472,20 +474,48 @@ compare_version(LogMatch *log, MemberChanges *member, const TargetRow *target,
 	return parts;
 }
 
+/*
+ * A version that starts at first_from has lost the time of its change.  The
+ * oldest staged change is taken for that one if it has the same values.
+ */
+static Moment
+start_of_first_version(Match *match, const MemberChanges *member,
+					   const TargetRow *target)
+{
+	const Change *oldest = member->unsettled;
+	StagedRow *row;
+
+	while (oldest != NULL && oldest->older != NULL)
+		oldest = oldest->older;
+	if (oldest == NULL || !oldest->writes || oldest->start < target->start ||
+		oldest->start > target->end ||
+		(oldest->start == target->end && !oldest->deletes))
+		return target->start;
+	row = match_unpack(match, &oldest->winner);
+	match_keep_stored(match, row, target);
+	return match_differences(match, row, target) & ROLE_TRACK ? target->start :
+																oldest->start;
+}
+
 /* An inferred row becomes the newest version, as its facts are recent. */
 static Moment
-start_of_version(const MemberChanges *member, const TargetRow *target)
+start_of_version(Match *match, const MemberChanges *member,
+				 const TargetRow *target)
 {
 	const Change *completion =
 		target->inferred ? first_write(member->unsettled, target->end) : NULL;
 
-	return completion ? completion->start : target->start;
+	if (completion != NULL)
+		return completion->start;
+	if (target->start == match->plan->validity->first_from)
+		return start_of_first_version(match, member, target);
+	return target->start;
 }
 
 static void
 settle_version(LogMatch *log, MemberChanges *member, const TargetRow *target)
 {
-	Moment start = start_of_version(member, target);
+	Moment start = start_of_version(&log->match, member, target);
 	Change *same = NULL;
 	int order = 0;
 	Moment end;
@@ -507,6 +537,8 @@ settle_version(LogMatch *log, MemberChanges *member, const TargetRow *target)
 		parts |= UPDATE_END;
 	if (same != NULL && end > target->end)
 		same->outcome = CHANGE_CORRECTS;
+	if (member->unsettled == NULL)
+		start = validity_first_start(log->match.plan->validity, start);
 	if (parts != 0)
 		match_update(&log->match, target, parts, &log->row, start, end);
 	member->was_inferred = !member->in_target && target->inferred;
@@ -605,6 +637,7 @@ settle_member(KeyEntry *entry, void *arg)
 	{
 		member->unsettled->is_late =
 			member->in_target && !member->was_inferred;
+		member->unsettled->is_first = member->unsettled->older == NULL;
 		pass_change(log, member, MOMENT_OPEN);
 	}
 	if (member->after_delete)
@@ -656,7 +689,10 @@ settle_members(KeyMap *map, void *arg)
 
 		CHECK_FOR_INTERRUPTS();
 		row->values[load->plan->start_column] =
-			Int64GetDatum(version->change->start);
+			Int64GetDatum(version->change->is_first ?
+							  validity_first_start(load->plan->validity,
+												   version->change->start) :
+							  version->change->start);
 		row->values[load->plan->end_column] =
 			Int64GetDatum(version->change->end);
 		row->nulls[load->plan->end_column] = false;

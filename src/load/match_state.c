@@ -129,6 +129,15 @@ settle_deleted(Match *match, KeyEntry *entry, const TargetRow *target,
 	entry->mark |= IS_UPDATED;
 }
 
+/* When a new member starts, or an inferred one that is completed. */
+static Moment
+first_start(const LoadPlan *plan)
+{
+	return plan->validity ? validity_first_start(plan->validity,
+												 DatumGetInt64(plan->as_of)) :
+							0;
+}
+
 static void
 settle_known(Match *match, KeyEntry *entry, const TargetRow *target)
 {
@@ -172,8 +181,7 @@ settle_known(Match *match, KeyEntry *entry, const TargetRow *target)
 
 	if (parts != 0)
 	{
-		match_update(match, target, parts, staged, DatumGetInt64(plan->as_of),
-					 end);
+		match_update(match, target, parts, staged, first_start(plan), end);
 		entry->mark |= IS_UPDATED;
 	}
 }
@@ -246,7 +254,17 @@ settle_key(KeyEntry *entry, void *arg)
 									entry->mark & IS_COMPLETED);
 	if (is_new && match->plan->feed.sparse != NIL)
 		match_fill_unknown(match, winner);
-	if (is_new || has_new_version)
+	if (is_new && match->plan->first_column != NO_COLUMN)
+	{
+		StagedRow *row = match_unpack(match, winner);
+
+		row->values[match->plan->first_column] =
+			Int64GetDatum(first_start(match->plan));
+		row->nulls[match->plan->first_column] = false;
+		spool_put(inserts_run(match->base.load), row->values, row->nulls,
+				  row->position);
+	}
+	else if (is_new || has_new_version)
 		spool_put_packed(inserts_run(match->base.load), winner->row,
 						 winner->row->position);
 

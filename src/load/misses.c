@@ -42,6 +42,7 @@ struct Misses
 	MemoryContext context;
 	LookupMisses *tallies;
 	bool failed;
+	bool only_closed; /* does every failure have a member, but a closed one? */
 };
 
 Misses *
@@ -77,19 +78,21 @@ misses_count(Misses *misses, const Lookup *lookup)
 /* The key that a row looked up, as (values), with its event time if any. */
 static char *
 describe_wanted(const Misses *misses, const Lookup *lookup,
-				const RowBatch *batch, int row)
+				const RowBatch *batch, int row, bool is_closed)
 {
 	const RowLayout *layout = &misses->plan->converter->layout;
 	const Datum *values = batch_values(batch, row);
 	const bool *nulls = batch_nulls(batch, row);
+	const char *note = is_closed ? " (closed)" : "";
 	char *key = values_for_message(layout, values, nulls, lookup->key_columns,
 								   list_length(lookup->matches));
 
 	if (lookup->time_column == NO_COLUMN)
-		return psprintf("(%s)", key);
+		return psprintf("(%s)%s", key, note);
 	return psprintf(
-		"(%s) at %s", key,
-		values_for_message(layout, values, nulls, &lookup->time_column, 1));
+		"(%s) at %s%s", key,
+		values_for_message(layout, values, nulls, &lookup->time_column, 1),
+		note);
 }
 
 static int
@@ -148,13 +151,15 @@ follows_from_bad_value(const Misses *misses, const Lookup *lookup,
 /* Note a miss that will make the load fail. */
 void
 misses_fail(Misses *misses, const Lookup *lookup, const RowBatch *batch,
-			int row)
+			int row, bool is_closed)
 {
 	LookupMisses *tally = tally_of(misses, lookup);
 	int64 position = batch->positions[row];
 
 	if (follows_from_bad_value(misses, lookup, batch, row))
 		return;
+	misses->only_closed =
+		is_closed && (misses->only_closed || !misses->failed);
 	misses->failed = true;
 	if (tally->failures++ == 0 || position < tally->first_row)
 		tally->first_row = position;
@@ -162,12 +167,13 @@ misses_fail(Misses *misses, const Lookup *lookup, const RowBatch *batch,
 			is_near_first(tally, position) :
 			position < ((MissedKey *) llast(tally->examples))->position)
 		offer_example(misses, tally, position,
-					  describe_wanted(misses, lookup, batch, row));
+					  describe_wanted(misses, lookup, batch, row, is_closed));
 }
 
 /* Add to the row's reason, in the current memory context. */
 void
-misses_reject(Misses *misses, const Lookup *lookup, RowBatch *batch, int row)
+misses_reject(Misses *misses, const Lookup *lookup, RowBatch *batch, int row,
+			  bool is_closed)
 {
 	Datum *reason = &batch_values(batch, row)[misses->plan->reason_column];
 	bool *is_first = &batch_nulls(batch, row)[misses->plan->reason_column];
@@ -178,7 +184,8 @@ misses_reject(Misses *misses, const Lookup *lookup, RowBatch *batch, int row)
 		"%s%s%s: %s has no (%s)=%s",
 		*is_first ? "" : TextDatumGetCString(*reason), *is_first ? "" : "; ",
 		lookup->column_name, relation_name(lookup->request->dimension),
-		lookup->match_names, describe_wanted(misses, lookup, batch, row)));
+		lookup->match_names,
+		describe_wanted(misses, lookup, batch, row, is_closed)));
 	*is_first = false;
 }
 
@@ -225,8 +232,11 @@ report_failures(const Misses *misses)
 		errmsg("%s has rows for %s whose dimension members are missing",
 			   plan->spec->source->label, plan->label),
 		errdetail_internal("%s", detail.data),
-		errhint(
-			"Load the dimensions first, or choose another on_missing. Case and spaces count in a text key, and a NOT NULL column cannot be left null."));
+		misses->only_closed ?
+			errhint(
+				"Those members were closed at the time. \"closed\": \"last\" in an entry of lookups takes the last version before it.") :
+			errhint(
+				"Load the dimensions first, or choose another on_missing. Case and spaces count in a text key, and a NOT NULL column cannot be left null."));
 }
 
 static void

@@ -57,6 +57,7 @@ static const LoadOption options[] = {
 	{FIELD(as_of), TIMESTAMPTZOID, LOAD_DIMENSION, .required = true},
 	{FIELD(changed_at), TEXTOID, LOAD_DIMENSION, .blank_is_null = true},
 	{FIELD(validity), TEXTOID, LOAD_DIMENSION},
+	{FIELD(history), JSONBOID, LOAD_DIMENSION},
 	{FIELD(on_null_key), TEXTOID, LOAD_DIMENSION, .required = true,
 	 .words = on_null_key_words},
 

@@ -288,7 +288,7 @@ padded_key_stages(Load *load, Stage *next)
 		return next;
 	return padded_key_stage(load,
 							(TableReadSpec){.relid = spec->target,
-											.columns = plan->key,
+											.columns = plan->stored_key,
 											.condition = plan->members},
-							plan->key_columns, next);
+							plan->stored_key_columns, next);
 }

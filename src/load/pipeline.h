@@ -66,6 +66,7 @@ struct Load
 /* Each stage has a file of its own. */
 extern Stage *business_key_stage(Load *load, Stage *next);
 extern Stage *padded_key_stages(Load *load, Stage *next);
+extern Stage *change_times_stage(Load *load, Stage *next);
 extern Stage *lookup_stages(Load *load, Stage *next);
 extern Stage *order_stage(Load *load, Stage *next);
 extern Stage *state_match_stage(Load *load);
@@ -101,9 +102,9 @@ extern void lookup_expect_members(Stage *stage, Load *adding, bool written);
 extern Misses *misses_create(const LoadPlan *plan);
 extern void misses_count(Misses *misses, const Lookup *lookup);
 extern void misses_fail(Misses *misses, const Lookup *lookup,
-						const RowBatch *batch, int row);
+						const RowBatch *batch, int row, bool is_closed);
 extern void misses_reject(Misses *misses, const Lookup *lookup,
-						  RowBatch *batch, int row);
+						  RowBatch *batch, int row, bool is_closed);
 extern Stage *misses_stage(Load *load, Stage *next);
 extern Jsonb *misses_to_json(const Misses *misses);
 

@@ -34,6 +34,10 @@ plan_kept(LoadPlan *plan)
 
 	plan->number_column = ordered ? add_number(plan) : NO_COLUMN;
 	plan->rank_column = ordered ? add_number(plan) : NO_COLUMN;
+	plan->first_column = plan->versioning && spec->changed_at == NULL &&
+								 plan->validity->first_from != MOMENT_OPEN ?
+							 add_number(plan) :
+							 NO_COLUMN;
 	plan->start_column = plan->end_column = NO_COLUMN;
 	if (spec->changed_at != NULL)
 	{
@@ -109,7 +113,10 @@ plan_load(const LoadSpec *spec)
 	}
 	plan_surrogate(plan);
 	filled = plan_written(plan, &unfilled);
+	refuse_unkept_flags(plan, filled);
+	stage_member_keys(plan);
 	plan_kept(plan);
+	plan_change_times(plan);
 	stage_lookup_inputs(plan);
 	plan_order(plan);
 	plan_rejects(plan);
@@ -122,7 +129,10 @@ plan_load(const LoadSpec *spec)
 						  NO_COLUMN;
 	plan_key(plan);
 	plan_locator(plan);
+	plan_conventions(plan);
+	plan_identity(plan);
 	plan_roles(plan);
+	plan_identity_roles(plan);
 	plan_feed(plan);
 	refuse_columns_left_null(plan, filled);
 	return plan;
@@ -187,7 +197,7 @@ plan_row_number(const LoadPlan *plan, const Datum *values, int64 position)
 char *
 plan_describe_key(const LoadPlan *plan, const Datum *values, const bool *nulls)
 {
-	return psprintf("(%s)=(%s)", column_list(plan->target, plan->key),
+	return psprintf("(%s)=(%s)", plan->key_names,
 					values_for_message(&plan->kept, values, nulls,
 									   plan->key_columns, plan->nkeys));
 }

@@ -5,6 +5,7 @@
 #ifndef STARLOAD_LOAD_PLAN_H
 #define STARLOAD_LOAD_PLAN_H
 
+#include "join/table_read.h"
 #include "load/business_key.h"
 #include "load/feed.h"
 #include "load/lookup_request.h"
@@ -37,6 +38,8 @@ typedef struct Lookup
 	bool default_key;	/* does a default fill the column that it copies? */
 	Validity *validity; /* NULL if the dimension has no history */
 	bool not_null;		/* do the columns filled refuse a null? */
+
+	bool by_member; /* does the load's key hold the member, not its version? */
 
 	/* If the call's on_missing cannot apply here: why, and what it was */
 	const char *obstacle;
@@ -104,15 +107,28 @@ typedef struct LoadPlan
 	int surrogate_column; /* NO_COLUMN unless the source supplies it */
 	List *locator;		  /* the target's columns that find a row again */
 
+	/*
+	 * In the key above, a member's business key may stand for its surrogate.
+	 * Those parts are in the second part of a staged row, and are read through
+	 * joins.
+	 */
+	const char *joins;
+	List *joined;
+	const char *key_names;
+	List *stored_key; /* the key as the target's own columns */
+	int stored_key_columns[INDEX_MAX_KEYS];
+
 	/* The second part; each may be NO_COLUMN */
 	int number_column; /* the source row, once order_by has moved it */
 	int rank_column;   /* equal in rows that order_by does not tell apart */
 	int start_column;  /* changed_at */
+	int first_column;  /* without changed_at: first_from, in a new member */
 	int end_column;	   /* the Moment at which that version ends */
 
 	/* The third part; each may be NO_COLUMN */
-	int reason_column;	 /* why the row is rejected, or null */
-	int original_column; /* the first of the source's own, for rejects */
+	int given_time_column; /* changed_at, before it loses anything */
+	int reason_column;	   /* why the row is rejected, or null */
+	int original_column;   /* the first of the source's own, for rejects */
 
 	Surrogate *surrogate;	/* NULL if there is none */
 	AttrNumber default_key; /* or else, one that its default fills */
@@ -192,6 +208,16 @@ extern bool lookup_is_needless(const LoadPlan *plan, const Lookup *lookup,
 /* plan_history.c */
 extern void plan_history(LoadPlan *plan);
 extern void plan_inference(LoadPlan *plan);
+extern void plan_change_times(LoadPlan *plan);
+extern void refuse_unkept_flags(const LoadPlan *plan, const Bitmapset *filled);
+extern void plan_conventions(LoadPlan *plan);
+extern void check_end_convention(const LoadPlan *plan,
+								 const LoadResult *result);
+
+/* plan_identity.c */
+extern void stage_member_keys(LoadPlan *plan);
+extern void plan_identity(LoadPlan *plan);
+extern void plan_identity_roles(LoadPlan *plan);
 
 /* plan_expression.c */
 extern Node *plan_parse_expression(LoadPlan *plan, const char *text,
@@ -210,6 +236,9 @@ extern void plan_locator(LoadPlan *plan);
 extern void plan_roles(LoadPlan *plan);
 
 /* plan_lookups.c */
+extern AttrNumber dimension_surrogate(const LookupRequest *request,
+									  Relation target, Relation dimension,
+									  const LoadSpec *sibling);
 extern Bitmapset *columns_for_lookups(const LoadPlan *plan, List *requests);
 extern const ForeignKey *resolve_lookups(LoadPlan *plan, List *requests,
 										 Bitmapset **filled);
@@ -221,6 +250,8 @@ extern void choose_matches(LookupDraft *draft);
 
 /* plan_lookup_inputs.c */
 extern void stage_lookup_inputs(LoadPlan *plan);
+extern void stage_lookup_key(LoadPlan *plan, Lookup *lookup);
+extern void waive_policy(Lookup *lookup, const char *obstacle);
 
 /* plan_order.c */
 extern void plan_order(LoadPlan *plan);

@@ -256,7 +256,7 @@ lookup_serves_deletes(const LoadPlan *plan, const Lookup *lookup)
 		if (plan->roles[lookup->fill_columns[i]] == ROLE_FIXED ||
 			list_member_int(plan->feed.scope_columns, lookup->fill_columns[i]))
 			return true;
-	return false;
+	return lookup->by_member;
 }
 
 /* May a row go without a member, since the stored row is kept or deleted? */

@@ -107,6 +107,15 @@ report_obstacle(const Lookup *lookup, const char *obstacle)
 		errhint("Each entry of lookups can have its own \"on_missing\"."));
 }
 
+/* Make a miss an error, which gives the obstacle as its reason. */
+void
+waive_policy(Lookup *lookup, const char *obstacle)
+{
+	lookup->obstacle = obstacle;
+	lookup->waived_policy = lookup->request->on_missing;
+	lookup->request->on_missing = MISSING_ERROR;
+}
+
 /*
  * The call's on_missing covers a whole star, and seldom suits all of it: a
  * calendar has no sequence to infer with.  There a miss is an error instead.
@@ -126,9 +135,7 @@ settle_policy(const LoadPlan *plan, Lookup *lookup, Relation dimension)
 	if (lookup->request->own_policy)
 		report_obstacle(lookup, obstacle);
 
-	lookup->obstacle = obstacle;
-	lookup->waived_policy = lookup->request->on_missing;
-	lookup->request->on_missing = MISSING_ERROR;
+	waive_policy(lookup, obstacle);
 }
 
 static void
@@ -145,6 +152,18 @@ refuse_history_of_itself(const LoadPlan *plan, const Lookup *lookup,
 				"Each new version would call for new versions of the rows that reference it."),
 			errhint(
 				"Keep the referenced member's business key in an ordinary column."));
+}
+
+void
+stage_lookup_key(LoadPlan *plan, Lookup *lookup)
+{
+	Relation dimension = relation_open(lookup->request->dimension, NoLock);
+
+	for (int i = 0; i < list_length(lookup->matches); i++)
+		lookup->key_columns[i] = converter_add_for_key(
+			plan->converter, (AttrNumber) list_nth_int(lookup->sources, i),
+			dimension, (AttrNumber) list_nth_int(lookup->matches, i));
+	relation_close(dimension, NoLock);
 }
 
 void
@@ -169,10 +188,8 @@ stage_lookup_inputs(LoadPlan *plan)
 		for (int i = 0; i < list_length(lookup->fills); i++)
 			lookup->fill_columns[i] = plan_column_of(
 				plan, (AttrNumber) list_nth_int(lookup->fills, i));
-		for (int i = 0; i < list_length(lookup->matches); i++)
-			lookup->key_columns[i] = converter_add_for_key(
-				plan->converter, (AttrNumber) list_nth_int(lookup->sources, i),
-				dimension, (AttrNumber) list_nth_int(lookup->matches, i));
+		if (!lookup->by_member)
+			stage_lookup_key(plan, lookup);
 		stage_time(plan, lookup, dimension);
 		relation_close(dimension, NoLock);
 	}

@@ -14,6 +14,7 @@
 #include "base/names.h"
 #include "base/rights.h"
 #include "load/plan.h"
+#include "load/survey.h"
 
 /* Add the columns that reference a surrogate to which this call gives new
  * values. */
@@ -51,39 +52,37 @@ columns_for_lookups(const LoadPlan *plan, List *requests)
 }
 
 /* What a column with no foreign key is copied from. */
-static AttrNumber
-dimension_surrogate(const LookupDraft *draft)
+AttrNumber
+dimension_surrogate(const LookupRequest *request, Relation target,
+					Relation dimension, const LoadSpec *sibling)
 {
-	const LookupRequest *request = draft->lookup->request;
-	const LoadSpec *sibling = sibling_spec(draft->plan, request->dimension);
-	Relation dimension = draft->dimension;
+	char *label = relation_name(request->dimension);
 	TupleDesc desc = RelationGetDescr(dimension);
 	const Surrogate *surrogate;
 	List *same_name;
 	AttrNumber first;
 
 	if (request->surrogate != NULL)
-		return require_json_column(desc, request->surrogate, draft->label);
+		return require_json_column(desc, request->surrogate, label);
 
 	surrogate = surrogate_find(dimension, sibling ? sibling->surrogate : NULL);
 	if (surrogate != NULL)
 		return surrogate->column;
 
-	same_name =
-		namesakes(list_make1_int(request->column),
-				  RelationGetDescr(draft->plan->target), desc, draft->label);
-	if (same_name != NIL && dimension != draft->plan->target)
+	same_name = namesakes(list_make1_int(request->column),
+						  RelationGetDescr(target), desc, label);
+	if (same_name != NIL && dimension != target)
 		return (AttrNumber) linitial_int(same_name);
 
 	/* Last, the rule by which load_dimension fills such a table. */
 	first = implied_surrogate(dimension);
 	foreach_ptr(const char, text, request->match_columns)
-		if (require_json_column(desc, text, draft->label) == first)
+		if (require_json_column(desc, text, label) == first)
 			first = InvalidAttrNumber;
 	if (first == InvalidAttrNumber)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot tell which column of %s is the surrogate key",
-					   draft->label),
+					   label),
 				errhint("Give \"surrogate\" in its entry of lookups."));
 	return first;
 }
@@ -98,7 +97,9 @@ choose_fills(LookupDraft *draft, const Bitmapset *filled)
 	if (request->key == NULL || request->surrogate != NULL)
 	{
 		lookup->fills = list_make1_int(request->column);
-		lookup->copies = list_make1_int(dimension_surrogate(draft));
+		lookup->copies = list_make1_int(dimension_surrogate(
+			request, target, draft->dimension,
+			sibling_spec(draft->plan, request->dimension)));
 	}
 	else
 		for (int i = 0; i < request->key->ncolumns; i++)
@@ -160,6 +161,9 @@ check_lookup(LookupDraft *draft)
 			strcmp(lookup->request->validity, DEFAULT_VALIDITY) == 0 &&
 			list_difference_int(key->columns, lookup->matches) == NIL)
 			lookup->validity = NULL;
+	if (lookup->validity != NULL)
+		survey_tick(draft->dimension, lookup->validity, lookup->matches,
+					(AttrNumber) linitial_int(lookup->copies));
 }
 
 /* Add the lookup to the plan; false if it is a guess that finds nothing. */
@@ -172,8 +176,8 @@ resolve_lookup(LoadPlan *plan, LookupRequest *request, Bitmapset **filled)
 						 relation_name(request->dimension)};
 
 	lookup->request = request;
-	lookup->validity =
-		validity_find(draft.dimension, request->validity, false);
+	lookup->validity = validity_find(draft.dimension, request->validity,
+									 request->history, false);
 	choose_fills(&draft, *filled);
 	choose_matches(&draft);
 

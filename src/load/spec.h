@@ -101,6 +101,7 @@ typedef struct LoadSpec
 	TimestampTz as_of;
 	const char *changed_at;
 	const char *validity;
+	Jsonb *history;
 	OnNullKey on_null_key;
 	bool inferring; /* add members on behalf of a lookup that misses them */
 

@@ -46,8 +46,8 @@ timeline_add(Timeline *timeline, Arena *arena, Moment start, Moment end,
 
 	Assert(!timeline->sorted);
 
-	/* A version that ends where it starts holds at no time. */
-	if (start >= end)
+	/* One that ends where it starts is kept, in case ends are inclusive. */
+	if (start > end)
 		return;
 	version = arena_alloc(arena, sizeof(Version));
 	*version = (Version){start, end, value, {timeline->last_added}};
@@ -61,8 +61,15 @@ versions_of(Timeline *timeline)
 	return timeline->count > 1 ? timeline->by_start : &timeline->last_added;
 }
 
+static bool
+gap_is_in_doubt(const Validity *validity, Moment end, const Version *next)
+{
+	return validity->inclusive == INCLUSIVE_UNSAID &&
+		   validity_tick_between(validity, end, next->start) != NO_TICK;
+}
+
 static void
-sort_versions(Timeline *timeline, Arena *arena)
+sort_versions(Timeline *timeline, Arena *arena, const Validity *validity)
 {
 	Version *version = timeline->last_added;
 	Version **versions;
@@ -77,6 +84,15 @@ sort_versions(Timeline *timeline, Arena *arena)
 		version = version->added_before;
 	}
 	sort_by_start(versions, timeline->count);
+
+	/* A version that holds at no time does not count as the first. */
+	while (timeline->count > 1 && versions[0]->start == versions[0]->end &&
+		   !gap_is_in_doubt(validity, versions[0]->end, versions[1]))
+	{
+		timeline->by_start = ++versions;
+		if (--timeline->count == 1)
+			timeline->last_added = versions[0];
+	}
 
 	versions[0]->second_end = MOMENT_FIRST;
 	for (int i = 1; i < timeline->count; i++)
@@ -95,28 +111,22 @@ sort_versions(Timeline *timeline, Arena *arena)
 	timeline->sorted = true;
 }
 
-static bool
-is_before_end(Moment time, Moment end)
-{
-	return time < end || end == MOMENT_OPEN;
-}
-
-/*
- * How many versions hold at a time: 0, 1, or 2 for more.  Sets *value if there
- * is one.  A time before the first version takes that version.
- */
-int
-timeline_find(Timeline *timeline, Arena *arena, Moment time, Datum *value)
+/* The version of a time.  A time before the first takes that version. */
+VersionFound
+timeline_find(Timeline *timeline, Arena *arena, const Validity *validity,
+			  Moment time)
 {
 	Version **versions;
 	int low = 0;
-	int high = timeline->count;
+	int high;
+	VersionFound found = {VERSION_NONE};
 
 	if (timeline->count == 0)
-		return 0;
+		return found;
 	if (!timeline->sorted)
-		sort_versions(timeline, arena);
+		sort_versions(timeline, arena, validity);
 	versions = versions_of(timeline);
+	high = timeline->count;
 	time = Max(time, versions[0]->start);
 
 	while (high - low > 1)
@@ -128,7 +138,15 @@ timeline_find(Timeline *timeline, Arena *arena, Moment time, Datum *value)
 		else
 			high = middle;
 	}
-	*value = versions[low]->value;
-	return is_before_end(time, versions[low]->end) +
-		   is_before_end(time, versions[low]->second_end);
+
+	found = (VersionFound){VERSION_CLOSED, versions[low]->value,
+						   versions[low]->end};
+	if (is_before_end(time, versions[low]->second_end))
+		found.outcome = VERSIONS_OVERLAP;
+	else if (is_before_end(time, found.end))
+		found.outcome = VERSION_HOLDS;
+	else if (high < timeline->count &&
+			 gap_is_in_doubt(validity, found.end, versions[high]))
+		found.outcome = VERSION_IN_DOUBT;
+	return found;
 }

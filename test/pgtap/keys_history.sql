@@ -61,9 +61,10 @@ SELECT gives(changes($$('A', '2020-03-01', 'Bonn', 'n3')$$), 'staged=1 updated=1
 SELECT holds('TABLE customer ORDER BY valid_from',
     '(5,A,Kiel,n5,2020-01-01,2020-02-01,f) (2,A,Oslo,n5,2020-02-01,2020-03-01,f) (3,A,Bonn,n5,2020-03-01,2020-04-01,f) '
     '(4,A,Bern,n5,2020-04-01,2020-05-01,f) (1,A,Rome,n5,2020-05-01,,t)', 'no gap, no overlap, the same surrogates and the newest name');
-\set one_day '$$(''B'', ''2020-01-01 15:00'', ''Late'', ''b''), (''B'', ''2020-01-01 9:00'', ''Early'', ''b'')$$'
-SELECT fails(changes(:one_day), '21000 business key (id)=(B) has conflicting rows%', 'two changes on one date conflict');
-SELECT gives(changes(:one_day, $$, order_by => 'at'$$), 'staged=2 inserted=1 duplicates=1 keys=6..6', 'order_by sees their times of day');
+CREATE VIEW one_day AS
+SELECT 'B' AS id, at::date, at AS moment, city, 'b' AS name FROM (VALUES (timestamp '2020-01-01 15:00', 'Late'), ('2020-01-01 9:00', 'Early')) AS v (at, city);
+SELECT fails($$load_dimension('customer', 'one_day', changed_at => 'at')$$, '21000 business key (id)=(B) has conflicting rows%', 'two changes on one date conflict');
+SELECT gives($$load_dimension('customer', 'one_day', changed_at => 'at', order_by => 'moment')$$, 'staged=2 inserted=1 duplicates=1 keys=6..6', 'order_by sees their times of day');
 SELECT holds('SELECT city FROM customer WHERE sk = 6', '(Late)', 'and takes the later');
 SELECT fails(changes($$('C', NULL, 'x', 'x')$$), '23502 changed_at is null in row 1%', 'a change without a time');
 SELECT fails(changes($$('C', 'infinity', 'x', 'x')$$), '22008 changed_at is infinity in row 1%', 'or at the open end');

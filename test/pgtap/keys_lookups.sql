@@ -97,7 +97,7 @@ CREATE TABLE call (n serial, customer_sk int REFERENCES customer);
 CREATE VIEW calls (id, at) AS VALUES
     ('A', '2019-01-01'), ('A', '2020-01-31 23:59:59.999999'), ('A', '2020-02-01'), ('A', '2020-03-15'), ('A', 'infinity'), ('A', NULL), ('B', '2020-01-15');
 SELECT fails($$load_fact('call', 'calls')$$, '22023 k.customer keeps history, so column "customer_sk" needs an event_time%', 'history needs event_time');
-SELECT fails($$load_fact('call', 'calls', event_time => 'at')$$, '23503 %(id)=(A) at 2020-03-15 00:00:00+00, (A) at null; the first is row 4.%', 'a gap is a miss');
+SELECT fails($$load_fact('call', 'calls', event_time => 'at')$$, '23503 %(id)=(A) at 2020-03-15 00:00:00+00 (closed), (A) at null; the first is row 4.%', 'a gap is a miss');
 SELECT gives($$load_fact('call', 'calls', event_time => 'at', on_missing => 'null')$$, 'staged=7 inserted=7 missing={"customer_sk": 2} keys=1..7', 'each event');
 SELECT holds('SELECT customer_sk FROM call ORDER BY n', '(1) (1) (2) () (3) () (4)', 'takes the version of its time, or the first');
 TRUNCATE call;

@@ -82,7 +82,8 @@ CREATE TABLE quote (rate_sk int REFERENCES rate);
 CREATE FUNCTION rate_on(day date) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM quote;
-    PERFORM load_fact('quote', format('SELECT 1 AS id, %L AS day', day), lookups => '{"rate_sk": "id"}', event_time => 'day', on_missing => 'null');
+    PERFORM load_fact('quote', format('SELECT 1 AS id, %L AS day', day), lookups => '{"rate_sk": {"match": "id", "history": {"inclusive": false}}}',
+                      event_time => 'day', on_missing => 'null');
     RETURN (TABLE quote);
 EXCEPTION WHEN cardinality_violation THEN
     RETURN 'several';

@@ -106,7 +106,7 @@ BEGIN
     DELETE FROM dim;
     PERFORM FROM unnest(arrival) AS i,
         load_dimension('dim', $q$SELECT 1 AS id, city, gone, date '2000-01-01' + n AS at FROM five WHERE n = $q$ || i,
-                       changed_at => 'at', deleted_when => 'gone');
+                       changed_at => 'at', deleted_when => 'gone', history => '{"inclusive": false}');
     RETURN rows_of($q$SELECT city, valid_from - '2000-01-01', valid_to - '2000-01-01' FROM dim ORDER BY 2$q$);
 EXCEPTION WHEN object_not_in_prerequisite_state THEN
     RETURN 'refused';
