@@ -14,6 +14,7 @@ typedef struct JsonMember
 	JsonbValue value; /* jbvBinary for an object or array */
 } JsonMember;
 
+extern Jsonb *json_parse(const char *text);
 extern List *json_members(JsonbContainer *object);
 
 static inline bool

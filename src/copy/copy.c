@@ -26,8 +26,8 @@
 #include "copy/sequence_set.h"
 #include "schema/prerequisites.h"
 #include "copy/copy.h"
-#include "copy/expression.h"
 #include "copy/fill.h"
+#include "copy/filter.h"
 #include "copy/locking.h"
 #include "copy/mask.h"
 #include "copy/reading.h"
@@ -36,7 +36,6 @@
 #include "copy/statements.h"
 #include "copy/targets.h"
 #include "copy/transfer.h"
-#include "subset/subset.h"
 
 const char *const copy_if_exists_words[] = {"error", "replace", "reload",
 											NULL};
@@ -74,51 +73,11 @@ prepare(CopyPlan *plan, List *existing)
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		targets_require_droppable(plan, existing);
 
+	filter_read(plan);
 	masks_resolve(plan);
 	drift_refuse(plan);
 	foreach_ptr(const Transfer, transfer, plan->transfers)
 		transfer_require_rights(plan, transfer);
-}
-
-/* Limit each transfer to the rows that the filter and foreign keys keep. */
-static void
-choose_rows(const CopyPlan *plan)
-{
-	SubsetSpec spec = {
-		.source = plan->source,
-		.snapshot = plan->snapshot,
-		.filter =
-			expression_enclose(plan->source, plan->spec->filter, "the filter"),
-		.follow = plan->spec->follow,
-	};
-	ListCell *cell;
-	ListCell *chosen;
-
-	foreach_ptr(const Transfer, transfer, plan->transfers)
-	{
-		SubsetTable *table = palloc(sizeof(SubsetTable));
-
-		if (subset_filters_table(transfer->table))
-			reading_try(
-				plan, transfer, spec.filter,
-				psprintf("filter on %s", transfer->table->qualified),
-				"The filter applies to every named table.  List those that it does not fit in \"whole\".");
-		*table = (SubsetTable){transfer->table, transfer->members,
-							   transfer_foreign_keys(transfer),
-							   reading_from(transfer)};
-		spec.tables = lappend(spec.tables, table);
-	}
-	subset_choose(&spec);
-
-	forboth(cell, plan->transfers, chosen, spec.tables)
-	{
-		Transfer *transfer = lfirst(cell);
-		const SubsetTable *table = lfirst(chosen);
-
-		transfer->subset = table->rows;
-		transfer->condition = table->condition;
-		transfer->pulled_in = table->pulled_in;
-	}
 }
 
 static void
@@ -209,8 +168,7 @@ copy_tables(const CopySpec *spec)
 	views = matviews_find(&plan);
 	at_risk = emptying_at_risk(&plan);
 	positions = sequences_read(&plan);
-	if (spec->filter != NULL)
-		choose_rows(&plan);
+	filter_choose_rows(&plan);
 	if (spec->dry_run)
 		count_rows(&plan);
 	else

@@ -65,6 +65,8 @@ typedef struct Transfer
 	List *masks;		   /* Mask */
 	const char *condition; /* the filter, if no foreign key adds rows */
 	RowSet *subset;		   /* NULL for all rows */
+	List *nulled;		   /* Column: cut keys whose table is not copied */
+	List *parts;		   /* SubsetPart, if some rows lose a cut key */
 
 	/* What is checked, and when */
 	bool indexed;		/* have its index statements run? */
@@ -85,6 +87,7 @@ typedef struct CopyPlan
 	Snapshot snapshot;		 /* for a local source */
 	List *transfers;		 /* Transfer, parents first */
 	List **by_step;			 /* those of each root; index by its step */
+	List *subset_tables;	 /* SubsetTable for each transfer, with a filter */
 	List *statements;		 /* DdlStatement: all that are to run */
 	bool needs_callers_path; /* for the functions that they run */
 } CopyPlan;

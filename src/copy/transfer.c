@@ -30,6 +30,7 @@
 #include "copy/transfer.h"
 #include "source/convert.h"
 #include "subset/row_set_read.h"
+#include "subset/subset_spec.h"
 #include "write/writer.h"
 
 typedef struct TransferState
@@ -78,8 +79,9 @@ transfer_require_rights(const CopyPlan *plan, const Transfer *transfer)
 		require_not_rewritten(member->oid, plan->snapshot);
 }
 
+/* The Columns in nulled are read as NULL. */
 static char *
-select_columns(const Transfer *transfer)
+select_columns(const Transfer *transfer, List *nulled)
 {
 	StringInfo list = makeStringInfo();
 
@@ -88,6 +90,8 @@ select_columns(const Transfer *transfer)
 		const char *name = quote_identifier(column->name);
 		const char *mask = mask_for(transfer, column->name);
 
+		if (list_member_ptr(nulled, column))
+			mask = psprintf("CASE WHEN false THEN %s END", mask ? mask : name);
 		if (is_read(transfer, column))
 			append_item(list, "%s AS %s", mask ? mask : name, name);
 	}
@@ -188,6 +192,21 @@ read_where(const char *condition, void *arg)
 	(void) source->read(source, state->plan->snapshot, put_row, state);
 }
 
+/* Read some rows of a source that has state->select as its query. */
+static void
+read_subset(TransferState *state, RowSource *source, RowSet *rows)
+{
+	Table *table = state->transfer->table;
+
+	if (source->statement != NULL &&
+		plan_only_scans_heaps(source_plan(source)))
+		row_set_fetch(rows, source->statement, state->plan->snapshot, put_row,
+					  state);
+	else
+		row_set_as_conditions(rows, table, quote_identifier(table->root->name),
+							  read_where, state);
+}
+
 static void
 read_rows(void *arg)
 {
@@ -196,16 +215,19 @@ read_rows(void *arg)
 	RowSource *source = state->source;
 
 	switch_role(state->reader);
-	if (transfer->subset == NULL)
-		(void) source->read(source, state->plan->snapshot, put_row, state);
-	else if (source->statement != NULL &&
-			 plan_only_scans_heaps(source_plan(source)))
-		row_set_fetch(transfer->subset, source->statement,
-					  state->plan->snapshot, put_row, state);
+	if (transfer->parts != NIL)
+	{
+		foreach_ptr(const SubsetPart, part, transfer->parts)
+		{
+			state->select = select_columns(
+				transfer, list_concat_copy(transfer->nulled, part->nulled));
+			read_subset(state, open_source(state, NULL), part->rows);
+		}
+	}
+	else if (transfer->subset != NULL)
+		read_subset(state, source, transfer->subset);
 	else
-		row_set_as_conditions(transfer->subset, transfer->table,
-							  quote_identifier(transfer->table->root->name),
-							  read_where, state);
+		(void) source->read(source, state->plan->snapshot, put_row, state);
 	switch_role(state->writer_role);
 }
 
@@ -267,7 +289,8 @@ transfer_run(const CopyPlan *plan, Transfer *transfer, List *proven_keys)
 	int level = settings_for_reading(plan);
 	TransferState state = {.plan = plan,
 						   .transfer = transfer,
-						   .select = select_columns(transfer),
+						   .select =
+							   select_columns(transfer, transfer->nulled),
 						   .reader = current_caller()};
 
 	state.source = open_source(&state, transfer->condition);

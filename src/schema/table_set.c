@@ -11,6 +11,7 @@
 #include "catalog/pg_class.h"
 
 #include "base/compat.h"
+#include "base/names.h"
 #include "base/sql.h"
 #include "connect/taken_over.h"
 #include "schema/catalog.h"
@@ -374,6 +375,38 @@ tableset_find(const TableSet *set, Oid oid)
 	Table *table = oid_map_get(set->by_oid, oid);
 
 	return table && table->reason != REASON_ABSENT ? table : NULL;
+}
+
+/* The one table of the set that a name fits, with or without its schema. */
+Table *
+tableset_named(const TableSet *set, const char *text, const char *argument)
+{
+	List *name = parse_qualified_name(text, argument);
+	Table *found = NULL;
+
+	foreach_ptr(Table, table, set->tables)
+	{
+		if (list_length(name) > 2 ||
+			strcmp(strVal(llast(name)), table->name) != 0 ||
+			(list_length(name) == 2 &&
+			 strcmp(strVal(linitial(name)), table->schema) != 0))
+			continue;
+		if (found != NULL)
+			ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
+					errmsg("table \"%s\" in %s is ambiguous", text, argument),
+					errdetail("It could be %s or %s.", found->qualified,
+							  table->qualified),
+					errhint("Add its schema."));
+		found = table;
+	}
+	if (found == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("table \"%s\" in %s is not among the tables to copy", text,
+				   argument),
+			errhint(
+				"Name it as in the source.  load_order lists the tables."));
+	return found;
 }
 
 /* The OIDs of a List of Table. */

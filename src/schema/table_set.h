@@ -61,5 +61,7 @@ extern TableSet *tableset_read_locked(Connection *remote,
 									  const TableChoice *choice);
 extern List *table_oids(List *tables);
 extern Table *tableset_find(const TableSet *set, Oid oid);
+extern Table *tableset_named(const TableSet *set, const char *text,
+							 const char *argument);
 
 #endif /* STARLOAD_SCHEMA_TABLE_SET_H */

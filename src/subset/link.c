@@ -3,7 +3,8 @@
  *	  A foreign key followed in one direction.
  *
  * Links that start at the same table form a group, which one query follows.
- * As for the key's triggers, inheritance children are left out.
+ * A query reads a table without its inheritance children, which have links of
+ * their own.
  */
 #include "postgres.h"
 
@@ -13,13 +14,14 @@
 #include "base/sql.h"
 #include "fkey/key_check.h"
 #include "fkey/key_match.h"
+#include "source/remote_source.h"
 #include "subset/link.h"
 
 #define MAX_LINKS_IN_QUERY 32
 
 /* Does a local key compare by plain equality, the same from either end? */
 static bool
-is_joinable(const ForeignKey *key, const TableConstraint *constraint)
+is_joinable(const TableConstraint *constraint)
 {
 	ListCell *child;
 	ListCell *parent;
@@ -28,53 +30,24 @@ is_joinable(const ForeignKey *key, const TableConstraint *constraint)
 		if (((Column *) lfirst(child))->collation_oid !=
 			((Column *) lfirst(parent))->collation_oid)
 			return false;
-	return key->child != key->parent && key_check_supports(key);
+	return key_check_supports(foreign_key_read(constraint->oid));
 }
 
-/* Both links of each foreign key, given as a TableConstraint. */
-List *
-links_make(const Connection *source, List *constraints)
+Link *
+link_make(const Connection *source, const Reference *reference,
+		  Direction direction, const char *condition)
 {
-	List *links = NIL;
+	Link *link = palloc(sizeof(Link));
 
-	foreach_ptr(const TableConstraint, constraint, constraints)
-	{
-		bool local = source->remote == NULL;
-		ForeignKey *key = local ? foreign_key_read(constraint->oid) : NULL;
-		bool joinable = local && is_joinable(key, constraint);
-		Link *pair = palloc(sizeof(Link) * DIRECTIONS);
-
-		pair[DOWN] = (Link){DOWN,
-							constraint->parent,
-							constraint->table,
-							constraint->oid,
-							key,
-							constraint->parent_columns,
-							joinable};
-		pair[UP] = (Link){UP,
-						  constraint->table,
-						  constraint->parent,
-						  constraint->oid,
-						  key,
-						  constraint->columns,
-						  joinable};
-		links = lappend(lappend(links, &pair[DOWN]), &pair[UP]);
-	}
-	return links;
-}
-
-/* Give links their join conditions, which most local copies never need. */
-void
-links_read_matches(Connection *source, List *links)
-{
-	List *keys = NIL;
-	ListCell *cell;
-	ListCell *match;
-
-	foreach_ptr(Link, link, links)
-		keys = lappend_oid(keys, link->constraint);
-	forboth(cell, links, match, key_match_conditions(source, keys))
-		((Link *) lfirst(cell))->match = lfirst(match);
+	*link = (Link){reference,
+				   direction,
+				   direction == DOWN ? &reference->parent : &reference->child,
+				   direction == DOWN ? &reference->child : &reference->parent,
+				   condition,
+				   source->remote == NULL && condition == NULL &&
+					   reference->declared != NULL &&
+					   is_joinable(reference->declared)};
+	return link;
 }
 
 /* What a condition calls the table that a link starts from. */
@@ -90,10 +63,23 @@ link_to_alias(const Link *link)
 	return link->direction == DOWN ? CHILD_ALIAS : PARENT_ALIAS;
 }
 
-static bool
-is_self_reference(const Link *link)
+/* Can the rows that it reaches lead back to the table that it starts from? */
+bool
+link_is_cyclic(const Link *link)
 {
-	return link->from == link->to;
+	const Table *from = link->from->table->root;
+	const Table *to = link->to->table->root;
+
+	return from == to || (from->cycle != 0 && from->cycle == to->cycle);
+}
+
+static bool
+go_together(const Link *a, const Link *b)
+{
+	return a->from->table == b->from->table && a->direction == b->direction &&
+		   a->joinable == b->joinable &&
+		   link_is_cyclic(a) == link_is_cyclic(b) && a->condition == NULL &&
+		   b->condition == NULL;
 }
 
 /* Divide links into Lists of those that can be followed together. */
@@ -105,11 +91,8 @@ links_group(List *links)
 	foreach_ptr(Link, link, links)
 	{
 		List *last = groups ? llast(groups) : NIL;
-		const Link *first = last ? linitial(last) : NULL;
 
-		if (first != NULL && first->from == link->from &&
-			!is_self_reference(first) && !is_self_reference(link) &&
-			first->joinable == link->joinable &&
+		if (last != NIL && go_together(linitial(last), link) &&
 			list_length(last) < MAX_LINKS_IN_QUERY)
 			llast(groups) = lappend(last, link);
 		else
@@ -118,37 +101,29 @@ links_group(List *links)
 	return groups;
 }
 
+/* One end, for a FROM clause.  A condition sees only the child's columns. */
+static char *
+end_item(const Link *link, const ReferenceEnd *end)
+{
+	const Table *table = end->table;
+	char *sql =
+		relation_alone(table->qualified, table->kind, table->has_chunks);
+
+	if (link->condition == NULL || end != &link->reference->child)
+		return sql;
+	return psprintf("(SELECT tableoid, ctid, * FROM %s AS %s WHERE %s)", sql,
+					quote_identifier(table->root->name), link->condition);
+}
+
 static char *
 link_query(const Link *link, int number, const char *known,
 		   const char *condition)
 {
 	return psprintf("SELECT tableoid, ctid, %d FROM %s AS %s"
 					" WHERE EXISTS (SELECT FROM %s AS %s WHERE %s AND %s)",
-					number,
-					relation_alone(link->to->qualified, link->to->kind,
-								   link->to->has_chunks),
-					link_to_alias(link), known, link_from_alias(link),
-					condition, link->match);
-}
-
-/*
- * Step by step, a long chain of references within one table would take a query
- * for each row.  OFFSET makes the planner fetch each known row by its TID.
- */
-static char *
-recursive_query(const Link *link, const char *table, const char *condition)
-{
-	const char *to = link_to_alias(link);
-
-	return psprintf(
-		"WITH RECURSIVE chain (t, p, n) AS (%s UNION"
-		" SELECT %s.tableoid, %s.ctid, 0 FROM chain,"
-		" LATERAL (SELECT * FROM %s AS stored"
-		"  WHERE stored.tableoid OPERATOR(pg_catalog.=) chain.t"
-		"  AND stored.ctid OPERATOR(pg_catalog.=) chain.p OFFSET 0) AS %s"
-		" JOIN %s AS %s ON %s) SELECT * FROM chain",
-		link_query(link, 0, table, condition), to, to, table,
-		link_from_alias(link), table, to, link->match);
+					number, end_item(link, link->to), link_to_alias(link),
+					known, link_from_alias(link), condition,
+					link->reference->match);
 }
 
 /* The known rows are fetched once, for all of the links. */
@@ -160,7 +135,7 @@ group_query(List *group, const char *table, const char *condition)
 	List *columns = NIL;
 
 	foreach_ptr(Link, link, group)
-		columns = list_concat_unique_ptr(columns, link->columns);
+		columns = list_concat_unique_ptr(columns, link->from->columns);
 	foreach_ptr(Column, column, columns)
 		append_item(names, "%s", quote_identifier(column->name));
 	appendStringInfo(
@@ -185,12 +160,46 @@ char *
 links_query(List *group, const char *condition)
 {
 	const Link *first = linitial(group);
-	char *table = relation_alone(first->from->qualified, first->from->kind,
-								 first->from->has_chunks);
+	char *table = end_item(first, first->from);
 
-	if (is_self_reference(first))
-		return recursive_query(first, table, condition);
 	if (list_length(group) == 1)
 		return link_query(first, 0, table, condition);
 	return group_query(group, table, condition);
+}
+
+/*
+ * A query for the tableoid and ctid of each row that meets a condition, and
+ * then those of a row that the link reaches from it.
+ */
+char *
+link_pairs_query(const Link *link, const char *condition)
+{
+	const char *from = link_from_alias(link);
+	const char *to = link_to_alias(link);
+
+	return psprintf(
+		"SELECT %s.tableoid, %s.ctid, %s.tableoid AS to_table, %s.ctid AS to_tid"
+		" FROM %s AS %s JOIN %s AS %s ON %s WHERE %s",
+		from, from, to, to, end_item(link, link->from), from,
+		end_item(link, link->to), to, link->reference->match, condition);
+}
+
+/* Run a query on the source.  label is what errors call it. */
+void
+subset_query(const SubsetSpec *spec, const char *sql, const char *label,
+			 RowCallback callback, void *arg)
+{
+	if (spec->source->remote != NULL)
+	{
+		RowSource *source = remote_source_select(spec->source, sql, label);
+
+		source->read(source, spec->snapshot, callback, arg);
+	}
+	else
+	{
+		Statement *query = statement_create(sql);
+
+		query->parallel = true;
+		(void) statement_run(query, spec->snapshot, callback, arg);
+	}
 }

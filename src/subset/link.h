@@ -5,8 +5,8 @@
 #ifndef STARLOAD_SUBSET_LINK_H
 #define STARLOAD_SUBSET_LINK_H
 
-#include "fkey/foreign_key.h"
-#include "schema/model.h"
+#include "base/statement.h"
+#include "subset/reference.h"
 
 typedef enum Direction
 {
@@ -14,24 +14,27 @@ typedef enum Direction
 	UP	  /* to the rows that these reference */
 } Direction;
 
-#define DIRECTIONS 2
-
 typedef struct Link
 {
+	const Reference *reference;
 	Direction direction;
-	Table *from;
-	Table *to;
-	Oid constraint;
-	ForeignKey *key;   /* NULL on a server */
-	List *columns;	   /* Column: those of "from" that the key has */
-	bool joinable;	   /* can links_join() follow it? */
-	const char *match; /* NULL until links_read_matches() */
+	const ReferenceEnd *from;
+	const ReferenceEnd *to;
+	const char *condition; /* that the child's row must meet, or NULL */
+	bool joinable;		   /* can links_join() follow it? */
 } Link;
 
-extern List *links_make(const Connection *source, List *constraints);
-extern void links_read_matches(Connection *source, List *links);
+/* Receives a row that was reached, and its link's index in the group. */
+typedef void (*ReachedRow)(int link, Oid table, ItemPointer tid, void *arg);
+
+extern Link *link_make(const Connection *source, const Reference *reference,
+					   Direction direction, const char *condition);
 extern const char *link_from_alias(const Link *link);
+extern bool link_is_cyclic(const Link *link);
 extern List *links_group(List *links);
 extern char *links_query(List *group, const char *condition);
+extern char *link_pairs_query(const Link *link, const char *condition);
+extern void subset_query(const SubsetSpec *spec, const char *sql,
+						 const char *label, RowCallback callback, void *arg);
 
 #endif /* STARLOAD_SUBSET_LINK_H */

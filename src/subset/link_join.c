@@ -42,17 +42,16 @@ struct GroupJoin
 };
 
 static AttrNumber
-key_column(const Link *link, int part, Direction end)
+key_column(const ReferenceEnd *end, int part)
 {
-	return end == UP ? link->key->parent_columns[part] :
-					   link->key->child_columns[part];
+	return ((const Column *) list_nth(end->columns, part))->number;
 }
 
 /* Lay out the columns that the links start from, and plan a query for them. */
 static Statement *
 select_known(GroupJoin *joins, List *group)
 {
-	const Table *from = ((const Link *) linitial(group))->from;
+	const Table *from = ((const Link *) linitial(group))->from->table;
 	StringInfo list = makeStringInfo();
 	Statement *query;
 	int level;
@@ -61,11 +60,11 @@ select_known(GroupJoin *joins, List *group)
 	{
 		const Link *link = list_nth(group, i);
 
-		joins->links[i] = (LinkJoin){joins, i, link->key->ncolumns};
-		for (int part = 0; part < link->key->ncolumns; part++)
+		joins->links[i] =
+			(LinkJoin){joins, i, list_length(link->from->columns)};
+		for (int part = 0; part < joins->links[i].nkeys; part++)
 		{
-			AttrNumber attribute =
-				key_column(link, part, link->direction == UP ? DOWN : UP);
+			AttrNumber attribute = key_column(link->from, part);
 			RowColumn column;
 
 			get_atttypetypmodcoll(from->oid, attribute, &column.type,
@@ -106,7 +105,7 @@ static void
 start_join(LinkJoin *one, const Link *link, Snapshot snapshot,
 		   JoinMemory *memory, int64 expected_rows)
 {
-	TableReadSpec to = {.relid = link->to->oid,
+	TableReadSpec to = {.relid = link->to->table->oid,
 						.nkeys = one->nkeys,
 						.only = true,
 						.snapshot = snapshot};
@@ -119,8 +118,7 @@ start_join(LinkJoin *one, const Link *link, Snapshot snapshot,
 	};
 
 	for (int part = 0; part < one->nkeys; part++)
-		to.columns =
-			lappend_int(to.columns, key_column(link, part, link->direction));
+		to.columns = lappend_int(to.columns, key_column(link->to, part));
 	to.columns = list_concat(to.columns,
 							 list_make2_int(TableOidAttributeNumber,
 											SelfItemPointerAttributeNumber));

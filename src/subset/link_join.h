@@ -10,9 +10,6 @@
 #include "subset/link.h"
 #include "subset/row_set.h"
 
-/* Receives a row that was reached, and its link's index in the group. */
-typedef void (*ReachedRow)(int link, Oid table, ItemPointer tid, void *arg);
-
 extern bool links_join(List *group, RowSet *known, Snapshot snapshot,
 					   ReachedRow reached, void *arg);
 

@@ -17,6 +17,7 @@
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
+#include "base/compat.h"
 #include "subset/row_set.h"
 
 #define CHUNK_PAGES 64
@@ -90,20 +91,66 @@ find_chunk(RowSet *set, Oid table, ItemPointer tid)
 	return chunk;
 }
 
+static uint64
+page_bit(ItemPointer tid)
+{
+	return UINT64CONST(1) << (ItemPointerGetBlockNumber(tid) % CHUNK_PAGES);
+}
+
 /* Returns whether the row is new to the set. */
 bool
 row_set_add(RowSet *set, Oid table, ItemPointer tid)
 {
 	Chunk *chunk = find_chunk(set, table, tid);
 	uint64 *pages = &chunk->pages[ItemPointerGetOffsetNumber(tid)];
-	uint64 page = UINT64CONST(1)
-				  << (ItemPointerGetBlockNumber(tid) % CHUNK_PAGES);
+	uint64 page = page_bit(tid);
 
 	if (*pages & page)
 		return false;
 	*pages |= page;
 	set->count++;
 	return true;
+}
+
+bool
+row_set_contains(const RowSet *set, Oid table, ItemPointer tid)
+{
+	ChunkKey key = {table, ItemPointerGetBlockNumber(tid) / CHUNK_PAGES};
+	const Chunk *chunk = hash_search(set->index, &key, HASH_FIND, NULL);
+	int offset = ItemPointerGetOffsetNumber(tid);
+
+	return chunk != NULL && offset < chunk->noffsets &&
+		   (chunk->pages[offset] & page_bit(tid)) != 0;
+}
+
+/* Returns whether the row was in the set. */
+bool
+row_set_remove(RowSet *set, Oid table, ItemPointer tid)
+{
+	if (!row_set_contains(set, table, tid))
+		return false;
+	find_chunk(set, table, tid)->pages[ItemPointerGetOffsetNumber(tid)] &=
+		~page_bit(tid);
+	set->count--;
+	return true;
+}
+
+RowSet *
+row_set_copy(const RowSet *set, MemoryContext parent)
+{
+	RowSet *copy = row_set_create(parent);
+
+	foreach_ptr(const Chunk, chunk, set->chunks)
+	{
+		ItemPointerData last;
+
+		ItemPointerSet(&last, chunk->key.number * CHUNK_PAGES,
+					   chunk->noffsets - 1);
+		memcpy(find_chunk(copy, chunk->key.table, &last)->pages, chunk->pages,
+			   chunk->noffsets * sizeof(uint64));
+	}
+	copy->count = set->count;
+	return copy;
 }
 
 int64
@@ -188,4 +235,12 @@ row_set_visit(RowSet *set, Oid table, TidVisitor visit, void *arg)
 			break;
 		visit_chunk(lfirst(cell), visit, arg);
 	}
+}
+
+/* Likewise for the rows of all tables, in any order. */
+void
+row_set_visit_all(const RowSet *set, TidVisitor visit, void *arg)
+{
+	foreach_ptr(const Chunk, chunk, set->chunks)
+		visit_chunk(chunk, visit, arg);
 }

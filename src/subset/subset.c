@@ -2,237 +2,51 @@
  * subset.c
  *	  The rows that a filter keeps, with those that foreign keys add.
  *
- * The filter runs once on each named table.  Then, with follow = children, a
- * walk goes down from those rows to all that reference them; last, a walk goes
- * up from every row so far to all that it references.  For each table, a walk
- * keeps the pending rows: those whose links it has yet to follow.  It follows
- * them a set at a time, with a join on the source, and ends when there are
- * none, so cycles need no special care.
+ * The filter runs once on each table that it starts from.  Then a walk goes
+ * down from those rows to the ones that belong to them, and another goes up
+ * from every row so far to all that it references.  Last, cut keys are checked
+ * against the result.
  *
  * Only TIDs leave a remote source, never a value.
  */
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "utils/hsearch.h"
 
 #include "base/compat.h"
-#include "base/progress.h"
 #include "base/settings.h"
+#include "base/sql.h"
 #include "batch/batch.h"
 #include "connect/taken_over.h"
-#include "source/remote_source.h"
-#include "subset/link_join.h"
-#include "subset/row_set_read.h"
+#include "source/source.h"
+#include "subset/cut.h"
+#include "subset/rules.h"
 #include "subset/subset.h"
+#include "subset/traversal.h"
 
 /* What the walks keep for a SubsetTable. */
 typedef struct TableState
 {
-	SubsetTable *subset;
-	bool whole;					 /* it keeps all rows, whatever is found */
-	List *links[DIRECTIONS];	 /* Link: those that start here */
-	List *groups[DIRECTIONS];	 /* the same, from links_group() */
-	RowSet *pending[DIRECTIONS]; /* NULL if there are none */
+	RowSet *left_out;  /* rows that reference kept ones but do not belong */
+	RowSet *pulled_in; /* only where a link marked "down" may claim them */
+	List *cut_keys;	   /* Reference */
 } TableState;
-
-typedef struct MemberEntry
-{
-	Oid member;
-	TableState *state;
-} MemberEntry;
 
 typedef struct Walk
 {
 	const SubsetSpec *spec;
-	List *states;	 /* TableState, in the order of spec->tables */
-	HTAB *by_member; /* MemberEntry */
-	List *links;	 /* all that may be followed */
-	Direction direction;
+	List *references;
+	List **links;		/* by WalkPhase */
+	TableState *states; /* by SubsetTable.number */
 	Progress *progress;
-
-	/* The query that is running */
-	List *group;		/* the links that it follows */
-	List *destinations; /* TableState, for each of those */
-	int64 found;
+	RowSet *filtered; /* where the running filter's rows go */
 } Walk;
-
-static TableState *
-state_of(const Walk *walk, const Table *table)
-{
-	MemberEntry *entry =
-		hash_search(walk->by_member, &table->oid, HASH_FIND, NULL);
-
-	return entry->state;
-}
-
-static void
-add_pending(TableState *state, Direction direction, Oid table, ItemPointer tid)
-{
-	if (state->links[direction] == NIL)
-		return;
-	if (state->pending[direction] == NULL)
-		state->pending[direction] =
-			row_set_create(GetMemoryChunkContext(state));
-	(void) row_set_add(state->pending[direction], table, tid);
-}
-
-/* A ReachedRow that adds the row to the subset. */
-static void
-keep_row(int link, Oid table, ItemPointer tid, void *arg)
-{
-	Walk *walk = arg;
-	TableState *state = list_nth(walk->destinations, link);
-
-	if (!row_set_add(state->subset->rows, table, tid))
-		return;
-
-	if (walk->direction == DOWN)
-		add_pending(state, DOWN, table, tid);
-	else
-		state->subset->pulled_in++;
-	if (!state->whole)
-		add_pending(state, UP, table, tid);
-
-	if (++walk->found % BATCH_ROWS == 0)
-		progress_advance(walk->progress, BATCH_ROWS);
-}
-
-static void
-keep_slot(TupleTableSlot *row, void *walk)
-{
-	slot_getallattrs(row);
-	keep_row(DatumGetInt32(row->tts_values[2]),
-			 DatumGetObjectId(row->tts_values[0]),
-			 (ItemPointer) DatumGetPointer(row->tts_values[1]), walk);
-}
-
-/* Keep the rows of a query for tableoid, ctid and a destination's number. */
-static void
-keep_result(Walk *walk, const char *sql)
-{
-	const SubsetSpec *spec = walk->spec;
-
-	if (spec->source->remote != NULL)
-	{
-		RowSource *source =
-			remote_source_select(spec->source, sql, walk->progress->label);
-
-		source->read(source, spec->snapshot, keep_slot, walk);
-	}
-	else
-	{
-		Statement *query = statement_create(sql);
-
-		query->parallel = true;
-		(void) statement_run(query, spec->snapshot, keep_slot, walk);
-	}
-}
-
-/* Follow walk->group from the rows that meet a condition. */
-static void
-follow_in_sql(const char *condition, void *walk)
-{
-	keep_result(walk, links_query(((Walk *) walk)->group, condition));
-}
-
-static void
-follow_group(Walk *walk, RowSet *rows)
-{
-	const Link *first = linitial(walk->group);
-
-	if (links_join(walk->group, rows, walk->spec->snapshot, keep_row, walk))
-		return;
-	if (first->match == NULL)
-		links_read_matches(walk->spec->source, walk->links);
-	if (rows == NULL)
-		follow_in_sql("true", walk);
-	else
-		row_set_as_conditions(rows, first->from, link_from_alias(first),
-							  follow_in_sql, walk);
-}
-
-/* Follow a table's links from some of its rows, or for NULL from all. */
-static void
-follow_links(Walk *walk, const TableState *state, RowSet *rows)
-{
-	ListCell *group;
-
-	walk->progress->label = state->subset->table->qualified;
-	foreach(group, state->groups[walk->direction])
-	{
-		walk->group = lfirst(group);
-		list_free(walk->destinations);
-		walk->destinations = NIL;
-		foreach_ptr(Link, link, walk->group)
-			walk->destinations =
-				lappend(walk->destinations, state_of(walk, link->to));
-
-		follow_group(walk, rows);
-		progress_advance(walk->progress, 0);
-	}
-}
-
-/* Follow the links of a table's pending rows.  Returns whether it had any. */
-static bool
-follow_pending(Walk *walk, TableState *state)
-{
-	RowSet *rows = state->pending[walk->direction];
-
-	if (rows == NULL)
-		return false;
-	state->pending[walk->direction] = NULL;
-	follow_links(walk, state, rows);
-	row_set_free(rows);
-	return true;
-}
-
-/* Tables go in the walk's direction, so only a cycle needs a second pass. */
-static void
-walk_to_the_end(Walk *walk)
-{
-	int count = list_length(walk->states);
-	bool moved = true;
-
-	while (moved)
-	{
-		moved = false;
-		for (int i = 0; i < count; i++)
-			moved |= follow_pending(
-				walk, list_nth(walk->states,
-							   walk->direction == DOWN ? i : count - 1 - i));
-	}
-}
-
-/* Does the filter apply to this table? */
-bool
-subset_filters_table(const Table *table)
-{
-	return table->root->reason == REASON_NAMED && !table->root->extra;
-}
-
-static void
-add_table(Walk *walk, SubsetTable *subset)
-{
-	TableState *state = palloc0(sizeof(TableState));
-
-	state->subset = subset;
-	state->whole = subset->table->root->extra;
-	walk->states = lappend(walk->states, state);
-	foreach_ptr(Table, table, subset->members)
-	{
-		MemberEntry *entry =
-			hash_search(walk->by_member, &table->oid, HASH_ENTER, NULL);
-
-		entry->state = state;
-	}
-}
 
 /* Give a table a set of rows, unless TIDs do not identify them. */
 static void
-track_rows(const Walk *walk, SubsetTable *subset)
+track_rows(const SubsetSpec *spec, SubsetTable *subset)
 {
-	bool local = walk->spec->source->remote == NULL;
+	bool local = spec->source->remote == NULL;
 
 	if (subset->rows != NULL)
 		return;
@@ -242,7 +56,7 @@ track_rows(const Walk *walk, SubsetTable *subset)
 
 		if (foreign ||
 			((local || member == subset->table) &&
-			 connection_table_is_taken_over(walk->spec->source, member->oid)))
+			 connection_table_is_taken_over(spec->source, member->oid)))
 			ereport(
 				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot follow foreign keys through rows of %s",
@@ -253,55 +67,69 @@ track_rows(const Walk *walk, SubsetTable *subset)
 				errhint(
 					"List it or the tables that it references in \"whole\", or pass follow => 'none'."));
 		if (local)
-			require_not_rewritten(member->oid, walk->spec->snapshot);
+			require_not_rewritten(member->oid, spec->snapshot);
 	}
 	subset->rows = row_set_create(CurrentMemoryContext);
 }
 
 static void
-add_links(Walk *walk)
+prepare_link(Walk *walk, WalkPhase phase, const Link *link)
 {
-	List *keys = NIL;
+	TableState *to = &walk->states[link->to->subset->number];
+	RowSet **extra = phase == WALK_LEFT_OUT ? &to->left_out : &to->pulled_in;
 
-	foreach_ptr(SubsetTable, table, walk->spec->tables)
-		keys = list_concat(keys, table->foreign_keys);
-	foreach_ptr(Link, link, links_make(walk->spec->source, keys))
+	track_rows(walk->spec, link->to->subset);
+	if (phase != WALK_REQUIRED || !subset_is_whole(link->from->subset))
+		track_rows(walk->spec, link->from->subset);
+	if (phase != WALK_BELONGING && link->direction == DOWN && *extra == NULL)
+		*extra = row_set_create(CurrentMemoryContext);
+}
+
+/* Make the sets that the links and cut keys need. */
+static void
+prepare_tables(Walk *walk)
+{
+	for (WalkPhase phase = 0; phase < WALK_PHASES; phase++)
+		foreach_ptr(const Link, link, walk->links[phase])
+			prepare_link(walk, phase, link);
+	foreach_ptr(Reference, key, walk->references)
 	{
-		TableState *from = state_of(walk, link->from);
-		TableState *to = state_of(walk, link->to);
+		TableState *child = &walk->states[key->child.subset->number];
 
-		if (link->direction == UP ? to->whole :
-									!follows_down(walk->spec->follow))
+		if (!cut_may_lose_parent(key))
 			continue;
-		from->links[link->direction] =
-			lappend(from->links[link->direction], link);
-		walk->links = lappend(walk->links, link);
-		track_rows(walk, to->subset);
-		if (!from->whole)
-			track_rows(walk, from->subset);
-	}
-	foreach_ptr(TableState, state, walk->states)
-	{
-		state->groups[DOWN] = links_group(state->links[DOWN]);
-		state->groups[UP] = links_group(state->links[UP]);
+		track_rows(walk->spec, key->child.subset);
+		track_rows(walk->spec, key->parent.subset);
+		child->cut_keys = lappend(child->cut_keys, key);
 	}
 }
 
 static void
-apply_filter(Walk *walk, TableState *state)
+keep_filtered(TupleTableSlot *row, void *arg)
 {
-	SubsetTable *subset = state->subset;
-	bool filtered = subset_filters_table(subset->table);
+	Walk *walk = arg;
 
+	slot_getallattrs(row);
+	(void) row_set_add(walk->filtered, DatumGetObjectId(row->tts_values[0]),
+					   (ItemPointer) DatumGetPointer(row->tts_values[1]));
+	if (row_set_count(walk->filtered) % BATCH_ROWS == 0)
+		progress_advance(walk->progress, BATCH_ROWS);
+}
+
+static void
+apply_filter(Walk *walk, SubsetTable *subset)
+{
 	/* With no link in or out, the query that copies rows can choose them. */
-	if (subset->rows == NULL && !state->whole)
-		subset->condition = filtered ? walk->spec->filter : "false";
-	else if (filtered)
+	if (subset->rows == NULL && !subset_is_whole(subset))
+		subset->condition = subset_is_start(subset) ? subset->filter : "false";
+	else if (subset_is_start(subset))
 	{
-		walk->destinations = list_make1(state);
+		walk->filtered = subset->rows;
 		walk->progress->label = subset->table->qualified;
-		keep_result(walk, psprintf("SELECT tableoid, ctid, 0 FROM %s WHERE %s",
-								   subset->from, walk->spec->filter));
+		subset_query(walk->spec,
+					 psprintf("SELECT tableoid, ctid FROM %s WHERE %s",
+							  subset->from, subset->filter),
+					 subset->table->qualified, keep_filtered, walk);
 		progress_advance(walk->progress, 0);
 	}
 }
@@ -328,42 +156,127 @@ favor_tid_scans(Connection *source)
 	set_on_source(source, "jit", "off");
 }
 
+static bool
+keep_belonging(const Link *link, Oid table, ItemPointer tid, void *arg)
+{
+	return row_set_add(link->to->subset->rows, table, tid);
+}
+
+static bool
+note_left_out(const Link *link, Oid table, ItemPointer tid, void *arg)
+{
+	const Walk *walk = arg;
+	const SubsetTable *subset = link->to->subset;
+
+	if (!row_set_contains(subset->rows, table, tid))
+		(void) row_set_add(walk->states[subset->number].left_out, table, tid);
+	return false;
+}
+
+/* A row that comes down too is not pulled in, whichever link finds it first.
+ */
+static bool
+keep_required(const Link *link, Oid table, ItemPointer tid, void *arg)
+{
+	const Walk *walk = arg;
+	SubsetTable *subset = link->to->subset;
+	const TableState *state = &walk->states[subset->number];
+	bool is_new = row_set_add(subset->rows, table, tid);
+
+	if (!is_new && link->direction == DOWN)
+		subset->pulled_in -= row_set_remove(state->pulled_in, table, tid);
+	if (!is_new)
+		return false;
+
+	if (state->left_out != NULL)
+		(void) row_set_remove(state->left_out, table, tid);
+	if (link->direction == UP)
+	{
+		subset->pulled_in++;
+		if (state->pulled_in != NULL)
+			(void) row_set_add(state->pulled_in, table, tid);
+	}
+	return true;
+}
+
+static void
+run_phase(Walk *walk, WalkPhase phase, RowJudge judge)
+{
+	traverse(&(TraversalSpec){walk->spec, walk->references, walk->links[phase],
+							  phase == WALK_REQUIRED ? UP : DOWN,
+							  walk->progress, judge, walk});
+}
+
 /* All rows of a whole table go up, not just those that the walk down found. */
 static void
-follow_whole_table(Walk *walk, TableState *state)
+forget_rows_of_whole_tables(const Walk *walk)
 {
-	if (state->subset->rows != NULL)
-		row_set_free(state->subset->rows);
-	state->subset->rows = NULL;
-	follow_links(walk, state, NULL);
+	foreach_ptr(SubsetTable, subset, walk->spec->tables)
+	{
+		if (subset_is_whole(subset) && subset->rows != NULL)
+		{
+			row_set_free(subset->rows);
+			subset->rows = NULL;
+		}
+	}
+}
+
+static void
+report_left_out(const Walk *walk)
+{
+	StringInfo detail = makeStringInfo();
+	int64 total = 0;
+
+	foreach_ptr(const SubsetTable, subset, walk->spec->tables)
+	{
+		const RowSet *rows = walk->states[subset->number].left_out;
+
+		if (rows == NULL || row_set_count(rows) == 0)
+			continue;
+		total += row_set_count(rows);
+		append_item(detail, "%lld in %s", (long long) row_set_count(rows),
+					subset->table->qualified);
+	}
+	if (total > 0)
+		ereport(
+			NOTICE,
+			errmsg_plural("left out %lld row that references a kept row",
+						  "left out %lld rows that reference kept rows", total,
+						  (long long) total),
+			errdetail(
+				"By the filter or a nearer key, these belong elsewhere: %s.",
+				detail->data),
+			errhint(
+				"To take them too, as in a tree, pass follow => 'descendants'."));
 }
 
 /* Set the result in each of the spec's tables. */
 void
 subset_choose(const SubsetSpec *spec)
 {
-	HASHCTL control = {.keysize = sizeof(Oid),
-					   .entrysize = sizeof(MemberEntry),
-					   .hcxt = CurrentMemoryContext};
-	Walk walk = {.spec = spec, .direction = DOWN};
+	Walk walk = {spec, references_collect(spec)};
 
-	walk.by_member = hash_create("pg_starload subset tables", 64, &control,
-								 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	foreach_ptr(SubsetTable, subset, spec->tables)
-		add_table(&walk, subset);
-	add_links(&walk);
+	walk.links = rules_make_links(spec, walk.references);
+	walk.states = palloc0(list_length(spec->tables) * sizeof(TableState));
+	prepare_tables(&walk);
 
 	walk.progress =
 		progress_begin_phase(InvalidOid, "copy_tables", "choosing rows", 0);
-	foreach_ptr(TableState, state, walk.states)
-		apply_filter(&walk, state);
+	foreach_ptr(SubsetTable, subset, spec->tables)
+		apply_filter(&walk, subset);
 	favor_tid_scans(spec->source);
-	walk_to_the_end(&walk);
+	run_phase(&walk, WALK_BELONGING, keep_belonging);
+	run_phase(&walk, WALK_LEFT_OUT, note_left_out);
+	forget_rows_of_whole_tables(&walk);
+	run_phase(&walk, WALK_REQUIRED, keep_required);
 
-	walk.direction = UP;
-	foreach_ptr(TableState, state, walk.states)
-		if (state->whole)
-			follow_whole_table(&walk, state);
-	walk_to_the_end(&walk);
+	foreach_ptr(SubsetTable, subset, spec->tables)
+	{
+		List *keys = walk.states[subset->number].cut_keys;
+
+		references_read_matches(spec->source, keys);
+		cut_divide_rows(spec, subset, keys);
+	}
 	progress_end(walk.progress);
+	report_left_out(&walk);
 }

@@ -32,7 +32,7 @@ END $$;
 
 SELECT is(pg_temp.subset($$ 's.staff', filter => 'id = 3' $$), 'country 2+2, staff 3+2',
           'the chain of managers comes, and both keys of a parent are followed with their own equality');
-SELECT is(pg_temp.subset($$ 's.staff', follow => 'children', filter => 'staff.id = 2 -- one' $$),
+SELECT is(pg_temp.subset($$ 's.staff', follow => 'descendants', filter => 'staff.id = 2 -- one' $$),
           'country 2+2, staff 3+1, sale 1, line 2', 'down once, then up, and never down again');
 SELECT is(pg_temp.subset($$ 's.line', filter => 'year = 2' $$), 'country 3+3, staff 2+2, sale 1+1, line 1',
           'a row is known by its partition too');

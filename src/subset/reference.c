@@ -1,0 +1,279 @@
+/*
+ * reference.c
+ *	  The foreign keys of a subset, declared or added by "links".
+ *
+ * Partitions and inheritance children often lack a key that the others of
+ * their tree have, though their column means the same.  So a key counts for
+ * the whole tree, unless the tree has keys from that column to different
+ * places, as when it is partitioned by the kind of thing that it refers to.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "base/compat.h"
+#include "fkey/key_match.h"
+#include "schema/catalog.h"
+#include "schema/key_edit.h"
+#include "schema/model.h"
+#include "subset/reference.h"
+
+typedef struct Collection
+{
+	const SubsetSpec *spec;
+	HTAB *by_member; /* the SubsetTable of each table and partition */
+	List *references;
+} Collection;
+
+/* Is the table that ancestor, or a partition or child of it at any depth? */
+bool
+table_is_within(const Table *table, Oid ancestor)
+{
+	check_stack_depth();
+	if (table->oid == ancestor)
+		return true;
+	foreach_ptr(const Table, parent, table->inherits)
+		if (table_is_within(parent, ancestor))
+			return true;
+	return false;
+}
+
+static List *
+column_names(List *columns)
+{
+	List *names = NIL;
+
+	foreach_ptr(Column, column, columns)
+		names = lappend(names, column->name);
+	return names;
+}
+
+/* The columns of these names; NIL if the table lacks one. */
+static List *
+columns_named(const Table *table, List *names)
+{
+	List *columns = NIL;
+
+	foreach_ptr(char, name, names)
+	{
+		Column *column = model_column(table, name);
+
+		if (column == NULL)
+			return NIL;
+		columns = lappend(columns, column);
+	}
+	return columns;
+}
+
+static ReferenceEnd
+make_end(const Collection *collection, Table *table, List *names)
+{
+	ReferenceEnd end = {oid_map_get(collection->by_member, table->oid), table,
+						columns_named(table, names)};
+
+	if (end.columns == NIL)
+		report_catalog_changed();
+	return end;
+}
+
+/* The tables that one query each reads, to cover a table and its heirs. */
+static List *
+tables_covering(const Collection *collection, Table *top)
+{
+	List *tables = list_make1(top);
+
+	foreach_ptr(SubsetTable, subset,
+				top->heirs != NIL ? collection->spec->tables : NIL)
+		if (subset->table != top && table_is_within(subset->table, top->oid))
+			tables = lappend(tables, subset->table);
+	return tables;
+}
+
+static void
+add_declared(Collection *collection, const TableConstraint *key, Table *child)
+{
+	const KeyEdit *edit = key_edit_of(collection->spec->set->edits, key->oid);
+	Reference *reference = palloc(sizeof(Reference));
+
+	*reference = (Reference){
+		make_end(collection, child, column_names(key->columns)),
+		make_end(collection, key->parent, column_names(key->parent_columns)),
+		key, .cut = edit != NULL && edit->cut,
+		.down = edit != NULL && edit->down};
+	collection->references = lappend(collection->references, reference);
+}
+
+static bool
+same_names(List *left, List *right)
+{
+	ListCell *a;
+	ListCell *b;
+
+	forboth(a, left, b, right)
+		if (strcmp(((Column *) lfirst(a))->name,
+				   ((Column *) lfirst(b))->name) != 0)
+			return false;
+	return list_length(left) == list_length(right);
+}
+
+/* Divide a tree's keys into Lists of those that have the same columns. */
+static List *
+keys_by_columns(const Table *root)
+{
+	List *groups = NIL;
+
+	foreach_ptr(const Table, member, root->members)
+	{
+		foreach_ptr(TableConstraint, key, member->definition->foreign_keys)
+		{
+			ListCell *group;
+
+			foreach(group, groups)
+				if (same_names(key->columns,
+							   ((TableConstraint *) linitial(lfirst(group)))
+								   ->columns))
+					break;
+			if (group != NULL)
+				lfirst(group) = lappend(lfirst(group), key);
+			else
+				groups = lappend(groups, list_make1(key));
+		}
+	}
+	return groups;
+}
+
+static bool
+count_for_tree(const Collection *collection, const Table *root, List *keys)
+{
+	const TableConstraint *first = linitial(keys);
+	List *edits = collection->spec->set->edits;
+
+	foreach_ptr(const TableConstraint, key, keys)
+		if (key->parent != first->parent ||
+			!same_names(key->parent_columns, first->parent_columns) ||
+			key_edit_of(edits, key->oid) != key_edit_of(edits, first->oid))
+			return false;
+	return columns_named(root, column_names(first->columns)) != NIL;
+}
+
+static void
+add_keys_of_tree(Collection *collection, Table *root)
+{
+	foreach_ptr(List, keys, keys_by_columns(root))
+	{
+		if (count_for_tree(collection, root, keys))
+		{
+			foreach_ptr(Table, table, tables_covering(collection, root))
+				add_declared(collection, linitial(keys), table);
+			continue;
+		}
+		foreach_ptr(const TableConstraint, key, keys)
+			add_declared(collection, key, key->table);
+	}
+}
+
+static bool
+is_string(const Column *column)
+{
+	return column->type_oid == TEXTOID || column->type_oid == VARCHAROID ||
+		   column->type_oid == BPCHAROID;
+}
+
+/*
+ * An added key has no operators of its own, so it compares as the caller's
+ * "=" does in a filter.  A polymorphic key often keeps numbers as text, not
+ * all of which need be numbers, so the other side is made text.
+ */
+static char *
+added_match(const Reference *reference)
+{
+	StringInfo sql = makeStringInfo();
+	ListCell *child;
+	ListCell *parent;
+
+	forboth(child, reference->child.columns, parent, reference->parent.columns)
+	{
+		const Column *from = lfirst(child);
+		const Column *to = lfirst(parent);
+
+		/* A type with a collation, such as citext, is a string already. */
+		appendStringInfo(sql, "%s" PARENT_ALIAS ".%s%s = " CHILD_ALIAS ".%s%s",
+						 sql->len > 0 ? " AND " : "",
+						 quote_identifier(to->name),
+						 is_string(from) && !OidIsValid(to->collation_oid) ?
+							 "::pg_catalog.text" :
+							 "",
+						 quote_identifier(from->name),
+						 is_string(to) && !OidIsValid(from->collation_oid) ?
+							 "::pg_catalog.text" :
+							 "");
+	}
+	return sql->data;
+}
+
+static void
+add_edit(Collection *collection, const KeyEdit *edit)
+{
+	Table *child = tableset_find(collection->spec->set, edit->child);
+	Table *parent = tableset_find(collection->spec->set, edit->parent);
+
+	if (child == NULL || parent == NULL)
+		return;
+	foreach_ptr(Table, from, tables_covering(collection, child))
+	{
+		foreach_ptr(Table, to, tables_covering(collection, parent))
+		{
+			Reference *reference = palloc(sizeof(Reference));
+
+			*reference =
+				(Reference){make_end(collection, from, edit->columns),
+							make_end(collection, to, edit->parent_columns),
+							.where = edit->where, .down = edit->down};
+			reference->match = added_match(reference);
+			collection->references =
+				lappend(collection->references, reference);
+		}
+	}
+}
+
+/* A List of Reference: all keys that have both ends in the set. */
+List *
+references_collect(const SubsetSpec *spec)
+{
+	Collection collection = {spec,
+							 oid_map_create(list_length(spec->set->tables))};
+
+	foreach_ptr(SubsetTable, subset, spec->tables)
+		foreach_ptr(const Table, member, subset->members)
+			oid_map_put(collection.by_member, member->oid, subset);
+	foreach_ptr(Table, root, spec->set->roots)
+		add_keys_of_tree(&collection, root);
+	foreach_ptr(const KeyEdit, edit, spec->set->edits)
+		add_edit(&collection, edit);
+	return collection.references;
+}
+
+/* Give declared keys their join conditions, which most local copies never
+ * need. */
+void
+references_read_matches(Connection *source, List *references)
+{
+	List *lacking = NIL;
+	List *keys = NIL;
+	List *matches;
+	ListCell *cell;
+	ListCell *match;
+
+	foreach_ptr(Reference, reference, references)
+	{
+		if (reference->match != NULL)
+			continue;
+		lacking = lappend(lacking, reference);
+		keys = lappend_oid(keys, reference->declared->oid);
+	}
+	matches = keys != NIL ? key_match_conditions(source, keys) : NIL;
+	forboth(cell, lacking, match, matches)
+		((Reference *) lfirst(cell))->match = lfirst(match);
+}
