@@ -55,7 +55,7 @@ like(
 	'unless that is turned off');
 
 my $slow =
-  'SELECT n AS id, pg_sleep(0.01 * (n = 1)::int) FROM generate_series(1, 3000) n';
+  'SELECT n AS id, (pg_sleep(0.01 * (n = 1)::int) IS NULL)::int AS v FROM generate_series(1, 3000) n';
 like(
 	messages_of('SET starload.progress_interval = 1;' . load('dim', $slow)),
 	qr{NOTICE:  public\.dim: reading, \d+ rows, \d+ rows/s, \d+%},

@@ -46,7 +46,7 @@ my @seeds = (
 	[ load_fact => target => 'dw.sale', source => 'app.sale', lookups => { customer_sk => 'customer_id' },
 	  on_missing => 'reject', rejects => 'dw.rejects' ],
 	[ load_fact => target => 'dw.sale', source => 'app.sale', columns => { sale_id => 'sale_id', '*' => undef },
-	  stamp => { amount => 'amount + 1' } ],
+	  stamp => { amount => 'amount + 1' }, on_missing => 'infer' ],
 	[ load_fact => target => 'dw.sale', source => q{SELECT '1' AS customer_id, '2' AS sale_id, '1.234,5' AS amount},
 	  parse => { date_order => 'dmy', decimal => ',', thousands => '.', null => 'n/a', trim => 'true' },
 	  rejects => 'dw.rejects', max_rejects => 1 ],
