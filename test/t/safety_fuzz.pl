@@ -34,6 +34,10 @@ my @seeds = (
 	[ ddl => tables => 'dw.sale, app.customer', target_schema => 'other', follow => 'none' ],
 	[ copy_tables => tables => 'app.*', target_schema => 'mart', if_exists => 'reload', mask => $mask ],
 	[ copy_tables => tables => 'app.sale', target_schema => 'other', filter => 'amount < 9', whole => 'dw.version' ],
+	[ copy_tables => tables => 'app.customer', target_schema => 'other', follow => 'children', exclude => 'dw.version',
+	  filter => '{"customer": "customer_id < 9"}',
+	  links => [ { from => 'dw.customer(customer_id)', to => 'app.customer', where => 'true' },
+				 { from => 'app.sale(customer_id)', to => undef } ] ],
 	[ load_dimension => target => 'dw.customer', source => 'app.customer', overwrite => 'name, city',
 	  order_by => 'name::text DESC NULLS LAST, city' ],
 	[ load_dimension => target => 'dw.version', source => $dated, key => 'customer_id', track => '*', changed_at => 'at' ],
@@ -102,6 +106,7 @@ sub damage_json
 {
 	my ($value) = @_;
 
+	return [ map { rand() < 0.5 ? damage_json($_) : $_ } @{$value} ] if ref $value eq 'ARRAY' && rand() < 0.8;
 	if (ref $value ne 'HASH' || !%{$value} || rand() < 0.1)
 	{
 		return damage_text($value) if defined $value && !ref $value && rand() < 0.6;
