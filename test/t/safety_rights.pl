@@ -76,6 +76,7 @@ my %needs = (
 	'load_fact with deletes' => [
 		@sales, schemas('dw'), grants('SELECT; INSERT; UPDATE; DELETE', 'dw.sale'),
 		grants('SELECT; INSERT', 'dw.customer'), grants('USAGE', 'SEQUENCE dw.customer_customer_sk_seq') ],
+	'rekey' => [ schemas('dw'), grants('SELECT; UPDATE (rate_sk)', 'dw.quote'), grants('SELECT', 'dw.rate') ],
 	'reserve_keys' => [ schemas('dw'), grants('SELECT (sale_sk); INSERT', 'dw.sale') ],
 	'reseed' => [@rpt],
 	'clear_period' => [@rpt],
@@ -116,6 +117,7 @@ my %must_see = (
 	'load_dimension' => [qw(dw.customer)],
 	'load_dimension with history' => [qw(dw.version)],
 	'load_fact' => [qw(dw.customer dw.sale)],
+	'rekey' => [qw(dw.quote dw.rate)],
 	'reserve_keys' => [qw(dw.sale)],
 	'reseed' => [qw(rpt.sale)],
 	'clear_period' => [qw(rpt.customer rpt.sale)],
@@ -149,6 +151,7 @@ my %locks = (
 	'load_dimension in order' => "dw.new_customer $writer",
 	'load_dimension with history' => "dw.version $writer",
 	'load_fact' => "dw.customer $writer, dw.sale $writer",
+	'rekey' => "dw.quote $writer, dw.rate ShareLock",
 	'snapshot' => "history.customer $writer, history.sale $writer",
 	map { $_ => "rpt.customer $writer, rpt.sale $writer" } qw(reseed clear_period refresh_period));
 my $held = q{
