@@ -159,7 +159,7 @@ my $held = q{
 		SELECT DISTINCT ON (1) relation::regclass::text AS name, mode
 		FROM pg_locks JOIN pg_class c ON c.oid = relation
 		WHERE pid = pg_backend_pid() AND relkind = 'r' AND mode <> 'AccessShareLock' AND c.oid >= 16384
-		ORDER BY 1, array_position('{AccessExclusiveLock,ExclusiveLock,ShareRowExclusiveLock}', mode)) AS strongest};
+		ORDER BY 1, array_position('{AccessExclusiveLock,ExclusiveLock,ShareRowExclusiveLock,ShareLock}', mode)) AS strongest};
 
 is($session->query('BEGIN;' . statement($calls{$_}) . "; $held; ROLLBACK"),
 	"finished\n" . ($locks{$_} // $locks{s/\s.*//r} // q{}), "$_ holds the locks that the manual lists")
