@@ -157,12 +157,18 @@ SERIAL = replace(COPY, name="copy-serial", work="copy the star, one process", ta
 REMOTE = replace(COPY, name="copy-remote", work="copy the star from another database", target=3,
                  ours=Sql(copy_tables(f"'dw.sales', server => 'host=:host dbname={DATABASE}'"), OTHER_DATABASE),
                  rivals=dump_rivals("dw"), check=Sql(summary("dw"), OTHER_DATABASE))
+NIGHTLY = replace(
+    REMOTE, name="copy-nightly", work="dump the star's schema, then reload *.*", target=2, rivals=dump_rivals("dw")[1:],
+    ours=Shell(f"""
+        pg_dump --schema-only -n dw {DATABASE} | psql -Xq -v ON_ERROR_STOP=1 {OTHER_DATABASE}
+        psql -Xq -v ON_ERROR_STOP=1 {OTHER_DATABASE} -c "SELECT sum(rows) FROM starload.copy_tables('*.*',
+            exclude => 'stg.*', if_exists => 'reload', server => 'host=:host dbname={DATABASE}')" """))
 SUBSET = replace(COPY, name="subset", work="1% of sales with the rows they need", target=1, other_database=False,
                  ours=copy_tables(f"'dw.sales', 'mart', filter => '{ONE_PERCENT}'"),
                  rivals=[Rival("semi-joins", star_by_hand(ONE_PERCENT))], brief=True)
 
 ROWS: list[Benchmark] = [
-    SERIAL, COPY, REMOTE, SUBSET,
+    SERIAL, COPY, REMOTE, NIGHTLY, SUBSET,
     replace(SUBSET, name="subset-quarter", work="a quarter of sales with the rows they need", brief=False,
             ours=copy_tables(f"'dw.sales', 'mart', filter => '{FIRST_QUARTER}'"),
             rivals=[Rival("semi-joins", star_by_hand(FIRST_QUARTER))]),
