@@ -144,7 +144,10 @@ put_rows(RowBatch *batch, void *arg)
 			(value >= stage->last.from && value < stage->last.to) ||
 			(is_date ? DATE_NOT_FINITE(value) : TIMESTAMP_NOT_FINITE(value)))
 			continue;
-		stage->last = note_value(stage, value);
+		if (!feed_row_deletes(&stage->base.load->plan->feed,
+							  batch_values(batch, row),
+							  batch_nulls(batch, row)))
+			stage->last = note_value(stage, value);
 	}
 	stage_put(stage->base.next, batch);
 }

@@ -180,7 +180,7 @@ refuse_columns_left_null(const LoadPlan *plan, const Bitmapset *filled)
 	List *left = NIL;
 	char *unused;
 
-	if (plan->mapping.rest_may_be_null)
+	if (plan->mapping.rest_may_be_null || plan->spec->lookups_postponed)
 		return;
 	for (AttrNumber column = 1;
 		 column <= RelationGetNumberOfAttributes(plan->target); column++)

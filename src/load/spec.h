@@ -84,6 +84,7 @@ typedef struct LoadSpec
 	const char *server; /* for load_table() */
 	Jsonb *parse;
 	bool dry_run;
+	bool lookups_postponed; /* the source has columns for a later pass */
 
 	/* LOAD_DIMENSION and LOAD_FACT */
 	const char *order_by;

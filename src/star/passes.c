@@ -186,6 +186,7 @@ prepare_pass(StarLoad *load, LoadSpec *spec)
 		source->base.read = read_or_replay;
 		load->replay = &source->base;
 		spec->lookups = first_lookups(load, target);
+		spec->lookups_postponed = true;
 	}
 	else
 		spec->key = column_list(target, load->second_pass_key);

@@ -97,6 +97,13 @@ CREATE FUNCTION refresh(run int, second int) RETURNS bigint LANGUAGE sql RETURN 
 SELECT is(ARRAY[refresh(1, 6), refresh(2, 7)], '{0,1}', 'columns and stamp in a refresh');
 SELECT holds('TABLE balance ORDER BY id', '(200901,1,5,1) (200901,2,7,2)', 'stamp only what changes');
 
+CREATE TABLE team (sk serial PRIMARY KEY, period int, team_id int, lead_sk int, note text, UNIQUE (period, team_id));
+CREATE TABLE member (sk serial PRIMARY KEY, period int, member_id int, team_sk int NOT NULL REFERENCES team, UNIQUE (period, member_id));
+ALTER TABLE team ADD FOREIGN KEY (lead_sk) REFERENCES member;
+\set cycle '$$refresh_period(''{"team": "SELECT 1 AS team_id, 2 AS member_id%s", "member": "SELECT 2 AS member_id, 1 AS team_id"}'', ''period'', 1)$$'
+SELECT fails(format(:cycle, ', 3 AS remark'), '42703 %Left null: note. Unused: remark.%', 'a column left null in a cycle');
+SELECT holds('SELECT inserted FROM ' || format(:cycle, ''), '(1) (1)', 'where a lookup of the second pass uses its source column');
+
 -- A foreign key with the name of the business key
 CREATE TABLE customer (id serial PRIMARY KEY, customer_id int UNIQUE);
 INSERT INTO customer (customer_id) VALUES (2), (1);

@@ -45,6 +45,9 @@ SELECT is(partitions('sale'), 'sale_0 MINVALUE 2024-01-10, sale_202401 2024-01-1
 SELECT holds('SELECT tableoid::regclass, ticket FROM sale ORDER BY 2', '(sale_202401,1) (sale_202402,2)', 'and hold the rows');
 SELECT throws_ok($$INSERT INTO sale_202402 VALUES (9, 9, 9, '2024-02-02')$$, '23503', NULL, 'under the table''s constraints');
 
+SELECT gives($$load_fact('sale', $q$SELECT 1 AS shop_sk, 7 AS ticket, date '2028-01-01' AS day$q$, 'ticket', deleted_when => 'true', partitions => 'day')$$,
+    'staged=1 existing=1', 'a delete');
+SELECT hasnt_table('sale_20280101', 'needs no partition');
 SELECT fails($$load_fact('sale', $q$SELECT 1 AS shop_sk, date 'infinity' AS day$q$, partitions => 'day')$$, '23514 no partition%', 'infinity is in no day');
 CREATE TABLE sale_rest PARTITION OF sale DEFAULT;
 SELECT gives($$load_fact('sale', $q$SELECT 1 AS shop_sk, unnest('{NULL,2025-05-05}'::date[]) AS day$q$, partitions => 'year')$$,
