@@ -10,7 +10,9 @@ PLAIN = {
     "at": "timestamp '2009-01-01' + n * interval '1 s'",
     "ok": "n % 2 = 0",
 }
-CASTS = {"ticket": "ticket::bigint", "paid": "paid::numeric", "day": "day::date", "at": "at::timestamp", "ok": "ok::bool"}
+CASTS = {"ticket": "ticket::bigint", "paid": "paid::numeric", "day": "day::date",
+         "at": "at::timestamp", "ok": "ok::bool"}
+LOOKUPS = """lookups => '{"dim_sk": {"dimension": "dim"}}'"""
 
 
 def insert(casts: dict[str, str], key: str = "staged.id", rest: str = "") -> str:
@@ -31,7 +33,7 @@ def text(name: str, work: str, spelling: dict[str, str], options: str, rival: st
                    CREATE TABLE rejects (LIKE staged, reason text);
                    VACUUM ANALYZE staged, dim"""],
         reset=["TRUNCATE fact, rejects"],
-        ours=f"""SELECT * FROM starload.load_fact('fact', 'staged', lookups => '{{"dim_sk": {{"dimension": "dim"}}}}'{options})""",
+        ours=f"SELECT * FROM starload.load_fact('fact', 'staged', {LOOKUPS}{options})",
         rivals=[Rival("INSERT … SELECT", rival)],
         check=digest("TABLE fact"),
         target=1,
@@ -43,6 +45,7 @@ def parse(options: str) -> str:
 
 
 IS_NUMBER = "ticket ~ '^[0-9]+$'"
+SET_ASIDE = f"INSERT INTO rejects SELECT *, 'bad' FROM staged WHERE NOT {IS_NUMBER}"
 
 ROWS: list[Benchmark] = [
     text("plain", "in ISO form", {}, "", insert({})),
@@ -58,5 +61,5 @@ ROWS: list[Benchmark] = [
          insert({}, key="trim(staged.id)")),
     text("rejects", "one in a hundred bad", {"ticket": "CASE WHEN n % 100 = 0 THEN 'x' ELSE n::text END"},
          ", rejects => 'rejects', max_rejects => 1000000000",
-         insert({}, rest=f"WHERE {IS_NUMBER}") + f"INSERT INTO rejects SELECT *, 'bad' FROM staged WHERE NOT {IS_NUMBER}"),
+         insert({}, rest=f"WHERE {IS_NUMBER}") + SET_ASIDE),
 ]

@@ -88,10 +88,25 @@ set_aside(PaddedKeyStage *stage, const RowBatch *batch, int row)
 	spool_put(stage->padded, values, nulls, batch->positions[row]);
 }
 
-static void
-put_rows(RowBatch *batch, void *arg)
+/* A quick test that most batches pass. */
+static bool
+all_have_plain_ends(const RowBatch *batch, int column)
 {
-	PaddedKeyStage *stage = arg;
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		const char *value = DatumGetPointer(batch_values(batch, row)[column]);
+
+		if (!batch_nulls(batch, row)[column] &&
+			(VARATT_IS_COMPRESSED(value) || VARATT_IS_EXTERNAL(value) ||
+			 !has_plain_ends(VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value))))
+			return false;
+	}
+	return true;
+}
+
+static void
+examine_rows(PaddedKeyStage *stage, const RowBatch *batch)
+{
 	MemoryContext previous = MemoryContextSwitchTo(stage->scratch.context);
 
 	for (int row = 0; row < batch->nrows; row++)
@@ -105,6 +120,19 @@ put_rows(RowBatch *batch, void *arg)
 	}
 	MemoryContextSwitchTo(previous);
 	arena_reset(&stage->scratch);
+}
+
+static void
+put_rows(RowBatch *batch, void *arg)
+{
+	PaddedKeyStage *stage = arg;
+	bool plain = true;
+
+	for (int i = 0; i < stage->table.nkeys && plain; i++)
+		plain = !OidIsValid(stage->text_types[i]) ||
+				all_have_plain_ends(batch, stage->columns[i]);
+	if (!plain)
+		examine_rows(stage, batch);
 	stage_put(stage->base.next, batch);
 }
 

@@ -39,7 +39,7 @@ BEGIN
         EXECUTE format('CREATE TABLE %I (n int, v %s)', mode, type);
         PERFORM load_fact(quote_ident(mode)::regclass, format('SELECT n, v FROM samples WHERE kind = %L', kind),
                           parse => options, rejects => 'bad', max_rejects => 10000);
-        reasons := reasons || (SELECT md5(string_agg(bad::text, '')) FROM bad);
+        reasons := reasons || (SELECT md5(string_agg(bad::text, '' ORDER BY (source_row ->> 'n')::int)) FROM bad);
         TRUNCATE bad;
     END LOOP;
     RETURN NEXT is_empty('SELECT * FROM "on" FULL JOIN "off" USING (n) WHERE NOT "on" *= "off" OR "on".n IS NULL OR "off".n IS NULL', type || ': the same bytes');
