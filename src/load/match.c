@@ -164,6 +164,16 @@ match_init(Match *match, Load *load)
 				spec.all_rows);
 }
 
+/* A part of the key may be a member's, which a read gets through a join. */
+static int
+stored_column(const LoadPlan *plan, int column)
+{
+	for (int i = 0; i < plan->nkeys; i++)
+		if (plan->key_columns[i] == column)
+			return list_nth_int(plan->key, i);
+	return plan->attributes[column];
+}
+
 /* For a read of the rows in scope.  Its columns, if any, precede the key. */
 void
 match_init_for_absent(Match *match, Load *load)
@@ -174,7 +184,7 @@ match_init_for_absent(Match *match, Load *load)
 	prepare_match(match, load);
 	foreach_int(column, plan->feed.scope_columns)
 		spec.columns = list_insert_nth_int(spec.columns, match->key_at++,
-										   plan->attributes[column]);
+stored_column(plan, column));
 	if (match->key_at > 0)
 		spec.nkeys = match->key_at;
 	else

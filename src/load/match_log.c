@@ -16,52 +16,8 @@
 #include "miscadmin.h"
 
 #include "base/compat.h"
-#include "load/match.h"
+#include "load/log_changes.h"
 #include "load/updates.h"
-
-typedef enum ChangeOutcome
-{
-	CHANGE_NEW,
-	CHANGE_EXISTS,
-	CHANGE_CORRECTS,
-	CHANGE_COMPLETES
-} ChangeOutcome;
-
-/* What is staged for a key and a time: new values, a delete, or both. */
-typedef struct Change
-{
-	struct Change *older;
-	ChosenRow winner; /* the values if it writes, or else the delete */
-	Moment start;
-	Moment end;
-	ChangeOutcome outcome;
-	bool writes;
-	bool deletes;
-	bool is_late;	/* does it add or correct a version before the newest? */
-	bool is_first;	/* is it before all of the member's stored versions and
-					   changes? */
-	bool is_return; /* is it a copy of the next, for a member that returns? */
-} Change;
-
-/* An entry's payload.  Its mark is set once the changes are in order. */
-typedef struct MemberChanges
-{
-	Change *changes;   /* newest first */
-	Change *unsettled; /* the first that the merge has not passed */
-	Moment newer;	   /* the time of the change or version passed last */
-	ChosenRow newest;  /* the row that "overwrite" columns are taken from */
-	bool in_target;
-	bool was_inferred; /* is its only stored version an inferred row? */
-	bool after_delete; /* was a delete passed last? */
-} MemberChanges;
-
-typedef struct LogMatch
-{
-	Match match;
-	Spool *rows;
-	StagedRow row;		/* space to assemble one */
-	List *new_versions; /* NewVersion, of this round */
-} LogMatch;
 
 typedef struct NewVersion
 {
@@ -70,211 +26,12 @@ typedef struct NewVersion
 	const Change *change;
 } NewVersion;
 
-static Moment
-change_time(const Match *match, const StagedRow *row)
-{
-	const LoadPlan *plan = match->plan;
-	int column = plan->start_column;
-
-	if (end_moment(plan->validity, row->values[column], row->nulls[column]) ==
-		MOMENT_OPEN)
-		ereport(
-			ERROR,
-			errcode(row->nulls[column] ? ERRCODE_NOT_NULL_VIOLATION :
-										 ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-			errmsg(
-				"changed_at is %s in row %lld of %s",
-				values_for_message(&plan->kept, row->values, row->nulls,
-								   &column, 1),
-				(long long) plan_row_number(plan, row->values, row->position),
-				plan->spec->source->label),
-			errdetail(
-				"The change to %s needs a time before the open end of versions.",
-				plan_describe_key(plan, row->values, row->nulls)));
-	return DatumGetInt64(row->values[column]);
-}
-
-static void
-note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
-{
-	Match *match = arg;
-
-	for (int row = 0; row < batch->nrows; row++)
-	{
-		MemberChanges *member = entry_payload(entries[row]);
-		Change *change = arena_alloc(join_arena(match->join), sizeof(Change));
-		StagedRow staged = {batch_values(batch, row), batch_nulls(batch, row),
-							batch->positions[row]};
-		bool deletes =
-			feed_row_deletes(&match->plan->feed, staged.values, staged.nulls);
-
-		*change = (Change){.older = member->changes,
-						   .start = change_time(match, &staged),
-						   .writes = !deletes,
-						   .deletes = deletes};
-		match_offer(match, &change->winner, &staged);
-		member->changes = change;
-	}
-}
-
-static int
-newest_first(const ListCell *a, const ListCell *b)
-{
-	const Change *left = lfirst(a);
-	const Change *right = lfirst(b);
-
-	/* A member may have millions of changes, and list_sort() does not check.
-	 */
-	CHECK_FOR_INTERRUPTS();
-	if (left->start != right->start)
-		return left->start > right->start ? -1 : 1;
-	if (left->deletes != right->deletes)
-		return left->deletes ? 1 : -1;
-	return left->winner.row->position < right->winner.row->position ? -1 : 1;
-}
-
-static void
-unpack_into(LogMatch *log, const ChosenRow *winner)
-{
-	unpack_row(&log->match.plan->kept, winner->row, log->row.values,
-			   log->row.nulls);
-	log->row.position = winner->row->position;
-}
-
-/* Join each delete to the values that are staged for its time, if any. */
-static void
-attach_deletes(Match *match, Change *change)
-{
-	for (; change != NULL && change->older != NULL; change = change->older)
-	{
-		const Change *delete = change->older;
-
-		if (delete->start != change->start)
-			continue;
-		change->deletes =
-			match_delete_follows(match, &delete->winner, &change->winner);
-		if (!change->deletes)
-			match->base.load->result.duplicates++;
-		change->older = delete->older;
-	}
-}
-
-/* Sort a member's changes, and collapse those of one time. */
-static MemberChanges *
-ordered_member(LogMatch *log, KeyEntry *entry)
-{
-	MemberChanges *member = entry_payload(entry);
-	List *changes = NIL;
-	Change *last;
-
-	if (entry->mark)
-		return member;
-	entry->mark = true;
-
-	for (Change *change = member->changes; change; change = change->older)
-		changes = lappend(changes, change);
-	list_sort(changes, newest_first);
-
-	last = member->changes = linitial(changes);
-	for (int i = 1; i < list_length(changes); i++)
-	{
-		Change *change = list_nth(changes, i);
-
-		CHECK_FOR_INTERRUPTS();
-		if (change->start != last->start || change->deletes != last->deletes)
-			last = last->older = change;
-		else
-		{
-			unpack_into(log, &change->winner);
-			match_offer(&log->match, &last->winner, &log->row);
-			arena_reset(&log->match.scratch);
-		}
-	}
-	last->older = NULL;
-	list_free(changes);
-	if (log->match.plan->feed.deleted_column != NO_COLUMN)
-		attach_deletes(&log->match, member->changes);
-
-	member->unsettled = member->changes;
-	member->newer = MOMENT_OPEN;
-	return member;
-}
-
-/* The first change from this one on that has values from before a time. */
-static Change *
-first_write(Change *change, Moment before)
-{
-	while (change != NULL && !(change->writes && change->start < before))
-		change = change->older;
-	return change;
-}
-
-/* Under ignore_nulls, pass values on among the changes from a time on. */
-static void
-inherit_forward(Match *match, const MemberChanges *member, Moment from)
-{
-	List *changes = NIL;
-
-	if (match->plan->feed.sparse == NIL)
-		return;
-	for (Change *change = member->changes; change && change->start >= from;
-		 change = change->older)
-		if (change->writes)
-			changes = lappend(changes, change);
-	for (int i = list_length(changes) - 1; i > 0; i--)
-	{
-		CHECK_FOR_INTERRUPTS();
-		match_inherit(match, &((Change *) list_nth(changes, i - 1))->winner,
-					  &((Change *) list_nth(changes, i))->winner);
-	}
-	list_free(changes);
-}
-
-/* A change's row, but with the member's newest "overwrite" values. */
-static StagedRow *
-version_row(LogMatch *log, const MemberChanges *member, const Change *change)
-{
-	const LoadPlan *plan = log->match.plan;
-	const StagedRow *newest;
-
-	unpack_into(log, &change->winner);
-	if (member->newest.row == change->winner.row)
-		return &log->row;
-
-	newest = match_unpack(&log->match, &member->newest);
-	for (int i = 0; i < plan->nwritten; i++)
-		if (plan->roles[i] == ROLE_OVERWRITE)
-		{
-			log->row.values[i] = newest->values[i];
-			log->row.nulls[i] = newest->nulls[i];
-		}
-	return &log->row;
-}
-
-/* The target has a version that is newer than any staged change. */
-static void
-take_newest_from(LogMatch *log, MemberChanges *member, const TargetRow *target)
-{
-	Match *match = &log->match;
-
-	unpack_into(log, &member->newest);
-	for (int i = 0; i < match->nchanging; i++)
-	{
-		log->row.values[match->compared[i]] =
-			target->values[match->plan->nkeys + i];
-		log->row.nulls[match->compared[i]] =
-			target->nulls[match->plan->nkeys + i];
-	}
-	member->newest = (ChosenRow){NULL};
-	match_store(match, &member->newest, &log->row);
-}
-
 static void
 report_lone_delete(LogMatch *log, const MemberChanges *member)
 {
 	const LoadPlan *plan = log->match.plan;
 
-	unpack_into(log, &member->changes->winner);
+	log_unpack(log, &member->changes->winner);
 	ereport(
 		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 		errmsg("the delete of %s at %s has no version to end in %s",
@@ -360,27 +117,6 @@ compare_newer(Match *match, const Change *change, const TargetRow *target)
 		match, match_unpack(match, &change->winner)->values[column], target);
 }
 
-/* A full extract lists a closed member, with no change since it was closed. */
-static void
-add_return(Match *match, MemberChanges *member, const TargetRow *newest)
-{
-	Moment as_of = DatumGetInt64(match->plan->as_of);
-	Change *last = member->changes;
-	Change *copy;
-
-	if (last->deletes || newest->end > as_of || last->start >= as_of ||
-		(last->start >= newest->end && last->start > newest->start))
-		return;
-	copy = arena_alloc(join_arena(match->join), sizeof(Change));
-	*copy = (Change){.older = last,
-					 .winner.conflict = last->winner.conflict,
-					 .start = as_of,
-					 .writes = true,
-					 .is_return = true};
-	match_store(match, &copy->winner, match_unpack(match, &last->winner));
-	member->changes = member->unsettled = copy;
-}
-
 /* Settle what depends on the newest stored version. */
 static void
 meet_newest_version(LogMatch *log, MemberChanges *member,
@@ -391,21 +127,21 @@ meet_newest_version(LogMatch *log, MemberChanges *member,
 	const Change *change;
 
 	if (match->plan->spec->on_absent == ABSENT_CLOSE)
-		add_return(match, member, target);
+		log_add_return(match, member, target);
 
 	/* Changes before "from" are older than what that version holds. */
-	change = first_write(member->changes, Min(from, MOMENT_OPEN - 1) + 1);
+	change = log_first_write(member->changes, Min(from, MOMENT_OPEN - 1) + 1);
 	if (change != NULL && change->start == from &&
 		compare_newer(match, change, target) < 0)
 		from++;
-	inherit_forward(match, member, from);
+	log_inherit_forward(match, member, from);
 
-	change = first_write(member->changes, MOMENT_OPEN);
+	change = log_first_write(member->changes, MOMENT_OPEN);
 	if (change == NULL)
 		return;
 	member->newest = change->winner;
 	if (change->start < from)
-		take_newest_from(log, member, target);
+		log_take_newest_from(log, member, target);
 }
 
 /*
@@ -453,9 +189,9 @@ compare_version(LogMatch *log, MemberChanges *member, const TargetRow *target,
 	if (member->newest.row == NULL)
 		return 0;
 	if (corrects)
-		(void) version_row(log, member, same);
+		(void) log_version_row(log, member, same);
 	else
-		unpack_into(log, &member->newest);
+		log_unpack(log, &member->newest);
 	match_keep_stored(match, &log->row, target);
 
 	parts = match_differences(match, &log->row, target);
@@ -503,7 +239,7 @@ start_of_version(Match *match, const MemberChanges *member,
 				 const TargetRow *target)
 {
 	const Change *completion =
-		target->inferred ? first_write(member->unsettled, target->end) : NULL;
+		target->inferred ? log_first_write(member->unsettled, target->end) : NULL;
 
 	if (completion != NULL)
 		return completion->start;
@@ -557,7 +293,7 @@ settle_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 		if (entries[row] == NULL)
 			continue;
 		target = match_target_row(&log->match, batch, row);
-		settle_version(log, ordered_member(log, entries[row]), &target);
+		settle_version(log, log_ordered_member(log, entries[row]), &target);
 	}
 	arena_reset(&log->match.scratch);
 }
@@ -571,7 +307,7 @@ check_late_change(LogMatch *log, const Change *change)
 
 	if (plan->feed.sparse == NIL && change->outcome == CHANGE_NEW)
 		return;
-	unpack_into(log, &change->winner);
+	log_unpack(log, &change->winner);
 	if (plan->feed.sparse != NIL)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -609,7 +345,7 @@ static void
 meet_new_member(LogMatch *log, MemberChanges *member)
 {
 	Change *oldest = member->changes;
-	const Change *newest = first_write(member->changes, MOMENT_OPEN);
+	const Change *newest = log_first_write(member->changes, MOMENT_OPEN);
 
 	if (log->match.plan->feed.sparse != NIL)
 	{
@@ -617,7 +353,7 @@ meet_new_member(LogMatch *log, MemberChanges *member)
 			oldest = oldest->older;
 		if (oldest->writes)
 			match_fill_unknown(&log->match, &oldest->winner);
-		inherit_forward(&log->match, member, MOMENT_FIRST);
+		log_inherit_forward(&log->match, member, MOMENT_FIRST);
 	}
 	if (newest != NULL)
 		member->newest = newest->winner;
@@ -628,7 +364,7 @@ settle_member(KeyEntry *entry, void *arg)
 {
 	LogMatch *log = arg;
 	LoadResult *result = &log->match.base.load->result;
-	MemberChanges *member = ordered_member(log, entry);
+	MemberChanges *member = log_ordered_member(log, entry);
 	bool is_counted = false;
 
 	if (!member->in_target)
@@ -685,7 +421,7 @@ settle_members(KeyMap *map, void *arg)
 	list_sort(log->new_versions, by_position);
 	foreach_ptr(const NewVersion, version, log->new_versions)
 	{
-		StagedRow *row = version_row(log, version->member, version->change);
+		StagedRow *row = log_version_row(log, version->member, version->change);
 
 		CHECK_FOR_INTERRUPTS();
 		row->values[load->plan->start_column] =
@@ -716,7 +452,7 @@ finish(Stage *base)
 	LogMatch *log = (LogMatch *) base;
 	int64 nrows = spool_rows(log->rows);
 	JoinSpec spec = {
-		.build.handle = note_staged,
+		.build.handle = log_note_staged,
 		.probe.handle = settle_rows,
 		.payload_size = sizeof(MemberChanges),
 		.expected_rows = nrows,

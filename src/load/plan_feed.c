@@ -163,10 +163,6 @@ plan_scope(LoadPlan *plan)
 		plan->feed.scope_columns =
 			list_append_unique_int(plan->feed.scope_columns, column);
 	}
-	if (list_length(plan->feed.scope_columns) > INDEX_MAX_KEYS)
-		ereport(
-			ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
-			errmsg("scope cannot have more than %d columns", INDEX_MAX_KEYS));
 }
 
 /* Once the written columns are known, add those that the match needs. */
@@ -248,11 +244,47 @@ settle_role_of_newer(LoadPlan *plan)
 		*role = ROLE_OTHER;
 }
 
+/*
+ * A scope of members holds the rows on any of their versions.  Those are known
+ * only where the key is matched by member too.
+ */
+static void
+put_members_in_scope(LoadPlan *plan)
+{
+	Feed *feed = &plan->feed;
+
+	foreach_ptr(const Lookup, lookup, plan->lookups)
+	{
+		if (lookup->validity == NULL ||
+			lookup->request->identity == IDENTITY_VERSION ||
+			!list_member_int(feed->scope_columns, lookup->fill_columns[0]))
+			continue;
+		if (!lookup->by_member)
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("column \"%s\" in scope names a version of a member",
+					   lookup->column_name),
+				errdetail("Rows on the member's other versions would be kept."),
+				errhint(
+					"Give scope as a condition, or \"identity\": \"version\" in the column's entry of lookups."));
+		for (int i = 0; i < list_length(lookup->fills); i++)
+			feed->scope_columns =
+				list_delete_int(feed->scope_columns, lookup->fill_columns[i]);
+		for (int i = 0; i < list_length(lookup->matches); i++)
+			feed->scope_columns =
+				lappend_int(feed->scope_columns, lookup->key_columns[i]);
+	}
+	if (list_length(feed->scope_columns) > INDEX_MAX_KEYS)
+		ereport(
+			ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
+			errmsg("scope cannot have more than %d columns", INDEX_MAX_KEYS));
+}
+
 /* Does a row that deletes need what this lookup finds? */
 static bool
 lookup_serves_deletes(const LoadPlan *plan, const Lookup *lookup)
 {
-	for (int i = 0; i < list_length(lookup->fills); i++)
+	for (int i = 0; i < list_length(lookup->fills) && !lookup->by_member; i++)
 		if (plan->roles[lookup->fill_columns[i]] == ROLE_FIXED ||
 			list_member_int(plan->feed.scope_columns, lookup->fill_columns[i]))
 			return true;
@@ -267,7 +299,7 @@ lookup_is_needless(const LoadPlan *plan, const Lookup *lookup,
 	if (feed_row_deletes(&plan->feed, batch_values(batch, row),
 						 batch_nulls(batch, row)))
 		return !lookup_serves_deletes(plan, lookup);
-	return feed_sparse_column(&plan->feed, lookup->fill_columns[0]) &&
+	return !lookup->by_member && feed_sparse_column(&plan->feed, lookup->fill_columns[0]) &&
 		   batch_key_is_null(batch, row, lookup->key_columns,
 							 list_length(lookup->matches));
 }
@@ -293,6 +325,8 @@ skip_values_of_deletes(LoadPlan *plan)
 	}
 	foreach_ptr(const OrderKey, key, plan->order)
 		skipped = bms_del_member(skipped, key->column);
+	for (int i = 0; i < plan->nkeys; i++)
+		skipped = bms_del_member(skipped, plan->key_columns[i]);
 	converter_skip_when(plan->converter, plan->feed.deleted_column, skipped);
 }
 
@@ -310,6 +344,7 @@ plan_feed(LoadPlan *plan)
 	Feed *feed = &plan->feed;
 
 	check_arguments(plan);
+	put_members_in_scope(plan);
 	if (feed->newer_column != NO_COLUMN)
 		settle_role_of_newer(plan);
 

@@ -156,6 +156,17 @@ SELECT gives($$load_fact('f', 'SELECT ord, line, item_sk, paid FROM f LIMIT 0', 
              'deleted=5', 'allow_empty');
 SELECT holds('SELECT sk FROM f', '(-1)', 'spares a surrogate below 1');
 
+-- A key that holds a member with history means the member in deletes and scopes too.
+CREATE TABLE visit (day date, sk int REFERENCES h, room int, PRIMARY KEY (day, sk, room)) PARTITION BY RANGE (day);
+CREATE FUNCTION visits(rows text, options text, key text DEFAULT 'day, sk, room') RETURNS text LANGUAGE sql
+RETURN format($$load_fact('visit', %L, key => %L, event_time => 'day', partitions => 'day', %s)$$,
+              format($$SELECT 'a' AS id, date '2023-12-31' + n AS day, room FROM (VALUES %s) AS v (n, room)$$, rows), key, options);
+SELECT run(visits('(1, 1), (2, 1), (4, 1), (4, 2)', $$deleted_when => 'false'$$));
+SELECT gives(visits('(1, 1)', $$deleted_when => 'true'$$), 'staged=1 deleted=1', 'a delete finds the fact by its member');
+SELECT gives(visits('(4, 1)', $$on_absent => 'delete', scope => 'sk'$$), 'staged=1 existing=1 deleted=2', 'a scope holds all versions');
+SELECT holds('SELECT day, room FROM visit', '(2024-01-04,1)', 'in all partitions');
+SELECT fails(visits('(4, 1)', $$on_absent => 'delete', scope => 'sk'$$, 'day, room'), '22023 column "sk" in scope names a version%', 'or is refused');
+
 -- A row that others reference goes after they have been pointed elsewhere.
 CREATE TABLE chain (sk serial PRIMARY KEY, id int UNIQUE, before_sk int REFERENCES chain);
 INSERT INTO chain VALUES (1, 1, NULL), (2, 2, 1);

@@ -32,4 +32,13 @@ INSERT INTO shelf VALUES ('left', 1);
 SELECT updated FROM starload.load_fact('shelf', $$SELECT 'left' AS aisle, 2 AS size$$, key => 'aisle', overwrite => 'size');
 SQL
 
+is($node->safe_psql('engine', <<'SQL'), "2\n1:1 2:1", 'facts are deleted by key');
+CREATE TABLE line (ord int, line int, PRIMARY KEY (ord, line));
+CREATE TABLE stored.line (LIKE line);
+INSERT INTO line VALUES (1, 1), (1, 2), (1, 3), (2, 1);
+SELECT deleted FROM starload.load_fact('line', 'SELECT 1 AS ord, generate_series(1, 2) AS line', key => 'ord, line',
+                                       deleted_when => 'line = 2', on_absent => 'delete', scope => 'ord');
+SELECT string_agg(ord || ':' || line, ' ' ORDER BY ord) FROM stored.line;
+SQL
+
 done_testing();
