@@ -5,7 +5,8 @@ CREATE FUNCTION copy_tables(tables text, target_schema text DEFAULT NULL,
                             mask strict_json DEFAULT NULL, server text DEFAULT NULL,
                             jobs int DEFAULT NULL, dry_run bool DEFAULT false,
                             exclude text DEFAULT NULL, links strict_json DEFAULT NULL,
-                            triggers text DEFAULT NULL, allow_empty bool DEFAULT false)
+                            unmasked text DEFAULT 'copy', triggers text DEFAULT NULL,
+                            owner text DEFAULT NULL, allow_empty bool DEFAULT false)
 RETURNS TABLE (step int, source_table text, target_table text, rows bigint, pulled_in bigint,
                elapsed interval)
 LANGUAGE c AS 'MODULE_PATHNAME', 'starload_copy_tables';

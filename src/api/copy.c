@@ -14,12 +14,14 @@
 
 PG_FUNCTION_INFO_V1(starload_copy_tables);
 
+static const char *const unmasked_words[] = {"copy", "error", NULL};
 static const char *const triggers_words[] = {"skip", "fire", NULL};
 
 static CopySpec
 read_arguments(FunctionCallInfo fcinfo)
 {
 	char *schema = optional_text(fcinfo, "target_schema");
+	char *owner = optional_text(fcinfo, "owner");
 	CopySpec spec = {0};
 
 	spec.tables = required_text(fcinfo, "tables");
@@ -34,6 +36,9 @@ read_arguments(FunctionCallInfo fcinfo)
 	spec.server = optional_text(fcinfo, "server");
 	spec.jobs = (int) optional_count(fcinfo, "jobs", INT4OID);
 	spec.dry_run = required_bool(fcinfo, "dry_run");
+	spec.unmasked_is_error =
+		required_word(fcinfo, "unmasked", unmasked_words) != 0;
+	spec.owner = owner ? parse_name(owner, "owner") : NULL;
 	spec.triggers = optional_text(fcinfo, "triggers") ?
 						required_word(fcinfo, "triggers", triggers_words) :
 						TRIGGERS_AS_SOURCE;

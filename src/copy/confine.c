@@ -8,6 +8,9 @@
  * cannot run as the owner, who may have no right on the target schema.  So the
  * role changes for the length of each function that the executor calls.
  *
+ * That covers statements that hold only one role's code.  Elsewhere, as in a
+ * query with the caller's filter, a function runs as its own owner instead.
+ *
  * The executor announces a function just before it looks it up, which is when
  * the function manager asks whether we want to hear of its calls.  Saying yes
  * at any other time would keep the planner from inlining it.
@@ -31,8 +34,9 @@
 
 typedef struct Confinement
 {
-	Caller caller;
-	Caller owner;
+	Oid owner; /* who runs all functions; InvalidOid for each one's owner */
+	bool only_immutable; /* in that case, do the others stay the caller's? */
+	Caller before;		 /* the role to go back to */
 	Oid announced; /* the function that the executor is about to look up */
 	int depth;	   /* of nested calls that the hook has seen */
 	bool switched; /* did the outermost of them change the role? */
@@ -48,15 +52,58 @@ static fmgr_hook_type next_call_hook;
 static bool
 is_exposed(void)
 {
-	return confinement != NULL && confinement->depth == 0 &&
-		   GetUserId() == confinement->caller.user;
+	return confinement != NULL && confinement->depth == 0 && superuser();
+}
+
+static FormData_pg_proc
+function_row(Oid function)
+{
+	HeapTuple row = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	FormData_pg_proc fields = {0};
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for function %u", function);
+	memcpy(&fields, GETSTRUCT(row), offsetof(FormData_pg_proc, proargtypes));
+	ReleaseSysCache(row);
+	return fields;
+}
+
+/* The role that is to run a function; InvalidOid if the caller may. */
+static Oid
+role_for(Oid function)
+{
+	FormData_pg_proc row = function_row(function);
+
+	/* Only a superuser creates event triggers. */
+	if (row.prosecdef || row.prorettype == EVENT_TRIGGEROID)
+		return InvalidOid;
+	if (OidIsValid(confinement->owner))
+		return confinement->owner;
+
+	/* A trigger is the target's own, and fires as in any INSERT. */
+	if (superuser_arg(row.proowner) || row.prorettype == TRIGGEROID ||
+		(confinement->only_immutable &&
+		 row.provolatile != PROVOLATILE_IMMUTABLE))
+		return InvalidOid;
+	return row.proowner;
+}
+
+static void
+become(Oid role)
+{
+	switch_role((Caller){
+		role, current_caller().context | SECURITY_LOCAL_USERID_CHANGE |
+				  SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS});
 }
 
 static void
 announce_function(Oid function)
 {
-	if (object_aclcheck(ProcedureRelationId, function, confinement->owner.user,
-						ACL_EXECUTE) != ACLCHECK_OK)
+	Oid owner = confinement->owner;
+
+	if (OidIsValid(owner) &&
+		object_aclcheck(ProcedureRelationId, function, owner, ACL_EXECUTE) !=
+			ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION,
 					   get_func_name(function));
 
@@ -66,8 +113,9 @@ announce_function(Oid function)
 	 */
 	if (function >= FirstNormalObjectId)
 		confinement->announced = function;
-	else if (func_volatile(function) != PROVOLATILE_IMMUTABLE)
-		switch_role(confinement->owner);
+	else if (OidIsValid(owner) &&
+			 func_volatile(function) != PROVOLATILE_IMMUTABLE)
+		become(owner);
 }
 
 static void
@@ -80,36 +128,30 @@ on_access(ObjectAccessType access, Oid catalog, Oid object, int part,
 		announce_function(object);
 }
 
-/* Only a superuser creates event triggers, so they keep the caller's role. */
 static bool
-is_event_trigger(Oid function)
+needs_watching(Oid function)
 {
-	return get_func_rettype(function) == EVENT_TRIGGEROID;
+	bool announced = function == confinement->announced;
+
+	if (announced)
+		confinement->announced = InvalidOid;
+
+	/* What an event trigger calls keeps the caller's role too. */
+	if (get_func_rettype(function) == EVENT_TRIGGEROID)
+		return true;
+	if (OidIsValid(confinement->owner))
+		return announced;
+
+	/* The body of an inlined function would be taken for the caller's. */
+	return OidIsValid(role_for(function)) &&
+		   (announced || func_volatile(function) != PROVOLATILE_IMMUTABLE);
 }
 
 static bool
 wants_calls(Oid function)
 {
-	if (is_exposed() &&
-		(function == confinement->announced || is_event_trigger(function)))
-	{
-		confinement->announced = InvalidOid;
-		return true;
-	}
-	return next_needs_hook != NULL && next_needs_hook(function);
-}
-
-static bool
-has_own_role(Oid function)
-{
-	HeapTuple row = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-	bool is_definer;
-
-	if (!HeapTupleIsValid(row))
-		elog(ERROR, "cache lookup failed for function %u", function);
-	is_definer = ((Form_pg_proc) GETSTRUCT(row))->prosecdef;
-	ReleaseSysCache(row);
-	return is_definer || is_event_trigger(function);
+	return (is_exposed() && needs_watching(function)) ||
+		   (next_needs_hook != NULL && next_needs_hook(function));
 }
 
 static void
@@ -122,16 +164,19 @@ on_call(FmgrHookEventType event, FmgrInfo *function, Datum *private)
 
 	if (event == FHET_START)
 	{
-		if (is_exposed() && !has_own_role(function->fn_oid))
+		Oid role = is_exposed() ? role_for(function->fn_oid) : InvalidOid;
+
+		if (OidIsValid(role))
 		{
-			switch_role(confinement->owner);
+			confinement->before = current_caller();
 			confinement->switched = true;
+			become(role);
 		}
 		confinement->depth++;
 	}
 	else if (--confinement->depth == 0 && confinement->switched)
 	{
-		switch_role(confinement->caller);
+		switch_role(confinement->before);
 		confinement->switched = false;
 	}
 }
@@ -154,16 +199,16 @@ install_hooks(void)
 }
 
 static void
-run_confined(Oid table, void (*work)(void *arg), void *arg)
+run_confined(Confinement *state, void (*work)(void *arg), void *arg)
 {
 	Confinement *outer = confinement;
-	Confinement state = {current_caller(), owner_role(table)};
+	Caller caller = current_caller();
 
 	install_hooks();
-	state.caller.settings = NewGUCNestLevel();
+	caller.settings = NewGUCNestLevel();
 	PG_TRY();
 	{
-		confinement = &state;
+		confinement = state;
 		work(arg);
 	}
 	PG_FINALLY();
@@ -171,19 +216,32 @@ run_confined(Oid table, void (*work)(void *arg), void *arg)
 		confinement = outer;
 	}
 	PG_END_TRY();
-	act_as_caller(state.caller);
+	act_as_caller(caller);
 }
 
 /*
  * Do some work as the caller.  If that is a superuser, the functions that it
- * evaluates run as the owner of a locked table, unless that is InvalidOid.
+ * evaluates run as owner, unless that is InvalidOid.
  */
 void
-confine_functions(Oid table, void (*work)(void *arg), void *arg)
+confine_functions(Oid owner, void (*work)(void *arg), void *arg)
 {
-	if (OidIsValid(table) && superuser() &&
-		!superuser_arg(relation_owner(table)))
-		run_confined(table, work, arg);
+	if (OidIsValid(owner) && superuser() && !superuser_arg(owner))
+		run_confined(&(Confinement){.owner = owner}, work, arg);
+	else
+		work(arg);
+}
+
+/*
+ * Likewise, but each function of an ordinary role runs as that role.  Only the
+ * immutable ones of a table's definition can run while a scan is planned.
+ */
+void
+confine_to_authors(bool only_immutable, void (*work)(void *arg), void *arg)
+{
+	if (superuser())
+		run_confined(&(Confinement){.only_immutable = only_immutable}, work,
+					 arg);
 	else
 		work(arg);
 }

@@ -25,11 +25,17 @@
 #include "copy/matviews.h"
 #include "copy/sequence_set.h"
 #include "schema/prerequisites.h"
+#include "copy/access.h"
+#include "copy/confine.h"
 #include "copy/copy.h"
 #include "copy/fill.h"
 #include "copy/filter.h"
 #include "copy/locking.h"
 #include "copy/mask.h"
+#include "copy/mask_keys.h"
+#include "copy/mask_marks.h"
+#include "copy/mask_review.h"
+#include "copy/owners.h"
 #include "copy/reading.h"
 #include "copy/reload.h"
 #include "copy/sequences.h"
@@ -69,12 +75,21 @@ prepare(CopyPlan *plan, List *existing)
 	if (!plan->source->is_this_database)
 		needed = prerequisites_compare(plan->set, plan->spec->target_schema);
 	sequence_set_keep_whole(plan, needed);
+	owners_choose(plan);
 	statements_choose(plan);
+	owners_check(plan);
+	access_check(plan);
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		targets_require_droppable(plan, existing);
 
 	filter_read(plan);
 	masks_resolve(plan);
+	masks_follow_keys(plan);
+	marks_check(plan);
+	masks_review(plan);
+
+	/* The tables that filters and masks read are locked only now. */
+	plan->snapshot = snapshot_take();
 	drift_refuse(plan);
 	foreach_ptr(const Transfer, transfer, plan->transfers)
 		transfer_require_rights(plan, transfer);
@@ -111,6 +126,7 @@ static void
 write_targets(CopyPlan *plan, List *existing, Reload *reload, List *positions)
 {
 	List *old_objects = large_objects_in_use(plan, existing);
+	List *replaced = access_begin(plan, existing);
 
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		targets_drop(existing);
@@ -119,6 +135,8 @@ write_targets(CopyPlan *plan, List *existing, Reload *reload, List *positions)
 	statements_constrain(plan);
 	sequences_set(plan, positions);
 	analyze_targets(plan);
+	marks_write(plan);
+	access_finish(plan, replaced);
 	targets_warn_of_owners(plan);
 }
 
@@ -146,38 +164,43 @@ collect_results(const CopyPlan *plan)
 	return results;
 }
 
-List *
-copy_tables(const CopySpec *spec)
+static void
+run_copy(void *arg)
 {
-	CopyPlan plan = {.spec = spec};
-	int level = limit_processes(spec->jobs);
-	List *existing;
+	CopyPlan *plan = arg;
+	bool dry_run = plan->spec->dry_run;
+	List *existing = lock_tables(plan);
 	List *positions;
 	List *views;
 	Reload *reload;
 	const Transfer *at_risk;
 
+	prepare(plan, existing);
+	reload = reload_plan(plan);
+	views = matviews_find(plan);
+	at_risk = emptying_at_risk(plan);
+	positions = sequences_read(plan);
+	filter_choose_rows(plan);
+	if (dry_run)
+		count_rows(plan);
+	else
+		write_targets(plan, existing, reload, positions);
+	emptying_refuse(plan, at_risk);
+	if (!dry_run)
+		matviews_refresh(views);
+	UnregisterSnapshot(plan->snapshot);
+}
+
+List *
+copy_tables(const CopySpec *spec)
+{
+	CopyPlan plan = {.spec = spec};
+	int level = limit_processes(spec->jobs);
+
 	if (!spec->dry_run)
 		PreventCommandIfReadOnly("copy_tables()");
 	plan.source = connection_open(spec->server);
-	existing = lock_tables(&plan);
-	plan.snapshot = snapshot_take();
-
-	prepare(&plan, existing);
-	reload = reload_plan(&plan);
-	views = matviews_find(&plan);
-	at_risk = emptying_at_risk(&plan);
-	positions = sequences_read(&plan);
-	filter_choose_rows(&plan);
-	if (spec->dry_run)
-		count_rows(&plan);
-	else
-		write_targets(&plan, existing, reload, positions);
-	emptying_refuse(&plan, at_risk);
-	if (!spec->dry_run)
-		matviews_refresh(views);
-
-	UnregisterSnapshot(plan.snapshot);
+	confine_to_authors(spec->server == NULL, run_copy, &plan);
 	connection_close(plan.source);
 	settings_restore(level);
 	return collect_results(&plan);

@@ -9,6 +9,7 @@
 
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 
 #include "base/compat.h"
 #include "base/json.h"
@@ -17,11 +18,7 @@
 #include "copy/mask.h"
 #include "copy/reading.h"
 
-typedef struct Mask
-{
-	const char *column;
-	const char *expression;
-} Mask;
+#define EVERY_TABLE "*"
 
 static void
 report_shape(const char *detail)
@@ -34,41 +31,11 @@ report_shape(const char *detail)
 			"For example: {\"app.staff\": {\"password\": \"NULL\", \"email\": \"md5(email)\"}}."));
 }
 
-static bool
-table_is_named(const Table *table, List *name)
-{
-	return list_length(name) <= 2 &&
-		   strcmp(strVal(llast(name)), table->name) == 0 &&
-		   (list_length(name) == 1 ||
-			strcmp(strVal(linitial(name)), table->schema) == 0);
-}
-
 static Table *
 masked_table(const CopyPlan *plan, const char *text)
 {
-	List *name = parse_qualified_name(text, "mask");
-	Table *found = NULL;
+	Table *found = tableset_named(plan->set, text, "mask");
 
-	foreach_ptr(Table, table, plan->set->tables)
-	{
-		if (!table_is_named(table, name))
-			continue;
-		if (found != NULL)
-			ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
-					errmsg("table \"%s\" in mask is ambiguous", text),
-					errdetail("It could be %s or %s.", found->qualified,
-							  table->qualified),
-					errhint("Add its schema."));
-		found = table;
-	}
-
-	if (found == NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-			errmsg("table \"%s\" in mask is not among the tables to copy",
-				   text),
-			errhint(
-				"Name it as in the source.  load_order lists the tables."));
 	if (transfer_of(plan, found)->table != found)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("cannot mask partition %s alone", found->qualified),
@@ -76,26 +43,24 @@ masked_table(const CopyPlan *plan, const char *text)
 	return found;
 }
 
+/* The table's column that a key of the argument names; NULL if optional. */
 static const Column *
-masked_column(const Table *table, const char *text)
+masked_column(const Table *table, const char *text, bool optional)
 {
 	List *columns = table->definition->columns;
 	TupleDesc names = CreateTemplateTupleDesc(list_length(columns));
-	const Column *column;
+	List *parsed = text_as_qualified_name(text);
+	const char *name =
+		list_length(parsed) == 1 ? strVal(linitial(parsed)) : text;
+	AttrNumber number;
 
 	for (int i = 0; i < list_length(columns); i++)
 		TupleDescInitEntry(names, i + 1,
 						   ((Column *) list_nth(columns, i))->name, TEXTOID,
 						   -1, 0);
-	column = list_nth(columns, require_column(names, parse_name(text, "mask"),
-											  table->qualified, "mask") -
-								   1);
-	if (column->generated)
-		ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
-				errmsg("cannot mask generated column \"%s\" of %s",
-					   column->name, table->qualified),
-				errhint("Mask the columns that it is computed from."));
-	return column;
+	number = optional ? find_column(names, name, table->qualified) :
+						require_column(names, name, table->qualified, "mask");
+	return number == InvalidAttrNumber ? NULL : list_nth(columns, number - 1);
 }
 
 /* A JSON number, Boolean or null reads the same as SQL. */
@@ -110,51 +75,122 @@ expression_text(JsonMember *member)
 	return JsonbToCString(NULL, &JsonbValueToJsonb(&member->value)->root, 0);
 }
 
-/* Give a mask to a table, and to its children, which have its columns. */
-static void
-apply_mask(CopyPlan *plan, const Table *table, Mask *mask)
+static bool
+is_own_name(const char *text, const Column *column)
+{
+	List *name = text_as_qualified_name(text);
+
+	return !text_is_word(text, "null") &&
+		   (strcmp(text, column->name) == 0 ||
+			(list_length(name) == 1 &&
+			 strcmp(strVal(linitial(name)), column->name) == 0));
+}
+
+static Mask *
+make_mask(const CopyPlan *plan, const Table *table, const Column *column,
+		  JsonMember *member)
+{
+	char *text = expression_text(member);
+	Mask *mask = palloc0(sizeof(Mask));
+
+	mask->column = column->name;
+	if (is_own_name(text, column))
+		return mask;
+	if (column->generated)
+		ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
+				errmsg("cannot mask generated column \"%s\" of %s",
+					   column->name, table->qualified),
+				errhint("Mask the columns that it is computed from."));
+	mask->expression = expression_enclose(
+		plan->source, text, psprintf("the mask for \"%s\"", column->name));
+	return mask;
+}
+
+static bool
+same_expression(const Mask *a, const Mask *b)
+{
+	return a->expression && b->expression ?
+			   strcmp(a->expression, b->expression) == 0 :
+			   a->expression == b->expression;
+}
+
+/*
+ * Give a mask to a table, and to its children, which have its columns.  A
+ * fallback leaves alone the columns that have one already.
+ */
+void
+mask_add(const CopyPlan *plan, const Table *table, Mask *mask, bool fallback)
 {
 	Transfer *transfer = transfer_of(plan, table);
-	const char *earlier = mask_for(transfer, mask->column);
+	const Mask *earlier = mask_of(transfer, mask->column);
 	char *what = psprintf("mask for column \"%s\" of %s", mask->column,
 						  table->qualified);
 
 	check_stack_depth();
 	if (transfer->table != table ||
-		(earlier != NULL && strcmp(earlier, mask->expression) == 0))
+		(earlier != NULL && (fallback || same_expression(earlier, mask))))
 		return;
 	if (earlier != NULL)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
 				errmsg("%s is given more than once", what),
 				errhint("A mask covers a table's inheritance children too."));
 
-	reading_try(plan, transfer, psprintf("%s IS NULL", mask->expression), what,
-				NULL);
-	transfer->masks = lappend(transfer->masks, mask);
+	if (mask->expression == NULL)
+		transfer->unmasked = lappend(transfer->unmasked, mask);
+	else
+	{
+		reading_try(plan, transfer, psprintf("%s IS NULL", mask->expression),
+					what, NULL);
+		transfer->masks = lappend(transfer->masks, mask);
+	}
 	foreach_ptr(Table, heir, table->heirs)
-		apply_mask(plan, heir, mask);
+		mask_add(plan, heir, mask, fallback);
+}
+
+static List *
+column_members(JsonMember *table)
+{
+	if (!json_is_object(&table->value))
+		report_shape(
+			psprintf("The value of \"%s\" is not an object.", table->name));
+	return json_members(table->value.val.binary.data);
 }
 
 static void
-resolve_table(CopyPlan *plan, JsonMember *member)
+resolve_table(const CopyPlan *plan, JsonMember *entry)
 {
-	const Table *table = masked_table(plan, member->name);
+	const Table *table = masked_table(plan, entry->name);
 
-	if (!json_is_object(&member->value))
-		report_shape(
-			psprintf("The value of \"%s\" is not an object.", member->name));
+	foreach_ptr(JsonMember, member, column_members(entry))
+		mask_add(plan, table,
+				 make_mask(plan, table,
+						   masked_column(table, member->name, false), member),
+				 false);
+}
 
-	foreach_ptr(JsonMember, column,
-				json_members(member->value.val.binary.data))
+/* A table's own entry comes first. */
+static void
+resolve_in_every_table(const CopyPlan *plan, JsonMember *member)
+{
+	bool found = false;
+
+	foreach_ptr(const Transfer, transfer, plan->transfers)
 	{
-		Mask *mask = palloc(sizeof(Mask));
+		const Table *table = transfer->table;
+		const Column *column = masked_column(table, member->name, true);
 
-		mask->column = masked_column(table, column->name)->name;
-		mask->expression =
-			expression_enclose(plan->source, expression_text(column),
-							   psprintf("the mask for \"%s\"", mask->column));
-		apply_mask(plan, table, mask);
+		found |= column != NULL;
+		if (column != NULL && mask_of(transfer, column->name) == NULL)
+			mask_add(plan, table, make_mask(plan, table, column, member),
+					 true);
 	}
+	if (!found)
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg(
+				"column \"%s\", named in mask, is in none of the tables to copy",
+				member->name),
+			errhint("Name it as in the source."));
 }
 
 /* Check the mask argument, and give each transfer its masks. */
@@ -162,21 +198,40 @@ void
 masks_resolve(CopyPlan *plan)
 {
 	Jsonb *argument = plan->spec->mask;
+	List *everywhere = NIL;
 
-	if (argument == NULL)
-		return;
-	if (!JB_ROOT_IS_OBJECT(argument))
+	if (argument != NULL && !JB_ROOT_IS_OBJECT(argument))
 		report_shape("It is not a JSON object.");
-	foreach_ptr(JsonMember, member, json_members(&argument->root))
-		resolve_table(plan, member);
+	foreach_ptr(JsonMember, entry,
+				argument ? json_members(&argument->root) : NIL)
+	{
+		if (strcmp(entry->name, EVERY_TABLE) == 0)
+			everywhere = column_members(entry);
+		else
+			resolve_table(plan, entry);
+	}
+	foreach_ptr(JsonMember, member, everywhere)
+		resolve_in_every_table(plan, member);
+}
+
+/* What the argument says of a column, or NULL if it does not name it. */
+Mask *
+mask_of(const Transfer *transfer, const char *column)
+{
+	foreach_ptr(Mask, mask, transfer->masks)
+		if (strcmp(mask->column, column) == 0)
+			return mask;
+	foreach_ptr(Mask, mask, transfer->unmasked)
+		if (strcmp(mask->column, column) == 0)
+			return mask;
+	return NULL;
 }
 
 /* The expression, in parentheses, or NULL if the column goes as it is. */
 const char *
 mask_for(const Transfer *transfer, const char *column)
 {
-	foreach_ptr(const Mask, mask, transfer->masks)
-		if (strcmp(mask->column, column) == 0)
-			return mask->expression;
-	return NULL;
+	const Mask *mask = mask_of(transfer, column);
+
+	return mask ? mask->expression : NULL;
 }

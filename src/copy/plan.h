@@ -43,7 +43,9 @@ typedef struct CopySpec
 	const char *server;
 	int jobs; /* 0 to choose */
 	bool dry_run;
+	bool unmasked_is_error;
 	Triggers triggers;
+	const char *owner; /* parsed */
 	bool allow_empty;
 } CopySpec;
 
@@ -63,6 +65,7 @@ typedef struct Transfer
 
 	/* What is read */
 	List *masks;		   /* Mask */
+	List *unmasked;		   /* Mask: columns that are named to go as they are */
 	const char *condition; /* the filter, if no foreign key adds rows */
 	RowSet *subset;		   /* NULL for all rows */
 	List *nulled;		   /* Column: cut keys whose table is not copied */

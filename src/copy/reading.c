@@ -12,6 +12,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/names.h"
+#include "base/rights.h"
 #include "base/sql.h"
 #include "copy/confine.h"
 #include "copy/reading.h"
@@ -42,20 +43,16 @@ reading_from(const Transfer *transfer)
 	return psprintf("%s AS %s", sql, quote_identifier(table->root->name));
 }
 
-/* The OID of a table of the set; InvalidOid if it is on a server. */
-Oid
-reading_local_table(const CopyPlan *plan, const Table *table)
-{
-	return plan->source->remote == NULL ? table->oid : InvalidOid;
-}
-
-/* A filter or mask makes a query the caller's own, like any other SELECT. */
+/*
+ * The role for the functions that planning a local query runs.  A filter or
+ * mask mixes in the caller's, so confine_to_authors() has to do for those.
+ */
 static Oid
-table_to_confine(const CopyPlan *plan, const Transfer *transfer)
+role_for_planning(const CopyPlan *plan, const Transfer *transfer)
 {
 	if (plan->spec->filter != NULL || plan->spec->mask != NULL)
 		return InvalidOid;
-	return reading_local_table(plan, transfer->table);
+	return relation_owner(transfer->table->oid);
 }
 
 static void
@@ -75,7 +72,7 @@ reading_open(const CopyPlan *plan, const Transfer *transfer, const char *sql)
 	if (plan->source->remote != NULL)
 		return remote_source_select(plan->source, sql,
 									transfer->table->qualified);
-	confine_functions(table_to_confine(plan, transfer), open_locally,
+	confine_functions(role_for_planning(plan, transfer), open_locally,
 					  &opening);
 	return opening.source;
 }
@@ -125,7 +122,7 @@ reading_run_here(Oid table, const char *sql, RowCallback callback, void *arg)
 
 	LockRelationOid(table, AccessShareLock);
 	snapshot = snapshot_take_latest();
-	confine_functions(table, plan_locally, statement);
+	confine_functions(relation_owner(table), plan_locally, statement);
 	(void) statement_run(statement, snapshot, callback, arg);
 	UnregisterSnapshot(snapshot);
 }
@@ -164,7 +161,7 @@ reading_run(const CopyPlan *plan, const Transfer *transfer, const char *sql,
 		Statement *statement = statement_create(sql);
 
 		statement->parallel = true;
-		confine_functions(table_to_confine(plan, transfer), plan_locally,
+		confine_functions(role_for_planning(plan, transfer), plan_locally,
 						  statement);
 		(void) statement_run(statement, plan->snapshot, callback, arg);
 	}

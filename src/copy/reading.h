@@ -8,7 +8,6 @@
 #include "copy/plan.h"
 #include "source/source.h"
 
-extern Oid reading_local_table(const CopyPlan *plan, const Table *table);
 extern char *reading_from(const Transfer *transfer);
 extern void reading_try(const CopyPlan *plan, const Transfer *transfer,
 						const char *condition, const char *what,

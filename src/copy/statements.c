@@ -18,7 +18,7 @@
 #include "base/settings.h"
 #include "copy/confine.h"
 #include "copy/partitions.h"
-#include "copy/reading.h"
+#include "copy/owners.h"
 #include "copy/statements.h"
 #include "copy/targets.h"
 #include "schema/catalog.h"
@@ -90,7 +90,7 @@ run_statement(const CopyPlan *plan, const DdlStatement *statement)
 											  "adding constraints",
 			0);
 
-	confine_functions(transfer ? reading_local_table(plan, statement->table) :
+	confine_functions(transfer ? owner_of_copy(plan, statement->table) :
 								 InvalidOid,
 					  execute_quietly, &command);
 
@@ -128,6 +128,9 @@ is_needed(const CopyPlan *plan, const DdlStatement *statement)
 {
 	if (statement->phase == PHASE_DROP)
 		return statement->kind == DDL_DROP_SEQUENCE;
+	/* That waits for the final owner; see access.c. */
+	if (statement->kind == DDL_ROW_SECURITY)
+		return false;
 	if (statement->sequence != NULL &&
 		!sequence_is_new(plan, statement->sequence))
 		return false;

@@ -24,7 +24,8 @@
 
 /*
  * What would be lost or broken if the tables went: objects that depend on
- * them or their parts, and other tables that count their rows as their own.
+ * them or their parts, those of their parts that a copy does not create, and
+ * other tables that count their rows as their own.
  */
 static const char dependents_query[] =
 	"WITH RECURSIVE doomed (classid, objid) AS ("
@@ -41,6 +42,11 @@ static const char dependents_query[] =
 	"   AND (whole.classid, whole.objid) = (d.classid, d.objid)"
 	"  WHERE d.deptype = 'n' AND NOT EXISTS (SELECT FROM doomed other"
 	"   WHERE (other.classid, other.objid) = (d.classid, d.objid))"
+	" UNION SELECT pg_describe_object(classid, objid, 0) || ' would be lost'"
+	"  FROM doomed WHERE classid = ANY ("
+	"    '{pg_policy, pg_publication_rel, pg_rewrite}'::regclass[])"
+	"   OR classid = 'pg_trigger'::regclass AND (SELECT NOT tgisinternal"
+	"    AND tgparentid = 0 FROM pg_trigger WHERE oid = objid)"
 	" UNION SELECT format('table %s has the rows of table %s',"
 	"    inhparent::regclass, inhrelid::regclass)"
 	"  FROM pg_inherits WHERE inhrelid = ANY ($1) AND inhparent <> ALL ($1)"
@@ -109,6 +115,7 @@ require_usable(const CopyPlan *plan, Oid target)
 				errmsg("%s exists and is not a table", relation_name(target)),
 				errhint("Drop it, or pass another target_schema."));
 
+	/* A schema's owner may drop a table, but not give its successor away. */
 	if (plan->spec->if_exists == EXISTS_RELOAD)
 	{
 		require_any_column_right(target, ACL_INSERT);
@@ -117,7 +124,8 @@ require_usable(const CopyPlan *plan, Oid target)
 			require_table_right(target, ACL_DELETE);
 	}
 	else if (!compat_owns_relation(target, GetUserId()) &&
-			 !compat_owns_schema(get_rel_namespace(target), GetUserId()))
+			 (plan->spec->owner == NULL ||
+			  !compat_owns_schema(get_rel_namespace(target), GetUserId())))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE,
 					   relation_name(target));
 }

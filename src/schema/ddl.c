@@ -5,36 +5,15 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/value.h"
-#include "utils/builtins.h"
 
 #include "base/compat.h"
 #include "schema/catalog.h"
 #include "schema/ddl.h"
+#include "schema/ddl_access.h"
 #include "schema/prerequisites.h"
 
 const char *const ddl_phase_words[] = {"drop", "prepare", "create", "index",
 									   "constraint"};
-
-/* Keys are checked as the owner of a table, who must be able to find it. */
-static void
-admit_owners(DdlScript *script)
-{
-	List *owners = NIL;
-	ListCell *cell;
-
-	foreach_ptr(Table, table, script->set->tables)
-	{
-		char *owner = table->definition->owner;
-
-		if (script_changes_owner(script, owner))
-			owners = list_append_unique(owners, makeString(owner));
-	}
-	foreach(cell, owners)
-		script_add(script, DDL_OWNER, NULL, "GRANT USAGE ON SCHEMA %s TO %s",
-				   quote_identifier(script->target_schema),
-				   quote_identifier(strVal(lfirst(cell))));
-}
 
 /* The schema that all of the tables are in, or NULL. */
 static const char *
@@ -55,9 +34,7 @@ write_schemas(DdlScript *script)
 
 	if (script->target_schema != NULL)
 	{
-		if (script_need_schema(script, script->target_schema,
-							   only_schema(set)))
-			admit_owners(script);
+		script_need_schema(script, script->target_schema, only_schema(set));
 		return;
 	}
 
@@ -90,15 +67,18 @@ write_phases(DdlScript *script, bool with_drop)
 	write_schemas(script);
 	if (!script->for_this_database || !script->connection->is_this_database)
 		prerequisites_prepare_tables(script);
+	script_admit_owners(script);
 
 	script->phase = PHASE_CREATE;
 	write_tables(script);
+	script_admit_owners(script);
 
 	script->phase = PHASE_INDEX;
 	write_indexes(script);
 
 	script->phase = PHASE_CONSTRAINT;
 	write_constraints(script);
+	write_row_security(script);
 }
 
 /* The DdlStatements for a copy of the set, in the order in which they run. */
@@ -115,7 +95,7 @@ ddl_build(TableSet *set, const char *target_schema, bool with_drop)
 
 	if (set->connection->remote == NULL && target_schema != NULL &&
 		superuser())
-		script.superuser = GetUserNameFromId(GetUserId(), false);
+		set->keeps_owners = true;
 
 	ddl_name_targets(set, target_schema);
 	if (set->tables != NIL)

@@ -14,7 +14,7 @@
 #include "utils/builtins.h"
 
 #include "base/compat.h"
-#include "schema/ddl_script.h"
+#include "schema/ddl_access.h"
 #include "schema/sql_text.h"
 
 static bool
@@ -250,10 +250,8 @@ write_statistics(DdlScript *script, Table *table)
 			script_add(script, DDL_PROPERTY, table,
 					   "ALTER STATISTICS %s SET STATISTICS %s",
 					   statistics->target, statistics->sample);
-		if (script_changes_owner(script, statistics->owner))
-			script_add(script, DDL_OWNER, table,
-					   "ALTER STATISTICS %s OWNER TO %s", statistics->target,
-					   quote_identifier(statistics->owner));
+		script_add_owner(script, table, "STATISTICS", statistics->target,
+						 statistics->owner);
 		script_comment(script, table, statistics->comment, "STATISTICS %s",
 					   statistics->target);
 	}

@@ -112,37 +112,30 @@ schema_comment(Connection *connection, const char *schema)
 }
 
 /*
- * See that a schema exists, and say whether that took a statement.  Even IF
- * NOT EXISTS needs a right on the database, so one that is there is left out.
- * A new schema gets the comment of the source's schema like, unless NULL.
+ * See that a schema exists.  Even IF NOT EXISTS needs a right on the database,
+ * so one that is there is left out.  A new schema gets the comment of the
+ * source's schema like, unless NULL.
  */
-bool
+void
 script_need_schema(DdlScript *script, const char *schema, const char *like)
 {
 	Node *name = (Node *) makeString(pstrdup(schema));
 
 	if (list_member(script->schemas, name))
-		return false;
+		return;
 	script->schemas = lappend(script->schemas, name);
 
 	if (strcmp(schema, "pg_temp") == 0 ||
 		(script->for_this_database ?
 			 OidIsValid(get_namespace_oid(schema, true)) :
 			 strcmp(schema, "public") == 0))
-		return false;
+		return;
+	script->new_schemas = lappend(script->new_schemas, strVal(name));
 	script_add(script, DDL_SCHEMA, NULL, "CREATE SCHEMA IF NOT EXISTS %s",
 			   quote_identifier(schema));
 	if (like != NULL && strcmp(like, "public") != 0)
 		script_comment(script, NULL, schema_comment(script->connection, like),
 					   "SCHEMA %s", quote_identifier(schema));
-	return true;
-}
-
-/* Must an object that the source has under this owner be handed over? */
-bool
-script_changes_owner(const DdlScript *script, const char *owner)
-{
-	return script->superuser != NULL && strcmp(script->superuser, owner) != 0;
 }
 
 /* A copy goes to the default tablespace if it cannot have the source's. */

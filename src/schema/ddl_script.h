@@ -17,10 +17,12 @@ typedef struct DdlScript
 	TableSet *set; /* NULL when only preparing types */
 	const char *target_schema;
 	bool for_this_database; /* otherwise nothing is known of the target */
-	const char *superuser;	/* the caller, if copies keep their owners */
 	DdlPhase phase;
 	List *statements;
 	List *schemas;		  /* names of those that exist or are created */
+	List *new_schemas;	  /* C strings: those that are created */
+	List *authors;		  /* names of the roles that get prerequisites */
+	List *admissions;	  /* the grants on new schemas that are written */
 	struct HTAB *created; /* the tables that are written */
 	struct Prerequisites *prerequisites;
 } DdlScript;
@@ -32,9 +34,8 @@ extern DdlStatement *script_add(DdlScript *script, DdlKind kind, Table *table,
 extern void script_comment(DdlScript *script, Table *table,
 						   const char *comment, const char *format, ...)
 	pg_attribute_printf(4, 5);
-extern bool script_need_schema(DdlScript *script, const char *schema,
+extern void script_need_schema(DdlScript *script, const char *schema,
 							   const char *like);
-extern bool script_changes_owner(const DdlScript *script, const char *owner);
 extern bool script_may_use_tablespace(const char *name);
 extern void require_target_version(int major, const char *feature,
 								   const Table *table, const char *object);

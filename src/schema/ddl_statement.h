@@ -34,7 +34,8 @@ typedef enum DdlKind
 	DDL_STATISTICS,
 	DDL_CHECK, /* a NOT VALID check or NOT NULL, which rows may break */
 	DDL_FOREIGN_KEY,
-	DDL_OWNER,
+	DDL_OWNER, /* a change of owner, or a grant */
+	DDL_ROW_SECURITY,
 	DDL_PROPERTY, /* any other ALTER of the object; it reads no rows */
 	DDL_COMMENT
 } DdlKind;

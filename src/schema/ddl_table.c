@@ -19,7 +19,7 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "schema/catalog.h"
-#include "schema/ddl_script.h"
+#include "schema/ddl_access.h"
 #include "schema/prerequisites.h"
 #include "schema/sql_text.h"
 
@@ -406,16 +406,13 @@ static void
 write_owners(DdlScript *script)
 {
 	foreach_ptr(Table, table, script->set->tables)
-		if (script_changes_owner(script, table->definition->owner))
-			script_add(script, DDL_OWNER, table, "ALTER TABLE %s OWNER TO %s",
-					   table->definition->target,
-					   quote_identifier(table->definition->owner));
+		script_add_owner(script, table, "TABLE", table->definition->target,
+						 table->definition->owner);
 	foreach_ptr(Sequence, sequence, script->set->sequences)
 		if (sequence->table == NULL &&
-			script_changes_owner(script, sequence->owner))
-			script_add(script, DDL_OWNER, NULL,
-					   "ALTER SEQUENCE %s OWNER TO %s", sequence->target,
-					   quote_identifier(sequence->owner))
+			ddl_new_owner(script->set, sequence->owner) != NULL)
+			script_add_owner(script, NULL, "SEQUENCE", sequence->target,
+							 sequence->owner)
 				->sequence = sequence;
 }
 

@@ -25,6 +25,7 @@
 #include "miscadmin.h"
 
 #include "base/compat.h"
+#include "schema/ddl_access.h"
 #include "schema/model_read.h"
 #include "schema/prerequisite_stale.h"
 #include "schema/prerequisites.h"
@@ -281,18 +282,21 @@ add_object(Prerequisites *state, Oid catalog, Oid oid)
 static void
 write_statements(DdlScript *script, const Prerequisite *object)
 {
+	List *access = prerequisite_access(script, object->catalog, object->oid);
 	StringInfoData block;
 
 	if (script->for_this_database)
 	{
 		foreach_ptr(char, sql, object->statements)
 			script_add(script, DDL_PREREQUISITE, NULL, "%s", sql);
+		foreach_ptr(char, sql, access)
+			script_add(script, DDL_OWNER, NULL, "%s", sql);
 		return;
 	}
 
 	initStringInfo(&block);
 	appendStringInfo(&block, " BEGIN IF %s THEN\n", object->missing);
-	foreach_ptr(char, sql, object->statements)
+	foreach_ptr(char, sql, list_concat_copy(object->statements, access))
 		appendStringInfo(&block, "%s;\n", sql);
 	appendStringInfoString(&block, "END IF; END ");
 	script_add(script, DDL_PREREQUISITE, NULL, "DO %s",

@@ -53,6 +53,11 @@ typedef struct TableSet
 	struct HTAB *by_oid;
 	List *edits;	 /* KeyEdit */
 	List *sequences; /* Sequence; NIL until model_read() */
+
+	/* Who owns a copy of it; see ddl_new_owner() */
+	const char *new_owner; /* of everything, or NULL */
+	bool keeps_owners;	   /* otherwise, the roles of the same names? */
+	List *ownerless;	   /* descriptions of code that has no role here */
 } TableSet;
 
 extern TableSet *tableset_read(Connection *connection,

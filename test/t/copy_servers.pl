@@ -148,14 +148,14 @@ my $before = contents($target, 'app');
 like(
 	error_of(
 		$target, 'app',
-		pull($source, 'app', q{'boss', if_exists => 'replace', mask => '{"boss": {"name": "hang_up()"}}'})),
+		pull($source, 'app', q{'boss', if_exists => 'replace', mask => '{"boss": {"name": "hang_up()", "secret": null}}'})),
 	qr/ERROR:.*connection/x,
 	'a lost connection is an error');
 like(
 	error_of(
 		$target, 'app',
 		'SET statement_timeout = 300;'
-		  . pull($source, 'app', q{'boss', if_exists => 'reload', filter => 'pg_sleep(600) IS NULL'})),
+		  . pull($source, 'app', q{'boss', if_exists => 'reload', mask => '{"boss": {"secret": "pg_sleep(600)::text"}}'})),
 	qr/statement[ ]timeout/x,
 	'a wait for the source can be cancelled');
 is(contents($target, 'app'), $before, 'and neither changes anything');
