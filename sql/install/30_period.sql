@@ -43,7 +43,8 @@ COMMENT ON FUNCTION reseed IS
 CREATE FUNCTION clear_period(
     tables text, period_column text,
     period int DEFAULT @extschema@.period_key(),
-    backfill bool DEFAULT false, dry_run bool DEFAULT false)
+    backfill bool DEFAULT false, dry_run bool DEFAULT false,
+    grain text DEFAULT NULL, time_zone text DEFAULT NULL)
 RETURNS TABLE (step int, table_name text, deleted bigint, next_key bigint)
 AS 'MODULE_PATHNAME', 'starload_clear_period'
 LANGUAGE C;
@@ -55,7 +56,8 @@ CREATE FUNCTION refresh_period(
     loads strict_json, period_column text,
     period int DEFAULT @extschema@.period_key(),
     allow_empty text DEFAULT NULL, backfill bool DEFAULT false,
-    server text DEFAULT NULL, dry_run bool DEFAULT false)
+    server text DEFAULT NULL, dry_run bool DEFAULT false,
+    grain text DEFAULT NULL, time_zone text DEFAULT NULL)
 RETURNS TABLE (step int, table_name text, period int, deleted bigint,
                inserted bigint, updated bigint, unchanged bigint,
                next_key bigint)
@@ -69,7 +71,7 @@ CREATE FUNCTION snapshot(
     tables text, target_schema text,
     period int DEFAULT @extschema@.period_key(),
     allow_empty text DEFAULT NULL, server text DEFAULT NULL,
-    dry_run bool DEFAULT false)
+    dry_run bool DEFAULT false, exclude text DEFAULT NULL)
 RETURNS TABLE (step int, table_name text, period int, deleted bigint,
                inserted bigint, updated bigint, unchanged bigint,
                next_key bigint, schema_changes text[])

@@ -4,10 +4,13 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/objectaddress.h"
+#include "optimizer/optimizer.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "api/call.h"
@@ -63,6 +66,57 @@ starload_period_key_date(PG_FUNCTION_ARGS)
 	return period_key(fcinfo, DATEOID);
 }
 
+static bool
+has_default_arguments(const FuncExpr *call)
+{
+	HeapTuple row =
+		SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->funcid));
+
+	return equal(call->args,
+				 expand_function_arguments(NIL, false, INT4OID, row));
+}
+
+/*
+ * Is the period period_key() with all its defaults, as it is when left out?
+ * A declared default cannot depend on the other arguments.
+ */
+static bool
+period_is_left_out(FunctionCallInfo fcinfo)
+{
+	FuncExpr *call = (FuncExpr *) fcinfo->flinfo->fn_expr;
+	FuncExpr *period;
+	FmgrInfo function;
+
+	if (call == NULL || !IsA(call, FuncExpr) ||
+		!IsA(lthird(call->args), FuncExpr))
+		return false;
+	period = lthird(call->args);
+	fmgr_info(period->funcid, &function);
+	return function.fn_addr == starload_period_key_timestamptz &&
+		   has_default_arguments(period);
+}
+
+/* Both declarations have the period third. */
+static PeriodChoice
+period_choice(FunctionCallInfo fcinfo)
+{
+	PeriodChoice period = {
+		.column = required_text(fcinfo, "period_column"),
+		.number = DatumGetInt32(required_arg(fcinfo, "period", INT4OID)),
+		.backfill = required_bool(fcinfo, "backfill"),
+		.has_grain = optional_text(fcinfo, "grain") != NULL,
+		.grain = GRAIN_QUARTER,
+		.time_zone = optional_text(fcinfo, "time_zone")};
+	DateADT today =
+		day_in_zone(GetCurrentTransactionStartTimestamp(), period.time_zone);
+
+	if (period.has_grain)
+		period.grain = required_word(fcinfo, "grain", grain_words);
+	if (period_is_left_out(fcinfo))
+		period.number = period_of_day(today, period.grain, 1);
+	return period;
+}
+
 /* The OIDs of the tables that "tables" lists, parents first. */
 static List *
 listed_tables(FunctionCallInfo fcinfo, bool acts_on_rows)
@@ -106,11 +160,8 @@ starload_reseed(PG_FUNCTION_ARGS)
 Datum
 starload_clear_period(PG_FUNCTION_ARGS)
 {
-	ClearRequest request = {
-		.period_column = required_text(fcinfo, "period_column"),
-		.period = DatumGetInt32(required_arg(fcinfo, "period", INT4OID)),
-		.backfill = required_bool(fcinfo, "backfill"),
-		.dry_run = required_bool(fcinfo, "dry_run")};
+	ClearRequest request = {.period = period_choice(fcinfo),
+							.dry_run = required_bool(fcinfo, "dry_run")};
 
 	result_begin(fcinfo, 4);
 	request.relids = listed_tables(fcinfo, true);
@@ -136,7 +187,7 @@ return_refreshed(FunctionCallInfo fcinfo, List *tables)
 		Datum values[] = {
 			Int32GetDatum(foreach_current_index(table) + 1),
 			CStringGetTextDatum(table->name),
-			Int32GetDatum(table->plan->period),
+			Int32GetDatum(table->range.number),
 			Int64GetDatum(table->deleted),
 			Int64GetDatum(table->result.inserted),
 			Int64GetDatum(table->result.updated),
@@ -154,10 +205,8 @@ starload_refresh_period(PG_FUNCTION_ARGS)
 {
 	RefreshRequest request = {
 		.loads = DatumGetJsonbP(required_arg(fcinfo, "loads", JSONBOID)),
-		.period_column = required_text(fcinfo, "period_column"),
-		.period = DatumGetInt32(required_arg(fcinfo, "period", INT4OID)),
+		.period = period_choice(fcinfo),
 		.allow_empty = optional_text(fcinfo, "allow_empty"),
-		.backfill = required_bool(fcinfo, "backfill"),
 		.server = optional_text(fcinfo, "server"),
 		.dry_run = required_bool(fcinfo, "dry_run")};
 
@@ -171,6 +220,7 @@ starload_snapshot(PG_FUNCTION_ARGS)
 {
 	SnapshotRequest request = {
 		.tables = required_text(fcinfo, "tables"),
+		.exclude = optional_text(fcinfo, "exclude"),
 		.target_schema = required_text(fcinfo, "target_schema"),
 		.period = DatumGetInt32(required_arg(fcinfo, "period", INT4OID)),
 		.allow_empty = optional_text(fcinfo, "allow_empty"),

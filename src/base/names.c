@@ -399,3 +399,10 @@ local_relation_alone(Oid relid)
 		quote_qualified_identifier(schema, get_rel_name(relid)),
 		get_rel_relkind(relid), table_is_taken_over(relid));
 }
+
+/* Does a part of a parsed name, which may be *, stand for this name? */
+bool
+name_part_matches(Node *part, const char *name)
+{
+	return IsA(part, A_Star) || (name && strcmp(strVal(part), name) == 0);
+}

@@ -13,6 +13,7 @@ extern List *parse_qualified_name(const char *text, const char *argument);
 extern List *text_as_qualified_name(const char *text);
 extern List *parse_names(const char *text, const char *argument);
 extern char *parse_name(const char *text, const char *argument);
+extern bool name_part_matches(Node *part, const char *name);
 extern bool text_is_word(const char *text, const char *word);
 extern int parse_option(const char *text, const char *argument,
 						const char *const *words);

@@ -146,11 +146,11 @@ add_own_columns(NewRow *new_row)
 		(void) add_column(new_row, plan->is_inferred,
 						  plan->inferred_flag.values[plan->spec->inferring],
 						  false);
-	if (period != NULL)
+	if (period != NULL && !period_is_calendar(&period->range))
 		(void) add_column(
 			new_row, period->column,
 			cast_to_column(column_of(plan->target, period->column), INT4OID,
-						   Int32GetDatum(period->value)),
+						   Int32GetDatum(period->range.number)),
 			false);
 }
 

@@ -55,6 +55,8 @@ deciding_stages(Load *load)
 		stage = absent_stage(load, stage);
 	if (plan->spec->partitions != NULL)
 		stage = partition_stage(load, stage);
+	if (plan->period_column != NO_COLUMN)
+		stage = period_stage(load, stage);
 	if (key_needs_lookups(plan))
 		stage = business_key_stage(load, stage);
 	return stage;

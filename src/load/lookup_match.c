@@ -65,6 +65,8 @@ dimension_period(const LookupDraft *draft)
 						 draft->label);
 	if (sibling_spec(plan, RelationGetRelid(draft->dimension)) != NULL)
 		return column;
+	if (period_is_calendar(&plan->spec->period->range))
+		return InvalidAttrNumber;
 
 	foreach_ptr(const UniqueKey, key,
 				unique_keys(draft->dimension, NULL, NULL))
@@ -87,9 +89,12 @@ find_candidate_keys(LookupDraft *draft)
 
 	if (period != InvalidAttrNumber)
 	{
-		lookup->condition =
-			period_condition(draft->plan->spec->period, relid, period);
-		ignored = bms_add_member(ignored, period);
+		const LoadPeriod *own =
+			(sibling ? sibling : draft->plan->spec)->period;
+
+		lookup->condition = period_condition(own, relid, period);
+		if (!period_is_calendar(&own->range))
+			ignored = bms_add_member(ignored, period);
 	}
 
 	foreach_int(attnum, lookup->copies)

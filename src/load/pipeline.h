@@ -68,6 +68,7 @@ extern Stage *business_key_stage(Load *load, Stage *next);
 extern Stage *padded_key_stages(Load *load, Stage *next);
 extern Stage *change_times_stage(Load *load, Stage *next);
 extern Stage *lookup_stages(Load *load, Stage *next);
+extern Stage *period_stage(Load *load, Stage *next);
 extern Stage *order_stage(Load *load, Stage *next);
 extern Stage *state_match_stage(Load *load);
 extern Stage *log_match_stage(Load *load);

@@ -26,6 +26,28 @@ add_number(LoadPlan *plan)
 						 InvalidOid, NULL);
 }
 
+/* Where a staged row has its own period, which period_stage.c checks. */
+static int
+stage_own_period(LoadPlan *plan)
+{
+	const LoadPeriod *period = plan->spec->period;
+	char *name = describe_column(plan->target, period->column);
+	AttrNumber from = plan_source_column(plan, period->column);
+	int column = plan_column_of(plan, period->column);
+
+	if (!period_is_calendar(&period->range))
+		return from == InvalidAttrNumber ?
+				   NO_COLUMN :
+				   converter_add(plan->converter, from, INT8OID, -1,
+								 InvalidOid, name);
+	if (column == NO_COLUMN)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("%s is the period column, but %s does not supply it",
+					   name, plan->spec->source->label),
+				errhint("Add it to the source, or map it in \"columns\"."));
+	return column;
+}
+
 static void
 plan_kept(LoadPlan *plan)
 {
@@ -50,6 +72,7 @@ plan_kept(LoadPlan *plan)
 		plan->end_column = add_number(plan);
 	}
 	plan_feed_columns(plan);
+	plan->period_column = spec->period ? stage_own_period(plan) : NO_COLUMN;
 	plan->kept.ncolumns = plan->converter->layout.ncolumns;
 }
 
@@ -206,6 +229,6 @@ plan_describe_key(const LoadPlan *plan, const Datum *values, const bool *nulls)
 char *
 period_condition(const LoadPeriod *period, Oid relid, AttrNumber column)
 {
-	return psprintf("%s OPERATOR(pg_catalog.=) %d",
-					column_reference(relid, column), period->value);
+	return period_range_condition(&period->range,
+								  column_reference(relid, column), false);
 }

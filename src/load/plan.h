@@ -119,6 +119,7 @@ typedef struct LoadPlan
 	int stored_key_columns[INDEX_MAX_KEYS];
 
 	/* The second part; each may be NO_COLUMN */
+	int period_column; /* the row's own period; a date is in the first part */
 	int number_column; /* the source row, once order_by has moved it */
 	int rank_column;   /* equal in rows that order_by does not tell apart */
 	int start_column;  /* changed_at */

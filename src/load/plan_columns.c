@@ -27,7 +27,7 @@ own_columns(const LoadPlan *plan)
 
 	if (plan->is_inferred != InvalidAttrNumber)
 		columns = bms_add_member(columns, plan->is_inferred);
-	if (period != NULL)
+	if (period != NULL && !period_is_calendar(&period->range))
 		columns = bms_add_member(columns, period->column);
 	if (plan->surrogate != NULL &&
 		(period != NULL || !plan_source_has(plan, plan->surrogate->column)))

@@ -116,8 +116,9 @@ plan_key(LoadPlan *plan)
 	if (spec->key != NULL)
 		plan->key = key_from_names(
 			plan->target, spec->key,
-			spec->period ? bms_make_singleton(spec->period->column) :
-						   validity_columns(plan->validity));
+			spec->period && !period_is_calendar(&spec->period->range) ?
+				bms_make_singleton(spec->period->column) :
+				validity_columns(plan->validity));
 	else if (spec->kind == LOAD_DIMENSION)
 		plan->key = infer_key(plan);
 
@@ -253,6 +254,6 @@ plan_locator(LoadPlan *plan)
 		key = list_concat(
 			key, list_make2_int(plan->validity->from, plan->validity->to));
 	if (plan->spec->period != NULL)
-		key = lappend_int(key, plan->spec->period->column);
+		key = list_append_unique_int(key, plan->spec->period->column);
 	plan->locator = locator_choose(plan->target, key);
 }

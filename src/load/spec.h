@@ -9,6 +9,7 @@
 #include "utils/jsonb.h"
 
 #include "base/command.h"
+#include "load/period_range.h"
 #include "sequence/surrogate.h"
 #include "source/source.h"
 
@@ -46,14 +47,15 @@ typedef enum OnNullKey
 } OnNullKey;
 
 /*
- * What a LOAD_PERIOD has besides.  Every row is stamped with the period and
- * given a new surrogate.  Under a key, staged rows are matched with that
- * period's rows alone, and any column that differs is overwritten.
+ * What a LOAD_PERIOD has besides.  Every row is stamped with the period,
+ * unless it brings its own date, and is given a new surrogate.  Under a key,
+ * staged rows are matched with that period's rows alone, and any column that
+ * differs is overwritten.
  */
 typedef struct LoadPeriod
 {
 	AttrNumber column;
-	int32 value;
+	PeriodRange range;
 
 	/* The LoadSpec of every table in the call, for lookups among them. */
 	List *specs;

@@ -11,6 +11,7 @@
 
 #include "base/compat.h"
 #include "period/clear.h"
+#include "period/other_periods.h"
 #include "period/references.h"
 #include "write/delete.h"
 
@@ -20,7 +21,7 @@ clear_rows(PeriodTable *table, const TidList *only)
 {
 	DeleteSpec delete = {
 		.rows = {table->relid, period_table_condition(table), only},
-		.label = psprintf("period %d", table->plan->period),
+		.label = psprintf("period %d", table->range.number),
 		.caller_checks_references = true};
 
 	references_before_delete(table, only);
@@ -52,15 +53,14 @@ static List *
 clear_tables(const void *arg)
 {
 	const ClearRequest *request = arg;
-	PeriodPlan *plan = period_plan_create(request->period_column,
-										  request->period, request->backfill);
+	PeriodPlan *plan = period_plan_create(&request->period);
 	List *counters = NIL;
 	List *children_first = NIL;
 
 	foreach_oid(relid, request->relids)
 		period_plan_add_table(plan, relid);
 	period_plan_lock(plan);
-	period_plan_require_open(plan);
+	check_other_periods(plan);
 	clear_unkeyed_tables(plan);
 
 	foreach_ptr(PeriodTable, table, plan->tables)

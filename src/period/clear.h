@@ -10,9 +10,7 @@
 typedef struct ClearRequest
 {
 	List *relids; /* parents first */
-	const char *period_column;
-	int32 period;
-	bool backfill;
+	PeriodChoice period;
 	bool dry_run;
 } ClearRequest;
 

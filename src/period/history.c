@@ -29,7 +29,9 @@
 #include "base/sql.h"
 #include "base/statement.h"
 #include "period/history.h"
+#include "period/history_types.h"
 #include "period/widen.h"
+#include "schema/row_security.h"
 
 #define DROPPED_MARK "[dropped from the source]"
 
@@ -85,7 +87,7 @@ column_definition(const History *history, const Column *column)
 
 /* The index lets a refresh find its period without reading the others. */
 void
-history_create(History *history)
+history_create(History *history, const char *schema)
 {
 	StringInfoData sql;
 
@@ -103,6 +105,9 @@ history_create(History *history)
 	run_command(sql.data);
 	run_command(
 		psprintf("CREATE INDEX ON %s (" SNAPSHOT_PERIOD ")", history->name));
+	history->relid = get_relname_relid(history->source->name,
+									   LookupExplicitNamespace(schema, false));
+	row_security_inherit(history->relid, history->source);
 	history->changes = list_make1("created table");
 }
 
@@ -150,16 +155,25 @@ follow_type(History *history, const Column *column, Form_pg_attribute kept)
 	const char *name = quote_identifier(column->name);
 	ColumnType new = type_of(column);
 	ColumnType old = {InvalidOid, kept->atttypmod};
+	const char *clause = type_clause(column);
 
 	old.oid = getBaseTypeAndTypmod(kept->atttypid, &old.typmod);
 	if (type_holds(old, new))
 		return;
-	if (!type_holds(new, old))
+	if (history_type_becomes_text(old.oid, new.oid))
+	{
+		if (!history_column_may_become_text(history->relid, kept))
+			return;
+		new =
+			(ColumnType){type_is_array(old.oid) ? TEXTARRAYOID : TEXTOID, -1};
+		clause = type_name(new);
+	}
+	else if (!type_holds(new, old))
 		report_type_change(history, column, old, new);
 
 	history->alterations =
-		lappend(history->alterations, psprintf("ALTER COLUMN %s TYPE %s", name,
-											   type_clause(column)));
+		lappend(history->alterations,
+				psprintf("ALTER COLUMN %s TYPE %s", name, clause));
 	report_change(history, psprintf("widened column %s from %s to %s", name,
 									type_name(old), type_name(new)));
 }
@@ -176,7 +190,10 @@ mark_dropped(History *history, Form_pg_attribute column, bool dropped)
 	if (dropped == (mark != NULL))
 		return;
 	if (dropped)
+	{
+		history->lost = pstrdup(NameStr(column->attname));
 		comment = psprintf("%s" DROPPED_MARK, comment ? comment : "");
+	}
 	else
 		comment = psprintf("%.*s%s", (int) (mark - comment), comment,
 						   mark + strlen(DROPPED_MARK));
@@ -211,12 +228,11 @@ find_dropped_columns(History *history, TupleDesc desc)
 	}
 }
 
-/* With the table locked, work out what has to change. */
+/* With the table locked, check its kind and find what its source lacks. */
 void
-history_compare(History *history)
+history_survey(History *history)
 {
 	Relation table = relation_open(history->relid, NoLock);
-	TupleDesc desc = RelationGetDescr(table);
 
 	if (!get_attnum(history->relid, SNAPSHOT_SURROGATE) ||
 		!get_attnum(history->relid, SNAPSHOT_PERIOD))
@@ -225,7 +241,19 @@ history_compare(History *history)
 				errdetail("It lacks the column \"%s\" or \"%s\".",
 						  SNAPSHOT_SURROGATE, SNAPSHOT_PERIOD),
 				errhint("Choose another target_schema."));
+	find_dropped_columns(history, RelationGetDescr(table));
+	relation_close(table, NoLock);
+}
 
+/* After that, work out which columns to add or to widen. */
+void
+history_compare(History *history)
+{
+	Relation table = relation_open(history->relid, NoLock);
+	TupleDesc desc = RelationGetDescr(table);
+	List *drops = history->changes;
+
+	history->changes = NIL;
 	foreach_ptr(const Column, column, history->source->definition->columns)
 	{
 		AttrNumber kept = get_attnum(history->relid, column->name);
@@ -235,7 +263,7 @@ history_compare(History *history)
 		else
 			follow_type(history, column, TupleDescAttr(desc, kept - 1));
 	}
-	find_dropped_columns(history, desc);
+	history->changes = list_concat(history->changes, drops);
 	relation_close(table, NoLock);
 
 	if (history->changes != NIL)
@@ -312,21 +340,23 @@ history_alter_stand_in(History *history, int32 period)
 	history->stand_in = RangeVarGetRelid(stand_in, NoLock, false);
 }
 
-static void
-append_names(StringInfo list, List *columns)
-{
-	foreach_ptr(Column, column, columns)
-		append_item(list, "%s", quote_identifier(column->name));
-}
-
-/* The query for a period's rows, with NULL for each dropped column. */
+/*
+ * The query for a period's rows, with NULL for each dropped column.  A remote
+ * one casts to text, as the source's own types need not exist here.
+ */
 char *
-history_query(const History *history)
+history_query(const History *history, bool remote)
 {
 	StringInfoData columns;
 
 	initStringInfo(&columns);
-	append_names(&columns, history->source->definition->columns);
+	foreach_ptr(const Column, column, history->source->definition->columns)
+		append_item(&columns, "%s%s", quote_identifier(column->name),
+					remote && column->type_oid == TEXTOID ?
+						"::pg_catalog.text" :
+					remote && column->type_oid == TEXTARRAYOID ?
+						"::pg_catalog.text[]" :
+						"");
 	foreach_ptr(const char, name, history->dropped)
 		append_item(&columns, "NULL::pg_catalog.text AS %s",
 					quote_identifier(name));
@@ -346,6 +376,7 @@ history_key(const History *history)
 		(source->heirs != NIL && source->kind != RELKIND_PARTITIONED_TABLE))
 		return NULL;
 	initStringInfo(&columns);
-	append_names(&columns, key->columns);
+	foreach_ptr(const Column, column, key->columns)
+		append_item(&columns, "%s", quote_identifier(column->name));
 	return columns.data;
 }

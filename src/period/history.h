@@ -18,18 +18,20 @@ typedef struct History
 
 	Oid stand_in; /* what a dry run refreshes in its place, if anything */
 
-	/* Set by history_create() or history_compare() */
+	/* Set by history_create(), or by history_survey() and history_compare() */
 	List *changes;	   /* C strings, for the user */
 	List *alterations; /* ALTER TABLE subcommands, yet to be run */
 	List *comments;	   /* COMMENT commands, likewise */
 	List *dropped;	   /* names of the columns that the source has lost */
+	const char *lost;  /* one of those that was still being filled, if any */
 } History;
 
-extern void history_create(History *history);
+extern void history_create(History *history, const char *schema);
+extern void history_survey(History *history);
 extern void history_compare(History *history);
 extern void history_alter(const History *history);
 extern void history_alter_stand_in(History *history, int32 period);
-extern char *history_query(const History *history);
+extern char *history_query(const History *history, bool remote);
 extern char *history_key(const History *history);
 
 #endif /* STARLOAD_PERIOD_HISTORY_H */

@@ -1,100 +1,72 @@
 /*
  * history_types.c
  *	  The types that a history table needs for its source's columns.
+ *
+ * An application changes its own types: it renames an enum's label, or drops
+ * a type with CASCADE.  That must not reach earlier periods, so history keeps
+ * only built-in types and those of extensions, and text for the rest.
  */
 #include "postgres.h"
 
 #include "access/transam.h"
-#include "utils/builtins.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "base/command.h"
-#include "base/compat.h"
+#include "base/types.h"
 #include "period/history_types.h"
+#include "schema/catalog.h"
 #include "schema/ddl.h"
+
+/* A type, or an array's element: its kind, and what a domain is made from. */
+/* clang-format off */
+#define DESCRIBE_TYPE \
+	"SELECT e.typtype, e.oid <> t.oid, e.typtype = 'b' OR EXISTS (" \
+	"  SELECT FROM pg_depend WHERE classid = e.tableoid AND objid = e.oid" \
+	"  AND deptype = 'e')," \
+	" b.oid, format_type(b.oid, e.typtypmod)" \
+	" FROM pg_type t JOIN pg_type e ON e.oid = CASE WHEN t.typtype = 'b'" \
+	"  AND t.typsubscript = 'array_subscript_handler'::regproc" \
+	"  THEN t.typelem ELSE t.oid END" \
+	" LEFT JOIN pg_type b ON b.oid = (SELECT CASE WHEN e.oid = t.oid" \
+	"  THEN oid ELSE typarray END FROM pg_type WHERE oid = e.typbasetype)" \
+	" WHERE t.oid = ANY ($1)"
+/* clang-format on */
 
 /* A history column has no checks, so it takes a domain's underlying type. */
 static void
-strip_domain(Connection *connection, Column *column)
+choose_type(Connection *connection, HTAB *described, Column *column)
 {
 	while (column->type_oid >= FirstGenbkiObjectId)
 	{
-		List *rows = connection_query(
-			connection,
-			psprintf("SELECT typbasetype, format_type(typbasetype, typtypmod)"
-					 " FROM pg_type WHERE typtype = 'd' AND oid = %u",
-					 column->type_oid));
+		char **row = oid_map_get(described, column->type_oid);
+		bool is_array;
 
-		if (rows == NIL)
+		if (row == NULL)
+		{
+			List *rows = catalog_query_of(
+				connection, list_make1_oid(column->type_oid), DESCRIBE_TYPE);
+
+			if (rows == NIL)
+				report_catalog_changed();
+			row = linitial(rows);
+			oid_map_put(described, column->type_oid, row);
+		}
+		is_array = value_bool(row[1]);
+		if (value_char(row[0]) == TYPTYPE_DOMAIN && row[3] != NULL)
+		{
+			column->type_oid = value_oid(row[3]);
+			column->type = row[4];
+		}
+		else if (value_bool(row[2]) && value_char(row[0]) != TYPTYPE_ENUM)
 			return;
-		column->type_oid = value_oid(((char **) linitial(rows))[0]);
-		column->type = ((char **) linitial(rows))[1];
+		else
+		{
+			column->type_oid = is_array ? TEXTARRAYOID : TEXTOID;
+			column->type = is_array ? "text[]" : "text";
+		}
 	}
-}
-
-/*
- * Rows of (type, label) for the enums that the columns, or their arrays, use.
- */
-static List *
-read_labels(Connection *connection, List *columns)
-{
-	StringInfoData types;
-
-	initStringInfo(&types);
-	foreach_ptr(const Column, column, columns)
-	{
-		Oid type = column->type_oid;
-
-		if (type >= FirstGenbkiObjectId)
-			appendStringInfo(&types, "%s%u", types.len > 0 ? "," : "", type);
-	}
-	if (types.len == 0)
-		return NIL;
-	return connection_query(
-		connection,
-		psprintf("SELECT t.oid::regtype, enumlabel"
-				 " FROM pg_enum JOIN pg_type t ON t.oid = enumtypid"
-				 " WHERE ARRAY[t.oid, typarray] && '{%s}'"
-				 " ORDER BY t.oid, enumsortorder",
-				 types.data));
-}
-
-static bool
-lacks_label(Oid type, const char *label)
-{
-	return type_is_enum(type) &&
-		   (strlen(label) >= NAMEDATALEN ||
-			!SearchSysCacheExists2(ENUMTYPOIDNAME, ObjectIdGetDatum(type),
-								   CStringGetDatum(label)));
-}
-
-/* We cannot add a label ourselves: it is not usable until it is committed. */
-static void
-require_all_labels(Connection *connection, List *columns)
-{
-	StringInfoData commands;
-	const char *first = NULL;
-
-	initStringInfo(&commands);
-	foreach_row(row, read_labels(connection, columns))
-	{
-		Oid type;
-		int32 typmod;
-
-		compat_parse_type(row[0], &type, &typmod);
-		if (!lacks_label(type, row[1]))
-			continue;
-		if (first == NULL)
-			first = format_type_be(type);
-		appendStringInfo(&commands, " ALTER TYPE %s ADD VALUE %s;",
-						 format_type_be(type), quote_literal_cstr(row[1]));
-	}
-	if (first != NULL)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("type %s lacks labels that it has on %s", first,
-					   connection->label),
-				errhint("Run this, and commit it:%s", commands.data));
 }
 
 /* Create those of a remote source's types and collations that are missing. */
@@ -102,16 +74,46 @@ void
 history_provide_types(const TableSet *set)
 {
 	int level = connection_begin_catalog();
+	HTAB *described = oid_map_create(0);
 	List *columns = NIL;
 
 	foreach_ptr(Table, table, set->roots)
 		columns = list_concat(columns, table->definition->columns);
 	foreach_ptr(Column, column, columns)
-		strip_domain(set->connection, column);
+		choose_type(set->connection, described, column);
 	foreach_ptr(const DdlStatement, statement,
 				ddl_prepare_columns(set->connection, columns))
 		run_command(statement->sql);
-	if (!set->connection->is_this_database)
-		require_all_labels(set->connection, columns);
 	connection_end_catalog(level);
+}
+
+/* An array of domains is among these, and so is kept as it is. */
+bool
+history_type_becomes_text(Oid kept, Oid wanted)
+{
+	if (type_is_array(kept) && type_is_array(wanted))
+		return get_typtype(get_element_type(kept)) == TYPTYPE_DOMAIN ||
+			   history_type_becomes_text(get_element_type(kept),
+										 get_element_type(wanted));
+	return kept >= FirstNormalObjectId && !type_is_array(kept) &&
+		   get_typtype(kept) != TYPTYPE_BASE && type_is_text(wanted);
+}
+
+/*
+ * Queries read an enum and its text alike, which is not so for a composite or
+ * a range.  A view, policy or expression on the column would stop the change.
+ */
+bool
+history_column_may_become_text(Oid relid, Form_pg_attribute column)
+{
+	Oid element = get_element_type(column->atttypid);
+
+	return type_is_enum(OidIsValid(element) ? element : column->atttypid) &&
+		   compat_owns_relation(relid, GetUserId()) &&
+		   !query_finds_row(psprintf(
+			   "SELECT FROM pg_depend d WHERE refclassid = 'pg_class'::regclass"
+			   " AND refobjid = %u AND refobjsubid = %d AND NOT EXISTS ("
+			   " SELECT FROM pg_index WHERE classid = 'pg_class'::regclass"
+			   " AND indexrelid = objid AND indexprs IS NULL AND indpred IS NULL)",
+			   relid, column->attnum));
 }

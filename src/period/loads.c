@@ -26,7 +26,7 @@ report_malformed(const char *detail)
 			"Write it like {\"rpt.customer\": \"app.customer\", \"rpt.sale\": {\"source\": \"app.sale\", \"key\": \"sale_id\"}}."));
 }
 
-/* A blank key is none, and neither is the period column alone. */
+/* A blank key is none, and neither is the period's number alone. */
 static bool
 tells_rows_apart(const PeriodTable *table, const char *key)
 {
@@ -35,7 +35,8 @@ tells_rows_apart(const PeriodTable *table, const char *key)
 
 	foreach_ptr(char, name, parse_names(key, "key"))
 		apart |= require_column(RelationGetDescr(relation), name, table->name,
-								"key") != table->column;
+								"key") != table->column ||
+				 period_is_calendar(&table->range);
 	relation_close(relation, AccessShareLock);
 	return apart;
 }
@@ -68,12 +69,6 @@ loads_parse(PeriodPlan *plan, Jsonb *loads)
 	}
 }
 
-static bool
-part_matches(Node *part, const char *name)
-{
-	return IsA(part, A_Star) || (name && strcmp(strVal(part), name) == 0);
-}
-
 /* A snapshot's table also goes by its source's name. */
 static bool
 name_matches(List *name, const PeriodTable *table)
@@ -81,12 +76,12 @@ name_matches(List *name, const PeriodTable *table)
 	Oid schema = get_rel_namespace(table->reported);
 
 	if (list_length(name) > 2 ||
-		!part_matches(llast(name), get_rel_name(table->reported)))
+		!name_part_matches(llast(name), get_rel_name(table->reported)))
 		return false;
 	if (list_length(name) == 2)
-		return part_matches(linitial(name),
-							get_namespace_name_or_temp(schema)) ||
-			   part_matches(linitial(name), table->source_schema);
+		return name_part_matches(linitial(name),
+								 get_namespace_name_or_temp(schema)) ||
+			   name_part_matches(linitial(name), table->source_schema);
 	return IsA(linitial(name), A_Star) || table->source_schema != NULL ||
 		   RelationIsVisible(table->relid);
 }

@@ -10,21 +10,14 @@
 
 #include "access/relation.h"
 #include "catalog/pg_type.h"
-#include "commands/defrem.h"
-#include "commands/tablespace.h"
-#include "miscadmin.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
 
-#include "base/command.h"
-#include "base/compat.h"
-#include "base/names.h"
-#include "base/rights.h"
 #include "period/partition.h"
+#include "write/partitions.h"
 
 static bool
 is_partitioned_by_period(Relation parent, AttrNumber column)
@@ -71,21 +64,6 @@ has_partition_for(PartitionKey key, PartitionBoundInfo bounds, int32 period)
 	return bounds->indexes[below + 1] >= 0;
 }
 
-static void
-require_one_level(const PeriodTable *table, PartitionDesc partitions)
-{
-	for (int i = 0; i < partitions->nparts; i++)
-		if (!partitions->is_leaf[i])
-			ereport(
-				ERROR, errcode(ERRCODE_CHECK_VIOLATION),
-				errmsg("%s has no partition for period %d", table->name,
-					   table->plan->period),
-				errdetail(
-					"None is created, because its partition %s is itself partitioned.",
-					relation_name(partitions->oids[i])),
-				errhint("Create the period's partitions first."));
-}
-
 static char *
 bound_of(PartitionKey key, int32 period)
 {
@@ -99,56 +77,32 @@ bound_of(PartitionKey key, int32 period)
 	return psprintf("FROM (%d) TO (%lld)", period, (long long) period + 1);
 }
 
-/* ATTACH lets the parent's readers through, which PARTITION OF does not. */
-static List *
-commands_to_create(const PeriodTable *table, Relation parent)
-{
-	int32 period = table->plan->period;
-	Oid schema = RelationGetNamespace(parent);
-	Oid tablespace = parent->rd_rel->reltablespace;
-	char *name = quote_qualified_identifier(
-		get_namespace_name_or_temp(schema),
-		ChooseRelationName(RelationGetRelationName(parent), NULL,
-						   psprintf("%d", period), schema, false));
-	char *create = psprintf(
-		"CREATE TABLE %s (LIKE %s INCLUDING DEFAULTS INCLUDING CONSTRAINTS"
-		" INCLUDING GENERATED INCLUDING STORAGE INCLUDING COMPRESSION)",
-		name, table->name);
-
-	if (OidIsValid(tablespace))
-		create = psprintf("%s TABLESPACE %s", create,
-						  quote_identifier(get_tablespace_name(tablespace)));
-	return list_make3(
-		create,
-		psprintf("ALTER TABLE %s OWNER TO %s", name,
-				 quote_identifier(
-					 GetUserNameFromId(parent->rd_rel->relowner, false))),
-		psprintf("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES %s",
-				 table->name, name,
-				 bound_of(RelationGetPartitionKey(parent), period)));
-}
-
 /* With the table locked, create the period's partition if it is missing. */
 void
 partition_provide(PeriodTable *table)
 {
+	const PeriodRange *range = &table->range;
+	char *suffix = psprintf("%d", range->number);
 	Relation parent = relation_open(table->relid, NoLock);
-	List *commands = NIL;
+	const char *bound = NULL;
+	bool by_time = false;
 
 	if (is_partitioned_by_period(parent, table->column))
 	{
-		PartitionDesc partitions = RelationGetPartitionDesc(parent, false);
+		PartitionKey key = RelationGetPartitionKey(parent);
+		PartitionBoundInfo bounds =
+			RelationGetPartitionDesc(parent, false)->boundinfo;
 
-		if (!has_partition_for(RelationGetPartitionKey(parent),
-							   partitions->boundinfo, table->plan->period))
-		{
-			require_one_level(table, partitions);
-			require_owner(table->relid, "Adding a partition");
-			commands = commands_to_create(table, parent);
-		}
+		if (period_is_calendar(range))
+			by_time = is_partitioned_by_time(parent, table->column) &&
+					  (bounds == NULL || !partition_bound_has_default(bounds));
+		else if (!has_partition_for(key, bounds, range->number))
+			bound = bound_of(key, range->number);
 	}
 	relation_close(parent, NoLock);
 
-	foreach_ptr(const char, sql, commands)
-		run_command(sql);
+	if (by_time)
+		range_partitions_provide(table->relid, range->from, range->to, suffix);
+	else if (bound != NULL)
+		partition_create(table->relid, suffix, bound);
 }

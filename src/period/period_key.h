@@ -20,6 +20,9 @@ typedef enum Grain
 extern const char *const grain_words[];
 
 extern int32 period_of_day(DateADT day, Grain grain, int first_month);
+extern void days_of_period(int32 period, Grain grain, DateADT *first,
+						   DateADT *next);
+extern TimestampTz start_of_day(DateADT day, const char *time_zone);
 extern DateADT day_in_zone(TimestampTz at, const char *time_zone);
 
 #endif /* STARLOAD_PERIOD_PERIOD_KEY_H */

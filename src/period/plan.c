@@ -19,23 +19,20 @@
 #include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
-#include "base/settings.h"
 #include "base/types.h"
 #include "period/plan.h"
 #include "schema/catalog.h"
 #include "sequence/surrogate.h"
 #include "write/delete.h"
 
-/* column is the argument as it was typed. */
 PeriodPlan *
-period_plan_create(const char *column, int32 period, bool backfill)
+period_plan_create(const PeriodChoice *period)
 {
 	PeriodPlan *plan = palloc0(sizeof(PeriodPlan));
 
-	plan->column = parse_name(column, "period_column");
+	plan->column = parse_name(period->column, "period_column");
 	plan->by_member = oid_map_create(0);
-	plan->period = period;
-	plan->backfill = backfill;
+	plan->period = *period;
 	return plan;
 }
 
@@ -56,24 +53,52 @@ check_kind(Relation relation, const char *name)
 	require_no_instead_of_delete(relation);
 }
 
-static void
-check_period_column(const PeriodTable *table, Form_pg_attribute column)
+static PeriodRange
+calendar_range(const PeriodChoice *period, Oid type)
+{
+	DateADT first;
+	DateADT next;
+
+	days_of_period(period->number, period->grain, &first, &next);
+	if (type == TIMESTAMPTZOID)
+		return (PeriodRange){period->number, type,
+							 start_of_day(first, period->time_zone),
+							 start_of_day(next, period->time_zone)};
+	if (type == TIMESTAMPOID)
+		return (PeriodRange){period->number, type, first * USECS_PER_DAY,
+							 next * USECS_PER_DAY};
+	return (PeriodRange){period->number, type, first, next};
+}
+
+static PeriodRange
+range_in_column(const PeriodTable *table, Form_pg_attribute column)
 {
 	Oid type = getBaseType(column->atttypid);
-	int32 period = table->plan->period;
+	int32 period = table->plan->period.number;
+	bool is_time =
+		type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
 
+	if (is_time && table->plan->period.has_grain)
+		return calendar_range(&table->plan->period, type);
 	if (!type_is_integer(type))
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("period column \"%s\" of %s has type %s",
-					   NameStr(column->attname), table->name,
-					   format_type_be(column->atttypid)),
-				errhint("Use a smallint, integer or bigint column."));
+		ereport(
+			ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+			errmsg("period column \"%s\" of %s has type %s",
+				   NameStr(column->attname), table->name,
+				   format_type_be(column->atttypid)),
+			is_time ?
+				errhint("Pass grain, such as grain => 'month'.") :
+				errhint(
+					"Use an integer column or, with grain, a date or timestamp."));
+	if (table->plan->period.has_grain)
+		(void) calendar_range(&table->plan->period, DATEOID);
 	if (type == INT2OID && (period < PG_INT16_MIN || period > PG_INT16_MAX))
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("period %d does not fit column \"%s\" of %s", period,
 					   NameStr(column->attname), table->name),
 				errdetail("The column has type smallint."),
 				errhint("Widen the column, or use the grain \"year\"."));
+	return (PeriodRange){period, INT8OID, period, (int64) period + 1};
 }
 
 /* This keeps no lock: a call that waits should hold none. */
@@ -90,7 +115,7 @@ inspect_table(PeriodTable *table)
 								   "period_column");
 	column = TupleDescAttr(desc, table->column - 1);
 	table->column_name = quote_identifier(pstrdup(NameStr(column->attname)));
-	check_period_column(table, column);
+	table->range = range_in_column(table, column);
 	relation_close(relation, AccessShareLock);
 	require_column_right(table->relid, table->column, ACL_SELECT);
 }
@@ -228,37 +253,6 @@ period_plan_lock(PeriodPlan *plan)
 	plan->deletion = (Deletion){plan->by_member, snapshot_take_latest()};
 }
 
-/* A period closes when a table holds a later one. */
-void
-period_plan_require_open(const PeriodPlan *plan)
-{
-	int level;
-
-	if (plan->backfill)
-		return;
-
-	/* Whatever the statistics say, we expect no row; any index shows that. */
-	level = settings_override("enable_seqscan", "off");
-	foreach_ptr(const PeriodTable, table, plan->tables)
-	{
-		int64 newest;
-
-		if (query_integer(
-				psprintf(
-					"SELECT pg_catalog.max(%1$s)::pg_catalog.int8 FROM %2$s"
-					" WHERE %1$s OPERATOR(pg_catalog.>) (%3$d)",
-					table->column_name, table->name, plan->period),
-				&newest))
-			ereport(
-				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("period %d is closed in %s", plan->period, table->name),
-				errdetail("Its newest period is %lld.", (long long) newest),
-				errhint(
-					"To replace an older period, pass backfill => true to refresh_period() or clear_period()."));
-	}
-	settings_restore(level);
-}
-
 static NextKey
 next_key_of(const PeriodTable *table)
 {
@@ -298,8 +292,8 @@ period_table_is_keyed(const PeriodTable *table)
 char *
 period_table_condition(const PeriodTable *table)
 {
-	return psprintf("t.%s OPERATOR(pg_catalog.=) (%d)", table->column_name,
-					table->plan->period);
+	return period_range_condition(&table->range,
+								  psprintf("t.%s", table->column_name), false);
 }
 
 /* target_rows_statement() on the period's rows, or on only those listed. */

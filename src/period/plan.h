@@ -8,7 +8,19 @@
 #include "utils/hsearch.h"
 
 #include "load/load.h"
+#include "period/period_key.h"
 #include "sequence/reseed.h"
+
+/* The arguments that say which period a call is about. */
+typedef struct PeriodChoice
+{
+	const char *column; /* as it was typed */
+	int32 number;
+	bool backfill;
+	bool has_grain;
+	Grain grain;
+	const char *time_zone; /* NULL for the session's */
+} PeriodChoice;
 
 typedef struct PeriodPlan
 {
@@ -17,8 +29,7 @@ typedef struct PeriodPlan
 	HTAB *by_member;   /* PeriodTable, by the OID of each of its members */
 	Deletion deletion; /* from period_plan_lock() to period_plan_finish() */
 	const char *column;
-	int32 period;
-	bool backfill;
+	PeriodChoice period;
 } PeriodPlan;
 
 typedef struct PeriodTable
@@ -29,6 +40,7 @@ typedef struct PeriodTable
 	char *name;				 /* of relid: quoted, with the schema */
 	AttrNumber column;		 /* the period's */
 	const char *column_name; /* quoted */
+	PeriodRange range;
 
 	/* Set by period_plan_lock() */
 	List *members;	/* OIDs of the table and its descendants */
@@ -53,13 +65,11 @@ typedef struct PeriodTable
 	List *schema_changes; /* C strings */
 } PeriodTable;
 
-extern PeriodPlan *period_plan_create(const char *column, int32 period,
-									  bool backfill);
+extern PeriodPlan *period_plan_create(const PeriodChoice *period);
 extern PeriodTable *period_plan_add_table(PeriodPlan *plan, Oid relid);
 extern PeriodTable *period_plan_table_holding(const PeriodPlan *plan,
 											  Oid relid);
 extern void period_plan_lock(PeriodPlan *plan);
-extern void period_plan_require_open(const PeriodPlan *plan);
 extern void period_plan_finish(PeriodPlan *plan);
 
 extern bool period_table_is_keyed(const PeriodTable *table);

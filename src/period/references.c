@@ -82,8 +82,8 @@ static const char *
 scope_condition(const PeriodTable *child, Scope scope)
 {
 	if (scope == SCOPE_THIS_PERIOD)
-		return psprintf("t.%s OPERATOR(pg_catalog.=) (SELECT %d)",
-						child->column_name, child->plan->period);
+		return period_range_condition(
+			&child->range, psprintf("t.%s", child->column_name), true);
 	if (scope == SCOPE_OTHER_PERIODS)
 		return psprintf("CASE WHEN %s THEN false ELSE true END",
 						period_table_condition(child));
@@ -124,7 +124,7 @@ report_referenced(const char *key, void *arg)
 		ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
 		errmsg(
 			"changing period %d of %s violates foreign key constraint \"%s\" on %s",
-			parent->plan->period, parent->name, reference->key->name, child),
+			parent->range.number, parent->name, reference->key->name, child),
 		errdetail_internal("%s", detail), errhint("%s", hint));
 }
 
@@ -152,7 +152,9 @@ stays_in_period(const Reference *reference)
 	const PeriodTable *parent = reference->parent;
 	const PeriodTable *child = reference->child;
 
-	for (int i = 0; child != NULL && i < key->ncolumns; i++)
+	if (child == NULL || child->range.type != parent->range.type)
+		return false;
+	for (int i = 0; i < key->ncolumns; i++)
 		if (same_column(key->parent, key->parent_columns[i], parent->relid,
 						parent->column) &&
 			same_column(key->child, key->child_columns[i], child->relid,

@@ -18,6 +18,7 @@
 #include "base/compat.h"
 #include "base/plain_heap.h"
 #include "period/clear.h"
+#include "period/other_periods.h"
 #include "period/partition.h"
 #include "period/references.h"
 #include "period/refresh.h"
@@ -42,7 +43,7 @@ check_source_not_empty(const PeriodTable *table, int64 staged)
 			errmsg("the source of %s is empty", table->name),
 			errdetail(
 				"The table's newest period has rows, and period %d would have none.",
-				table->plan->period),
+				table->range.number),
 			errhint("If that is right, list the table in allow_empty."));
 }
 
@@ -74,7 +75,7 @@ complete_specs(const PeriodPlan *plan)
 		LoadPeriod *period = palloc0(sizeof(LoadPeriod));
 
 		period->column = table->column;
-		period->value = plan->period;
+		period->range = table->range;
 		period->specs = specs;
 		period->make_room = period_table_is_keyed(table) ? make_room : NULL;
 		period->arg = table;
@@ -92,7 +93,8 @@ order_tables(PeriodPlan *plan)
 		StarLoad *load = palloc0(sizeof(StarLoad));
 
 		load->spec = table->load;
-		load->constant_columns = bms_make_singleton(table->column);
+		if (!period_is_calendar(&table->range))
+			load->constant_columns = bms_make_singleton(table->column);
 		load->arg = table;
 		loads = lappend(loads, load);
 	}
@@ -178,7 +180,7 @@ refresh_prepare(PeriodPlan *plan)
 	period_plan_lock(plan);
 	complete_specs(plan);
 	order_tables(plan);
-	period_plan_require_open(plan);
+	check_other_periods(plan);
 	foreach_ptr(PeriodTable, table, plan->tables)
 		partition_provide(table);
 }
@@ -220,8 +222,7 @@ static List *
 refresh_tables(const void *arg)
 {
 	const RefreshRequest *request = arg;
-	PeriodPlan *plan = period_plan_create(request->period_column,
-										  request->period, request->backfill);
+	PeriodPlan *plan = period_plan_create(&request->period);
 	Connection *remote = NULL;
 
 	loads_parse(plan, request->loads);

@@ -10,10 +10,8 @@
 typedef struct RefreshRequest
 {
 	Jsonb *loads;
-	const char *period_column;
-	int32 period;
+	PeriodChoice period;
 	const char *allow_empty;
-	bool backfill;
 	const char *server;
 	bool dry_run;
 } RefreshRequest;

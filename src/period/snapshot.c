@@ -21,65 +21,42 @@
 #include "base/rights.h"
 #include "base/settings.h"
 #include "period/history.h"
+#include "period/history_source.h"
 #include "period/history_types.h"
+#include "period/loads.h"
 #include "period/refresh.h"
 #include "period/snapshot.h"
+#include "period/sources.h"
 #include "source/remote_source.h"
-#include "period/loads.h"
 
 /* Sets our lock on a schema's name apart from PostgreSQL's on its OID. */
 #define SCHEMA_NAME_LOCK 1
 
-/* A source, and its history table with a sequence and two indexes */
-#define LOCKS_PER_SOURCE 5
-
-/* Read the sources' definitions, which our locks keep as they are. */
-static TableSet *
-read_sources(Connection *connection, const char *tables)
+static int
+compare_names(const ListCell *a, const ListCell *b)
 {
-	TableChoice choice = {
-		.tables = tables, .follow = FOLLOW_NONE, .acts_on_rows = true};
-	LockSet locks = {NIL};
-	TableSet *set;
-
-	if (connection->remote != NULL)
-		set = tableset_read_locked(connection, &choice);
-	else
-	{
-		set = tableset_read(connection, &choice);
-		foreach_ptr(const Table, table, set->roots)
-		{
-			Oid relid = table->oid;
-
-			require_any_column_right(relid, ACL_SELECT);
-			require_all_rows_visible(relid);
-			lockset_add(&locks, relid, AccessShareLock);
-		}
-		lockset_acquire(&locks);
-	}
-	require_lock_table_room("snapshot", list_length(set->roots),
-							(int64) list_length(set->roots) *
-								LOCKS_PER_SOURCE);
-	model_read_outline(set);
-	return set;
+	return strcmp(((const History *) lfirst(a))->name,
+				  ((const History *) lfirst(b))->name);
 }
 
 static void
-check_target(const History *history, const TableSet *set, const char *schema)
+refuse_shared_names(List *histories)
 {
-	const Table *source = history->source;
+	List *sorted = list_copy(histories);
 
-	foreach_ptr(const Table, other, set->roots)
-		if (other != source && strcmp(other->name, source->name) == 0)
+	list_sort(sorted, compare_names);
+	for (int i = 1; i < list_length(sorted); i++)
+	{
+		const History *one = list_nth(sorted, i - 1);
+		const History *other = list_nth(sorted, i);
+
+		if (strcmp(one->name, other->name) == 0)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
 					errmsg("%s and %s would share the history table %s",
-						   source->qualified, other->qualified, history->name),
+						   one->source->qualified, other->source->qualified,
+						   one->name),
 					errhint("Snapshot them into different schemas."));
-	if (set->connection->is_this_database &&
-		strcmp(source->schema, schema) == 0)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s would be its own history table", history->name),
-				errhint("Choose another target_schema."));
+	}
 }
 
 static List *
@@ -96,9 +73,14 @@ name_histories(const TableSet *set, const char *schema)
 		history->source = lfirst(cell);
 		history->name =
 			quote_qualified_identifier(schema, history->source->name);
-		check_target(history, set, schema);
+		if (set->connection->is_this_database &&
+			strcmp(history->source->schema, schema) == 0)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("%s would be its own history table", history->name),
+					errhint("Choose another target_schema."));
 		histories = lappend(histories, history);
 	}
+	refuse_shared_names(histories);
 	return histories;
 }
 
@@ -149,13 +131,18 @@ lock_histories(List *histories, bool to_alter)
 }
 
 static void
-provide_histories(List *histories, const char *schema,
+provide_histories(List *histories, const char *schema, const char *origin,
 				  const SnapshotRequest *request)
 {
 	lock_histories(histories, false);
 	foreach_ptr(History, history, histories)
-		if (OidIsValid(history->relid))
-			history_compare(history);
+	{
+		if (!OidIsValid(history->relid))
+			continue;
+		history_survey(history);
+		history_claim(history, origin);
+		history_compare(history);
+	}
 	if (!request->dry_run)
 		lock_histories(histories, true);
 
@@ -164,13 +151,15 @@ provide_histories(List *histories, const char *schema,
 	foreach_ptr(History, history, histories)
 	{
 		if (!OidIsValid(history->relid))
-			history_create(history);
+		{
+			history_create(history, schema);
+			history_claim(history, origin);
+		}
 		else if (request->dry_run && history->alterations != NIL)
 			history_alter_stand_in(history, request->period);
 		else
 			history_alter(history);
 	}
-	(void) find_histories(histories, schema);
 }
 
 static PeriodTable *
@@ -192,7 +181,7 @@ static RowSource *
 open_source(const History *history, Connection *connection)
 {
 	const char *label = history->source->qualified;
-	char *sql = history_query(history);
+	char *sql = history_query(history, connection->remote != NULL);
 	RowSource *source = connection->remote ?
 							remote_source_select(connection, sql, label) :
 							source_open(sql);
@@ -205,8 +194,8 @@ static List *
 refresh_histories(List *histories, Connection *connection,
 				  const SnapshotRequest *request)
 {
-	PeriodPlan *plan =
-		period_plan_create(SNAPSHOT_PERIOD, request->period, false);
+	PeriodPlan *plan = period_plan_create(
+		&(PeriodChoice){.column = SNAPSHOT_PERIOD, .number = request->period});
 	List *tables = NIL;
 	ListCell *history;
 	ListCell *table;
@@ -232,18 +221,24 @@ take_snapshots(const void *arg)
 	const SnapshotRequest *request = arg;
 	char *schema = parse_name(request->target_schema, "target_schema");
 	Connection *connection = connection_open(request->server);
-	TableSet *sources = read_sources(connection, request->tables);
+	TableSet *sources =
+		sources_read(connection, request->tables, request->exclude);
 	List *histories = name_histories(sources, schema);
+	char *origin = history_origin(connection);
 	List *tables;
 	int settings;
 
 	wait_for_other_creators(histories, schema);
 	history_provide_types(sources);
 	settings = connection_pin_settings();
-	provide_histories(histories, schema, request);
+	provide_histories(histories, schema, origin, request);
 	settings_restore(settings);
+	history_warn_of_orphans(connection, origin, schema, histories);
 
+	/* A value that is kept as text must not depend on the session. */
+	settings = settings_print_exactly();
 	tables = refresh_histories(histories, connection, request);
+	settings_restore(settings);
 	connection_close(connection);
 	return tables;
 }

@@ -15,6 +15,7 @@ typedef struct SnapshotRequest
 	const char *allow_empty;
 	const char *server;
 	bool dry_run;
+	const char *exclude;
 } SnapshotRequest;
 
 /* Returns a List of PeriodTable. */

@@ -46,10 +46,10 @@ SELECT is(rpt.refresh(rpt.loads('customer_id', ''), 200902),
           'rpt.customer -0 +0 ~0 =2 next 6; rpt.sale -3 +3 ~0 =0 next 8', 'a key on the parent alone');
 
 SELECT is(
-    rpt.refresh('{"RPT.Customer": {"Source": "SELECT 99 AS customer_sk, 1 AS quarter, * FROM app.customer"},
+    rpt.refresh('{"RPT.Customer": {"Source": "SELECT 99 AS customer_sk, 200902 AS quarter, * FROM app.customer"},
                   "rpt.sale": "SELECT 99 AS sale_sk, 1 AS customer_sk, * FROM app.sale"}', 200902),
     'rpt.customer -2 +2 ~0 =0 next 6; rpt.sale -3 +3 ~0 =0 next 8');
-SELECT is(rpt.sales(200902), '1Anna 2Di 3Anna', 'a source''s period, surrogate and foreign key are not copied');
+SELECT is(rpt.sales(200902), '1Anna 2Di 3Anna', 'a source''s surrogate and foreign key are not copied');
 
 SELECT is(rpt.refresh(rpt.loads() || '{"rpt.customer": "SELECT * FROM rpt.customer WHERE quarter = 200902"}', 200902),
           'rpt.customer -2 +2 ~0 =0 next 6; rpt.sale -3 +3 ~0 =0 next 8', 'a source sees the targets as they were');

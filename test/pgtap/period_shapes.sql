@@ -55,7 +55,7 @@ SELECT matches(rpt.error_of($$SELECT rpt.refresh('{"rpt.pair": "app.customer"}',
 CREATE TABLE rpt.nested (quarter int, name text) PARTITION BY LIST (quarter);
 CREATE TABLE rpt.nested_1 PARTITION OF rpt.nested FOR VALUES IN (1) PARTITION BY HASH (name);
 SELECT matches(rpt.error_of($$SELECT rpt.refresh('{"rpt.nested": "app.customer"}', 2)$$),
-               '^23514 rpt.nested has no partition for period 2');
+               '^23514 rpt.nested has no partition for the new rows');
 
 CREATE SEQUENCE rpt.shared;
 CREATE TABLE rpt.one (sk int DEFAULT nextval('rpt.shared'), quarter int, name text);

@@ -90,7 +90,7 @@ SELECT matches(rpt.snap(:'odd', 1), '-0 \+2');
 SELECT matches(rpt.snap(:'odd', 1), '-2 \+2', 'without a primary key, the rows are replaced');
 SELECT is(rpt.columns('hist."Odd, ""name"""'),
           'snapshot_sk bigint not null, snapshot_period integer not null, desc integer, code character varying(3), '
-          'mood app.mood, word text, twice integer, doc json', 'columns are plain and nullable');
+          'mood text, word text, twice integer, doc json', 'columns are plain and nullable');
 SELECT is((SELECT pg_collation_for(word) FROM hist."Odd, ""name""" LIMIT 1), '"C"', 'and keep their collation');
 
 CREATE TABLE app.twin AS SELECT 1 AS id FROM generate_series(1, 2);

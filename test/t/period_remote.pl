@@ -79,7 +79,7 @@ is( run_sql(sprintf $snapshot, 1),
 	qq(app.customer|0|2|0|0|{"created table"}\napp.sale|0|3|0|0|{"created table"}),
 	'snapshot pulls, into a schema of the source\'s name');
 is(run_sql(q{SELECT pg_typeof(customer_id), pg_typeof(mood), mood FROM app.customer WHERE customer_id = 'a'}),
-	'character varying|app.mood|glad', 'the types that the columns need are created');
+	'character varying|text|glad', 'the columns need no type of the source');
 
 $source->safe_psql('postgres',
 	'ALTER TABLE app.customer ALTER visits TYPE numeric USING visits + 0.6, DROP born');
@@ -89,12 +89,18 @@ is(run_sql(q{SELECT visits, born FROM app.customer WHERE customer_id = 'a' ORDER
 
 $source->safe_psql('postgres', q{ALTER TYPE app.mood ADD VALUE 'so''so'; ALTER TYPE app.mood ADD VALUE 'calm'});
 $source->safe_psql('postgres', q{UPDATE app.customer SET mood = 'so''so'});
-my ($alter) = error_of(sprintf $snapshot, 2) =~ /(ALTER TYPE.*)/;
-is( $alter,
-	q{ALTER TYPE app.mood ADD VALUE 'so''so'; ALTER TYPE app.mood ADD VALUE 'calm';},
-	'new labels of an enum are an error that gives the ALTER');
-run_sql($alter);
-like(run_sql(sprintf $snapshot, 2), qr/app.customer\|0\|0\|2\|0/, 'after which the snapshot goes through');
+like(run_sql(sprintf $snapshot, 2), qr/app.customer\|0\|0\|2\|0/, 'new labels of an enum need no step here');
+
+my $there = $source->connstr('postgres');
+like(
+	error_of("SELECT starload.snapshot('app.sale', 'app', 2, server => \$\$$there\$\$)"),
+	qr/not the history of app.sale in database postgres of cluster \d+.*app.sale on server "far"/s,
+	'a history table knows its server');
+$source->safe_psql('postgres', 'ALTER TABLE app.sale RENAME TO sold');
+like(
+	error_of("SELECT starload.snapshot('app.customer', 'app', 2, server => 'far')"),
+	qr/WARNING:  the source of history table app.sale is gone/,
+	'a warning names a history table without a source');
 
 my $here = $target->connstr('postgres');
 like(error_of("SELECT starload.snapshot('sale', 'public', server => \$\$$here\$\$)"),

@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use FindBin;
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -93,6 +94,23 @@ is( $nodes[0]->safe_psql(
 	}),
 	"0 4\nfailed\n3 4\n3 4",
 	'a procedure with an EXCEPTION block, COMMIT and ROLLBACK');
+
+my $manual = slurp_file("$FindBin::RealBin/../../docs/scheduling.md");
+my ($create_log) = $manual =~ /^(CREATE TABLE snapshot_log.*?;)/ms;
+my ($nightly) = $manual =~ /^(CREATE PROCEDURE nightly.*?^\$\$;)/ms;
+$nodes[0]->safe_psql(
+	'postgres', qq{
+	DROP PROCEDURE nightly;
+	CREATE SCHEMA app; CREATE TABLE app.clash (snapshot_sk int);
+	CREATE SCHEMA crm; CREATE TABLE crm.account AS TABLE source;
+	$create_log $nightly});
+my ($status, undef, $error) = $nodes[0]->psql('postgres', 'CALL nightly()');
+isnt($status, 0, "the manual's nightly() fails when a snapshot has");
+like($error, qr/snapshots failed: app: app.clash has a column/, 'and says which');
+is($nodes[0]->safe_psql('postgres', 'SELECT table_name, inserted FROM snapshot_log'),
+	'crm_history.account|3', 'the other snapshot is kept');
+$nodes[0]->safe_psql('postgres', 'ALTER TABLE app.clash RENAME snapshot_sk TO id');
+is(scalar $nodes[0]->psql('postgres', 'CALL nightly()'), 0, 'it succeeds when all do');
 
 my $notices = ($nodes[0]->psql(
 		'postgres', q{

@@ -63,6 +63,8 @@ my @seeds = (
 	[ reseed => tables => 'rpt.*, dw.sale' ],
 	[ clear_period => tables => 'rpt.*', period_column => 'quarter', period => 2 ],
 	[ refresh_period => loads => $loads, period_column => 'quarter', period => 2, allow_empty => 'rpt.sale' ],
+	[ clear_period => tables => 'rpt.*', period_column => 'quarter', period => 200902, grain => 'week', time_zone => 'CET' ],
+	[ snapshot => tables => 'app.*', target_schema => 'history', period => 1, exclude => 'app.sale, customer.name' ],
 	[ snapshot => tables => 'app.*', target_schema => 'history', period => 1, allow_empty => '*' ],
 	[ export => source => 'app.sale', path => 'a.csv', if_exists => 'replace', delimiter => ';', null_as => '\N' ],
 	[ export => source => $dated, path => 'b.jsonl.gz', if_exists => 'replace', format => 'jsonl', max_rows => 9 ]);

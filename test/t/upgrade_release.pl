@@ -59,14 +59,22 @@ query(
 	q{
 	CREATE EXTENSION pg_starload;
 	CREATE SCHEMA app;
+	CREATE SCHEMA billing;
 	CREATE TYPE app.tier AS ENUM ('basic', 'gold');
 	CREATE TABLE app.customer (id int PRIMARY KEY, name text, tier app.tier);
 	CREATE TABLE app.sale (id int PRIMARY KEY, customer_id int REFERENCES app.customer, amount numeric(8, 2));
+	CREATE TABLE billing.plan (tier app.tier PRIMARY KEY, price int);
+	INSERT INTO billing.plan VALUES ('gold', 9);
 	CREATE TABLE dim (sk int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, id int, name text,
 					  valid_from timestamptz, valid_to timestamptz);
 	INSERT INTO app.customer VALUES (1, 'Ann', 'basic'), (2, 'Bob', 'gold');
 	INSERT INTO app.sale VALUES (1, 1, 10), (2, 2, 20), (3, 2, 30)});
 query(snapshot($_)) for 200901, 200902;
+query(
+	q{
+	SELECT starload.snapshot('billing.plan', 'history', 200901);
+	CREATE VIEW dear AS SELECT * FROM history.plan WHERE tier > 'basic';
+	COMMENT ON TABLE history.sale IS 'Ours'});
 query($load);
 query(
 	qq{
@@ -93,6 +101,12 @@ is(query("SELECT starload.period_key(date '2009-04-02')"),
 	'200902', 'a function that has not changed works before the update');
 query('ALTER EXTENSION pg_starload UPDATE');
 
+query('CREATE SCHEMA crm; CREATE TABLE crm.customer AS SELECT 1 AS id, 2 AS visits');
+like(
+	($node->psql('postgres', "SELECT starload.snapshot('crm.*', 'history', 200902)"))[2],
+	qr/history.customer is not the history of crm.customer/,
+	'a source whose columns do not fit cannot adopt a stored table');
+
 is( query(snapshot(200902)),
 	"history.customer|0|0|0\nhistory.sale|0|0|0",
 	'a refresh finds the stored period unchanged');
@@ -110,6 +124,16 @@ is( history(200902),
 is( query(snapshot(200903)),
 	"history.customer|3|0|0\nhistory.sale|1|0|0",
 	'a new period is added');
+is( query(q{SELECT obj_description('history.sale'::regclass)}),
+	'Ours [history of app.sale]',
+	'a stored table is adopted, and keeps its comment');
+is( query(
+		q{
+		SELECT inserted, schema_changes FROM starload.snapshot('billing.plan', 'history', 200902);
+		SELECT count(*), pg_typeof(tier) FROM dear GROUP BY 2}),
+	"1|{}\n2|app.tier",
+	'an enum stays where a view is in the way');
+query(q{ALTER TYPE app.tier RENAME VALUE 'basic' TO 'free'});
 is(history(200901), $closed, 'the closed period is as it was stored');
 is(query($load), '1|1', 'a dimension goes on from its stored versions');
 
