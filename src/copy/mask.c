@@ -28,7 +28,7 @@ report_shape(const char *detail)
 		errmsg("mask must map tables to columns to expressions"),
 		errdetail_internal("%s", detail),
 		errhint(
-			"For example: {\"app.staff\": {\"password\": \"NULL\", \"email\": \"md5(email)\"}}."));
+			"For example: {\"app.staff\": {\"password\": \"NULL\", \"email\": \"md5('salt' || email)\"}}."));
 }
 
 static Table *
