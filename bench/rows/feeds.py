@@ -49,7 +49,8 @@ ROWS: list[Benchmark] = [
          """SELECT id, ord, note, paid + step AS paid, seq + step AS seq, id % 20 = 0 AND step = 2 AS gone
             FROM known, generate_series(1, 2) AS step WHERE id % 5 = 0""",
          "order_by => 'seq', deleted_when => 'gone'",
-         f"""MERGE INTO fact AS f USING (SELECT DISTINCT ON (id) * FROM staged ORDER BY id, seq DESC) AS s ON f.id = s.id
+         f"""MERGE INTO fact AS f USING (SELECT DISTINCT ON (id) * FROM staged ORDER BY id, seq DESC) AS s
+             ON f.id = s.id
              WHEN MATCHED AND s.gone THEN DELETE WHEN MATCHED AND {CHANGED} THEN {UPDATE}
              WHEN NOT MATCHED AND s.gone THEN DO NOTHING {INSERT}"""),
     fact("absent", "a full extract, 5% of the facts gone and 1% changed", EXTRACT,
@@ -65,12 +66,14 @@ ROWS: list[Benchmark] = [
          "SELECT id, ord, NULL::text AS note, paid + (id % 20 = 0)::int AS paid, seq FROM known WHERE id % 2 = 0",
          "ignore_nulls => 'note'", MERGE.replace("s.note", "coalesce(s.note, f.note)", 2)),
     dimension("log-deletes", "a change log for a tenth of the members, a quarter of it deletes",
-              "SELECT id, note, paid + 1 AS paid, date '2025-01-01' AS day, id % 40 = 0 AS gone FROM known WHERE id % 10 = 0",
+              """SELECT id, note, paid + 1 AS paid, date '2025-01-01' AS day, id % 40 = 0 AS gone
+                 FROM known WHERE id % 10 = 0""",
               "changed_at => 'day', deleted_when => 'gone'", """
               UPDATE dim AS d SET valid_to = s.first
               FROM (SELECT id, min(day) AS first FROM staged GROUP BY id) AS s WHERE d.id = s.id AND d.valid_to IS NULL;
               INSERT INTO dim (id, note, paid, valid_from, valid_to) SELECT id, note, paid, day, until
-              FROM (SELECT *, lead(day) OVER (PARTITION BY id ORDER BY day) AS until FROM staged) AS s WHERE NOT gone"""),
+              FROM (SELECT *, lead(day) OVER (PARTITION BY id ORDER BY day) AS until FROM staged) AS s
+              WHERE NOT gone"""),
     dimension("two-feeds", "5% changed, type 2, from a source that lacks a column",
               "SELECT id, paid + (id % 20 = 0)::int AS paid FROM known", "track => '*', as_of => '2025-01-01'", """
               WITH ended AS (UPDATE dim AS d SET valid_to = '2025-01-01' FROM staged AS s

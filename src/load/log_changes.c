@@ -170,7 +170,8 @@ log_inherit_forward(Match *match, const MemberChanges *member, Moment from)
 
 /* A change's row, but with the member's newest "overwrite" values. */
 StagedRow *
-log_version_row(LogMatch *log, const MemberChanges *member, const Change *change)
+log_version_row(LogMatch *log, const MemberChanges *member,
+				const Change *change)
 {
 	const LoadPlan *plan = log->match.plan;
 	const StagedRow *newest;
@@ -191,7 +192,8 @@ log_version_row(LogMatch *log, const MemberChanges *member, const Change *change
 
 /* The target has a version that is newer than any staged change. */
 void
-log_take_newest_from(LogMatch *log, MemberChanges *member, const TargetRow *target)
+log_take_newest_from(LogMatch *log, MemberChanges *member,
+					 const TargetRow *target)
 {
 	Match *match = &log->match;
 

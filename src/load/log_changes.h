@@ -26,7 +26,7 @@ typedef struct Change
 	bool writes;
 	bool deletes;
 	bool is_late;	/* does it add or correct a version before the newest? */
-	bool is_first; /* is it older than all else of its member? */
+	bool is_first;	/* is it older than all else of its member? */
 	bool is_return; /* is it a copy of the next, for a member that returns? */
 } Change;
 
@@ -52,11 +52,15 @@ typedef struct LogMatch
 
 extern void log_note_staged(RowBatch *batch, KeyEntry **entries, void *arg);
 extern void log_unpack(LogMatch *log, const ChosenRow *winner);
-extern MemberChanges * log_ordered_member(LogMatch *log, KeyEntry *entry);
-extern Change * log_first_write(Change *change, Moment before);
-extern void log_inherit_forward(Match *match, const MemberChanges *member, Moment from);
-extern StagedRow * log_version_row(LogMatch *log, const MemberChanges *member, const Change *change);
-extern void log_take_newest_from(LogMatch *log, MemberChanges *member, const TargetRow *target);
-extern void log_add_return(Match *match, MemberChanges *member, const TargetRow *newest);
+extern MemberChanges *log_ordered_member(LogMatch *log, KeyEntry *entry);
+extern Change *log_first_write(Change *change, Moment before);
+extern void log_inherit_forward(Match *match, const MemberChanges *member,
+								Moment from);
+extern StagedRow *log_version_row(LogMatch *log, const MemberChanges *member,
+								  const Change *change);
+extern void log_take_newest_from(LogMatch *log, MemberChanges *member,
+								 const TargetRow *target);
+extern void log_add_return(Match *match, MemberChanges *member,
+						   const TargetRow *newest);
 
 #endif /* STARLOAD_LOAD_LOG_CHANGES_H */

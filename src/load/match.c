@@ -184,7 +184,7 @@ match_init_for_absent(Match *match, Load *load)
 	prepare_match(match, load);
 	foreach_int(column, plan->feed.scope_columns)
 		spec.columns = list_insert_nth_int(spec.columns, match->key_at++,
-stored_column(plan, column));
+										   stored_column(plan, column));
 	if (match->key_at > 0)
 		spec.nkeys = match->key_at;
 	else

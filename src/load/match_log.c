@@ -239,7 +239,8 @@ start_of_version(Match *match, const MemberChanges *member,
 				 const TargetRow *target)
 {
 	const Change *completion =
-		target->inferred ? log_first_write(member->unsettled, target->end) : NULL;
+		target->inferred ? log_first_write(member->unsettled, target->end) :
+						   NULL;
 
 	if (completion != NULL)
 		return completion->start;
@@ -421,7 +422,8 @@ settle_members(KeyMap *map, void *arg)
 	list_sort(log->new_versions, by_position);
 	foreach_ptr(const NewVersion, version, log->new_versions)
 	{
-		StagedRow *row = log_version_row(log, version->member, version->change);
+		StagedRow *row =
+			log_version_row(log, version->member, version->change);
 
 		CHECK_FOR_INTERRUPTS();
 		row->values[load->plan->start_column] =

@@ -264,7 +264,8 @@ put_members_in_scope(LoadPlan *plan)
 				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("column \"%s\" in scope names a version of a member",
 					   lookup->column_name),
-				errdetail("Rows on the member's other versions would be kept."),
+				errdetail(
+					"Rows on the member's other versions would be kept."),
 				errhint(
 					"Give scope as a condition, or \"identity\": \"version\" in the column's entry of lookups."));
 		for (int i = 0; i < list_length(lookup->fills); i++)
@@ -299,7 +300,8 @@ lookup_is_needless(const LoadPlan *plan, const Lookup *lookup,
 	if (feed_row_deletes(&plan->feed, batch_values(batch, row),
 						 batch_nulls(batch, row)))
 		return !lookup_serves_deletes(plan, lookup);
-	return !lookup->by_member && feed_sparse_column(&plan->feed, lookup->fill_columns[0]) &&
+	return !lookup->by_member &&
+		   feed_sparse_column(&plan->feed, lookup->fill_columns[0]) &&
 		   batch_key_is_null(batch, row, lookup->key_columns,
 							 list_length(lookup->matches));
 }

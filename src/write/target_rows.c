@@ -23,9 +23,10 @@ target_rows_statement(const TargetRows *rows, const char *head)
 {
 	const TidList *tids = rows->tids;
 	bool by_tid = tids == NULL || locator_is_tid(tids->locator);
-	bool prune = !by_tid || (strcmp(rows->condition, "true") != 0 &&
-							 (has_subclass(rows->relid) ||
-							  get_rel_relkind(rows->relid) == RELKIND_FOREIGN_TABLE));
+	bool prune =
+		!by_tid || (strcmp(rows->condition, "true") != 0 &&
+					(has_subclass(rows->relid) ||
+					 get_rel_relkind(rows->relid) == RELKIND_FOREIGN_TABLE));
 	Statement *statement = statement_create(
 		psprintf("%s WHERE (%s)%s", head,
 				 tids == NULL || prune ? rows->condition : "true",
