@@ -99,7 +99,8 @@ sub steps
 	my $exports = PostgreSQL::Test::Utils::tempdir();
 	my $keyed = q{, key => 'ticket, line'};
 	my $reload = q{DELETE FROM copied.sale WHERE ticket = 5;
-		SELECT rows FROM starload.copy_tables('copied.sale', 'public', follow => 'none', if_exists => 'reload')};
+		SELECT rows FROM starload.copy_tables('copied.sale', 'public', follow => 'none', if_exists => 'reload',
+			triggers => 'fire')};
 	my $clear_visit = q{DO $$BEGIN PERFORM starload.clear_period('visit', 'quarter', 2);
 		EXCEPTION WHEN foreign_key_violation THEN END$$; TABLE refund};
 	my $server = $node->host . q{', port '} . $node->port;
