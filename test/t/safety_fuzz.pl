@@ -34,7 +34,7 @@ my @seeds = (
 	[ ddl => tables => 'dw.sale, app.customer', target_schema => 'other', follow => 'none' ],
 	[ copy_tables => tables => 'app.*', target_schema => 'mart', if_exists => 'reload', mask => $mask ],
 	[ copy_tables => tables => 'app.*', target_schema => 'other', mask => { q{*} => { name => 'name' } },
-	  unmasked => 'copy', owner => 'pg_database_owner' ],
+	  unmasked => 'copy', owner => 'loader' ],
 	[ copy_tables => tables => 'app.sale', target_schema => 'other', filter => 'amount < 9', whole => 'dw.version' ],
 	[ copy_tables => tables => 'app.customer', target_schema => 'other', follow => 'children', exclude => 'dw.sale',
 	  filter => '{"customer": "customer_id < 9"}',
