@@ -150,6 +150,18 @@ compare_column(const Drift *drift, const Transfer *transfer, Relation table,
 					 name, target),
 			psprintf("ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION", target,
 					 name));
+	else if (source->generated && !column->attgenerated &&
+			 transfer->masks != NIL)
+		/* The source's value could give a masked one away, so it is not read.
+		 */
+		note_drift(
+			drift,
+			psprintf(
+				"Column %s of %s is not generated, as a masked table needs it to be.",
+				name, target),
+			psprintf(
+				"ALTER TABLE %s DROP COLUMN %s, ADD COLUMN %s %s GENERATED ALWAYS AS (%s) STORED",
+				target, name, name, source->type, source->expression));
 }
 
 /* A query on a table also finds the rows of its children and partitions. */

@@ -29,6 +29,11 @@ ALTER TABLE m.pay ALTER amount TYPE numeric, ADD note text, ALTER twice DROP EXP
 SELECT is(pg_temp.reload('s.pay', $$, mask => '{"s.pay": {"day": "day::date"}}' $$), '1',
           'a wider column, or a mask, settles it');
 
+CREATE TABLE s.person (name text, shout text GENERATED ALWAYS AS (upper(name)) STORED);
+CREATE TABLE m.person (name text, shout text);
+SELECT matches(pg_temp.reload('s.person', $$, mask => '{"s.person": {"name": "NULL"}}' $$), '^42804 Column shout',
+               'a generated column that a mask would leave null');
+
 CREATE TABLE s.base (n int);
 INSERT INTO s.base VALUES (1);
 SELECT is(pg_temp.reload('s.base'), '1', 'a plain table');

@@ -98,6 +98,10 @@ SQL
 is(join(q{ }, slurp_file($node->logfile, $logged) =~ /filling hidden index (\w+)/g),
 	'whole', 'an index that calls an unsafe function is no task');
 
+$logged = -s $node->logfile;
+$node->safe_psql('postgres', q{SELECT starload.copy_tables('dw.folded', 'a', if_exists => 'reload', jobs => 2)});
+like(slurp_file($node->logfile, $logged), qr/filling hidden index whole/, 'a reload hides its indexes too');
+
 copy_into('b', 'SET default_transaction_isolation = serializable');
 crash();
 check_indexes($node, 'b', 'after a crash');
