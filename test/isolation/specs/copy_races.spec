@@ -26,7 +26,8 @@ step a_slow_copy
 {
     SELECT target_table, rows
     FROM starload.copy_tables('src.child', 'dst',
-        mask => jsonb_build_object('src.parent', jsonb_build_object('id', 'src.pause(id)')));
+        mask => jsonb_build_object('src.parent', jsonb_build_object('id', 'src.pause(id)'),
+                                   'src.child', jsonb_build_object('parent', 'parent')));
 }
 step a_commit { COMMIT; }
 
