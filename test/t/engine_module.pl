@@ -41,4 +41,15 @@ SELECT deleted FROM starload.load_fact('line', 'SELECT 1 AS ord, generate_series
 SELECT string_agg(ord || ':' || line, ' ' ORDER BY ord) FROM stored.line;
 SQL
 
+is($node->safe_psql('engine', <<'SQL'), "3\n1,2,2,2", 'rekey finds rows without TIDs, identical ones too');
+CREATE TABLE rate (sk int PRIMARY KEY, code text, valid_from date, valid_to date, UNIQUE (code, valid_from));
+CREATE TABLE quote (sk int, day date);
+CREATE TABLE stored.rate (LIKE rate);
+CREATE TABLE stored.quote (LIKE quote);
+INSERT INTO rate VALUES (1, 'NOK', '2020-01-01', '2020-02-01'), (2, 'NOK', '2020-02-01', NULL);
+INSERT INTO quote VALUES (1, '2020-01-05'), (1, '2020-02-05'), (1, '2020-02-05'), (1, '2020-02-06');
+SELECT updated FROM starload.rekey('quote', 'day', '{"sk": {"dimension": "rate"}}');
+SELECT string_agg(sk::text, ',' ORDER BY day) FROM quote;
+SQL
+
 done_testing();
