@@ -20,6 +20,7 @@
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/types.h"
+#include "fkey/foreign_key.h"
 #include "period/plan.h"
 #include "schema/catalog.h"
 #include "sequence/surrogate.h"
@@ -191,6 +192,10 @@ choose_own_surrogate(PeriodTable *table)
 	Oid owner;
 	int32 column;
 
+	if (own != NULL &&
+		(!type_can_be_surrogate(get_atttype(own->relid, own->column)) ||
+		 column_is_in_foreign_key(own->relid, own->column)))
+		own = NULL;
 	foreach_ptr(const KeyColumn, key, table->borrowed)
 		if (table->load->surrogate == NULL &&
 			list_length(table->counters) <= 1 &&

@@ -217,13 +217,30 @@ remember(const Mentions *mentions)
 	MemoryContextSwitchTo(previous);
 }
 
-static void
-read_default(DefaultOwner owner, Datum tree)
+/* Most defaults neither call a user's function nor cast text to regclass. */
+static bool
+is_worth_parsing(const char *tree)
 {
+	for (const char *at = tree; (at = strstr(at, "funcid ")) != NULL; at++)
+	{
+		Oid function = atooid(at + strlen("funcid "));
+
+		if (function == F_REGCLASS || function >= FirstNormalObjectId)
+			return true;
+	}
+	return strstr(tree, "COERCEVIAIO") != NULL;
+}
+
+static void
+read_default(DefaultOwner owner, Datum value)
+{
+	char *tree = TextDatumGetCString(value);
 	Mentions mentions = {owner};
 
 	CHECK_FOR_INTERRUPTS();
-	(void) add_expression(stringToNode(TextDatumGetCString(tree)), &mentions);
+	if (is_worth_parsing(tree))
+		(void) add_expression(stringToNode(tree), &mentions);
+	pfree(tree);
 	if (mentions.calls_nextval &&
 		(mentions.functions != NIL || mentions.words != NIL))
 		remember(&mentions);
