@@ -61,7 +61,7 @@ sub refresh
 
 	return $session->query(
 		qq{SELECT deleted, inserted, updated, unchanged, next_key
-		   FROM starload.refresh_period('{"sale": {"source": "staged", "lookups": $lookups $key}}', 'quarter', 2)});
+		   FROM starload.refresh_period('{"sale": {"source": "staged", "columns": {"quarter": null}, "lookups": $lookups $key}}', 'quarter', 2)});
 }
 
 sub holds_staged
