@@ -261,6 +261,7 @@ inserts_assign_keys(Load *load)
 	LoadResult *result = &load->result;
 	SuppliedKeys supplied = {plan, 0, PG_INT64_MAX, PG_INT64_MIN};
 	int64 needed = result->inserted + result->versioned;
+	bool peek = plan->spec->dry_run || plan->spec->keeps_sequences;
 
 	if (plan->own_domains != NULL && needed > 0)
 		spools_merge(load->inserts, check_own_values, new_row_create(load));
@@ -275,14 +276,14 @@ inserts_assign_keys(Load *load)
 	result->last_key = supplied.greatest;
 	if (needed == 0)
 	{
-		if (!plan->spec->dry_run)
+		if (!peek)
 			surrogate_pass(plan->surrogate, supplied.greatest);
 		return;
 	}
 
 	if (!load->keys_are_ready)
-		load->first_new_key = surrogate_reserve(
-			plan->surrogate, needed, supplied.greatest, plan->spec->dry_run);
+		load->first_new_key = surrogate_reserve(plan->surrogate, needed,
+												supplied.greatest, peek);
 	result->first_key = Min(result->first_key, load->first_new_key);
 	result->last_key = load->first_new_key + (needed - 1);
 }

@@ -147,6 +147,7 @@ infer_members(Stage *base)
 	spec->history = lookup->validity ? lookup->request->history : NULL;
 	spec->inferring = true;
 	spec->dry_run = stage->base.load->plan->spec->dry_run;
+	spec->keeps_sequences = stage->base.load->plan->spec->keeps_sequences;
 
 	require_any_column_right(spec->target, ACL_INSERT);
 	adding = stage->base.load->run_nested(spec, InvalidSnapshot);

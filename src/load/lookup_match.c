@@ -81,7 +81,7 @@ find_candidate_keys(LookupDraft *draft)
 	Lookup *lookup = draft->lookup;
 	Oid relid = RelationGetRelid(draft->dimension);
 	const LoadSpec *sibling = sibling_spec(draft->plan, relid);
-	const char *key = sibling ? sibling->key : NULL;
+	const char *key = sibling ? sibling->key : lookup->request->member_key;
 	AttrNumber period = dimension_period(draft);
 	Bitmapset *ignored = validity_columns(lookup->validity);
 	Bitmapset *copied = NULL;

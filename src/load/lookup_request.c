@@ -102,6 +102,7 @@ parse_setting(LookupRequest *request, const JsonMember *field)
 		case VALIDITY:
 			request->validity =
 				field->value.type == jbvNull ? NULL : string_value(field);
+			request->own_validity = true;
 			break;
 		case ON_MISSING:
 			request->on_missing = parse_option(string_value(field),
@@ -137,6 +138,22 @@ parse_setting(LookupRequest *request, const JsonMember *field)
 	}
 }
 
+/* What the entry leaves unsaid is as in the dimension's own options. */
+static void
+follow_dimension(LookupRequest *request, const LoadSpec *spec)
+{
+	foreach_ptr(const LoadSpec, dimension, spec->dimensions)
+	{
+		if (dimension->target != request->dimension)
+			continue;
+		request->member_key = dimension->key;
+		if (!request->own_validity)
+			request->validity = dimension->validity;
+		if (request->history == NULL && request->validity != NULL)
+			request->history = dimension->history;
+	}
+}
+
 /* A request with the foreign key's parent, if any, and the call's options. */
 LookupRequest *
 lookup_request_default(const LoadSpec *spec, const ForeignKey *key)
@@ -149,6 +166,7 @@ lookup_request_default(const LoadSpec *spec, const ForeignKey *key)
 	request->event_time = spec->event_time;
 	request->on_missing = spec->on_missing;
 	request->unknown_key = spec->unknown_key;
+	follow_dimension(request, spec);
 	return request;
 }
 
@@ -229,6 +247,7 @@ lookup_requests_parse(const LoadSpec *spec, Relation target,
 		columns = bms_add_member(columns, request->column);
 		if (!request->off)
 			find_foreign_key(request, target, foreign_keys);
+		follow_dimension(request, spec);
 		requests = lappend(requests, request);
 	}
 	return requests;

@@ -20,18 +20,21 @@ typedef enum Identity
 typedef struct LookupRequest
 {
 	AttrNumber column;
-	bool off;			   /* leave it to its default */
-	Oid dimension;		   /* as given, or else the foreign key's parent */
-	const ForeignKey *key; /* the column's, if it references the dimension */
-	const char *surrogate; /* the dimension's column to copy */
-	const char *sources;   /* the short form */
-	List *match_columns;   /* the long form: the dimension's columns, */
-	List *match_sources;   /* and the source's */
+	bool off;				/* leave it to its default */
+	Oid dimension;			/* as given, or else the foreign key's parent */
+	const ForeignKey *key;	/* the column's, if it references the dimension */
+	const char *surrogate;	/* the dimension's column to copy */
+	const char *sources;	/* the short form */
+	List *match_columns;	/* the long form: the dimension's columns, */
+	List *match_sources;	/* and the source's */
+	const char *member_key; /* the "key" of the dimension's own load */
 	const char *validity;
+	bool own_validity; /* is that the entry's? */
 	Jsonb *history;
 	Identity identity;
 	bool takes_last; /* does a closed member give its last version? */
 	const char *event_time;
+	bool time_is_whole; /* for a rekey: has the fact lost nothing of it? */
 	OnMissing on_missing;
 	bool own_policy; /* is on_missing the entry's, and not the call's? */
 	int64 unknown_key;

@@ -110,13 +110,11 @@ plan_close(const LoadPlan *plan)
 	table_close(plan->target, NoLock);
 }
 
-/* Plan a load whose locks are held.  The caller ends with plan_close(). */
+/* As much of a plan as tells which source column is meant for which column. */
 LoadPlan *
-plan_load(const LoadSpec *spec)
+plan_begin(const LoadSpec *spec)
 {
 	LoadPlan *plan = palloc0(sizeof(LoadPlan));
-	const ForeignKey *unfilled;
-	Bitmapset *filled;
 
 	plan->spec = spec;
 	plan->target = table_open(spec->target, AccessShareLock);
@@ -129,6 +127,17 @@ plan_load(const LoadSpec *spec)
 
 	plan_mapping(plan);
 	claim_stamped_columns(plan);
+	return plan;
+}
+
+/* Plan a load whose locks are held.  The caller ends with plan_close(). */
+LoadPlan *
+plan_load(const LoadSpec *spec)
+{
+	LoadPlan *plan = plan_begin(spec);
+	const ForeignKey *unfilled;
+	Bitmapset *filled;
+
 	if (spec->kind == LOAD_DIMENSION)
 	{
 		plan_history(plan);

@@ -160,6 +160,7 @@ typedef struct LookupDraft
 } LookupDraft;
 
 /* plan.c */
+extern LoadPlan *plan_begin(const LoadSpec *spec);
 extern LoadPlan *plan_load(const LoadSpec *spec);
 extern void plan_close(const LoadPlan *plan);
 extern void plan_alter_target(LoadPlan *plan, void (*alter)(void *arg),

@@ -533,6 +533,8 @@ requests_of(const RekeySpec *spec, Relation target)
 {
 	LoadSpec *load = load_spec_create(LOAD_FACT, spec->target);
 
+	if (spec->requests != NIL)
+		return spec->requests;
 	load->lookups = spec->lookups;
 	load->event_time = spec->event_time;
 	return lookup_requests_all(load, target);

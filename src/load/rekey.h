@@ -13,6 +13,7 @@ typedef struct RekeySpec
 	Oid target;
 	const char *event_time;
 	Jsonb *lookups; /* may be NULL */
+	List *requests; /* LookupRequests, in place of those two; or NIL */
 	bool dry_run;
 
 	/*

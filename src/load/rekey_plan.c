@@ -151,8 +151,9 @@ static void
 refuse_coarse_time(const RekeyColumn *plan, Relation table, AttrNumber time,
 				   Relation dimension)
 {
-	if (time_precision(column_of(table, time)) <
-		time_precision(column_of(dimension, plan->validity->from)))
+	if (!plan->request->time_is_whole &&
+		time_precision(column_of(table, time)) <
+			time_precision(column_of(dimension, plan->validity->from)))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("%s is coarser than %s", describe_column(table, time),

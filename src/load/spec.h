@@ -115,6 +115,10 @@ typedef struct LoadSpec
 	const char *partitions;
 
 	LoadPeriod *period;
+
+	/* In a star */
+	List *dimensions;	  /* LoadSpecs, whose options serve lookups in them */
+	bool keeps_sequences; /* move none, as the rows will be rolled back */
 } LoadSpec;
 
 typedef struct LoadResult
