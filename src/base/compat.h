@@ -230,4 +230,8 @@ compat_owns_schema(Oid schema, Oid role)
 #endif
 }
 
+#if PG_VERSION_NUM < 160000
+#define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
+#endif
+
 #endif /* STARLOAD_BASE_COMPAT_H */

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
@@ -83,6 +84,31 @@ require_room_for_locks(const CopyPlan *plan)
 	require_room(plan, needed);
 }
 
+static int
+compare_names(const ListCell *a, const ListCell *b)
+{
+	return strcmp(lfirst(a), lfirst(b));
+}
+
+/* Of two copies into a new schema, the second must find that it exists. */
+static void
+lock_new_schemas(const CopyPlan *plan)
+{
+	List *names = NIL;
+
+	foreach_ptr(const Transfer, transfer, plan->transfers)
+	{
+		const char *name = plan_target_schema(plan, transfer->table);
+
+		if (strcmp(name, "pg_temp") != 0 &&
+			!OidIsValid(get_namespace_oid(name, true)))
+			names = lappend(names, unconstify(char *, name));
+	}
+	list_sort(names, compare_names);
+	foreach_ptr(const char, name, names)
+		lock_schema_name(name);
+}
+
 /*
  * Copies to one table must queue even when it does not exist yet, or is about
  * to be dropped, so they lock its name.
@@ -92,6 +118,7 @@ lock_target_names(const CopyPlan *plan)
 {
 	List *hashes = NIL;
 
+	lock_new_schemas(plan);
 	foreach_ptr(Transfer, transfer, plan->transfers)
 	{
 		const char *name = transfer->target_name;

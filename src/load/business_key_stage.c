@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "load/load_locks.h"
 #include "load/pipeline.h"
 
 static void
@@ -20,6 +21,23 @@ report_null_key(const LoadPlan *plan, const RowBatch *batch, int row)
 			errhint("Pass on_null_key => 'skip' to leave such rows out.") :
 			errhint(
 				"Fill the key, or leave such rows out in a source query."));
+}
+
+/* A unique index lets another writer repeat a key that has a null part. */
+static void
+guard_null_parts(Load *load, const RowBatch *batch)
+{
+	const LoadPlan *plan = load->plan;
+
+	for (int row = 0; row < batch->nrows; row++)
+		for (int i = 0; i < plan->nkeys; i++)
+			if (batch_nulls(batch, row)[plan->key_columns[i]] &&
+				!row_is_rejected(plan, batch, row))
+			{
+				load_lock_out_writers(plan);
+				load->null_key_needs_lock = false;
+				return;
+			}
 }
 
 static void
@@ -41,6 +59,8 @@ put_rows(RowBatch *batch, void *arg)
 		else
 			report_null_key(plan, batch, row);
 	}
+	if (stage->load->null_key_needs_lock)
+		guard_null_parts(stage->load, batch);
 	stage_put(stage->next, batch);
 }
 

@@ -14,6 +14,7 @@
 
 #include "base/compat.h"
 #include "base/types.h"
+#include "load/load_locks.h"
 #include "load/pipeline.h"
 #include "write/writer.h"
 
@@ -436,16 +437,18 @@ lookup_proves_key(const LoadPlan *plan, const Lookup *lookup)
 			!(type_is_integer(column->type) && type_is_integer(parent.type)))
 			return false;
 	}
-	return table_is_held_still(key->parent);
+	return true;
 }
 
 static List *
-proven_keys(const LoadPlan *plan)
+proven_keys(const Load *load)
 {
+	const LoadPlan *plan = load->plan;
 	List *keys = NIL;
 
 	foreach_ptr(const Lookup, lookup, plan->lookups)
-		if (lookup_proves_key(plan, lookup))
+		if (lookup_proves_key(plan, lookup) &&
+			list_member_oid(load->still_parents, lookup->request->key->parent))
 			keys = lappend_oid(keys, lookup->request->key->oid);
 	return keys;
 }
@@ -466,7 +469,8 @@ inserts_write(Load *load)
 		return;
 	new_row = new_row_create(load);
 	writer.columns = new_row->attributes;
-	writer.proven_keys = proven_keys(plan);
+	writer.proven_keys = proven_keys(load);
+	load_hold_parents(plan, writer.expected_rows);
 	writer.open_references = 1;
 	progress_phase(load->progress, "writing", writer.expected_rows);
 	(void) writer_run(&writer, feed_rows, new_row);

@@ -10,11 +10,13 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
 #include "load/pipeline.h"
 #include "load/load.h"
+#include "load/load_locks.h"
 #include "load/updates.h"
 #include "source/remote_source.h"
 #include "write/delete.h"
@@ -174,6 +176,27 @@ write_rows(Load *load)
 		rejects_write(load->rejects, load->rejected, load->progress);
 }
 
+/*
+ * A lookup proves a foreign key only if its parent is held still from before
+ * the lookup, and has no partition that could be on its way out.  A load that
+ * may yet attach a partition or infer a member takes no such lock now: two
+ * that each held it would wait for each other.
+ */
+static void
+take_planned_locks(Load *load)
+{
+	const LoadPlan *plan = load->plan;
+
+	load->null_key_needs_lock = load_confirm_locks(plan);
+	if (plan->spec->partitions == NULL && !load_infers_unlocked(plan))
+		load_hold_parents(plan, plan->spec->source->estimated_rows);
+	foreach_ptr(const ForeignKey, key, plan->foreign_keys)
+		if (get_rel_relkind(key->parent) != RELKIND_PARTITIONED_TABLE &&
+			table_is_held_still(key->parent))
+			load->still_parents =
+				lappend_oid(load->still_parents, key->parent);
+}
+
 /* Stage the source, then write.  The caller frees the inserts and the plan. */
 static Load *
 stage_and_write(const LoadSpec *spec, Snapshot snapshot)
@@ -183,6 +206,7 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 	Stage *first;
 
 	load->plan = plan;
+	take_planned_locks(load);
 	load->run_nested = stage_and_write;
 	load->rehearse = rehearse;
 	load->progress =

@@ -13,6 +13,9 @@ extern void require_loadable_table(Oid relid);
 /* Check the caller's rights and add the locks.  This needs no source yet. */
 extern void load_add_locks(const LoadSpec *spec, LockSet *locks);
 
+/* Add the locks for rekeying a table. */
+extern void load_add_rekey_locks(Oid relid, LockSet *locks);
+
 /* The OIDs of the tables that a load may look keys up in. */
 extern List *load_lookup_tables(const LoadSpec *spec);
 

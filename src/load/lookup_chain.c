@@ -16,6 +16,7 @@
 
 #include "base/compat.h"
 #include "base/rights.h"
+#include "load/load_locks.h"
 #include "load/pipeline.h"
 
 /* A smaller dimension seldom outgrows memory, so its lookup is not moved. */
@@ -125,6 +126,26 @@ key_source(const HoldingStage *stage)
 	return &source->base;
 }
 
+/* An append looks first, so that it queues only if it has members to add. */
+static Load *
+add_members(Load *load, LoadSpec *spec)
+{
+	if (load_infers_unlocked(load->plan))
+	{
+		Load *trial;
+
+		spec->dry_run = true;
+		trial = load->run_nested(spec, InvalidSnapshot);
+		if (trial->result.inserted == 0)
+			return trial;
+		inserts_free(trial);
+		plan_close(trial->plan);
+		load_lock_inferred(load->plan);
+	}
+	spec->dry_run = load->plan->spec->dry_run;
+	return load->run_nested(spec, InvalidSnapshot);
+}
+
 /* Inferring members is loading the dimension from the rows' keys. */
 static void
 infer_members(Stage *base)
@@ -146,11 +167,10 @@ infer_members(Stage *base)
 	spec->validity = lookup->validity ? lookup->request->validity : NULL;
 	spec->history = lookup->validity ? lookup->request->history : NULL;
 	spec->inferring = true;
-	spec->dry_run = stage->base.load->plan->spec->dry_run;
 	spec->keeps_sequences = stage->base.load->plan->spec->keeps_sequences;
 
 	require_any_column_right(spec->target, ACL_INSERT);
-	adding = stage->base.load->run_nested(spec, InvalidSnapshot);
+	adding = add_members(base->load, spec);
 	lookup_expect_members(base->next, adding, !spec->dry_run);
 	release_rows(stage);
 	inserts_free(adding);

@@ -315,8 +315,12 @@ state_match_stage(Load *load)
 	match_init(match, load);
 	match_start(match, &spec);
 
-	/* If no row can change, read the target first and keep only new rows. */
-	if (match->locator_at == NO_COLUMN && spec.expected_rows > BATCH_ROWS &&
+	/*
+	 * If no row can change, read the target first and keep only new rows;
+	 * unless a staged key may yet call for a lock before it is read.
+	 */
+	if (match->locator_at == NO_COLUMN && !load->null_key_needs_lock &&
+		spec.expected_rows > BATCH_ROWS &&
 		spec.expected_rows >= match->target->table_rows / 2)
 		join_prime(match->join);
 	return &match->base;

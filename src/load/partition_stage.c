@@ -204,6 +204,12 @@ create_missing(void *stage)
 void
 partitions_create(Stage *stage)
 {
+	LockSet locks = {NIL};
+
+	foreach_ptr(const SeenRange, seen, ((PartitionStage *) stage)->seen)
+		if (seen->suffix != NULL && locks.requests == NIL)
+			partition_add_locks(stage->load->plan->target, &locks);
+	lockset_acquire(&locks);
 	plan_alter_target(unconstify(LoadPlan *, stage->load->plan),
 					  create_missing, stage);
 }

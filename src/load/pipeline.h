@@ -43,6 +43,10 @@ struct Load
 	Rejects *rejects; /* NULL if there is no table for them */
 	Spool *rejected;  /* their staged rows, whole */
 
+	/* See load_locks.c */
+	bool null_key_needs_lock;
+	List *still_parents; /* OIDs of those held since before the lookups */
+
 	/* What is to be written, once every stage has finished */
 	List *inserts;	   /* Spools, each a run in order of position */
 	Spool *insert_run; /* the one being added to, or NULL */

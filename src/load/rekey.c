@@ -570,25 +570,17 @@ List *
 rekey_table(const RekeySpec *spec)
 {
 	LockSet locks = {NIL};
-	Relation target;
-	List *requests;
 	List *results;
 
 	require_any_column_right(spec->target, ACL_UPDATE);
 	require_any_column_right(spec->target, ACL_SELECT);
 	require_loadable_table(spec->target);
-	target = relation_open(spec->target, AccessShareLock);
-	requests = requests_of(spec, target);
-	relation_close(target, AccessShareLock);
 
 	if (!spec->dry_run)
 	{
 		if (get_rel_persistence(spec->target) != RELPERSISTENCE_TEMP)
 			PreventCommandIfReadOnly("UPDATE");
-		lockset_add(&locks, spec->target, WriterLock);
-		foreach_ptr(const LookupRequest, request, requests)
-			if (request->key != NULL && may_share_lock(request->dimension))
-				lockset_add(&locks, request->dimension, ShareLock);
+		load_add_rekey_locks(spec->target, &locks);
 	}
 	lockset_acquire(&locks);
 

@@ -77,6 +77,44 @@ bound_of(PartitionKey key, int32 period)
 	return psprintf("FROM (%d) TO (%lld)", period, (long long) period + 1);
 }
 
+static bool
+has_gap(Relation parent, const PeriodRange *range)
+{
+	TimeRange found = {.to = range->from};
+
+	while (found.to < range->to)
+		if (!range_partition_find(parent, found.to, &found))
+			return true;
+	return false;
+}
+
+static bool
+lacks_partition(Relation parent, const PeriodTable *table)
+{
+	PartitionBoundInfo bounds;
+
+	if (!is_partitioned_by_period(parent, table->column))
+		return false;
+	bounds = RelationGetPartitionDesc(parent, false)->boundinfo;
+	if (!period_is_calendar(&table->range))
+		return !has_partition_for(RelationGetPartitionKey(parent), bounds,
+								  table->range.number);
+	return is_partitioned_by_time(parent, table->column) &&
+		   (bounds == NULL || !partition_bound_has_default(bounds)) &&
+		   has_gap(parent, &table->range);
+}
+
+/* If the period's partition is missing, ask for the locks to create it. */
+void
+partition_add_period_locks(const PeriodTable *table, LockSet *locks)
+{
+	Relation parent = relation_open(table->relid, AccessShareLock);
+
+	if (lacks_partition(parent, table))
+		partition_add_locks(parent, locks);
+	relation_close(parent, AccessShareLock);
+}
+
 /* With the table locked, create the period's partition if it is missing. */
 void
 partition_provide(PeriodTable *table)
@@ -84,25 +122,15 @@ partition_provide(PeriodTable *table)
 	const PeriodRange *range = &table->range;
 	char *suffix = psprintf("%d", range->number);
 	Relation parent = relation_open(table->relid, NoLock);
+	bool missing = lacks_partition(parent, table);
 	const char *bound = NULL;
-	bool by_time = false;
 
-	if (is_partitioned_by_period(parent, table->column))
-	{
-		PartitionKey key = RelationGetPartitionKey(parent);
-		PartitionBoundInfo bounds =
-			RelationGetPartitionDesc(parent, false)->boundinfo;
-
-		if (period_is_calendar(range))
-			by_time = is_partitioned_by_time(parent, table->column) &&
-					  (bounds == NULL || !partition_bound_has_default(bounds));
-		else if (!has_partition_for(key, bounds, range->number))
-			bound = bound_of(key, range->number);
-	}
+	if (missing && !period_is_calendar(range))
+		bound = bound_of(RelationGetPartitionKey(parent), range->number);
 	relation_close(parent, NoLock);
 
-	if (by_time)
-		range_partitions_provide(table->relid, range->from, range->to, suffix);
-	else if (bound != NULL)
+	if (bound != NULL)
 		partition_create(table->relid, suffix, bound);
+	else if (missing)
+		range_partitions_provide(table->relid, range->from, range->to, suffix);
 }

@@ -7,6 +7,8 @@
 
 #include "period/plan.h"
 
+extern void partition_add_period_locks(const PeriodTable *table,
+									   LockSet *locks);
 extern void partition_provide(PeriodTable *table);
 
 #endif /* STARLOAD_PERIOD_PARTITION_H */

@@ -21,6 +21,7 @@
 #include "base/rights.h"
 #include "base/types.h"
 #include "fkey/foreign_key.h"
+#include "period/partition.h"
 #include "period/plan.h"
 #include "schema/catalog.h"
 #include "sequence/surrogate.h"
@@ -241,7 +242,10 @@ period_plan_lock(PeriodPlan *plan)
 		CHECK_FOR_INTERRUPTS();
 		lockset_add(&locks, table->relid, WriterLock);
 		if (table->load != NULL)
+		{
 			load_add_locks(table->load, &locks);
+			partition_add_period_locks(table, &locks);
+		}
 		else
 			reseed_require_ownership(table->counters);
 		reseed_add_locks(table->counters, &locks);

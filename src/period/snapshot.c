@@ -8,10 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "catalog/pg_namespace.h"
-#include "common/hashfn.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -28,9 +25,6 @@
 #include "period/snapshot.h"
 #include "period/sources.h"
 #include "source/remote_source.h"
-
-/* Sets our lock on a schema's name apart from PostgreSQL's on its OID. */
-#define SCHEMA_NAME_LOCK 1
 
 static int
 compare_names(const ListCell *a, const ListCell *b)
@@ -105,10 +99,7 @@ wait_for_other_creators(List *histories, const char *schema)
 {
 	if (find_histories(histories, schema))
 		return;
-	LockDatabaseObject(
-		NamespaceRelationId,
-		hash_bytes((const unsigned char *) schema, (int) strlen(schema)),
-		SCHEMA_NAME_LOCK, ExclusiveLock);
+	lock_schema_name(schema);
 	(void) find_histories(histories, schema);
 }
 

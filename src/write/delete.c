@@ -146,7 +146,10 @@ require_all_deleted(const DeleteSpec *spec, const char *name, int64 deleted)
 	if (rows->tids != NULL && deleted == rows->tids->count)
 		return;
 	if (rows->tids != NULL)
+	{
 		locator_require_unique(rows->relid, rows->tids, deleted);
+		locator_refuse_clash(rows->relid, rows->tids);
+	}
 
 	if (may_keep_rows(rows->relid) && target_rows_count(rows, false) > 0)
 		ereport(

@@ -9,12 +9,16 @@
  */
 #include "postgres.h"
 
+#include "access/heapam.h"
 #include "access/relation.h"
 #include "access/sysattr.h"
+#include "access/xact.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
 #include "base/compat.h"
@@ -85,7 +89,12 @@ append_equality(StringInfo sql, Form_pg_attribute column, int number)
 						 stored, listed);
 }
 
-/* SQL that joins the table, called t, with such a list, called s. */
+/*
+ * SQL that joins the table, called t, with such a list, called s.  When
+ * another session has updated a row, a TID scan may accept its new version
+ * unchecked, so the TID is also tested in a form that the scan leaves to its
+ * filter.
+ */
 char *
 locator_condition(Oid relid, const List *locator)
 {
@@ -95,7 +104,8 @@ locator_condition(Oid relid, const List *locator)
 
 	if (locator_is_tid(locator))
 		return "t.tableoid OPERATOR(pg_catalog.=) s.c0"
-			   " AND t.ctid OPERATOR(pg_catalog.=) s.c1";
+			   " AND t.ctid OPERATOR(pg_catalog.=) s.c1"
+			   " AND pg_catalog.tideq(t.ctid, s.c1)";
 
 	table = relation_open(relid, AccessShareLock);
 	foreach(cell, locator)
@@ -122,4 +132,58 @@ locator_require_unique(Oid relid, const TidList *list, int64 found)
 				"Another extension stores the table, so its rows can be found only by their values."),
 			errhint(
 				"Delete the duplicates, or give the table a primary key."));
+}
+
+/* The call's snapshot keeps the row from being removed, and its TID reused. */
+static bool
+changed_by_another(Oid relid, ItemPointer tid)
+{
+	Relation table = relation_open(relid, AccessShareLock);
+	HeapTupleData tuple = {.t_self = *tid};
+	TM_Result state = TM_Ok;
+	Buffer buffer;
+
+	if (table->rd_tableam == GetHeapamTableAmRoutine() &&
+		heap_fetch(table, SnapshotAny, &tuple, &buffer, false))
+	{
+		LockBuffer(buffer, BUFFER_LOCK_SHARE);
+		state = HeapTupleSatisfiesUpdate(&tuple, GetCurrentCommandId(false),
+										 buffer);
+		UnlockReleaseBuffer(buffer);
+	}
+	relation_close(table, NoLock);
+	return state == TM_Updated || state == TM_Deleted;
+}
+
+/*
+ * A statement has found fewer rows than were listed.  Fail if that is because
+ * another transaction has updated or deleted one since it was read.
+ */
+void
+locator_refuse_clash(Oid relid, const TidList *list)
+{
+	TupleTableSlot *row;
+
+	if (!locator_is_tid(list->locator))
+		return;
+	row = MakeSingleTupleTableSlot(list->desc, &TTSOpsMinimalTuple);
+	tuplestore_select_read_pointer(list->rows, 0);
+	tuplestore_rescan(list->rows);
+	while (tuplestore_gettupleslot(list->rows, true, false, row))
+	{
+		CHECK_FOR_INTERRUPTS();
+		slot_getsomeattrs(row, 2);
+		if (changed_by_another(
+				DatumGetObjectId(row->tts_values[0]),
+				(ItemPointer) DatumGetPointer(row->tts_values[1])))
+			ereport(
+				ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg(
+					"could not serialize access due to concurrent changes to %s",
+					relation_name(relid)),
+				errdetail(
+					"Another transaction changed a row that this call had read and was to change."),
+				errhint("Retry the transaction."));
+	}
+	ExecDropSingleTupleTableSlot(row);
 }

@@ -16,5 +16,6 @@ extern TidList locator_list_create(Relation table, List *locator,
 extern char *locator_condition(Oid relid, const List *locator);
 extern void locator_require_unique(Oid relid, const TidList *list,
 								   int64 found);
+extern void locator_refuse_clash(Oid relid, const TidList *list);
 
 #endif /* STARLOAD_WRITE_LOCATOR_H */

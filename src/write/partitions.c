@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/partition.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "commands/tablespace.h"
@@ -22,8 +23,10 @@
 #include "utils/rel.h"
 
 #include "base/command.h"
+#include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
+#include "fkey/foreign_key.h"
 #include "write/partitions.h"
 
 static Oid
@@ -99,6 +102,26 @@ require_may_add_partition(Relation table)
 					relation_name(partitions->oids[i])),
 				errhint("Create the partitions first."));
 	require_owner(RelationGetRelid(table), "Adding a partition");
+}
+
+/*
+ * Ask for the locks of ATTACH PARTITION, which gives the new partition the
+ * table's foreign keys and checks the rows of a default partition.
+ */
+void
+partition_add_locks(Relation table, LockSet *locks)
+{
+	Oid relid = RelationGetRelid(table);
+	Oid default_partition = get_default_partition_oid(relid);
+
+	require_may_add_partition(table);
+	lockset_add_alone(locks, relid, ShareUpdateExclusiveLock);
+	if (OidIsValid(default_partition))
+		lockset_add(locks, default_partition, AccessExclusiveLock);
+	foreach_ptr(const ForeignKey, key, foreign_keys_of(relid))
+		lockset_add(locks, key->parent, ShareRowExclusiveLock);
+	foreach_ptr(const ForeignKey, key, foreign_keys_to(list_make1_oid(relid)))
+		lockset_add_alone(locks, key->child, ShareRowExclusiveLock);
 }
 
 /*

@@ -7,6 +7,8 @@
 
 #include "utils/relcache.h"
 
+#include "base/locks.h"
+
 /*
  * The values from "from" up to "to" of a date, timestamp or timestamptz.  The
  * least and greatest int64 stand for no bound.
@@ -17,7 +19,9 @@ typedef struct TimeRange
 	int64 to;
 } TimeRange;
 
-/* The table is locked against writers, and not open in this session. */
+extern void partition_add_locks(Relation table, LockSet *locks);
+
+/* Those locks are held, and the table is not open in this session. */
 extern void partition_create(Oid relid, const char *suffix, const char *bound);
 extern void range_partitions_provide(Oid relid, int64 from, int64 to,
 									 const char *suffix);

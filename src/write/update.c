@@ -2,8 +2,8 @@
  * update.c
  *	  Changing rows of a table with one UPDATE.
  *
- * The caller's lock keeps other sessions from changing the rows, but a trigger
- * or function in this one can, and that gives a row a new TID.  The UPDATE
+ * Another session may have changed a row since it was read, and so may a
+ * trigger or function in this one.  That gives the row a new TID.  The UPDATE
  * would silently pass over such a row, so the call fails instead.
  */
 #include "postgres.h"
@@ -136,15 +136,17 @@ static void
 require_all_found(const Update *update, const char *name, int64 found)
 {
 	locator_require_unique(update->relid, &update->changes, found);
-	if (found != update->changes.count)
-		ereport(
-			ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-			errmsg("rows of %s changed while it was being loaded", name),
-			errdetail(
-				"A trigger or a function changed %lld of the rows to be updated.",
-				(long long) (update->changes.count - found)),
-			errhint(
-				"Make that trigger a deferred constraint trigger, or load new and changed rows in separate calls."));
+	if (found == update->changes.count)
+		return;
+	locator_refuse_clash(update->relid, &update->changes);
+	ereport(
+		ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+		errmsg("rows of %s changed while it was being loaded", name),
+		errdetail(
+			"A trigger or a function changed %lld of the rows to be updated.",
+			(long long) (update->changes.count - found)),
+		errhint(
+			"Make that trigger a deferred constraint trigger, or load new and changed rows in separate calls."));
 }
 
 /* Run the UPDATE, and free the changes. */
@@ -185,6 +187,8 @@ update_run(Update *update)
 	UnregisterSnapshot(snapshot);
 	CommandCounterIncrement();
 
+	if (count < update->changes.count)
+		locator_refuse_clash(relid, &update->changes);
 	if (count < update->changes.count &&
 		check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
 		ereport(

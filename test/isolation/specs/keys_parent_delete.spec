@@ -1,6 +1,6 @@
 # A member is deleted while facts load: one of the two fails, and no fact is an
-# orphan.  An owner locks the dimension as a whole, and a role that may only
-# read it locks the rows that it references.
+# orphan.  A small load locks the rows that it references, whatever its rights
+# on the dimension.
 
 setup
 {

@@ -1,0 +1,116 @@
+/*
+ * lock_wait.c
+ *	  Waiting for a strong lock without harm to a concurrent index build.
+ *
+ * CREATE INDEX CONCURRENTLY holds SHARE UPDATE EXCLUSIVE, and at its end waits
+ * for every older snapshot.  A function cannot give up the snapshot of the
+ * query that calls it, so waiting for a lock that conflicts with the build's
+ * is a deadlock.  PostgreSQL would fail whichever began to wait last, which is
+ * the build, and leave an invalid index.  Here the call fails instead.
+ */
+#include "postgres.h"
+
+#include "commands/progress.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "storage/proc.h"
+#include "utils/backend_status.h"
+#include "utils/timeout.h"
+#include "utils/timestamp.h"
+
+#include "base/compat.h"
+#include "base/lock_wait.h"
+#include "base/names.h"
+
+/* Deadlock checks that we make in each deadlock_timeout. */
+#define CHECKS_PER_TIMEOUT 3
+
+static volatile sig_atomic_t checks_to_log;
+
+static bool
+is_building_index(const PgBackendStatus *backend, Oid relid)
+{
+	int64 command = backend->st_progress_param[PROGRESS_CREATEIDX_COMMAND];
+
+	return backend->st_databaseid == MyDatabaseId &&
+		   backend->st_progress_command == PROGRESS_COMMAND_CREATE_INDEX &&
+		   backend->st_progress_command_target == relid &&
+		   (command == PROGRESS_CREATEIDX_COMMAND_CREATE_CONCURRENTLY ||
+			command == PROGRESS_CREATEIDX_COMMAND_REINDEX_CONCURRENTLY);
+}
+
+/* Queueing until the deadlock would stop the table's writers all that time. */
+static void
+refuse_during_index_build(Oid relid)
+{
+	pgstat_clear_backend_activity_snapshot();
+	for (int i = 1; i <= pgstat_fetch_stat_numbackends(); i++)
+	{
+		const PgBackendStatus *backend =
+			&pgstat_get_local_beentry_by_index(i)->backendStatus;
+
+		if (is_building_index(backend, relid))
+			ereport(
+				ERROR, errcode(ERRCODE_T_R_DEADLOCK_DETECTED),
+				errmsg(
+					"cannot lock %s while an index is being built on it concurrently",
+					relation_name(relid)),
+				errdetail(
+					"The build will wait for this transaction, so waiting for the build would deadlock."),
+				errhint("Run the call again when the build has finished."));
+	}
+	pgstat_clear_backend_activity_snapshot();
+}
+
+/* Runs in a signal handler.  log_lock_waits would report every check. */
+static void
+check_for_deadlock(void)
+{
+	if (checks_to_log > 0)
+		checks_to_log--;
+	else
+		log_lock_waits = false;
+	CheckDeadLockAlert();
+}
+
+/*
+ * A build that is queued ahead of us is not visible yet.  So we keep looking
+ * for a deadlock, and find it before the build's own check is due.
+ */
+static void
+wait_as_first_victim(Oid relid, LOCKMODE mode)
+{
+	static TimeoutId timer = MAX_TIMEOUTS;
+	int interval = Max(DeadlockTimeout / CHECKS_PER_TIMEOUT, 1);
+	bool logs_waits = log_lock_waits;
+
+	if (timer == MAX_TIMEOUTS)
+		timer = RegisterTimeout(USER_TIMEOUT, check_for_deadlock);
+	checks_to_log = 1;
+	PG_TRY();
+	{
+		enable_timeout_every(
+			timer,
+			TimestampTzPlusMilliseconds(GetCurrentTimestamp(), interval),
+			interval);
+		LockRelationOid(relid, mode);
+	}
+	PG_FINALLY();
+	{
+		disable_timeout(timer, false);
+		log_lock_waits = logs_waits;
+	}
+	PG_END_TRY();
+}
+
+void
+wait_for_relation_lock(Oid relid, LOCKMODE mode)
+{
+	if (!DoLockModesConflict(mode, ShareUpdateExclusiveLock))
+		LockRelationOid(relid, mode);
+	else if (!ConditionalLockRelationOid(relid, mode))
+	{
+		refuse_during_index_build(relid);
+		wait_as_first_victim(relid, mode);
+	}
+}
