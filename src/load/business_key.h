@@ -7,6 +7,7 @@
 
 #include "nodes/bitmapset.h"
 #include "nodes/pg_list.h"
+#include "nodes/primnodes.h"
 #include "utils/rel.h"
 
 typedef struct UniqueKey
@@ -31,8 +32,9 @@ extern char *column_list(Relation table, List *columns);
 extern bool column_has_default(Relation table, AttrNumber column);
 
 /* members.c */
-extern char *member_condition(Relation table, List *key,
+extern Expr *member_predicate(Relation table, List *key,
 							  const Bitmapset *history,
 							  const Bitmapset *unless);
+extern char *member_condition(Relation table, Expr *predicate);
 
 #endif /* STARLOAD_LOAD_BUSINESS_KEY_H */

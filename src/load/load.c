@@ -233,6 +233,7 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 	carry_values(load);
 
 	prepare_keys(load);
+	require_new_rows_are_members(load);
 	if (!spec->dry_run)
 		write_rows(load);
 	tuplestore_end(load->deletes.rows);

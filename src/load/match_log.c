@@ -14,6 +14,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "load/log_changes.h"
@@ -120,10 +121,10 @@ compare_newer(Match *match, const Change *change, const TargetRow *target)
 /* Settle what depends on the newest stored version. */
 static void
 meet_newest_version(LogMatch *log, MemberChanges *member,
-					const TargetRow *target)
+					const TargetRow *target, Moment start)
 {
 	Match *match = &log->match;
-	Moment from = target->inferred ? MOMENT_FIRST : target->start;
+	Moment from = target->inferred ? MOMENT_FIRST : start;
 	const Change *change;
 
 	if (match->plan->spec->on_absent == ABSENT_CLOSE)
@@ -210,27 +211,77 @@ compare_version(LogMatch *log, MemberChanges *member, const TargetRow *target,
 	return parts;
 }
 
+/* Does the column that "newer" names hold each version's changed_at? */
+static bool
+newer_is_changed_at(const LoadPlan *plan)
+{
+	int column = plan->feed.newer_column;
+	const RowColumn *columns = plan->kept.columns;
+
+	return column != NO_COLUMN && plan->roles[column] != ROLE_OVERWRITE &&
+		   converter_input(plan->converter, column) ==
+			   converter_input(plan->converter, plan->start_column) &&
+		   getBaseType(columns[column].type) == plan->validity->type &&
+		   columns[column].typmod == columns[plan->start_column].typmod;
+}
+
+/* Could this be the change that made the first version, staged again? */
+static bool
+replays_first_version(Match *match, const MemberChanges *member,
+					  const Change *change, const TargetRow *target)
+{
+	StagedRow *row;
+
+	if (change->older != NULL || !change->writes ||
+		change->deletes != (change->start == target->end))
+		return false;
+	row = match_unpack(match, &change->winner);
+	match_keep_stored(match, row, target);
+
+	/* If there are later versions, the overwrite columns hold their values. */
+	return !(match_differences(match, row, target) &
+			 (member->in_target ? ROLE_TRACK : ROLE_TRACK | ROLE_OVERWRITE));
+}
+
 /*
- * A version that starts at first_from has lost the time of its change.  The
- * oldest staged change is taken for that one if it has the same values.
+ * A version that starts at first_from does not show the time of its change.
+ * Unless a column keeps it, another change before the version's end could be
+ * the older or the newer one, so only a replay is accepted.
  */
 static Moment
 start_of_first_version(Match *match, const MemberChanges *member,
 					   const TargetRow *target)
 {
-	const Change *oldest = member->unsettled;
-	StagedRow *row;
+	const LoadPlan *plan = match->plan;
+	const Change *change = member->unsettled;
 
-	while (oldest != NULL && oldest->older != NULL)
-		oldest = oldest->older;
-	if (oldest == NULL || !oldest->writes || oldest->start < target->start ||
-		oldest->start > target->end ||
-		(oldest->start == target->end && !oldest->deletes))
-		return target->start;
-	row = match_unpack(match, &oldest->winner);
-	match_keep_stored(match, row, target);
-	return match_differences(match, row, target) & ROLE_TRACK ? target->start :
-																oldest->start;
+	if (newer_is_changed_at(plan) && !target->nulls[match->newer_at])
+	{
+		Moment kept = DatumGetInt64(target->values[match->newer_at]);
+
+		if (kept >= target->start && kept <= target->end)
+			return kept;
+	}
+
+	for (; change && change->start > target->start; change = change->older)
+	{
+		if (change->start > target->end)
+			continue;
+		if (replays_first_version(match, member, change, target))
+			return change->start;
+		if (change->start < target->end)
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg(
+					"cannot tell whether the change of %s at %s follows its first version in %s",
+					match_describe_member(match, target),
+					match_describe_time(plan, change->start), plan->label),
+				errdetail(
+					"That version starts at first_from, and the time of its own change is not stored."),
+				errhint(
+					"Load changed_at into a column of the validity columns' type too, and name it in newer but not in overwrite. Or, if changes arrive in order of time, leave first_from out."));
+	}
+	return target->start;
 }
 
 /* An inferred row becomes the newest version, as its facts are recent. */
@@ -259,7 +310,7 @@ settle_version(LogMatch *log, MemberChanges *member, const TargetRow *target)
 	int parts;
 
 	if (!member->in_target)
-		meet_newest_version(log, member, target);
+		meet_newest_version(log, member, target, start);
 	pass_later_changes(log, member, start, target->end);
 	if (member->unsettled != NULL && member->unsettled->start == start)
 	{
@@ -276,6 +327,8 @@ settle_version(LogMatch *log, MemberChanges *member, const TargetRow *target)
 		same->outcome = CHANGE_CORRECTS;
 	if (member->unsettled == NULL)
 		start = validity_first_start(log->match.plan->validity, start);
+	else if (!target->inferred && start != target->start)
+		parts |= UPDATE_START;
 	if (parts != 0)
 		match_update(&log->match, target, parts, &log->row, start, end);
 	member->was_inferred = !member->in_target && target->inferred;

@@ -91,12 +91,12 @@ member_clauses(Relation table, Relation index, const Bitmapset *indexed,
 }
 
 /*
- * SQL on the table "t" that holds for its members, or NULL if all rows are.
+ * What holds for the table's members, or NULL if all rows are.
  * history has the validity columns, if there are any.  An index whose
  * predicate reads one of the columns in "unless" leaves no row out.
  */
-char *
-member_condition(Relation table, List *key, const Bitmapset *history,
+Expr *
+member_predicate(Relation table, List *key, const Bitmapset *history,
 				 const Bitmapset *unless)
 {
 	Bitmapset *wanted = NULL;
@@ -127,8 +127,15 @@ member_condition(Relation table, List *key, const Bitmapset *history,
 	}
 	if (all_rows || alternatives == NIL)
 		return NULL;
-	return psprintf(
-		"(%s)", deparse_on_t(table, list_length(alternatives) == 1 ?
-										linitial(alternatives) :
-										(Node *) make_orclause(alternatives)));
+	return list_length(alternatives) == 1 ? linitial(alternatives) :
+											make_orclause(alternatives);
+}
+
+/* That predicate as SQL on the table "t". */
+char *
+member_condition(Relation table, Expr *predicate)
+{
+	if (predicate == NULL)
+		return NULL;
+	return psprintf("(%s)", deparse_on_t(table, (Node *) predicate));
 }

@@ -89,6 +89,9 @@ extern bool absent_found_by_match(const LoadSpec *spec);
 /* carry.c */
 extern void carry_values(Load *load);
 
+/* new_members.c */
+extern void require_new_rows_are_members(Load *load);
+
 /* inserts.c */
 extern Spool *inserts_run(Load *load);
 extern void inserts_end_run(Load *load);

@@ -94,7 +94,7 @@ add_key_column(LoadPlan *plan, AttrNumber attribute)
  * may load rows outside it, and a rerun must find those too.  A period holds
  * all of its source's rows.
  */
-static const char *
+static Expr *
 members_of_key(const LoadPlan *plan)
 {
 	Bitmapset *staged = NULL;
@@ -104,7 +104,7 @@ members_of_key(const LoadPlan *plan)
 	for (int i = 0; plan->spec->key != NULL && i < plan->nwritten; i++)
 		if (!list_member_int(plan->key, plan->attributes[i]))
 			staged = bms_add_member(staged, plan->attributes[i]);
-	return member_condition(plan->target, plan->key,
+	return member_predicate(plan->target, plan->key,
 							validity_columns(plan->validity), staged);
 }
 
@@ -127,7 +127,8 @@ plan_key(LoadPlan *plan)
 	if (plan->nkeys == 0)
 		return;
 	require_all_rows_visible(spec->target);
-	plan->members = members_of_key(plan);
+	plan->member_predicate = members_of_key(plan);
+	plan->members = member_condition(plan->target, plan->member_predicate);
 }
 
 static bool

@@ -177,9 +177,10 @@ stage_lookup_inputs(LoadPlan *plan)
 	{
 		Relation dimension = relation_open(lookup->request->dimension, NoLock);
 
-		lookup->members =
-			member_condition(dimension, lookup->matches,
-							 validity_columns(lookup->validity), NULL);
+		lookup->members = member_condition(
+			dimension,
+			member_predicate(dimension, lookup->matches,
+							 validity_columns(lookup->validity), NULL));
 		lookup->default_key =
 			lookup->request->on_missing == MISSING_INFER &&
 			linitial_int(lookup->copies) == default_filled_key(dimension);

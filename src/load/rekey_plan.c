@@ -224,8 +224,9 @@ plan_column(Relation target, Relation dimension, const LookupRequest *request,
 		return NULL;
 
 	plan->key_names = column_list(dimension, plan->key);
-	plan->members = member_condition(dimension, plan->key,
-									 validity_columns(plan->validity), NULL);
+	plan->members = member_condition(
+		dimension, member_predicate(dimension, plan->key,
+									validity_columns(plan->validity), NULL));
 	plan->surrogate = referenced_column(request, target, dimension);
 	foreach_int(column, plan->key)
 		require_key_type(dimension, (AttrNumber) column);

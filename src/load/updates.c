@@ -11,7 +11,7 @@
 #include "load/updates.h"
 #include "write/update.h"
 
-#define PART_COMBINATIONS (UPDATE_NEWER << 1)
+#define PART_COMBINATIONS (UPDATE_START << 1)
 
 struct Updates
 {
@@ -92,7 +92,7 @@ updates_add(Updates *updates, int parts, const Datum *locator,
 	if (parts & UPDATE_ARRIVED)
 		set_value(updates, plan->is_inferred,
 				  plan->inferred_flag.values[false], false);
-	if (parts & UPDATE_ARRIVED && validity != NULL)
+	if (parts & (UPDATE_ARRIVED | UPDATE_START) && validity != NULL)
 		set_value(updates, validity->from, Int64GetDatum(start), false);
 	if (parts & UPDATE_END)
 	{

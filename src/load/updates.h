@@ -11,6 +11,7 @@
 #define UPDATE_END (1 << 4)		/* and is_current */
 #define UPDATE_ARRIVED (1 << 5) /* is_inferred and the start */
 #define UPDATE_NEWER (1 << 6)	/* the column that "newer" names */
+#define UPDATE_START (1 << 7)	/* of a version that is no longer the first */
 #define UPDATE_COMPLETE                                                       \
 	(ROLE_OVERWRITE | ROLE_TRACK | ROLE_OTHER | UPDATE_ARRIVED)
 

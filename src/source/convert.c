@@ -261,6 +261,7 @@ reject_value(Converter *converter, ErrorData *error, Datum *values,
 	int at = converter->reason_column;
 	Form_pg_attribute input =
 		TupleDescAttr(converter->source->desc, converter->current->from - 1);
+	char *reason = psprintf("%s: %s", NameStr(input->attname), error->message);
 
 	if (nulls[at] && converter->nrejected++ == converter->max_rejects)
 	{
@@ -271,9 +272,16 @@ reject_value(Converter *converter, ErrorData *error, Datum *values,
 				(long long) converter->max_rejects));
 		ReThrowError(error);
 	}
-	values[at] = CStringGetTextDatum(psprintf(
-		"%s%s%s: %s", nulls[at] ? "" : TextDatumGetCString(values[at]),
-		nulls[at] ? "" : "; ", NameStr(input->attname), error->message));
+
+	/* A value may be converted twice, as for a column and for event_time. */
+	if (!nulls[at] &&
+		strstr(psprintf("; %s;", TextDatumGetCString(values[at])),
+			   psprintf("; %s;", reason)) != NULL)
+		return;
+	values[at] = CStringGetTextDatum(
+		nulls[at] ?
+			reason :
+			psprintf("%s; %s", TextDatumGetCString(values[at]), reason));
 	nulls[at] = false;
 }
 

@@ -134,6 +134,23 @@ SELECT holds('SELECT id, city, valid_from, valid_to FROM firsts ORDER BY sk',
     '(A,Bern,1900-01-01,) (B,Oslo,1900-01-01,2024-02-01) (B,Rome,2024-02-01,) (C,Graz,1900-01-01,) (L,Kiel,1900-01-01,2024-02-01) (L,Bonn,2024-02-01,)',
     'only first versions start at first_from');
 
+CREATE TABLE timed (sk serial, id text, city text, name text, at date, valid_from date, valid_to date, UNIQUE (id, valid_from));
+CREATE FUNCTION change(id text, city text, at date, newer text, op text = 'U') RETURNS text LANGUAGE sql
+RETURN format($$load_dimension('timed', %L, changed_at => 'at', overwrite => 'name', newer => %L, deleted_when => 'op = ''D''',
+                               history => '{"first_from": "1900-01-01"}')$$,
+              format('SELECT %L AS id, %2$L AS city, %2$L AS name, date %3$L AS at, %4$L AS op', id, city, at, op), newer);
+SELECT FROM run(change('A', 'Bonn', '2024-03-01', NULL)) \gset
+SELECT fails(change('A', 'Kiel', '2024-01-01', NULL), '22023 cannot tell whether the change of (id)=(A) at 2024-01-01 follows%newer%',
+    'a change that may be older than the first version is refused');
+SELECT fails(change('A', 'Bonn', '2024-01-01', NULL, 'D'), '22023 cannot tell whether%', 'and so is a delete');
+SELECT gives(change('A', 'Kiel', '2024-02-01', 'at'), 'staged=1 versioned=1 keys=2..2', 'unless newer keeps the time');
+SELECT FROM run(change('A', 'Graz', '2024-01-01', 'at')) \gset
+SELECT FROM run(change('A', 'Oslo', '2024-01-15', 'at')) \gset
+SELECT gives(change('A', 'Bern', '2024-01-01', 'at'), 'staged=1 updated=1', 'then the first version can be corrected');
+SELECT holds('SELECT city, name, valid_from, valid_to FROM timed ORDER BY valid_from',
+    '(Bern,Bonn,1900-01-01,2024-01-15) (Oslo,Bonn,2024-01-15,2024-02-01) (Kiel,Bonn,2024-02-01,2024-03-01) (Bonn,Bonn,2024-03-01,)',
+    'and the order of arrival does not matter');
+
 -- A changed_at that would lose its place in time
 SET LOCAL timezone = 'Europe/Oslo';
 CREATE TABLE by_date (sk serial, id text, city text, valid_from date, valid_to date);

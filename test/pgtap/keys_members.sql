@@ -64,6 +64,12 @@ SELECT gives($$load_dimension('usr', $q$SELECT 'a' AS email, 'newer' AS name$q$,
 SELECT holds($$SELECT name FROM usr WHERE email = 'a' ORDER BY sk$$, '(old) (newer)', 'and is left alone');
 SELECT gives($$load_dimension('usr', $q$SELECT 'c' AS email, true AS deleted$q$, 'email')$$, 'staged=1 existing=1',
     'a named key finds it if the source has the predicate''s columns');
+SELECT fails($$load_dimension('usr', $q$SELECT * FROM (VALUES ('d', false), ('e', true)) v (email, deleted)$q$, dry_run => true)$$,
+    '22023 row 2 of % would be added to %usr again by each load%NOT t.deleted%name key%', 'otherwise a new row outside the predicate is refused');
+CREATE TABLE pupil (sk serial PRIMARY KEY, id int, grade int DEFAULT 0, enrolled bool GENERATED ALWAYS AS (grade > 0) STORED);
+CREATE UNIQUE INDEX ON pupil (id) WHERE enrolled;
+SELECT fails($$load_dimension('pupil', 'SELECT 1 AS id', 'id', dry_run => true)$$, '22023 %again by each load%', 'also if a default puts it there');
+SELECT gives($$load_dimension('pupil', 'SELECT 1 AS id, 2 AS grade')$$, 'staged=1 inserted=1 keys=1..1', 'a row inside it is added');
 CREATE TABLE login (usr_sk int REFERENCES usr);
 SELECT gives($$load_fact('login', $q$SELECT unnest('{a,b}'::text[]) AS email$q$, on_missing => 'infer')$$,
     'staged=2 inserted=2 missing={"usr_sk": 1}', 'a lookup misses it');
@@ -81,6 +87,12 @@ DELETE FROM shop WHERE deleted;
 ALTER TABLE shop RENAME valid_to TO "EndDate";
 SELECT fails($$load_fact('visit', 'visits', event_time => 'day')$$, '21000 more than one row%validity%',
     'a history that the call has not named is not cut down to its open versions');
+
+CREATE TABLE stay (shop_sk int, day date);
+CREATE TABLE bad_stay (reason text, source_row jsonb);
+SELECT FROM load_fact('stay', $$SELECT 1 AS id, 'soon' AS day$$, event_time => 'day', rejects => 'bad_stay', max_rejects => 1,
+    lookups => '{"shop_sk": {"dimension": "site", "surrogate": "id", "match": {"id": "id"}}}') \gset
+SELECT is(reason, 'day: invalid input syntax for type date: "soon"', 'a value that is read twice is rejected for one reason') FROM bad_stay;
 
 SELECT * FROM finish();
 ROLLBACK;
