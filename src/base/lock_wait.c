@@ -15,6 +15,7 @@
 #include "storage/lmgr.h"
 #include "storage/proc.h"
 #include "utils/backend_status.h"
+#include "utils/syscache.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
@@ -27,14 +28,18 @@
 
 static volatile sig_atomic_t checks_to_log;
 
+/* REINDEX TABLE reports the TOAST table while it works on that one's index. */
 static bool
 is_building_index(const PgBackendStatus *backend, Oid relid)
 {
+	Oid target = backend->st_progress_command_target;
+	Oid toast = GetSysCacheOid1(RELOID, Anum_pg_class_reltoastrelid,
+								ObjectIdGetDatum(relid));
 	int64 command = backend->st_progress_param[PROGRESS_CREATEIDX_COMMAND];
 
 	return backend->st_databaseid == MyDatabaseId &&
 		   backend->st_progress_command == PROGRESS_COMMAND_CREATE_INDEX &&
-		   backend->st_progress_command_target == relid &&
+		   (target == relid || (OidIsValid(toast) && target == toast)) &&
 		   (command == PROGRESS_CREATEIDX_COMMAND_CREATE_CONCURRENTLY ||
 			command == PROGRESS_CREATEIDX_COMMAND_REINDEX_CONCURRENTLY);
 }

@@ -148,11 +148,11 @@ $holder->quit;
 my $writer = 'ShareRowExclusiveLock';
 my %locks = (
 	'copy_tables' => 'mart.customer AccessExclusiveLock, mart.sale AccessExclusiveLock',
-	'load_dimension' => "dw.customer $writer",
-	'load_dimension in order' => "dw.new_customer $writer",
+	'load_dimension' => 'dw.customer RowExclusiveLock',
+	'load_dimension in order' => 'dw.new_customer RowExclusiveLock',
 	'load_dimension with history' => "dw.version $writer",
-	'load_fact' => "dw.customer $writer, dw.sale $writer",
-	'rekey' => "dw.quote $writer, dw.rate ShareLock",
+	'load_fact' => "dw.customer RowExclusiveLock, dw.sale $writer",
+	'rekey' => 'dw.quote RowExclusiveLock, dw.rate RowShareLock',
 	'clear_period with a grain' => "dw.quote $writer",
 	'snapshot' => "history.customer $writer, history.sale $writer",
 	map { $_ => "rpt.customer $writer, rpt.sale $writer" } qw(reseed clear_period refresh_period));
@@ -161,7 +161,7 @@ my $held = q{
 		SELECT DISTINCT ON (1) relation::regclass::text AS name, mode
 		FROM pg_locks JOIN pg_class c ON c.oid = relation
 		WHERE pid = pg_backend_pid() AND relkind = 'r' AND mode <> 'AccessShareLock' AND c.oid >= 16384
-		ORDER BY 1, array_position('{AccessExclusiveLock,ExclusiveLock,ShareRowExclusiveLock,ShareLock}', mode)) AS strongest};
+		ORDER BY 1, array_position('{AccessExclusiveLock,ExclusiveLock,ShareRowExclusiveLock,ShareLock,RowExclusiveLock}', mode)) AS strongest};
 
 is($session->query('BEGIN;' . statement($calls{$_}) . "; $held; ROLLBACK"),
 	"finished\n" . ($locks{$_} // $locks{s/\s.*//r} // q{}), "$_ holds the locks that the manual lists")
