@@ -17,29 +17,17 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/short_numeric.h"
 #include "source/parse_inline.h"
 
 /* So many decimal digits always fit an int64. */
 #define MAX_DIGITS 18
-
-/* The stored form of a short numeric; see numeric.c. */
-#define SHORT_FORMAT 0x8000
-#define SHORT_NEGATIVE 0x2000
-#define SHORT_SCALE_SHIFT 7
-#define SHORT_MAX_SCALE 63
-#define SHORT_WEIGHT_MASK 0x7F
-#define GROUP_DIGITS 4
-#define GROUP_BASE 10000
-#define MAX_GROUPS (MAX_DIGITS / GROUP_DIGITS + 1)
 
 typedef struct Cursor
 {
 	const char *at;
 	const char *end;
 } Cursor;
-
-static const int32 powers_of_ten[] = {1,	 10,	 100,	 1000,
-									  10000, 100000, 1000000};
 
 static inline bool
 take(Cursor *cursor, char wanted)
@@ -90,41 +78,11 @@ parse_integer(const InlineTarget *target, const char *text, int length,
 	return true;
 }
 
-/* The numeric that is number / 10^decimals, shown with this scale. */
-static Datum
-make_numeric(int64 number, int decimals, int scale, bool negative)
-{
-	int padding = -decimals & (GROUP_DIGITS - 1);
-	int weight = -(decimals + padding) / GROUP_DIGITS - 1;
-	uint16 words[1 + MAX_GROUPS];
-	int first = lengthof(words);
-	Size size;
-	char *result;
-
-	/* Groups come from the last to the first, and trailing zeroes go. */
-	for (number *= powers_of_ten[padding]; number > 0;
-		 number /= GROUP_BASE, weight++)
-		if (first < lengthof(words) || number % GROUP_BASE != 0)
-			words[--first] = (uint16) (number % GROUP_BASE);
-
-	words[first - 1] = SHORT_FORMAT | scale << SHORT_SCALE_SHIFT;
-	if (first < lengthof(words))
-		words[first - 1] |=
-			(negative ? SHORT_NEGATIVE : 0) | (weight & SHORT_WEIGHT_MASK);
-	first--;
-
-	size = sizeof(uint16) * (lengthof(words) - first);
-	result = palloc(VARHDRSZ + size);
-	SET_VARSIZE(result, VARHDRSZ + size);
-	memcpy(VARDATA(result), words + first, size);
-	return PointerGetDatum(result);
-}
-
 static bool
 parse_numeric(const InlineTarget *target, const char *text, int length,
 			  Datum *value)
 {
-	const int most = MAX_DIGITS - (GROUP_DIGITS - 1); /* room for padding */
+	const int most = SHORT_NUMERIC_DIGITS;
 	Cursor cursor = {text, text + length};
 	bool negative = take(&cursor, '-');
 	int64 number = 0;
@@ -145,7 +103,7 @@ parse_numeric(const InlineTarget *target, const char *text, int length,
 			whole > precision - scale)
 			return false;
 	}
-	*value = make_numeric(number, decimals, scale, negative);
+	*value = short_numeric(number, decimals, scale, negative);
 	return true;
 }
 
