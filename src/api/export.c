@@ -1,6 +1,6 @@
 /*
  * export.c
- *	  The entry point of starload.export.
+ *	  The entry points of starload.export and starload.download.
  */
 #include "postgres.h"
 
@@ -11,16 +11,30 @@
 #include "export/export.h"
 
 PG_FUNCTION_INFO_V1(starload_export);
+PG_FUNCTION_INFO_V1(starload_download);
 
+/* The arguments that both have. */
 static void
-read_options(FunctionCallInfo fcinfo, ExportOptions *options)
+read_request(FunctionCallInfo fcinfo, ExportRequest *request)
 {
+	ExportOptions *options = &request->options;
+
+	request->source = required_text(fcinfo, "source");
+	request->server = optional_text(fcinfo, "server");
+	request->delimiter = optional_text(fcinfo, "delimiter");
+	request->null_as = optional_text(fcinfo, "null_as");
+	request->jobs = optional_count(fcinfo, "jobs", INT4OID);
+	request->format_by_path = optional_text(fcinfo, "format") == NULL;
+	request->compression_by_path =
+		optional_text(fcinfo, "compression") == NULL;
+
 	options->max_rows = optional_count(fcinfo, "max_rows", INT8OID);
 	options->files = optional_count(fcinfo, "files", INT4OID);
 	options->max_bytes = optional_count(fcinfo, "max_bytes", INT8OID);
-	options->format.kind = required_word(fcinfo, "format", format_names);
+	if (!request->format_by_path)
+		options->format.kind = required_word(fcinfo, "format", format_names);
 	options->format.header = required_bool(fcinfo, "header");
-	if (optional_text(fcinfo, "compression") != NULL)
+	if (!request->compression_by_path)
 		options->format.compression =
 			required_word(fcinfo, "compression", compression_names);
 	if (optional_text(fcinfo, "checksum") != NULL)
@@ -35,14 +49,9 @@ starload_export(PG_FUNCTION_ARGS)
 	ExportRequest request = {0};
 	List *files;
 
-	request.source = required_text(fcinfo, "source");
+	read_request(fcinfo, &request);
 	request.path = required_text(fcinfo, "path");
-	read_options(fcinfo, &request.options);
-	request.delimiter = optional_text(fcinfo, "delimiter");
-	request.null_as = optional_text(fcinfo, "null_as");
-	request.compression_by_path = optional_text(fcinfo, "compression") == NULL;
 	request.replace = required_word(fcinfo, "if_exists", if_exists) == 1;
-	request.jobs = optional_count(fcinfo, "jobs", INT4OID);
 
 	result_begin(fcinfo, 5);
 	files = export_run(&request);
@@ -57,4 +66,15 @@ starload_export(PG_FUNCTION_ARGS)
 		result_add(fcinfo, values, nulls);
 	}
 	return (Datum) 0;
+}
+
+Datum
+starload_download(PG_FUNCTION_ARGS)
+{
+	ExportRequest request = {0};
+
+	read_request(fcinfo, &request);
+	request.path = required_text(fcinfo, "name");
+	export_download(&request);
+	PG_RETURN_VOID();
 }

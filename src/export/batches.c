@@ -200,7 +200,7 @@ export_batches(const ExportJob *job)
 						 .batch_bytes = sink_chunk_bytes(job->sink)};
 
 	/* Packing a row for a worker costs about as much as formatting it. */
-	state.wants_team = !use_parallel_plan(job) &&
+	state.wants_team = source->statement != NULL && !use_parallel_plan(job) &&
 					   (job->jobs > 0 ||
 						job->options->format.compression != COMPRESSION_NONE);
 	state.row_context = AllocSetContextCreate(

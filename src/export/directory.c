@@ -5,8 +5,7 @@
  * A set is built in a hidden directory, its stage, and then published.
  * The stage of /data/sales.csv is /data/.sales.csv.starload.  It holds
  *
- *	lock	flock()ed by the export that owns the stage, in whatever database
- *			or cluster; the kernel lets go of it when the process dies
+ *	lock	held by the export that owns the stage (see stage_lock.c)
  *	new.N	member N of the new set (see file.h), until it is moved out
  *	old.N	member N of the set that is being replaced, once it is moved in
  *
@@ -16,12 +15,13 @@
  * the new manifest, the moves can and must be undone.  clear_stage() does
  * that, after an error as well as for the next export after a crash, and may
  * itself be interrupted at any point.
+ *
+ * The sets of one call take each step together, so that not even a crash
+ * leaves one's new manifest beside another's old one.
  */
 #include "postgres.h"
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,10 +31,11 @@
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 
+#include "base/compat.h"
 #include "export/directory.h"
 #include "export/manifest.h"
+#include "export/stage_lock.h"
 
-#define LOCK_NAME "lock"
 #define OLD_PREFIX "old."
 
 typedef struct ExportStage
@@ -42,7 +43,8 @@ typedef struct ExportStage
 	Destination base; /* its address is directory; a worker has only this */
 	char directory[MAXPGPATH];
 	ExportSet old;
-	int lock; /* descriptor of the lock file, or -1 */
+	StageLock lock;
+	bool unconfirmed; /* is the manifest out, while the call may still fail? */
 	ResourceOwner owner;
 	dlist_node link;
 } ExportStage;
@@ -157,7 +159,7 @@ for_each_entry(const ExportStage *stage,
 	return done;
 }
 
-/* Put back whatever an unfinished publish_set() has moved. */
+/* Put back whatever an unfinished publish_sets() has moved. */
 static bool
 undo_moves(const ExportStage *stage, int elevel)
 {
@@ -199,12 +201,12 @@ stage_close(ExportStage *stage)
 
 	HOLD_INTERRUPTS();
 	dlist_delete(&stage->link);
-	if (stage->lock >= 0)
-	{
-		if (clear_stage(stage, WARNING))
-			remove_file(path_join(lock, stage->directory, LOCK_NAME), WARNING);
-		close(stage->lock);
-	}
+	if (stage->unconfirmed)
+		withdraw_new(stage, MEMBER_MANIFEST, WARNING);
+	if (stage->lock.held && clear_stage(stage, WARNING))
+		remove_file(path_join(lock, stage->directory, LOCK_NAME), WARNING);
+	if (stage->lock.descriptor >= 0)
+		close(stage->lock.descriptor);
 
 	/* This rightly fails if another export has moved in. */
 	(void) rmdir(stage->directory);
@@ -234,74 +236,6 @@ close_abandoned_stages(ResourceReleasePhase phase, bool commit, bool top_level,
 	}
 }
 
-/* Only a directory of our own account is trusted to say what to move. */
-static void
-make_directory(const ExportStage *stage)
-{
-	struct stat status;
-
-	if (mkdir(stage->directory, S_IRWXU) == 0)
-		return;
-	if (errno != EEXIST)
-		ereport(
-			ERROR, errcode_for_file_access(),
-			errmsg("could not write to directory \"%s\": %m",
-				   stage->base.path.directory),
-			errhint(
-				"The server's account needs the right to write there, and free space."));
-
-	if (lstat(stage->directory, &status) == 0 &&
-		(!S_ISDIR(status.st_mode) || status.st_uid != geteuid()))
-		ereport(ERROR, errcode(ERRCODE_DUPLICATE_FILE),
-				errmsg("\"%s\" is in the way of the export", stage->directory),
-				errdetail("It is not a directory of the server's account."),
-				errhint("Remove it, or export to another path."));
-}
-
-/* False if the stage's last owner removed it while we were getting in. */
-static bool
-take_lock(ExportStage *stage)
-{
-	char path[MAXPGPATH];
-	struct stat locked;
-	struct stat current;
-	int fd = BasicOpenFile(path_join(path, stage->directory, LOCK_NAME),
-						   O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC);
-
-	if (fd < 0 && errno == ENOENT)
-		return false;
-	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0)
-	{
-		int cause = errno;
-
-		if (fd >= 0)
-			close(fd);
-		errno = cause;
-		if (cause == EWOULDBLOCK)
-			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
-					errmsg("another export to \"%s/%s\" is running",
-						   stage->base.path.directory, stage->base.path.name),
-					errhint("Wait for it to end, or export to another path."));
-		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not lock file \"%s\": %m", path));
-	}
-
-	if (fstat(fd, &locked) != 0 || lstat(path, &current) != 0 ||
-		locked.st_ino != current.st_ino)
-	{
-		close(fd);
-		return false;
-	}
-	stage->lock = fd;
-	return true;
-}
-
-static int
-first_member(ExportSet set)
-{
-	return set.has_sums ? MEMBER_SUMS : 1;
-}
-
 static void
 retire_old(const ExportStage *stage, int member)
 {
@@ -320,11 +254,7 @@ publish_new(const ExportStage *stage, int member)
 	char to[MAXPGPATH];
 
 	CHECK_FOR_INTERRUPTS();
-	if (exists(path_member(&stage->base.path, member, to)))
-		ereport(ERROR, errcode(ERRCODE_DUPLICATE_FILE),
-				errmsg("file \"%s\" already exists", to),
-				errdetail("It belongs to no earlier export to this path."),
-				errhint("Move it away, or export to another path."));
+	require_no_file(path_member(&stage->base.path, member, to));
 	if (rename(stage_member(stage->directory, member, from), to) != 0)
 		ereport(
 			ERROR, errcode_for_file_access(),
@@ -337,12 +267,14 @@ publish_new(const ExportStage *stage, int member)
  * system they share one commit.
  */
 static void
-sync_set(Destination *self, ExportSet set, Progress *progress)
+sync_set(Destination *self, Progress *progress)
 {
+	ExportSet set = self->set;
 	char path[MAXPGPATH];
 
 	/* One file more than the set has marks its end for undo_moves(). */
-	file_write(stage_member(self->address, set.files + 1, path), 0, NULL, 0);
+	file_write(stage_member(self->address, set.files + 1, path), 0, NULL, 0,
+			   true);
 
 	for (int member = first_member(set); member <= set.files; member++)
 	{
@@ -352,41 +284,65 @@ sync_set(Destination *self, ExportSet set, Progress *progress)
 	file_sync(stage_member(self->address, MEMBER_MANIFEST, path));
 }
 
-/*
- * Move the synced set into place, in exchange for the old one.  After a power
- * failure, each step must be on disk if any part of the next one is.
- */
 static void
-publish_set(Destination *self, ExportSet set)
+retire_manifests(List *stages, const char *directory)
 {
-	ExportStage *stage = (ExportStage *) self;
-	ExportSet old = stage->old;
+	bool any = false;
 
-	if (old.files > 0)
+	foreach_ptr(ExportStage, stage, stages)
 	{
+		if (stage->old.files == 0)
+			continue;
 		directory_sync(stage->directory);
 		retire_old(stage, MEMBER_MANIFEST);
-		directory_sync(stage->base.path.directory);
-		for (int member = first_member(old); member <= old.files; member++)
-			retire_old(stage, member);
+		any = true;
 	}
+	if (any)
+		directory_sync(directory);
+}
 
+static void
+exchange_files(const ExportStage *stage)
+{
+	ExportSet set = stage->base.set;
+
+	for (int member = first_member(stage->old); member <= stage->old.files;
+		 member++)
+		retire_old(stage, member);
 	for (int member = first_member(set); member <= set.files; member++)
 		publish_new(stage, member);
-	directory_sync(stage->base.path.directory);
-	publish_new(stage, MEMBER_MANIFEST);
+}
 
-	if (fsync_fname_ext(stage->base.path.directory, true, false, LOG) != 0)
+/*
+ * Move the synced sets into place, in exchange for the old ones.  After a
+ * power failure, each step must be on disk if any part of the next one is.
+ */
+static void
+publish_sets(List *stages)
+{
+	const char *directory = ((Destination *) linitial(stages))->path.directory;
+
+	retire_manifests(stages, directory);
+	foreach_ptr(ExportStage, stage, stages)
+		exchange_files(stage);
+	directory_sync(directory);
+	foreach_ptr(ExportStage, stage, stages)
 	{
-		int cause = errno;
-
-		withdraw_new(stage, MEMBER_MANIFEST, WARNING);
-		errno = cause;
-		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not fsync directory \"%s\": %m",
-					   stage->base.path.directory));
+		publish_new(stage, MEMBER_MANIFEST);
+		stage->unconfirmed = true;
 	}
-	stage_close(stage);
+	directory_sync(directory);
+
+	/* The first stage goes last, since the others share its lock. */
+	HOLD_INTERRUPTS();
+	for (int i = list_length(stages) - 1; i >= 0; i--)
+	{
+		ExportStage *stage = list_nth(stages, i);
+
+		stage->unconfirmed = false;
+		stage_close(stage);
+	}
+	RESUME_INTERRUPTS();
 }
 
 static void
@@ -395,8 +351,8 @@ write_member(Destination *self, int member, int64 offset, const char *data,
 {
 	char path[MAXPGPATH];
 
-	file_write(stage_member(self->address, member, path), offset, data,
-			   length);
+	file_write(stage_member(self->address, member, path), offset, data, length,
+			   true);
 }
 
 static void
@@ -421,21 +377,23 @@ directory_attach(const char *address)
 {
 	Destination *destination = palloc(sizeof(Destination));
 
-	*destination = (Destination){.address = address,
+	*destination = (Destination){.kind = DESTINATION_DIRECTORY,
+								 .address = address,
 								 write_member,
 								 flush_member,
 								 digest_member,
 								 sync_set,
-								 publish_set};
+								 publish_sets};
 	return destination;
 }
 
 /*
  * Get the path's stage for ourselves, and clear away what a crashed export
- * left there.  An abort closes the stage.
+ * left there.  An abort closes the stage.  first is NULL, or the call's first
+ * destination, in the same directory.
  */
 Destination *
-directory_open(const ServerPath *path, bool replace)
+directory_open(const ServerPath *path, bool replace, Destination *first)
 {
 	static bool registered = false;
 	ExportStage *stage;
@@ -444,21 +402,17 @@ directory_open(const ServerPath *path, bool replace)
 		RegisterResourceReleaseCallback(close_abandoned_stages, NULL);
 	registered = true;
 
-	stage = MemoryContextAlloc(TopMemoryContext, sizeof(ExportStage));
+	stage = MemoryContextAllocZero(TopMemoryContext, sizeof(ExportStage));
 	stage->base = *directory_attach(stage->directory);
 	stage->base.path = *path;
 	snprintf(stage->directory, MAXPGPATH, "%s/.%s.starload", path->directory,
 			 path->name);
-	stage->lock = -1;
+	stage->lock = (StageLock){stage->directory, .descriptor = -1};
 	stage->owner = CurrentResourceOwner;
 	dlist_push_head(&open_stages, &stage->link);
 
-	do
-	{
-		CHECK_FOR_INTERRUPTS();
-		make_directory(stage);
-	} while (!take_lock(stage));
-
+	stage_lock(&stage->lock, path,
+			   first ? &((ExportStage *) first)->lock : NULL);
 	clear_stage(stage, ERROR);
 	stage->old = find_old_set(path, replace);
 	return &stage->base;

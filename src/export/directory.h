@@ -7,7 +7,8 @@
 
 #include "export/destination.h"
 
-extern Destination *directory_open(const ServerPath *path, bool replace);
+extern Destination *directory_open(const ServerPath *path, bool replace,
+								   Destination *first);
 extern Destination *directory_attach(const char *address);
 
 #endif /* STARLOAD_EXPORT_DIRECTORY_H */

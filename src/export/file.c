@@ -111,9 +111,13 @@ write_back(int fd, const char *path, int64 offset, int64 length, bool wait)
 #endif
 }
 
-/* Write at an offset.  Whichever process comes first creates the file. */
+/*
+ * Write at an offset.  Whichever process comes first creates the file.  Only a
+ * file that will be synced is worth sending to the disk early.
+ */
 void
-file_write(const char *path, int64 offset, const char *data, Size length)
+file_write(const char *path, int64 offset, const char *data, Size length,
+		   bool will_sync)
 {
 	int fd = open_file(path, O_WRONLY | O_CREAT);
 	int64 first_block = offset / WRITEBACK_STEP;
@@ -136,7 +140,7 @@ file_write(const char *path, int64 offset, const char *data, Size length)
 		length -= written;
 	}
 
-	if (offset / WRITEBACK_STEP > first_block)
+	if (will_sync && offset / WRITEBACK_STEP > first_block)
 		write_back(fd, path, first_block * WRITEBACK_STEP,
 				   (offset / WRITEBACK_STEP - first_block) * WRITEBACK_STEP,
 				   false);
@@ -203,6 +207,34 @@ file_read(const char *path, StringInfo contents)
 	while (read_more(fd, path, contents))
 		continue;
 	close_file(fd, path);
+}
+
+/* Pass the whole file to consume, a block at a time. */
+void
+file_read_blocks(const char *path,
+				 void (*consume)(const char *data, int length))
+{
+	int fd = open_file(path, O_RDONLY);
+	StringInfoData block;
+
+	initStringInfo(&block);
+	while (read_more(fd, path, &block))
+	{
+		consume(block.data, block.len);
+		resetStringInfo(&block);
+	}
+	pfree(block.data);
+	close_file(fd, path);
+}
+
+int64
+file_size(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) != 0)
+		report_failure("stat", path);
+	return status.st_size;
 }
 
 /*

@@ -20,16 +20,25 @@ typedef struct ExportSet
 	bool has_sums;
 } ExportSet;
 
+static inline int
+first_member(ExportSet set)
+{
+	return set.has_sums ? MEMBER_SUMS : 1;
+}
+
 extern char *path_member_name(const ServerPath *path, int member,
 							  char name[MAXPGPATH]);
 extern char *path_member(const ServerPath *path, int member,
 						 char result[MAXPGPATH]);
 extern void file_write(const char *path, int64 offset, const char *data,
-					   Size length);
+					   Size length, bool will_sync);
 extern void file_start_sync(const char *path);
 extern void file_sync(const char *path);
 extern void directory_sync(const char *path);
 extern void file_read(const char *path, StringInfo contents);
+extern void file_read_blocks(const char *path,
+							 void (*consume)(const char *data, int length));
+extern int64 file_size(const char *path);
 extern char *file_sha256(const char *path);
 
 #endif /* STARLOAD_EXPORT_FILE_H */

@@ -12,6 +12,7 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/json.h"
 
 #include "base/compat.h"
@@ -53,8 +54,27 @@ describe_format(StringInfo json, const ExportOptions *options)
 }
 
 static void
-describe_columns(StringInfo json, TupleDesc desc)
+describe_settings(StringInfo json)
 {
+	static const char *const names[] = {"DateStyle",	"IntervalStyle",
+										"TimeZone",		"extra_float_digits",
+										"bytea_output", "lc_monetary"};
+
+	appendStringInfoString(json, ",\n  \"settings\": {");
+	for (int i = 0; i < lengthof(names); i++)
+	{
+		append_string(json, i > 0 ? ",\n    " : "\n    ", names[i]);
+		append_string(json, ": ",
+					  GetConfigOptionByName(names[i], NULL, false));
+	}
+	appendStringInfoString(json, "\n  }");
+}
+
+static void
+describe_columns(StringInfo json, const ExportSource *source)
+{
+	TupleDesc desc = source->rows->desc;
+
 	appendStringInfoString(json, ",\n  \"columns\": [");
 	for (int i = 0; i < desc->natts; i++)
 	{
@@ -62,9 +82,7 @@ describe_columns(StringInfo json, TupleDesc desc)
 
 		appendStringInfoString(json, i > 0 ? ",\n" : "\n");
 		append_string(json, "    {\"name\": ", NameStr(column->attname));
-		append_string(
-			json, ", \"type\": ",
-			format_type_with_typemod(column->atttypid, column->atttypmod));
+		append_string(json, ", \"type\": ", list_nth(source->types, i));
 		appendStringInfoChar(json, '}');
 	}
 	appendStringInfoString(json, "\n  ]");
@@ -104,7 +122,7 @@ write_member(Destination *destination, int member, StringInfo contents)
 /* Write the input for "sha256sum -c", which may be empty, and the manifest. */
 void
 manifest_write(Destination *destination, const ExportOptions *options,
-			   TupleDesc desc, List *files)
+			   const ExportSource *source, List *files)
 {
 	StringInfoData contents;
 
@@ -123,7 +141,8 @@ manifest_write(Destination *destination, const ExportOptions *options,
 	appendStringInfoString(&contents,
 						   "{\n  \"manifest_version\": " MANIFEST_VERSION);
 	describe_format(&contents, options);
-	describe_columns(&contents, desc);
+	describe_settings(&contents);
+	describe_columns(&contents, source);
 	describe_files(&contents, &destination->path, files);
 	appendStringInfoString(&contents, "\n}\n");
 	write_member(destination, MEMBER_MANIFEST, &contents);
@@ -143,27 +162,48 @@ json_field(text *json, const char *name)
 	return call->isnull ? "null" : TextDatumGetCString(field);
 }
 
-/* The set that a manifest lists; none if it is not one of ours. */
+/* Does the JSON text hold the names of so many files of path, in order? */
+static bool
+lists_files(const char *json, const ServerPath *path, int files)
+{
+	StringInfoData quoted;
+
+	initStringInfo(&quoted);
+	for (int member = 1; member <= files && json != NULL; member++)
+	{
+		char name[MAXPGPATH];
+
+		resetStringInfo(&quoted);
+		append_string(&quoted, "", path_member_name(path, member, name));
+		while (json != NULL && strncmp(json, quoted.data, quoted.len) != 0)
+			json = strchr(json + 1, '"');
+	}
+	return json != NULL;
+}
+
+/* The set that a manifest lists; none if it is not that of path. */
 static ExportSet
-parse_manifest(StringInfo contents)
+parse_manifest(StringInfo contents, const ServerPath *path)
 {
 	text *json = cstring_to_text_with_len(contents->data, contents->len);
 	ExportSet set = {0};
+	char *files;
 
 	if (strcmp(json_field(json, "manifest_version"), MANIFEST_VERSION) != 0)
 		return set;
-	set.files = DatumGetInt32(DirectFunctionCall1(
-		json_array_length, CStringGetTextDatum(json_field(json, "files"))));
+	files = json_field(json, "files");
+	set.files = DatumGetInt32(
+		DirectFunctionCall1(json_array_length, CStringGetTextDatum(files)));
 	set.has_sums = strcmp(json_field(json, "checksum"), "\"sha256\"") == 0;
-	return set;
+	return lists_files(files, path, set.files) ? set : (ExportSet){0};
 }
 
 /*
- * No name is taken from a manifest.  They follow from the path, so an edited
- * manifest cannot have some other file removed.
+ * Only names that follow from the path count, so an edited manifest cannot
+ * have some other file removed.
  */
 static ExportSet
-read_manifest(const char *manifest)
+read_manifest(const char *manifest, const ServerPath *path)
 {
 	MemoryContext context = CurrentMemoryContext;
 	StringInfoData contents;
@@ -175,7 +215,7 @@ read_manifest(const char *manifest)
 	/* The parser holds only memory, and its errors would quote the file. */
 	PG_TRY();
 	{
-		set = parse_manifest(&contents);
+		set = parse_manifest(&contents, path);
 	}
 	PG_CATCH();
 	{
@@ -190,6 +230,7 @@ read_manifest(const char *manifest)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("file \"%s\" is not a manifest of version %s", manifest,
 					   MANIFEST_VERSION),
+				errdetail("It must list the numbered files of its own name."),
 				errhint("Remove it, or export to another path."));
 	return set;
 }
@@ -218,28 +259,35 @@ check_member(const ServerPath *path, int member, bool replace)
 	return true;
 }
 
-/*
- * The set at path, which may be none.  One that has lost its manifest ends at
- * the first number that is missing.
- */
+/* A file that no manifest lists is not ours to replace. */
+void
+require_no_file(const char *file)
+{
+	struct stat status;
+
+	if (lstat(file, &status) == 0)
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_FILE),
+				errmsg("file \"%s\" already exists", file),
+				errdetail(
+					"It belongs to no earlier export whose manifest is here."),
+				errhint("Move it away, or export to another path."));
+}
+
+/* The set at path, which may be none. */
 ExportSet
 find_old_set(const ServerPath *path, bool replace)
 {
-	char manifest[MAXPGPATH];
+	char file[MAXPGPATH];
 	ExportSet set = {0};
 
-	if (check_member(path, MEMBER_MANIFEST, replace))
+	if (!check_member(path, MEMBER_MANIFEST, replace))
 	{
-		set = read_manifest(path_member(path, MEMBER_MANIFEST, manifest));
-		for (int member = 1; member <= set.files; member++)
-			check_member(path, member, replace);
+		require_no_file(path_member(path, 1, file));
+		return set;
 	}
-	else
-	{
-		while (check_member(path, set.files + 1, replace))
-			set.files++;
-		set.has_sums = set.files > 0;
-	}
+	set = read_manifest(path_member(path, MEMBER_MANIFEST, file), path);
+	for (int member = 1; member <= set.files; member++)
+		check_member(path, member, replace);
 	set.has_sums = set.has_sums && check_member(path, MEMBER_SUMS, replace);
 	return set;
 }

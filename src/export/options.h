@@ -27,6 +27,20 @@ typedef struct ExportOptions
 	ExportChecksum checksum;
 } ExportOptions;
 
+typedef struct ExportRequest
+{
+	const char *source;
+	const char *server;	   /* NULL for this database */
+	const char *path;	   /* for a download, only a file's name */
+	const char *delimiter; /* NULL for the format's own */
+	const char *null_as;   /* likewise */
+	bool format_by_path;
+	bool compression_by_path;
+	bool replace;
+	int jobs; /* 0 to choose */
+	ExportOptions options;
+} ExportRequest;
+
 typedef struct ExportedFile
 {
 	int number;

@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "export/client.h"
 #include "export/directory.h"
 #include "export/team.h"
 
@@ -26,6 +27,16 @@ enum
 	ADDRESS_AREA,
 	OWN_AREA
 };
+
+typedef struct SharedAddress
+{
+	DestinationKind kind;
+	char address[MAXPGPATH];
+} SharedAddress;
+
+static Destination *(*const attach[])(const char *address) = {
+	[DESTINATION_DIRECTORY] = directory_attach,
+	[DESTINATION_CLIENT] = client_attach};
 
 /* Starting a worker takes about as long as this many plain chunks. */
 #define CHUNKS_PER_WORKER 12
@@ -104,13 +115,14 @@ team_create(const ExportJob *job, const char *function, int workers,
 			void *node, Size area_size)
 {
 	Size sizes[] = {[SINK_AREA] = sink_state_size(job->sink),
-					[ADDRESS_AREA] = strlen(job->destination->address) + 1,
+					[ADDRESS_AREA] = sizeof(SharedAddress),
 					[OWN_AREA] = area_size};
 	ParallelContext *team =
 		parallel_job_create(function, workers, node, sizes, lengthof(sizes));
+	SharedAddress *shared = parallel_job_area(team->toc, ADDRESS_AREA);
 
-	strlcpy(parallel_job_area(team->toc, ADDRESS_AREA),
-			job->destination->address, sizes[ADDRESS_AREA]);
+	shared->kind = job->destination->kind;
+	strlcpy(shared->address, job->destination->address, MAXPGPATH);
 	sink_move_state(job->sink, parallel_job_area(team->toc, SINK_AREA));
 	return team;
 }
@@ -134,7 +146,9 @@ team_area(shm_toc *toc)
 Sink *
 team_sink(shm_toc *toc, List *target_list)
 {
+	SharedAddress *shared = parallel_job_area(toc, ADDRESS_AREA);
+
 	return sink_attach(parallel_job_area(toc, SINK_AREA),
 					   ExecCleanTypeFromTL(target_list),
-					   directory_attach(parallel_job_area(toc, ADDRESS_AREA)));
+					   attach[shared->kind](shared->address));
 }

@@ -34,7 +34,7 @@ escaper_init(Escaper *escaper, const FormatOptions *options, int columns)
 	escaper->converts = options->encoding != GetDatabaseEncoding();
 	escaper->one_column = columns == 1;
 	escaper->null_length = csv ? strlen(options->null_as) : -1;
-	escaper->checks_start = format == FORMAT_EXCEL || (csv && columns == 1);
+	escaper->checks_text = format == FORMAT_EXCEL || (csv && columns == 1);
 
 	escaper->special[0] =
 		repeat_byte(format == FORMAT_JSONL ? '"' : options->delimiter);
@@ -50,17 +50,6 @@ escaper_init(Escaper *escaper, const FormatOptions *options, int columns)
 		escaper->flip = repeat_byte(0);
 		escaper->below = escaper->special[0] = repeat_byte(PG_INT8_MAX);
 	}
-}
-
-/* Might a spreadsheet run this, perhaps after trimming it? */
-bool
-text_is_formula(const char *data, int length)
-{
-	for (int i = 0; i < length; i++)
-		if (data[i] != ' ' && data[i] != '\n')
-			return data[i] == '=' || data[i] == '+' || data[i] == '-' ||
-				   data[i] == '@' || data[i] == '\t' || data[i] == '\r';
-	return false;
 }
 
 static const char *
@@ -182,14 +171,9 @@ append_csv(const Escaper *escaper, StringInfo out, const char *data,
 
 	/* Text that comes this way mostly needs quotes, so start with one. */
 	appendStringInfoCharMacro(out, '"');
-	if (options->kind == FORMAT_EXCEL && !is_number &&
-		text_is_formula(data, length))
-	{
-		appendStringInfoChar(out, '\'');
-		quoted |= options->delimiter == '\'';
-	}
-
 	data = convert(escaper, data, &length);
+	if (options->kind == FORMAT_EXCEL && !is_number)
+		data = guard_formulas(data, &length);
 	quoted |= escaper->one_column && equals(data, length, "\\.");
 	quoted |= append_body(escaper, out, data, length, FORMAT_CSV);
 

@@ -12,6 +12,7 @@
 #include "lib/stringinfo.h"
 
 #include "format/format.h"
+#include "format/formula.h"
 
 /* The alignment is lowered to what palloc() gives. */
 typedef int8 Bytes16 __attribute__((vector_size(16), aligned(8)));
@@ -25,15 +26,14 @@ typedef struct Escaper
 	Bytes16 below;
 
 	const FormatOptions *options;
-	bool converts;	   /* is the file's encoding not the database's? */
-	bool one_column;   /* then CSV must quote a lone \. */
-	int null_length;   /* CSV must quote text that looks like NULL; else -1 */
-	bool checks_start; /* can the first bytes alone call for a change? */
+	bool converts;	  /* is the file's encoding not the database's? */
+	bool one_column;  /* then CSV must quote a lone \. */
+	int null_length;  /* CSV must quote text that looks like NULL; else -1 */
+	bool checks_text; /* can text with no suspect byte call for a change? */
 } Escaper;
 
 extern void escaper_init(Escaper *escaper, const FormatOptions *options,
 						 int columns);
-extern bool text_is_formula(const char *data, int length);
 extern void append_converted(const Escaper *escaper, StringInfo out,
 							 const char *data, int length);
 extern void append_escaped(const Escaper *escaper, StringInfo out,
@@ -108,8 +108,9 @@ copy_if_plain(const Escaper *escaper, char *out, const char *data, int length)
 		return false;
 	if (length == 0)
 		return true;
-	if (escaper->checks_start &&
-		(data[0] == '\\' || text_is_formula(data, length)))
+	if (escaper->checks_text &&
+		(data[0] == '\\' || (escaper->options->kind == FORMAT_EXCEL &&
+							 text_has_formula(data, length))))
 		return false;
 	if (length < 16)
 		return copy_short(escaper, out, data, length);

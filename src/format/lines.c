@@ -423,10 +423,15 @@ line_writer_create(const FormatOptions *options, TupleDesc desc)
 		CurrentMemoryContext, "starload export value", ALLOCSET_DEFAULT_SIZES);
 
 	initStringInfo(&writer->null);
-	if (options->kind == FORMAT_EXCEL && null_length > 1 &&
-		text_is_formula(null_as, null_length))
-		appendStringInfoChar(&writer->null, '\'');
 	append_converted(&writer->escaper, &writer->null, null_as, null_length);
+	if (options->kind == FORMAT_EXCEL && null_length > 1)
+	{
+		const char *guarded =
+			guard_formulas(pstrdup(writer->null.data), &writer->null.len);
+
+		resetStringInfo(&writer->null);
+		appendStringInfoString(&writer->null, guarded);
+	}
 
 	writer->row_room = sizeof("{}\r\n");
 	for (int i = 0; i < desc->natts; i++)

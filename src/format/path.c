@@ -173,6 +173,17 @@ path_resolve(ServerPath *path, const char *text, const PathRule *rule)
 	path->stem_length = stem_length(name);
 }
 
+/* Name another file in the path's directory. */
+void
+path_set_name(ServerPath *path, const char *name, const PathRule *rule)
+{
+	Assert(strchr(name, '/') == NULL);
+	check_length(rule, path->directory, name);
+	check_name(rule, name, name);
+	strlcpy(path->name, name, MAXPGPATH);
+	path->stem_length = stem_length(name);
+}
+
 /* This allocates nothing, so it is safe during an abort. */
 char *
 path_join(char result[MAXPGPATH], const char *directory, const char *name)

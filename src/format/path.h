@@ -25,6 +25,8 @@ typedef struct ServerPath
 
 extern void path_resolve(ServerPath *path, const char *text,
 						 const PathRule *rule);
+extern void path_set_name(ServerPath *path, const char *name,
+						  const PathRule *rule);
 extern Compression path_compression(const char *text);
 extern char *path_join(char result[MAXPGPATH], const char *directory,
 					   const char *name);

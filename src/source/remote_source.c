@@ -44,6 +44,7 @@ typedef struct RemoteSource
 	Connection *connection;
 	char *command;
 	bool is_users_query;
+	List *columns; /* ResultColumn */
 	Field *fields;
 } RemoteSource;
 
@@ -276,6 +277,7 @@ remote_source_select(Connection *connection, const char *sql,
 	source->base.desc = CreateTemplateTupleDesc(list_length(columns));
 	source->base.read = read_remote;
 	source->connection = connection;
+	source->columns = columns;
 	source->fields = palloc0(list_length(columns) * sizeof(Field));
 	for (int n = 1; n <= list_length(columns); n++)
 	{
@@ -288,6 +290,12 @@ remote_source_select(Connection *connection, const char *sql,
 		outputs->data, sql,
 		columns != NIL ? psprintf("(%s)", aliases->data) : "");
 	return &source->base;
+}
+
+List *
+remote_source_columns(const RowSource *source)
+{
+	return ((const RemoteSource *) source)->columns;
 }
 
 /* One SELECT without its semicolon.  The remote transaction is read-only. */

@@ -20,4 +20,7 @@ extern RowSource *remote_source_open(Connection *connection, const char *text);
 extern RowSource *remote_source_select(Connection *connection, const char *sql,
 									   const char *label);
 
+/* The ResultColumns of such a source, with the types that they have there. */
+extern List *remote_source_columns(const RowSource *source);
+
 #endif /* STARLOAD_SOURCE_REMOTE_SOURCE_H */
