@@ -27,7 +27,7 @@ SELECT is(pg_temp.text('SELECT 1 AS a, 2 AS a', 'a.csv'), E'a,a\n1,2\n', 'CSV go
 
 -- Formulas
 SELECT is(pg_temp.text(format('SELECT %L', value), 'a.csv', ', format => ''excel'', header => false'),
-          E'\uFEFF' || cell || E'\r\n', 'excel: ' || value)
+          E'\uFEFF' || cell || E'\r\n', 'excel: ' || to_json(value))
 FROM (VALUES ('x;=1+1;', 'x;''=1+1;'), (E'a\t=1', E'a\t''=1'), ('a| @b|+c', 'a|'' @b|''+c'), ('a,-b', '"a,''-b"'),
              (E'a; \n=1', E'"a; \n''=1"'), ('a;"=1"', '"a;''""=1"""'), ('＝1', '''＝1'), ('a;＠b', 'a;''＠b'),
              (E'\u3000＋1', E'''\u3000＋1'), ('－1', '''－1'), ('=1;=2', '''=1;''=2'),
