@@ -63,4 +63,8 @@ extern void log_take_newest_from(LogMatch *log, MemberChanges *member,
 extern void log_add_return(Match *match, MemberChanges *member,
 						   const TargetRow *newest);
 
+/* log_first_version.c */
+extern Moment log_first_change_time(Match *match, const MemberChanges *member,
+									const TargetRow *target);
+
 #endif /* STARLOAD_LOAD_LOG_CHANGES_H */
