@@ -55,6 +55,16 @@ PARALLEL = replace(
     target=6,
 )
 
+DOWNLOAD = replace(
+    SERIAL,
+    name="download",
+    work="2M facts to 20 CSV files on the client",
+    ours=Shell("""psql -c "CALL starload.download('dw.sales', 'out.csv', max_rows => :sales / 20)" | tar x -C :dir"""),
+    rivals=[
+        Rival("\\copy, split", Shell(f'psql -c "\\copy dw.sales TO STDOUT ({CSV})" | split -l $((:sales / 20)) - :dir/out')),
+    ],
+)
+
 
 def shape(name: str, work: str, ours: str, rival: Rival, *setup: str) -> Row:
     """A case that must be at least as fast as plain COPY."""
@@ -90,6 +100,7 @@ LARGE = Row(
 ROWS: list[Benchmark] = [
     SERIAL,
     PARALLEL,
+    DOWNLOAD,
     shape("gzip", "2M facts, gzip", export("dw.sales", "", "out.gz"), copy_through("gzip -1")),
     shape("zstd", "2M facts, zstd", export("dw.sales", "", "out.zst"), copy_through("zstd -1")),
     shape("dealt", "2M facts dealt to 20 files", export("dw.sales", ", files => 20"), copy("dw.sales")),

@@ -112,14 +112,14 @@ is( $node->safe_psql(
 		'postgres', qq{
 	CREATE OR REPLACE FUNCTION meddle() RETURNS bool LANGUAGE plpgsql SECURITY DEFINER AS \$\$
 	BEGIN
-		ASSERT (SELECT count(*) FROM pg_ls_dir('/proc/self/fd')) < current_setting('test.open')::int + 20;
+		EXECUTE format('COPY (SELECT WHERE false) TO PROGRAM %L',
+			format('test `ls -l /proc/%s/fd | grep -c [.]starload/.*lock` = 1', pg_backend_pid()));
 		PERFORM starload.export('SELECT 1', '$dir/t40.csv');
 		RETURN false;
 	EXCEPTION WHEN object_in_use THEN
 		RETURN true;
 	END \$\$;
 	SELECT string_agg(format('CREATE TABLE live.t%s ()', n), ';') FROM generate_series(1, 40) n \\gexec
-	SELECT set_config('test.open', count(*)::text, false) FROM pg_ls_dir('/proc/self/fd') \\gset
 	SET ROLE reader;
 	SELECT count(*), sum(rows) FROM starload.export('live.*', '$dir/*.csv', if_exists => 'replace')}),
 	'42|3',
