@@ -17,8 +17,9 @@
 #define PARQUET_MAGIC_LENGTH 4
 
 /*
- * Under this key the footer may record PostgreSQL's types: a JSON array with
- * the SQL name of each column's type, in the columns' order.
+ * Under this key the footer may record PostgreSQL's types: a JSON object from
+ * each column's name to its type's.  Other programs keep it when they drop or
+ * reorder columns, so positions would not do.
  */
 #define PARQUET_TYPES_KEY "pg_starload.types"
 
