@@ -65,6 +65,19 @@ DOWNLOAD = replace(
     ],
 )
 
+READ_PARQUET = "duckdb -csv -c \"SELECT count(*), sum(hash(s)) FROM ':dir/out*.parquet' AS s\""
+PARQUET = replace(
+    PARALLEL,
+    name="export-parquet",
+    work="2M facts to 20 Parquet files, zstd",
+    setup=[*PARALLEL.setup, Shell(f"{DUCKDB} \"COPY sales TO ':keep/sales.parquet' (COMPRESSION zstd)\"")],
+    ours=export("dw.sales", TWENTY_FILES, "out.parquet"),
+    rivals=[Rival("DuckDB", Shell(f"{DUCKDB} \"COPY sales TO ':dir/out.parquet' (COMPRESSION zstd)\""))],
+    # The files may be at most a tenth larger than DuckDB's.
+    check=Shell(f"(($(cat :dir/out*.parquet | wc -c) * 10 <= $(wc -c < :keep/sales.parquet) * 11)) && {READ_PARQUET}"),
+    target=1.5,
+)
+
 
 def shape(name: str, work: str, ours: str, rival: Rival, *setup: str) -> Row:
     """A case that must be at least as fast as plain COPY."""
@@ -97,9 +110,22 @@ LARGE = Row(
     target=1,
 )
 
+THOUSAND = ", ".join(f"(n::int8 * {7919 + n * 104729} % 1000003)::int AS c{n}" for n in range(1000))
+PARQUET_WIDE = replace(
+    PARQUET,
+    name="export-parquet-wide",
+    work="1,000 columns to Parquet",
+    data=[],
+    setup=[f"CREATE TABLE w AS SELECT {THOUSAND} FROM generate_series(1, :sales / 40) AS n"],
+    ours=export("w", "", "out.parquet"),
+    rivals=[],
+    check=Shell(READ_PARQUET),
+)
+
 ROWS: list[Benchmark] = [
     SERIAL,
     PARALLEL,
+    PARQUET,
     DOWNLOAD,
     shape("gzip", "2M facts, gzip", export("dw.sales", "", "out.gz"), copy_through("gzip -1")),
     shape("zstd", "2M facts, zstd", export("dw.sales", "", "out.zst"), copy_through("zstd -1")),
@@ -160,4 +186,5 @@ ROWS: list[Benchmark] = [
     Growth(PARALLEL),
     LARGE,
     Memory(LARGE, scale=1),
+    Memory(PARQUET_WIDE, scale=1),
 ]

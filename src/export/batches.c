@@ -29,6 +29,9 @@
 #define ROW_BYTES 24
 #define COLUMN_BYTES 8
 
+/* Shared memory is often scarce, so a larger batch makes its sender wait. */
+#define MAX_QUEUED_BYTES (4 * 1024 * 1024)
+
 typedef struct BatchExport
 {
 	const ExportJob *job;
@@ -90,6 +93,7 @@ static void
 consider_team(BatchExport *state)
 {
 	const ExportJob *job = state->job;
+	Size queue_bytes = Min(state->batch_bytes, MAX_QUEUED_BYTES);
 	int workers;
 
 	if (!state->wants_team || team_size(job, state->batch + 1) == 0)
@@ -100,9 +104,9 @@ consider_team(BatchExport *state)
 	workers = team_size(job, PG_INT32_MAX);
 	state->team = team_create(job, "starload_export_batches_main", workers,
 							  source_plan(job->source)->planTree->targetlist,
-							  handover_size(workers, state->batch_bytes));
-	state->handover = handover_launch(state->team, team_area(state->team->toc),
-									  state->batch_bytes);
+							  handover_size(workers, queue_bytes));
+	state->handover =
+		handover_launch(state->team, team_area(state->team->toc), queue_bytes);
 }
 
 static void

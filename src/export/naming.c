@@ -62,6 +62,8 @@ read_format_ending(ExportRequest *request, const char *name,
 	if (pg_strcasecmp(ending, "jsonl") == 0 ||
 		pg_strcasecmp(ending, "ndjson") == 0)
 		*kind = FORMAT_JSONL;
+	else if (pg_strcasecmp(ending, "parquet") == 0)
+		*kind = FORMAT_PARQUET;
 	else if (pg_strcasecmp(ending, "tsv") == 0 && request->delimiter == NULL)
 		request->delimiter = "\t";
 }
@@ -84,8 +86,18 @@ read_endings(ExportRequest *request, const char *name)
 
 	if (request->format_by_path)
 		read_format_ending(request, name, ending);
-	if (request->compression_by_path)
-		format->compression = path_compression(name);
+	if (!request->compression_by_path)
+		return;
+	format->compression = path_compression(name);
+
+	/* Parquet compresses its pages, never the whole file. */
+	if (format->kind == FORMAT_PARQUET &&
+		format->compression == COMPRESSION_NONE)
+		format->compression = COMPRESSION_ZSTD;
+	else if (format->kind == FORMAT_PARQUET && request->format_by_path)
+		refuse_ending(
+			name, strrchr(name, '.') + 1,
+			"End the name in .parquet, and pass compression to choose how its pages are compressed.");
 }
 
 bool

@@ -83,7 +83,9 @@ export_ranges(const ExportJob *job)
 	ranges = block_ranges_cut(scans, sink_chunk_bytes(job->sink));
 	workers =
 		team_size(job, job->jobs > 0 ? ranges->chunks :
-									   (uint64) ceil(ranges->full_chunks));
+									   (uint64) ceil(sink_usual_chunks(
+										   job->sink, ranges->full_chunks)));
+	workers = (int) Min(workers, Max(ranges->chunks, 1) - 1);
 
 	if (workers > 0 && workers_can_scan(scans) && team_can_format(job))
 	{

@@ -23,6 +23,7 @@
 
 #include "base/compat.h"
 #include "base/settings.h"
+#include "export/file_index.h"
 #include "export/sink.h"
 #include "export/split.h"
 #include "parallel/handover.h"
@@ -32,6 +33,9 @@
 /* but also give each file enough to be worth opening it. */
 #define PIECE_BYTES (128 * 1024)
 #define MAX_PART_BYTES (64 * 1024 * 1024)
+
+/* Row groups are worth this much, however small the memory budget is. */
+#define GROUP_CHUNK_BYTES (8 * 1024 * 1024)
 
 /* Reporting reads the clock, so only the first rows are each reported. */
 #define PROGRESS_ROWS 1024
@@ -43,17 +47,21 @@ typedef struct FileTally
 	int64 bytes;
 	pg_crc32c crc;
 	ContentSum content;
+	int entries; /* in its index */
+	int64 last_entry;
 } FileTally;
 
 struct SinkState
 {
 	ExportOptions options;
+	char index_path[MAXPGPATH]; /* empty if the format has no index */
 	pg_atomic_uint64 rows_by_workers;
 	pg_atomic_uint64 bytes;
 
 	SharedCount splitting; /* chunks that are past step 2 */
 	Splitter splitter;	   /* for the process that has the next one */
 	SharedCount claiming;  /* chunks that are past step 4 */
+	int64 entries;		   /* for the process that has the next one */
 	FileTally files[FLEXIBLE_ARRAY_MEMBER]; /* likewise */
 };
 
@@ -64,7 +72,7 @@ typedef struct FilePiece
 	bool begins_file;
 	int rows;
 	FileBytes bytes;
-	int64 offset; /* in the file */
+	IndexLink link; /* only its offset, unless it has an index entry */
 } FilePiece;
 
 struct Sink
@@ -74,6 +82,8 @@ struct Sink
 	Destination *destination;
 	Progress *progress; /* NULL in a worker */
 	int64 own_rows;
+	IndexStore index;
+	Size chunk_bytes;
 	Size part_bytes;
 	MemoryContext part_context;
 
@@ -114,7 +124,7 @@ add_header(Sink *sink, List *pieces, int file)
 static List *
 add_rows(Sink *sink, List *pieces, const FileShare *share)
 {
-	FileBytes bytes = {0};
+	FileBytes bytes = {.rows = share->rows};
 
 	if (share->step == 1 || share->rows == 1)
 	{
@@ -156,7 +166,13 @@ claim_places(SinkState *state, List *pieces)
 			*file = (FileTally){0};
 			INIT_CRC32C(file->crc);
 		}
-		piece->offset = file->bytes;
+		piece->link.offset = file->bytes;
+		if (piece->bytes.index_entry != NULL)
+		{
+			piece->link.previous = file->last_entry;
+			piece->link.number = file->last_entry = state->entries++;
+			file->entries++;
+		}
 		file->rows += piece->rows;
 		file->bytes += piece->bytes.length;
 		content_sum_add(&file->content, piece->bytes.content);
@@ -172,11 +188,17 @@ write_pieces(Sink *sink, List *pieces)
 {
 	foreach_ptr(FilePiece, piece, pieces)
 	{
-		sink->destination->write(sink->destination, piece->file, piece->offset,
-								 piece->bytes.buffer->data +
-									 piece->bytes.start,
-								 piece->bytes.length);
+		sink->destination->write(
+			sink->destination, piece->file, piece->link.offset,
+			piece->bytes.buffer->data + piece->bytes.start,
+			piece->bytes.length);
 		pg_atomic_fetch_add_u64(&sink->state->bytes, piece->bytes.length);
+		if (piece->bytes.index_entry != NULL)
+		{
+			index_store_put(sink->index, piece->link,
+							piece->bytes.index_entry);
+			pfree(piece->bytes.index_entry);
+		}
 	}
 	resetStringInfo(&sink->gathered);
 	resetStringInfo(&sink->encoded);
@@ -205,6 +227,17 @@ write_part(Sink *sink, bool last)
 		if (share->begins_file)
 			pieces = add_header(sink, pieces, share->file);
 		pieces = add_rows(sink, pieces, share);
+
+		/* Many small pieces can take far more memory than their rows. */
+		if (sink->encoded.len +
+				(Size) list_length(pieces) * sink->writer->entry_size >
+			sink->part_bytes)
+		{
+			shared_count_await(&state->claiming, sink->chunk);
+			claim_places(state, pieces);
+			write_pieces(sink, pieces);
+			pieces = NIL;
+		}
 	}
 
 	shared_count_await(&state->claiming, sink->chunk);
@@ -232,9 +265,16 @@ write_part(Sink *sink, bool last)
 Size
 sink_chunk_bytes(const Sink *sink)
 {
-	Size wanted = (Size) sink->state->options.files * PIECE_BYTES;
+	return sink->chunk_bytes;
+}
 
-	return Max(CHUNK_BYTES, Min(wanted, sink->part_bytes / 2));
+/* How many chunks of the usual size so many of this sink's are worth. */
+double
+sink_usual_chunks(const Sink *sink, double chunks)
+{
+	return sink->writer->group_bytes > 0 ?
+			   chunks * sink->chunk_bytes / CHUNK_BYTES :
+			   chunks;
 }
 
 /* Every number must be used once, and by each process in ascending order. */
@@ -288,6 +328,29 @@ sink_end_chunk(Sink *sink)
 	write_part(sink, true);
 }
 
+/* A part can be in memory three times: formatted, gathered, encoded. */
+static void
+choose_sizes(Sink *sink)
+{
+	Size files = sink->state->options.files;
+	Size group_bytes = sink->writer->group_bytes;
+	Size share = Min(memory_budget() / 4, MAX_PART_BYTES);
+
+	if (group_bytes == 0)
+	{
+		sink->part_bytes = Max(2 * CHUNK_BYTES, share);
+		sink->chunk_bytes =
+			Max(CHUNK_BYTES, Min(files * PIECE_BYTES, sink->part_bytes / 2));
+	}
+	else
+	{
+		/* Rows may grow somewhat without leaving a small row group behind. */
+		sink->chunk_bytes =
+			Max(GROUP_CHUNK_BYTES, Min(Max(files, 1) * group_bytes, share));
+		sink->part_bytes = sink->chunk_bytes / 4 * 7;
+	}
+}
+
 /* Join in the work of the sink that created state. */
 Sink *
 sink_attach(SinkState *state, TupleDesc desc, Destination *destination)
@@ -298,10 +361,10 @@ sink_attach(SinkState *state, TupleDesc desc, Destination *destination)
 	sink->destination = destination;
 	sink->writer = formats[state->options.format.kind].create_writer(
 		&state->options.format, desc);
-
-	/* A part can be in memory three times: formatted, gathered, encoded. */
-	sink->part_bytes =
-		Max(2 * CHUNK_BYTES, Min(memory_budget() / 4, MAX_PART_BYTES));
+	if (state->index_path[0] != '\0')
+		sink->index =
+			index_store_attach(sink->writer->entry_size, state->index_path);
+	choose_sizes(sink);
 	sink->part_context = AllocSetContextCreate(
 		CurrentMemoryContext, "starload export part", ALLOCSET_DEFAULT_SIZES);
 	sink->max_rows = 1024;
@@ -327,6 +390,8 @@ sink_create(const ExportOptions *options, TupleDesc desc,
 	Sink *sink;
 
 	state->options = *options;
+	state->index_path[0] = '\0';
+	state->entries = 0;
 	pg_atomic_init_u64(&state->rows_by_workers, 0);
 	pg_atomic_init_u64(&state->bytes, 0);
 	shared_count_init(&state->splitting);
@@ -334,7 +399,10 @@ sink_create(const ExportOptions *options, TupleDesc desc,
 
 	sink = sink_attach(state, desc, destination);
 	sink->progress = progress;
-	splitter_init(&state->splitter, options, sink->writer->header_bytes);
+	splitter_init(&state->splitter, options, sink->writer);
+	if (sink->writer->entry_size > 0)
+		sink->index =
+			index_store_create(sink->writer->entry_size, state->index_path);
 
 	for (int file = 1; file <= state->splitter.files; file++)
 	{
@@ -363,12 +431,9 @@ sink_move_state(Sink *sink, SinkState *place)
 }
 
 static void
-write_trailer(Sink *sink, int file)
+append_to_file(Sink *sink, int file, FileBytes bytes)
 {
-	FilePiece piece = {file, false, 0,
-					   sink->writer->end(sink->writer,
-										 sink->state->files[file - 1].content,
-										 &sink->encoded)};
+	FilePiece piece = {file, false, 0, bytes};
 	List *pieces;
 
 	if (piece.bytes.length == 0)
@@ -377,6 +442,42 @@ write_trailer(Sink *sink, int file)
 	claim_places(sink->state, pieces);
 	write_pieces(sink, pieces);
 	list_free(pieces);
+}
+
+static void
+write_index(Sink *sink, int file)
+{
+	FormatWriter *writer = sink->writer;
+	StringInfo out = &sink->encoded;
+	FileTally tally = sink->state->files[file - 1];
+	IndexLink *links =
+		index_store_links(sink->index, tally.last_entry, tally.entries);
+	void *entry = palloc(writer->entry_size);
+
+	writer->begin_index(writer, tally.rows, tally.entries, out);
+	for (int i = 0; i < tally.entries; i++)
+	{
+		index_store_get(sink->index, links[i].number, entry);
+		writer->add_to_index(writer, entry, links[i].offset, out);
+		if (out->len >= CHUNK_BYTES)
+			append_to_file(sink, file, (FileBytes){out, 0, out->len});
+	}
+	append_to_file(sink, file, (FileBytes){out, 0, out->len});
+}
+
+static void
+write_trailer(Sink *sink, int file)
+{
+	MemoryContext previous = MemoryContextSwitchTo(sink->part_context);
+
+	if (sink->writer->entry_size > 0)
+		write_index(sink, file);
+	append_to_file(sink, file,
+				   sink->writer->end(sink->writer,
+									 sink->state->files[file - 1].content,
+									 &sink->encoded));
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(sink->part_context);
 }
 
 static ExportedFile *
@@ -413,6 +514,8 @@ sink_finish(Sink *sink)
 		write_trailer(sink, number);
 		sink->destination->flush(sink->destination, number);
 	}
+	if (sink->writer->entry_size > 0)
+		FileClose(sink->index.file);
 	for (int number = 1; number <= count; number++)
 		files = lappend(files, finish_file(sink, number));
 	return files;

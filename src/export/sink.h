@@ -22,6 +22,7 @@ extern List *sink_finish(Sink *sink);
 
 extern int sink_width(const Sink *sink);
 extern Size sink_chunk_bytes(const Sink *sink);
+extern double sink_usual_chunks(const Sink *sink, double chunks);
 extern void sink_begin_chunk(Sink *sink, uint64 number);
 extern void sink_add_values(Sink *sink, const Datum *values,
 							const bool *nulls);

@@ -3,8 +3,9 @@
  *	  The rule for which file each row goes to.
  *
  * It sees the rows in the source's order, a batch at a time, and its answer
- * does not depend on where one batch ends and the next begins.  A file after
- * the first is begun only for a row, so the last one is never empty.
+ * does not depend on where one batch ends and the next begins, unless the
+ * format needs bytes for each piece.  A file after the first is begun only for
+ * a row, so the last one is never empty.
  */
 #include "postgres.h"
 
@@ -14,11 +15,12 @@
 /* The caller begins the first splitter->files files, rows or no rows. */
 void
 splitter_init(Splitter *splitter, const ExportOptions *options,
-			  int header_bytes)
+			  const FormatWriter *writer)
 {
 	*splitter = (Splitter){.files = Max(options->files, 1),
-						   .header_bytes = header_bytes,
-						   .last_bytes = header_bytes};
+						   .header_bytes = writer->header_bytes,
+						   .piece_bytes = writer->piece_bytes,
+						   .last_bytes = writer->header_bytes};
 }
 
 /* The most files that these options can lead to. */
@@ -72,7 +74,8 @@ static int
 rows_that_fit(const Splitter *splitter, const ExportOptions *options,
 			  const uint32 *offsets, int rows)
 {
-	int64 room = options->max_bytes - splitter->last_bytes;
+	int64 room =
+		options->max_bytes - splitter->last_bytes - splitter->piece_bytes;
 	int fit;
 
 	if (options->max_rows > 0)
@@ -117,7 +120,8 @@ fill_files(Splitter *splitter, const ExportOptions *options,
 									   .step = 1,
 									   .rows = fit});
 		splitter->last_rows += fit;
-		splitter->last_bytes += offsets[row + fit] - offsets[row];
+		splitter->last_bytes +=
+			(int64) splitter->piece_bytes + offsets[row + fit] - offsets[row];
 		row += fit;
 	}
 	return shares;

@@ -14,6 +14,7 @@ typedef struct Splitter
 {
 	int files; /* begun so far */
 	int header_bytes;
+	int piece_bytes;  /* that each FileShare adds to its rows */
 	int64 rows;		  /* in all files */
 	int64 last_rows;  /* in the last file, unless rows are dealt */
 	int64 last_bytes; /* likewise, with the header */
@@ -30,7 +31,7 @@ typedef struct FileShare
 } FileShare;
 
 extern void splitter_init(Splitter *splitter, const ExportOptions *options,
-						  int header_bytes);
+						  const FormatWriter *writer);
 extern int split_file_limit(const ExportOptions *options);
 extern List *split_rows(Splitter *splitter, const ExportOptions *options,
 						const uint32 *offsets, int rows);

@@ -27,7 +27,8 @@
 /* deflateBound() does not count the empty block of a Z_SYNC_FLUSH. */
 #define FLUSH_BYTES 16
 
-const char *const compression_names[] = {"none", "gzip", "zstd", NULL};
+const char *const compression_names[] = {"none",   "gzip", "zstd",
+										 "snappy", "lz4",  NULL};
 
 struct Compressor
 {

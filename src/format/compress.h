@@ -11,7 +11,9 @@ typedef enum Compression
 {
 	COMPRESSION_NONE,
 	COMPRESSION_GZIP,
-	COMPRESSION_ZSTD
+	COMPRESSION_ZSTD,
+	COMPRESSION_SNAPPY, /* this and the next only for Parquet's pages */
+	COMPRESSION_LZ4
 } Compression;
 
 /* The words for those values, ending with NULL. */

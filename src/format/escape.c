@@ -207,5 +207,7 @@ append_escaped(const Escaper *escaper, StringInfo out, const char *data,
 			append_body(escaper, out, data, length, FORMAT_JSONL);
 			appendStringInfoCharMacro(out, '"');
 			break;
+		case FORMAT_PARQUET:
+			elog(ERROR, "Parquet has no escaping");
 	}
 }

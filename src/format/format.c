@@ -22,6 +22,17 @@ add_copy_option(List *list, char *name, const char *value)
 				   makeDefElem(name, (Node *) makeString(pstrdup(value)), -1));
 }
 
+static void
+check_whole_file_compression(const FormatOptions *options)
+{
+	if (options->compression == COMPRESSION_SNAPPY ||
+		options->compression == COMPRESSION_LZ4)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("compression \"%s\" is only for format \"parquet\"",
+					   compression_names[options->compression]),
+				errhint("Choose gzip or zstd."));
+}
+
 /* COPY knows which delimiters and null strings it could read back. */
 static void
 complete_delimited(FormatOptions *options, const char *delimiter,
@@ -31,6 +42,7 @@ complete_delimited(FormatOptions *options, const char *delimiter,
 	List *list = add_copy_option(
 		NIL, "format", options->kind == FORMAT_TEXT ? "text" : "csv");
 
+	check_whole_file_compression(options);
 	list = add_copy_option(list, "delimiter", delimiter);
 	list = add_copy_option(list, "null", null_as);
 	ProcessCopyOptions(NULL, &copy, false, list);
@@ -53,23 +65,33 @@ complete_delimited(FormatOptions *options, const char *delimiter,
 		options->encoding = GetDatabaseEncoding();
 }
 
+/* For the formats that name their columns in their own way. */
 static void
-complete_jsonl(FormatOptions *options, const char *delimiter,
-			   const char *null_as)
+complete_undelimited(FormatOptions *options, const char *delimiter,
+					 const char *null_as)
 {
 	if (delimiter != NULL || null_as != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("format \"jsonl\" has no %s",
+				errmsg("format \"%s\" has no %s", format_names[options->kind],
 					   delimiter != NULL ? "delimiter" : "null_as"),
 				errhint("Leave the argument out, or choose another format."));
 
 	options->header = false;
 	options->encoding = PG_UTF8;
+}
+
+static void
+complete_jsonl(FormatOptions *options, const char *delimiter,
+			   const char *null_as)
+{
+	check_whole_file_compression(options);
+	complete_undelimited(options, delimiter, null_as);
 	options->delimiter = ',';
 	strcpy(options->null_as, "null");
 }
 
-const char *const format_names[] = {"csv", "text", "jsonl", "excel", NULL};
+const char *const format_names[] = {"csv",	 "text",	"jsonl",
+									"excel", "parquet", NULL};
 
 const Format formats[] = {
 	[FORMAT_CSV] = {complete_delimited, line_writer_create, .delimited = true},
@@ -78,4 +100,5 @@ const Format formats[] = {
 	[FORMAT_JSONL] = {complete_jsonl, line_writer_create,
 					  .casts_to_json = true},
 	[FORMAT_EXCEL] = {complete_delimited, line_writer_create,
-					  .delimited = true, .max_rows = EXCEL_MAX_ROWS}};
+					  .delimited = true, .max_rows = EXCEL_MAX_ROWS},
+	[FORMAT_PARQUET] = {complete_undelimited, parquet_writer_create}};

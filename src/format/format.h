@@ -16,7 +16,8 @@ typedef enum FormatKind
 	FORMAT_CSV,
 	FORMAT_TEXT,
 	FORMAT_JSONL,
-	FORMAT_EXCEL
+	FORMAT_EXCEL,
+	FORMAT_PARQUET
 } FormatKind;
 
 /* The words for those values, ending with NULL. */
@@ -42,6 +43,8 @@ typedef struct FileBytes
 	int start;
 	int length;
 	ContentSum content;
+	int rows;
+	void *index_entry; /* for the file's index; NULL if there is none */
 } FileBytes;
 
 /*
@@ -54,12 +57,30 @@ typedef struct FormatWriter FormatWriter;
 struct FormatWriter
 {
 	int columns;
-	int header_bytes; /* before compression */
+
+	/* What a file and each run of rows add to the rows, before compression */
+	int header_bytes;
+	int piece_bytes;
+
+	/* The size that a run should have if it is a row group, or else 0 */
+	Size group_bytes;
+
 	void (*add_row)(FormatWriter *writer, const Datum *values,
 					const bool *nulls, StringInfo rows);
 	FileBytes (*begin)(FormatWriter *writer, StringInfo out);
 	FileBytes (*chunk)(FormatWriter *writer, FileBytes rows, StringInfo out);
 	FileBytes (*end)(FormatWriter *writer, ContentSum content, StringInfo out);
+
+	/*
+	 * Unless entry_size is 0, a file has an index before its end, made in one
+	 * process from the entry of each result of chunk() and that result's
+	 * place.
+	 */
+	int entry_size;
+	void (*begin_index)(FormatWriter *writer, int64 rows, int entries,
+						StringInfo out);
+	void (*add_to_index)(FormatWriter *writer, const void *entry, int64 offset,
+						 StringInfo out);
 };
 
 typedef struct Format
@@ -79,5 +100,7 @@ extern const Format formats[];
 
 extern FormatWriter *line_writer_create(const FormatOptions *options,
 										TupleDesc desc);
+extern FormatWriter *parquet_writer_create(const FormatOptions *options,
+										   TupleDesc desc);
 
 #endif /* STARLOAD_FORMAT_FORMAT_H */

@@ -408,13 +408,13 @@ line_writer_create(const FormatOptions *options, TupleDesc desc)
 
 	digit_table_fill();
 	writer->options = *options;
-	writer->base = (FormatWriter){
-		desc->natts,
-		0,
-		options->kind == FORMAT_JSONL ? add_json_row : add_delimited_row,
-		begin_file,
-		write_chunk,
-		end_file};
+	writer->base = (FormatWriter){.columns = desc->natts,
+								  .add_row = options->kind == FORMAT_JSONL ?
+												 add_json_row :
+												 add_delimited_row,
+								  .begin = begin_file,
+								  .chunk = write_chunk,
+								  .end = end_file};
 	escaper_init(&writer->escaper, &writer->options, desc->natts);
 	writer->values_are_plain =
 		strchr(VALUE_CHARACTERS, options->delimiter) == NULL &&

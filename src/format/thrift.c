@@ -21,7 +21,7 @@ append_varint(StringInfo out, uint64 value)
 }
 
 /* The sign goes in the lowest bit, so that small negatives are short too. */
-static void
+void
 append_zigzag(StringInfo out, int64 value)
 {
 	append_varint(out, ((uint64) value << 1) ^ (value < 0 ? ~(uint64) 0 : 0));

@@ -42,6 +42,7 @@ typedef struct ThriftWriter
 } ThriftWriter;
 
 extern void append_varint(StringInfo out, uint64 value);
+extern void append_zigzag(StringInfo out, int64 value);
 
 extern void thrift_begin_struct(ThriftWriter *writer, int field);
 extern void thrift_end_struct(ThriftWriter *writer);

@@ -28,10 +28,12 @@
 
 /*
  * Read-ahead starts anew with each range.  So chunks are enlarged, up to
- * MAX_ENLARGEMENT times, as long as that leaves the table MANY_CHUNKS.
+ * MAX_ENLARGEMENT times, as long as that leaves the table MANY_CHUNKS and
+ * them within MAX_ENLARGED_BYTES.
  */
 #define MAX_ENLARGEMENT 4
 #define MANY_CHUNKS 32
+#define MAX_ENLARGED_BYTES (8 * 1024 * 1024)
 
 /* A block counts for more when its rows point to TOASTed values. */
 static BlockNumber
@@ -63,6 +65,7 @@ BlockRanges *
 block_ranges_cut(List *scans, Size chunk_bytes)
 {
 	BlockRanges *ranges = palloc0(block_ranges_size(scans));
+	Size enlargement = Min(MAX_ENLARGED_BYTES / chunk_bytes, MAX_ENLARGEMENT);
 
 	task_queue_init(&ranges->unread);
 	foreach_ptr(ScanState, scan, scans)
@@ -76,7 +79,7 @@ block_ranges_cut(List *scans, Size chunk_bytes)
 		ranges->full_chunks += (double) table->blocks / table->chunk_blocks;
 		table->chunk_blocks *=
 			Max(Min(table->blocks / table->chunk_blocks / MANY_CHUNKS,
-					MAX_ENLARGEMENT),
+					enlargement),
 				1);
 		table->first_chunk = ranges->chunks;
 		ranges->chunks += ((uint64) table->blocks + table->chunk_blocks - 1) /
