@@ -234,4 +234,12 @@ compat_owns_schema(Oid schema, Oid role)
 #define pgstat_get_local_beentry_by_index pgstat_fetch_stat_local_beentry
 #endif
 
+/* The subtransaction that last gave a relation new storage, if any did. */
+#if PG_VERSION_NUM >= 160000
+#define compat_new_storage_subid(relation)                                    \
+	((relation)->rd_newRelfilelocatorSubid)
+#else
+#define compat_new_storage_subid(relation) ((relation)->rd_newRelfilenodeSubid)
+#endif
+
 #endif /* STARLOAD_BASE_COMPAT_H */

@@ -14,6 +14,7 @@
 
 #include "access/relation.h"
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "optimizer/paths.h"
 #include "optimizer/planner.h"
@@ -22,11 +23,36 @@
 #include "parser/parsetree.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "base/plain_heap.h"
+
+/*
+ * Any planner hook makes us ask, and pg_stat_statements has one.  A call asks
+ * about its few tables many times, so answers are kept until the statement
+ * ends or any table's definition changes.
+ */
+#define KEPT_ANSWERS 61
+
+typedef struct Answer
+{
+	Oid relid;
+	bool taken;
+	TimestampTz statement;
+	uint64 changes;
+} Answer;
+
+static Answer answers[KEPT_ANSWERS];
+static uint64 table_changes = 0; /* 0 until they are being counted */
+
+static void
+count_change(Datum arg, Oid relid)
+{
+	table_changes++;
+}
 
 /*
  * Plan "SELECT FROM table" or "INSERT INTO table DEFAULT VALUES".  The query
@@ -85,15 +111,9 @@ writes_own_storage(const PlannedStmt *write, Oid relid)
 				   ->relid == relid;
 }
 
-/*
- * Does an extension read or write this table in its own way?  If so, reach it
- * only through SQL, and use neither ONLY nor ctid nor tableoid there.  The
- * answer is about this table, not about its partitions or children.
- */
-bool
-table_is_taken_over(Oid relid)
+static bool
+plans_are_foreign(Oid relid)
 {
-	char kind = get_rel_relkind(relid);
 	MemoryContext context;
 	MemoryContext previous;
 	Relation table;
@@ -101,12 +121,6 @@ table_is_taken_over(Oid relid)
 	int security;
 	int level;
 	bool taken;
-
-	if (planner_hook == NULL && set_rel_pathlist_hook == NULL &&
-		create_upper_paths_hook == NULL)
-		return false;
-	if (!RELKIND_HAS_TABLE_AM(kind) && kind != RELKIND_PARTITIONED_TABLE)
-		return false;
 
 	context = AllocSetContextCreate(CurrentMemoryContext, "starload probe",
 									ALLOCSET_DEFAULT_SIZES);
@@ -127,6 +141,38 @@ table_is_taken_over(Oid relid)
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(context);
 	return taken;
+}
+
+/*
+ * Does an extension read or write this table in its own way?  If so, reach it
+ * only through SQL, and use neither ONLY nor ctid nor tableoid there.  The
+ * answer is about this table, not about its partitions or children.
+ */
+bool
+table_is_taken_over(Oid relid)
+{
+	char kind = get_rel_relkind(relid);
+	Answer *kept = &answers[relid % KEPT_ANSWERS];
+	Answer answer = {relid, false, GetCurrentStatementStartTimestamp()};
+
+	if (planner_hook == NULL && set_rel_pathlist_hook == NULL &&
+		create_upper_paths_hook == NULL)
+		return false;
+	if (!RELKIND_HAS_TABLE_AM(kind) && kind != RELKIND_PARTITIONED_TABLE)
+		return false;
+	if (table_changes == 0)
+	{
+		CacheRegisterRelcacheCallback(count_change, (Datum) 0);
+		table_changes++;
+	}
+	if (kept->relid == relid && kept->statement == answer.statement &&
+		kept->changes == table_changes)
+		return kept->taken;
+
+	answer.changes = table_changes;
+	answer.taken = plans_are_foreign(relid);
+	*kept = answer;
+	return answer.taken;
 }
 
 /*

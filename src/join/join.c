@@ -14,6 +14,7 @@
  */
 #include "postgres.h"
 
+#include "access/detoast.h"
 #include "common/hashfn.h"
 
 #include "batch/spool.h"
@@ -258,7 +259,7 @@ look_up(KeyJoin *join, const RowBatch *batch, const JoinSide *side,
 }
 
 static void
-handle_batch(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
+handle_rows(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
 {
 	const JoinSide *side = build ? &join->spec.build : &join->spec.probe;
 
@@ -279,6 +280,54 @@ handle_batch(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
 		side->handle(batch, join->entries, join->spec.arg);
 	if (add_keys)
 		check_memory(join);
+}
+
+/*
+ * A batch holds few bytes, but its keys may be compressed or in TOAST.  This
+ * is how many rows from the first on have keys that are small once expanded.
+ */
+static int
+rows_that_fit(const KeyJoin *join, const RowBatch *batch, int first,
+			  const JoinSide *side)
+{
+	int end = batch->nrows;
+
+	for (int i = 0; i < join->spec.nparts; i++)
+	{
+		int column = side->key_columns[i];
+		Size bytes = 0;
+
+		for (int row = first;
+			 side->layout->columns[column].length == -1 && row < end; row++)
+		{
+			Datum value = batch_values(batch, row)[column];
+
+			if (batch_nulls(batch, row)[column] ||
+				!(VARATT_IS_COMPRESSED(DatumGetPointer(value)) ||
+				  VARATT_IS_EXTERNAL(DatumGetPointer(value))))
+				continue;
+			bytes += toast_raw_datum_size(value);
+			if (bytes > BATCH_BYTES)
+				end = row + 1;
+		}
+	}
+	return end - first;
+}
+
+static void
+handle_batch(KeyJoin *join, const RowBatch *batch, bool build, bool add_keys)
+{
+	const JoinSide *side = build ? &join->spec.build : &join->spec.probe;
+
+	for (int first = 0; first < batch->nrows;)
+	{
+		RowBatch part = {batch->width, rows_that_fit(join, batch, first, side),
+						 batch_values(batch, first), batch_nulls(batch, first),
+						 batch->positions + first};
+
+		first += part.nrows;
+		handle_rows(join, &part, build, add_keys);
+	}
 }
 
 /* A BatchCallback for the build side. */

@@ -8,6 +8,10 @@
  * many, the whole table is read instead.  The reader may so get more rows than
  * it asked for, but never fewer, and none twice.
  *
+ * A partitioned table is not even planned while the keys rule out most of its
+ * partitions, as that would lock them all.  Of a history, a reader that names
+ *a span of time may get only the versions around it.
+ *
  * Unless the reader has a snapshot, rows are read under the latest: the
  * transaction's own may miss a committed row, and a key would be given twice.
  */
@@ -17,6 +21,7 @@
 #include "access/sysattr.h"
 #include "access/xact.h"
 #include "catalog/heap.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
@@ -30,6 +35,7 @@
 #include "base/compat.h"
 #include "base/datum.h"
 #include "base/names.h"
+#include "base/plain_heap.h"
 #include "base/rights.h"
 #include "base/sql.h"
 #include "base/types.h"
@@ -42,6 +48,10 @@
 
 /* Each combination of null parts takes a query of its own. */
 #define MAX_NULL_PATTERNS 8
+
+/* For more keys, short histories are read sooner whole than by their span. */
+#define MAX_KEYS_FOR_SPAN 1000
+#define LONG_HISTORY 32
 
 /* A digest of the rows that a snapshot sees. */
 typedef struct Versions
@@ -98,25 +108,39 @@ stop_reading(const TableRead *read, Caller caller)
 		act_as_caller(caller);
 }
 
-static Statement *
-make_statement(const TableRead *read, const char *join)
+static char *
+select_list(const TableReadSpec *spec, List *columns)
+{
+	StringInfo list = makeStringInfo();
+
+	foreach_int(column, columns)
+		append_item(list, "%s", column_sql(spec, column));
+	return list->data;
+}
+
+/* FROM and WHERE for the rows that may be read, with this join added. */
+static char *
+rows_clause(const TableRead *read, const char *join)
 {
 	const TableReadSpec *spec = &read->spec;
-	char *table = relation_name(spec->relid);
-	StringInfoData columns;
+
+	return psprintf("FROM %s t%s%s WHERE (%s)",
+					spec->only ? local_relation_alone(spec->relid) :
+								 relation_name(spec->relid),
+					spec->joins ? spec->joins : "", join,
+					spec->condition ? spec->condition : "true");
+}
+
+static Statement *
+make_statement(const TableRead *read, const char *rows)
+{
+	const TableReadSpec *spec = &read->spec;
 	StringInfoData sql;
 	Statement *statement;
 
-	initStringInfo(&columns);
-	foreach_int(column, spec->columns)
-		append_item(&columns, "%s", column_sql(spec, column));
-	if (spec->only)
-		table = local_relation_alone(spec->relid);
-
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "SELECT %s FROM %s t%s%s WHERE %s", columns.data,
-					 table, spec->joins ? spec->joins : "", join,
-					 spec->condition ? spec->condition : "true");
+	appendStringInfo(&sql, "SELECT %s %s", select_list(spec, spec->columns),
+					 rows);
 	if (spec->order_by != NULL)
 		appendStringInfo(&sql, " ORDER BY %s", spec->order_by);
 	if (spec->lock_rows)
@@ -174,12 +198,38 @@ is_small(const TableRead *read)
 		   SMALL_TABLE_ROWS + (int64) SMALL_PARTITION_ROWS * partitions;
 }
 
+static const Plan *
+plan_of(const Statement *statement)
+{
+	return linitial_node(PlannedStmt, statement->plans)->planTree;
+}
+
+/* Plan the read of every row that meets the condition, and drop the filter. */
+static void
+plan_whole(TableRead *read)
+{
+	MemoryContext previous = MemoryContextSwitchTo(read->context);
+	Caller caller = become_reader(read);
+
+	read->filter = NULL;
+	read->whole = make_statement(read, rows_clause(read, ""));
+	plan_read(read, read->whole);
+	stop_reading(read, caller);
+	MemoryContextSwitchTo(previous);
+	read->table_rows = (int64) plan_of(read->whole)->plan_rows;
+}
+
+static List *
+key_of(const TableReadSpec *spec)
+{
+	return list_truncate(list_copy(spec->columns), spec->nkeys);
+}
+
 TableRead *
 table_read_create(const TableReadSpec *spec)
 {
 	TableRead *read = palloc0(sizeof(TableRead));
 	Relation table = relation_open(spec->relid, AccessShareLock);
-	Caller caller;
 	ListCell *cell;
 
 	read->spec = *spec;
@@ -202,21 +252,20 @@ table_read_create(const TableReadSpec *spec)
 							  SystemAttributeDefinition(column)->atttypid, -1,
 							  InvalidOid);
 	}
+	if (!spec->all_rows)
+		read->filter = partition_filter_create(table, key_of(spec));
 	relation_close(table, NoLock);
 
 	read->key_columns = palloc(sizeof(int) * spec->nkeys);
 	for (int i = 0; i < spec->nkeys; i++)
 		read->key_columns[i] = i;
 
-	caller = become_reader(read);
-	read->whole = make_statement(read, "");
-	plan_read(read, read->whole);
-	stop_reading(read, caller);
-	read->table_rows = (int64) linitial_node(PlannedStmt, read->whole->plans)
-						   ->planTree->plan_rows;
+	if (read->filter == NULL)
+		plan_whole(read);
 
 	/* Only the rows that are needed may be locked. */
-	read->selective = spec->lock_rows || (!spec->all_rows && !is_small(read));
+	read->selective = spec->lock_rows || read->filter != NULL ||
+					  (!spec->all_rows && !is_small(read));
 	if (read->selective)
 	{
 		read->wanted = tuplestore_begin_heap(false, false, work_mem);
@@ -232,6 +281,8 @@ table_read_want_all(TableRead *read)
 	if (read->selective)
 		tuplestore_end(read->wanted);
 	read->selective = false;
+	if (read->filter != NULL)
+		plan_whole(read);
 }
 
 /* About how many rows a scan reads in the time of one index probe. */
@@ -241,6 +292,14 @@ rows_per_probe(const TableRead *read)
 	if (read->spec.order_by != NULL)
 		return 4;
 	return read->skims ? 48 : 16;
+}
+
+static bool
+wants_too_many(const TableRead *read)
+{
+	return !read->spec.lock_rows &&
+		   (read->nwanted > read->table_rows / rows_per_probe(read) ||
+			list_length(read->null_patterns) > MAX_NULL_PATTERNS);
 }
 
 /* Ask for the rows with the key that a row has in key_columns. */
@@ -275,9 +334,14 @@ table_read_want(TableRead *read, const Datum *values, const bool *nulls,
 		list_append_unique_int(read->null_patterns, (int) pattern);
 	MemoryContextSwitchTo(previous);
 
-	if (!read->spec.lock_rows &&
-		(read->nwanted > read->table_rows / rows_per_probe(read) ||
-		 list_length(read->null_patterns) > MAX_NULL_PATTERNS))
+	if (read->filter != NULL)
+	{
+		partition_filter_add(read->filter, values, nulls, layout, key_columns);
+		if (partition_filter_is_narrow(read->filter))
+			return;
+		plan_whole(read);
+	}
+	if (wants_too_many(read))
 		table_read_want_all(read);
 }
 
@@ -328,34 +392,100 @@ append_match(StringInfo sql, const TableRead *read, int part, bool is_null)
 		append_equality(sql, column, wanted, type->type);
 }
 
+/* SQL that pairs a row "t" with a wanted key "w". */
+static char *
+match_condition(const TableRead *read, uint32 null_pattern)
+{
+	StringInfo matches = makeStringInfo();
+
+	for (int i = 0; i < read->spec.nkeys; i++)
+	{
+		appendStringInfoString(matches, i > 0 ? " AND " : "");
+		append_match(matches, read, i, null_pattern >> i & 1);
+	}
+	return matches->data;
+}
+
 /*
  * DISTINCT sorts the keys, so that index probes that follow each other share
  * pages.  Text is sorted by its bytes, which is quick and close enough.
  */
-static Statement *
-select_wanted(const TableRead *read, uint32 null_pattern)
+static char *
+distinct_keys(const TableRead *read)
 {
 	StringInfo keys = makeStringInfo();
-	StringInfo matches = makeStringInfo();
-	Statement *statement;
 
 	for (int i = 0; i < read->spec.nkeys; i++)
-	{
 		append_item(keys, "c%d%s", i,
 					is_equal_by_bytes(&read->layout.columns[i]) ?
 						" COLLATE pg_catalog.\"C\"" :
 						"");
-		appendStringInfoString(matches, i > 0 ? " AND " : "");
-		append_match(matches, read, i, null_pattern >> i & 1);
-	}
+	return psprintf("(SELECT DISTINCT ON (%s) * FROM wanted)", keys->data);
+}
 
-	statement = make_statement(
-		read, psprintf(" JOIN (SELECT DISTINCT ON (%s) * FROM wanted) w ON %s",
-					   keys->data, matches->data));
+static Statement *
+plan_with_keys(const TableRead *read, Statement *statement)
+{
 	statement_attach(statement, "wanted", read->wanted, read->wanted_desc,
 					 read->nwanted);
 	plan_read(read, statement);
 	return statement;
+}
+
+static Statement *
+select_wanted(const TableRead *read, uint32 null_pattern,
+			  const char *condition)
+{
+	char *join = psprintf(" JOIN %s w ON %s AND %s", distinct_keys(read),
+						  match_condition(read, null_pattern), condition);
+
+	return plan_with_keys(read, make_statement(read, rows_clause(read, join)));
+}
+
+static void
+ignore_row(TupleTableSlot *row, void *arg)
+{
+}
+
+/* The versions in the reader's span; NULL if no index finds just those. */
+static Statement *
+select_span(const TableRead *read, Snapshot snapshot)
+{
+	const TableReadSpec *spec = &read->spec;
+	VersionIndexes indexes =
+		version_indexes(spec->relid, key_of(spec), &spec->span);
+	char *rows =
+		psprintf("%s AND %s", rows_clause(read, ""), match_condition(read, 0));
+	char *covers;
+	Statement *uncovered;
+
+	if (indexes.by_start &&
+		(read->nwanted <= MAX_KEYS_FOR_SPAN ||
+		 plan_of(select_wanted(read, 0, "true"))->plan_rows >
+			 LONG_HISTORY * (double) read->nwanted))
+		return plan_with_keys(
+			read,
+			make_statement(
+				read,
+				psprintf("FROM %s",
+						 version_span_join(
+							 spec->relid, &spec->span, distinct_keys(read),
+							 select_list(spec, list_concat_unique_int(
+												   NIL, spec->columns)),
+							 rows))));
+	if (indexes.has_all || indexes.predicate == NULL || spec->span.needs_ended)
+		return NULL;
+
+	covers = psprintf("%s AND %s", indexes.predicate,
+					  version_span_is_covered(spec->relid, &spec->span));
+	uncovered = plan_with_keys(
+		read,
+		statement_create(psprintf(
+			"SELECT FROM wanted w WHERE NOT EXISTS (SELECT %s AND %s) LIMIT 1",
+			rows, covers)));
+	if (statement_run(uncovered, snapshot, ignore_row, NULL) > 0)
+		return NULL;
+	return select_wanted(read, 0, covers);
 }
 
 static uint64
@@ -423,28 +553,17 @@ compare_snapshots(const TableRead *read, Statement *statement, Versions latest)
 }
 
 static void
-run_statement(const TableRead *read, Statement *statement,
+run_statement(const TableRead *read, Statement *statement, Snapshot snapshot,
 			  BatchCallback callback, void *arg)
 {
 	Receiver receiver = {&read->layout, callback, arg,
 						 .digest = read->spec.snapshot == NULL &&
 								   IsolationUsesXactSnapshot() &&
 								   !IsInParallelMode()};
-	Snapshot snapshot = read->spec.snapshot ?
-							RegisterSnapshot(read->spec.snapshot) :
-							snapshot_take_latest();
 
 	query_batches(statement, snapshot, &read->layout, receive_rows, &receiver);
-	UnregisterSnapshot(snapshot);
-
 	if (receiver.digest)
 		compare_snapshots(read, statement, receiver.versions);
-}
-
-static Cost
-cost_of(const Statement *statement)
-{
-	return linitial_node(PlannedStmt, statement->plans)->planTree->total_cost;
 }
 
 /* Without a suitable index, a join would only be a slower way to read all. */
@@ -453,30 +572,64 @@ choose_statements(const TableRead *read)
 {
 	List *statements = NIL;
 	Cost cost = 0;
-	ListCell *cell;
 
 	if (!read->selective)
 		return list_make1(read->whole);
-	foreach(cell, read->null_patterns)
+	foreach_int(pattern, read->null_patterns)
 	{
-		statements =
-			lappend(statements, select_wanted(read, lfirst_int(cell)));
-		cost += cost_of(llast(statements));
+		statements = lappend(statements, select_wanted(read, pattern, "true"));
+		cost += plan_of(llast(statements))->total_cost;
 	}
-	if (read->skims && cost > cost_of(read->whole) && !read->spec.lock_rows &&
-		read->spec.order_by == NULL)
+	if (read->skims && cost > plan_of(read->whole)->total_cost &&
+		!read->spec.lock_rows && read->spec.order_by == NULL)
 		return list_make1(read->whole);
 	return statements;
+}
+
+/* Once all keys are known, the partitions that they lie in are the table. */
+static void
+apply_filter(TableRead *read)
+{
+	TableReadSpec *spec = &read->spec;
+
+	spec->condition =
+		psprintf("(%s) AND %s", spec->condition ? spec->condition : "true",
+				 partition_filter_condition(read->filter));
+	plan_whole(read);
+	if (wants_too_many(read))
+		table_read_want_all(read);
+}
+
+/* That probes for each key, which suits only one table's own indexes. */
+static bool
+may_keep_to_span(const TableRead *read)
+{
+	return read->selective && read->spec.span.from != InvalidAttrNumber &&
+		   read->spec.joins == NULL && !has_subclass(read->spec.relid) &&
+		   !table_is_taken_over(read->spec.relid) &&
+		   equal(read->null_patterns, list_make1_int(0));
 }
 
 /* Pass the rows to callback, in read->layout.  This can be done once. */
 void
 table_read_run(TableRead *read, BatchCallback callback, void *arg)
 {
-	Caller caller = become_reader(read);
+	Caller caller;
+	Snapshot snapshot;
+	Statement *span;
 
-	foreach_ptr(Statement, statement, choose_statements(read))
-		run_statement(read, statement, callback, arg);
+	if (read->filter != NULL)
+		apply_filter(read);
+	caller = become_reader(read);
+
+	/* The whole table's plan has locked all that the others will read. */
+	snapshot = read->spec.snapshot ? RegisterSnapshot(read->spec.snapshot) :
+									 snapshot_take_latest();
+	span = may_keep_to_span(read) ? select_span(read, snapshot) : NULL;
+	foreach_ptr(Statement, statement,
+				span ? list_make1(span) : choose_statements(read))
+		run_statement(read, statement, snapshot, callback, arg);
+	UnregisterSnapshot(snapshot);
 	stop_reading(read, caller);
 	table_read_want_all(read);
 }

@@ -7,6 +7,8 @@
 
 #include "base/statement.h"
 #include "batch/batch.h"
+#include "join/partition_filter.h"
+#include "join/version_span.h"
 
 /* Column numbers from here on stand for the entries of "joined". */
 #define FIRST_JOINED_COLUMN 10000
@@ -31,6 +33,7 @@ typedef struct TableReadSpec
 	Snapshot snapshot;	   /* NULL for the latest */
 	const char *joins;	   /* SQL that joins at most one row to "t", or NULL */
 	List *joined;		   /* JoinedColumn: what is read through it */
+	VersionSpan span;	   /* of a history; may be set until the read runs */
 } TableReadSpec;
 
 typedef struct TableRead
@@ -38,7 +41,10 @@ typedef struct TableRead
 	TableReadSpec spec;
 	RowLayout layout;
 	int *key_columns;
-	int64 table_rows; /* an estimate */
+	int64 table_rows; /* an estimate; 0 while there is a filter */
+
+	/* Set while the wanted keys lie in few of the table's partitions. */
+	PartitionFilter *filter;
 
 	/* Are the wanted keys so few that it pays to ask for just those? */
 	bool selective;

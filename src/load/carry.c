@@ -137,6 +137,8 @@ open_target(Carry *carry)
 	foreach_ptr(SparseColumn, sparse, plan->feed.sparse)
 		spec.columns =
 			lappend_int(spec.columns, plan->attributes[sparse->column]);
+	if (!carry->load->has_late_change)
+		spec.span = validity_span(plan->validity, MOMENT_OPEN);
 	carry->target = table_read_create(&spec);
 
 	stored = &carry->target->layout;

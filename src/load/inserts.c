@@ -453,6 +453,52 @@ proven_keys(const Load *load)
 	return keys;
 }
 
+typedef struct FilteredRows
+{
+	PartitionFilter *filter;
+	const RowLayout *layout;
+	int *places;
+} FilteredRows;
+
+static void
+filter_rows(RowBatch *batch, void *arg)
+{
+	FilteredRows *rows = arg;
+
+	for (int row = 0;
+		 row < batch->nrows && partition_filter_is_narrow(rows->filter); row++)
+		partition_filter_add(rows->filter, batch_values(batch, row),
+							 batch_nulls(batch, row), rows->layout,
+							 rows->places);
+}
+
+/* SQL that rules out most of the target's partitions, or NULL. */
+static char *
+partition_condition(const Load *load)
+{
+	const LoadPlan *plan = load->plan;
+	FilteredRows rows = {NULL, &plan->kept,
+						 palloc(sizeof(int) * plan->nwritten)};
+	List *columns = NIL;
+
+	/* A surrogate may be numbered only as its row is written. */
+	for (int i = 0; i < plan->nwritten; i++)
+	{
+		rows.places[i] = i;
+		columns = lappend_int(columns, i == plan->surrogate_column ?
+										   InvalidAttrNumber :
+										   plan->attributes[i]);
+	}
+	rows.filter = partition_filter_create(plan->target, columns);
+	if (rows.filter == NULL)
+		return NULL;
+	foreach_ptr(Spool, run, load->inserts)
+		spool_replay(run, filter_rows, &rows);
+	return partition_filter_is_narrow(rows.filter) ?
+			   partition_filter_condition(rows.filter) :
+			   NULL;
+}
+
 void
 inserts_write(Load *load)
 {
@@ -471,6 +517,7 @@ inserts_write(Load *load)
 	writer.columns = new_row->attributes;
 	writer.proven_keys = proven_keys(load);
 	load_hold_parents(plan, writer.expected_rows);
+	writer.condition = partition_condition(load);
 	writer.open_references = 1;
 	progress_phase(load->progress, "writing", writer.expected_rows);
 	(void) writer_run(&writer, feed_rows, new_row);

@@ -412,6 +412,10 @@ open_dimension(LookupStage *stage)
 		spec.columns =
 			list_concat(spec.columns, list_make2_int(lookup->validity->from,
 													 lookup->validity->to));
+	if (lookup->validity != NULL)
+		spec.span = validity_span(lookup->validity, lookup->time);
+	if (lookup->time_column != NO_COLUMN)
+		spec.span.until = MOMENT_FIRST;
 	stage->dimension = table_read_create(&spec);
 	stage->copied = (RowLayout){
 		stage->nfills, stage->dimension->layout.columns + stage->nkeys};
@@ -446,6 +450,21 @@ drop_spent_columns(const LookupStage *stage, RowBatch *batch)
 	}
 }
 
+/* Have the versions read that hold at the times of these rows. */
+static void
+widen_span(VersionSpan *span, const RowBatch *batch, int column)
+{
+	for (int row = 0; column != NO_COLUMN && row < batch->nrows; row++)
+	{
+		Moment time = DatumGetInt64(batch_values(batch, row)[column]);
+
+		if (batch_nulls(batch, row)[column])
+			continue;
+		span->since = Min(span->since, time);
+		span->until = Max(span->until, time);
+	}
+}
+
 static void
 put_rows(RowBatch *batch, void *arg)
 {
@@ -461,6 +480,8 @@ put_rows(RowBatch *batch, void *arg)
 						stage->lookup->key_columns);
 	if (stage->dimension->selective)
 	{
+		widen_span(&stage->dimension->spec.span, batch,
+				   stage->lookup->time_column);
 		spool_put_batch(stage->held, batch);
 		return;
 	}

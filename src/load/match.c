@@ -132,6 +132,16 @@ prepare_match(Match *match, Load *load)
 	arena_init(&match->scratch);
 }
 
+/* Must every version of a member be compared with its staged row? */
+static bool
+touches_old_versions(const Match *match)
+{
+	for (int i = 0; i < match->nchanging; i++)
+		if (match->plan->roles[match->compared[i]] & ROLE_OVERWRITE)
+			return true;
+	return false;
+}
+
 void
 match_init(Match *match, Load *load)
 {
@@ -157,6 +167,10 @@ match_init(Match *match, Load *load)
 		spec.order_by = psprintf(
 			"%s DESC NULLS LAST",
 			column_reference(plan->spec->target, plan->validity->from));
+	if (plan->versioning && !touches_old_versions(match))
+		spec.span = validity_span(
+			plan->validity,
+			plan->spec->changed_at ? MOMENT_OPEN : DatumGetInt64(plan->as_of));
 	spec.all_rows = absent_found_by_match(plan->spec);
 	open_target(match, &spec,
 				match->nchanging > 0 || has_newer ||

@@ -285,6 +285,7 @@ check_late_change(LogMatch *log, const Change *change)
 	const LoadPlan *plan = log->match.plan;
 	Load *load = log->match.base.load;
 
+	load->has_late_change = true;
 	if (plan->feed.sparse == NIL && change->outcome == CHANGE_NEW)
 		return;
 	log_unpack(log, &change->winner);
@@ -420,10 +421,19 @@ settle_members(KeyMap *map, void *arg)
 	log->new_versions = NIL;
 }
 
+/* Versions that end before the earliest change need not be read. */
 static void
-put_rows(RowBatch *batch, void *log)
+put_rows(RowBatch *batch, void *arg)
 {
-	spool_put_batch(((LogMatch *) log)->rows, batch);
+	LogMatch *log = arg;
+	VersionSpan *span = &log->match.target->spec.span;
+	int column = log->match.plan->start_column;
+
+	for (int row = 0; row < batch->nrows; row++)
+		span->since =
+			Min(span->since, start_moment(batch_values(batch, row)[column],
+										  batch_nulls(batch, row)[column]));
+	spool_put_batch(log->rows, batch);
 }
 
 /* Every row takes memory, so the join must know beforehand how many come. */

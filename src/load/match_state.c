@@ -320,7 +320,7 @@ state_match_stage(Load *load)
 	 * unless a staged key may yet call for a lock before it is read.
 	 */
 	if (match->locator_at == NO_COLUMN && !load->null_key_needs_lock &&
-		spec.expected_rows > BATCH_ROWS &&
+		spec.expected_rows > BATCH_ROWS && match->target->filter == NULL &&
 		spec.expected_rows >= match->target->table_rows / 2)
 		join_prime(match->join);
 	return &match->base;

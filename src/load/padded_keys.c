@@ -104,22 +104,21 @@ all_have_plain_ends(const RowBatch *batch, int column)
 	return true;
 }
 
+/* A key may be large once it is detoasted, so each is freed at once. */
 static void
 examine_rows(PaddedKeyStage *stage, const RowBatch *batch)
 {
-	MemoryContext previous = MemoryContextSwitchTo(stage->scratch.context);
-
 	for (int row = 0; row < batch->nrows; row++)
 	{
-		if (!is_padded_or_blank(stage, batch_values(batch, row),
-								batch_nulls(batch, row)))
-			continue;
+		MemoryContext previous = MemoryContextSwitchTo(stage->scratch.context);
+		bool is_suspect = is_padded_or_blank(stage, batch_values(batch, row),
+											 batch_nulls(batch, row));
+
 		MemoryContextSwitchTo(previous);
-		set_aside(stage, batch, row);
-		MemoryContextSwitchTo(stage->scratch.context);
+		arena_reset(&stage->scratch);
+		if (is_suspect)
+			set_aside(stage, batch, row);
 	}
-	MemoryContextSwitchTo(previous);
-	arena_reset(&stage->scratch);
 }
 
 static void

@@ -59,6 +59,7 @@ struct Load
 	Stage *partitions; /* knows those that the rows lack; may be NULL */
 
 	/* The block of keys, which a rehearsal reserves ahead of time */
+	bool has_late_change; /* is a staged change before a stored version? */
 	bool keys_are_ready;
 	int64 first_new_key;
 

@@ -7,6 +7,7 @@
 
 #include "datatype/timestamp.h"
 
+#include "join/version_span.h"
 #include "load/flag.h"
 #include "load/history_options.h"
 
@@ -80,6 +81,14 @@ static inline Moment
 validity_first_start(const Validity *validity, Moment seen)
 {
 	return Min(validity->first_from, seen);
+}
+
+/* For a read of the versions that hold from a time on. */
+static inline VersionSpan
+validity_span(const Validity *validity, Moment since)
+{
+	return (VersionSpan){validity->from,	  validity->to, validity->type,
+						 validity->open_from, since,		MOMENT_OPEN};
 }
 
 /* A date's Datum is sign-extended, so all three types read alike. */

@@ -6,12 +6,16 @@
  * times all the rest of a small load.  It also reads all of a table whose
  * index has the column second, as the key of a partitioned one often does.
  * So we first try to probe an index of each table, or scan it if it is small.
+ *
+ * Any partition may hold the greatest value, so all are read.  But each is
+ * locked only meanwhile, or thousands would fill the server's lock table.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_opfamily.h"
 #include "miscadmin.h"
@@ -21,6 +25,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/names.h"
@@ -40,10 +45,15 @@
 /* The most values of an index's first column to probe: fifty years of days. */
 #define MAX_GROUPS 20000
 
+/* A query would keep the locks of more tables than this, so they are scanned.
+ */
+#define MAX_QUERIED_TABLES 64
+
 typedef struct Maximum
 {
 	bool found;
 	int64 value;
+	bool scans_any_size;
 } Maximum;
 
 /* A smaller integer is sign-extended in its Datum. */
@@ -54,7 +64,10 @@ consider(Maximum *maximum, TupleTableSlot *row, AttrNumber column)
 	int64 value = DatumGetInt64(slot_getattr(row, column, &isnull));
 
 	if (!isnull && (!maximum->found || value > maximum->value))
-		*maximum = (Maximum){true, value};
+	{
+		maximum->found = true;
+		maximum->value = value;
+	}
 }
 
 /* Is this a usable B-tree that has column after so many other columns? */
@@ -176,14 +189,13 @@ consider_index(Maximum *maximum, Relation table, AttrNumber column, int after,
 }
 
 static bool
-consider_small_table(Maximum *maximum, Relation table, AttrNumber column,
-					 Snapshot snapshot)
+consider_rows(Maximum *maximum, Relation table, AttrNumber column,
+			  Snapshot snapshot)
 {
 	TupleTableSlot *row;
 	TableScanDesc scan;
 
-	if (!type_is_integer(get_atttype(RelationGetRelid(table), column)) ||
-		RelationGetNumberOfBlocks(table) > SMALL_TABLE_PAGES)
+	if (!type_is_integer(get_atttype(RelationGetRelid(table), column)))
 		return false;
 	row = table_slot_create(table, NULL);
 	scan = table_beginscan(table, snapshot, 0, NULL);
@@ -200,28 +212,59 @@ consider_table(Maximum *maximum, Relation table, const char *name,
 			   Snapshot snapshot)
 {
 	AttrNumber column = get_attnum(RelationGetRelid(table), name);
+	BlockNumber pages;
 
 	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
 		return !table_is_taken_over(RelationGetRelid(table));
-	return !RELATION_IS_OTHER_TEMP(table) && table_is_plain_heap(table) &&
-		   (consider_index(maximum, table, column, 0, snapshot) ||
-			consider_small_table(maximum, table, column, snapshot) ||
-			consider_index(maximum, table, column, 1, snapshot));
+	if (RELATION_IS_OTHER_TEMP(table) || !table_is_plain_heap(table))
+		return false;
+	pages = RelationGetNumberOfBlocks(table);
+	return pages == 0 || consider_index(maximum, table, column, 0, snapshot) ||
+		   (pages <= SMALL_TABLE_PAGES &&
+			consider_rows(maximum, table, column, snapshot)) ||
+		   consider_index(maximum, table, column, 1, snapshot) ||
+		   (maximum->scans_any_size &&
+			consider_rows(maximum, table, column, snapshot));
 }
 
+/* Might the table have been rewritten since, and so read as empty? */
+static bool
+altered_after(Relation table, Snapshot snapshot)
+{
+	HeapTuple row =
+		SearchSysCache1(RELOID, ObjectIdGetDatum(RelationGetRelid(table)));
+	TransactionId writer = HeapTupleHeaderGetXmin(row->t_data);
+
+	ReleaseSysCache(row);
+	return XidInMVCCSnapshot(writer, snapshot) &&
+		   !TransactionIdIsCurrentTransactionId(writer);
+}
+
+/* One snapshot for all tables sees a row that moves between two of them. */
 static bool
 read_without_query(Maximum *maximum, Oid relid, const char *column,
 				   Snapshot snapshot)
 {
-	List *members = find_all_inheritors(relid, AccessShareLock, NULL);
+	List *members = find_all_inheritors(relid, NoLock, NULL);
 	bool complete = true;
 
+	maximum->scans_any_size = list_length(members) > MAX_QUERIED_TABLES;
 	for (int i = 0; complete && i < list_length(members); i++)
 	{
-		Relation table = table_open(list_nth_oid(members, i), AccessShareLock);
+		Relation table =
+			try_table_open(list_nth_oid(members, i), AccessShareLock);
 
+		if (table == NULL)
+			continue;
 		complete = consider_table(maximum, table, column, snapshot);
-		table_close(table, NoLock);
+		if (complete && altered_after(table, snapshot))
+		{
+			Snapshot latest = snapshot_take_latest();
+
+			complete = consider_table(maximum, table, column, latest);
+			UnregisterSnapshot(latest);
+		}
+		table_close(table, i == 0 ? NoLock : AccessShareLock);
 	}
 	return complete;
 }
@@ -233,16 +276,21 @@ receive_maximum(TupleTableSlot *row, void *maximum)
 }
 
 static void
-run_query(Maximum *maximum, Oid relid, const char *column, Snapshot snapshot)
+run_query(Maximum *maximum, Oid relid, const char *column)
 {
 	Oid base = getBaseType(get_atttype(relid, get_attnum(relid, column)));
 	Statement *statement = statement_create(
 		psprintf("SELECT pg_catalog.max(t.%s::%s)::pg_catalog.int8 FROM %s t",
 				 quote_identifier(column), format_type_be_qualified(base),
 				 relation_name(relid)));
+	Snapshot snapshot;
 
+	/* Planning locks the partitions, which must come before the snapshot. */
 	statement->parallel = true;
+	statement_plan(statement);
+	snapshot = snapshot_take_latest();
 	(void) statement_run(statement, snapshot, receive_maximum, maximum);
+	UnregisterSnapshot(snapshot);
 }
 
 bool
@@ -259,7 +307,7 @@ column_maximum(Oid relid, const char *column, int64 *maximum)
 		elog(DEBUG1, "found the maximum of column \"%s\" without a query",
 			 column);
 	else
-		run_query(&result, relid, column, snapshot);
+		run_query(&result, relid, column);
 	UnregisterSnapshot(snapshot);
 
 	*maximum = result.value;

@@ -12,10 +12,13 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
+#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "base/command.h"
 #include "base/compat.h"
@@ -241,20 +244,40 @@ choose_next_key(const FormData_pg_sequence *options, NextKey current,
 	return next;
 }
 
+static bool
+was_restarted_here(Oid sequence)
+{
+	Relation relation = relation_open(sequence, AccessShareLock);
+	bool restarted =
+		compat_new_storage_subid(relation) == GetCurrentSubTransactionId();
+
+	relation_close(relation, AccessShareLock);
+	return restarted;
+}
+
 /*
  * RESTART gives the sequence new storage, which rolls back with whatever is
  * drawn from it later, and voids the values that other sessions have cached.
  * setval() does neither, so this runs even if the value stays the same.
+ * Once in a subtransaction is enough.  Each leaves versions of catalog rows,
+ * which all later calls of the transaction would have to step over.
  */
 static void
 restart(const FormData_pg_sequence *options, NextKey next)
 {
 	int64 value = next.exists ? next.value : end_of(options);
 
-	sequence_restart(options->seqrelid, psprintf("%lld", (long long) value));
-	if (!next.exists)
-		DirectFunctionCall2(setval_oid, ObjectIdGetDatum(options->seqrelid),
-							Int64GetDatum(value));
+	if (!was_restarted_here(options->seqrelid) ||
+		pg_class_aclcheck(options->seqrelid, GetUserId(), ACL_UPDATE) !=
+			ACLCHECK_OK)
+	{
+		sequence_restart(options->seqrelid,
+						 psprintf("%lld", (long long) value));
+		if (next.exists)
+			return;
+	}
+	DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(options->seqrelid),
+						Int64GetDatum(value), BoolGetDatum(!next.exists));
 }
 
 /* Check that the caller may rewind the sequences of these columns. */

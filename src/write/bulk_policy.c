@@ -3,13 +3,14 @@
  *	  Deciding whether rows may be written in bulk.
  *
  * The bulk writer holds rows back, fires no trigger, and may fill indexes
- * late.  That is allowed only if a survey of the target and all of its
- * partitions finds nothing that could tell the difference.
+ * late.  That is allowed only if a survey of the target and the partitions
+ * that the rows may go to finds nothing that could tell the difference.
  */
 #include "postgres.h"
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
@@ -83,14 +84,37 @@ table_allows_bulk(Relation table, Oid target, List **keys)
 		   triggers_only_check_keys(table, target, keys);
 }
 
+/* The target, and the partitions that the rows' condition leaves. */
+static List *
+tables_to_survey(const WriterSpec *spec)
+{
+	Statement *query;
+	List *members = list_make1_oid(spec->relid);
+
+	if (get_rel_relkind(spec->relid) != RELKIND_PARTITIONED_TABLE)
+		return members;
+	if (spec->condition == NULL)
+		return find_all_inheritors(spec->relid, RowExclusiveLock, NULL);
+
+	query = statement_create(psprintf("SELECT FROM %s t WHERE %s",
+									  relation_name(spec->relid),
+									  spec->condition));
+	query->any_schema = true;
+	statement_plan(query);
+	foreach_node(RangeTblEntry, entry,
+				 linitial_node(PlannedStmt, query->plans)->rtable)
+		if (entry->rtekind == RTE_RELATION &&
+			get_rel_relispartition(entry->relid) &&
+			list_member_oid(get_partition_ancestors(entry->relid),
+							spec->relid))
+			members = lappend_oid(members, entry->relid);
+	return members;
+}
+
 /* Every row gets the same checks, so all leaves must enforce the same keys. */
 static bool
-survey_tables(BulkPolicy *policy)
+survey_tables(BulkPolicy *policy, List *members)
 {
-	List *members =
-		get_rel_relkind(policy->target) == RELKIND_PARTITIONED_TABLE ?
-			find_all_inheritors(policy->target, RowExclusiveLock, NULL) :
-			list_make1_oid(policy->target);
 	bool allowed = true;
 
 	for (int i = 0; allowed && i < list_length(members); i++)
@@ -110,7 +134,7 @@ survey_tables(BulkPolicy *policy)
 		}
 		table_close(table, NoLock);
 	}
-	return allowed;
+	return allowed && policy->leaves != NIL;
 }
 
 /* Did rules, row security and other extensions leave the INSERT as it was? */
@@ -134,11 +158,13 @@ plan_allows_bulk(const WriterSpec *spec, const Statement *insert)
 
 /*
  * Locking one empty partition would block the readers of all the others.  So
- * if any leaf has rows, only leaves that this transaction created qualify.
+ * if any leaf may have rows, only leaves that this transaction created
+ * qualify.
  */
 static List *
-leaves_to_index_later(const BulkPolicy *policy, int64 rows)
+leaves_to_index_later(const BulkPolicy *policy, const WriterSpec *spec)
 {
+	int64 rows = spec->expected_rows;
 	List *empty = NIL;
 	List *created = NIL;
 
@@ -156,7 +182,8 @@ leaves_to_index_later(const BulkPolicy *policy, int64 rows)
 		}
 		table_close(table, NoLock);
 	}
-	if (list_length(empty) < list_length(policy->leaves))
+	if (spec->condition != NULL ||
+		list_length(empty) < list_length(policy->leaves))
 		empty = created;
 	return rows / MIN_ROWS_TO_DEFER >= list_length(empty) ? empty : NIL;
 }
@@ -172,7 +199,8 @@ bulk_policy(const WriterSpec *spec, const Statement *insert)
 		(!spec->prefer_bulk && spec->expected_rows > 0 &&
 		 spec->expected_rows < MIN_BULK_ROWS) ||
 		SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA ||
-		!plan_allows_bulk(spec, insert) || !survey_tables(policy))
+		!plan_allows_bulk(spec, insert) ||
+		!survey_tables(policy, tables_to_survey(spec)))
 		return NULL;
 
 	foreach_oid(oid,
@@ -184,7 +212,7 @@ bulk_policy(const WriterSpec *spec, const Statement *insert)
 			return NULL;
 		policy->foreign_keys = lappend(policy->foreign_keys, key);
 	}
-	policy->index_later = leaves_to_index_later(policy, spec->expected_rows);
+	policy->index_later = leaves_to_index_later(policy, spec);
 	return policy;
 }
 

@@ -483,7 +483,9 @@ key_check_needs_indexes(const BulkWriter *writer)
 {
 	foreach_ptr(ForeignKey, key, writer->policy->foreign_keys)
 	{
-		List *parents = find_all_inheritors(key->parent, NoLock, NULL);
+		List *parents = writer->deferred_indexes ?
+							find_all_inheritors(key->parent, NoLock, NULL) :
+							NIL;
 
 		foreach_oid(index, writer->deferred_indexes)
 			if (list_member_oid(parents, IndexGetRelation(index, false)))

@@ -11,6 +11,7 @@
 
 #include "base/names.h"
 #include "base/settings.h"
+#include "write/listed_tables.h"
 #include "write/locator.h"
 #include "write/target_rows.h"
 
@@ -27,14 +28,17 @@ target_rows_statement(const TargetRows *rows, const char *head)
 		!by_tid || (strcmp(rows->condition, "true") != 0 &&
 					(has_subclass(rows->relid) ||
 					 get_rel_relkind(rows->relid) == RELKIND_FOREIGN_TABLE));
-	Statement *statement = statement_create(
-		psprintf("%s WHERE (%s)%s", head,
-				 tids == NULL || prune ? rows->condition : "true",
-				 tids == NULL ?
-					 "" :
-					 psprintf(" AND EXISTS (SELECT FROM listed s %s WHERE %s)",
-							  by_tid ? "(c0, c1)" : "",
-							  locator_condition(rows->relid, tids->locator))));
+	Statement *statement = statement_create(psprintf(
+		"%s WHERE (%s) AND (%s)%s", head,
+		tids == NULL ? "true" :
+					   listed_tables_condition(
+						   rows->relid, listed_tables(rows->relid, tids)),
+		tids == NULL || prune ? rows->condition : "true",
+		tids == NULL ?
+			"" :
+			psprintf(" AND EXISTS (SELECT FROM listed s %s WHERE %s)",
+					 by_tid ? "(c0, c1)" : "",
+					 locator_condition(rows->relid, tids->locator))));
 	int level;
 
 	if (tids != NULL)

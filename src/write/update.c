@@ -22,6 +22,7 @@
 #include "base/names.h"
 #include "base/settings.h"
 #include "base/sql.h"
+#include "write/listed_tables.h"
 #include "write/locator.h"
 #include "write/update.h"
 
@@ -43,14 +44,13 @@ update_create(Relation table, List *locator, List *columns)
  * table without foreign partitions.
  */
 static char *
-returning_strays(Relation table)
+returning_strays(Relation table, List *tables)
 {
 	StringInfo cases = makeStringInfo();
 
 	if (table->rd_rules != NULL)
 		return cases->data;
-	foreach_oid(member,
-				find_all_inheritors(RelationGetRelid(table), NoLock, NULL))
+	foreach_oid(member, tables)
 	{
 		char *bounds;
 
@@ -113,7 +113,7 @@ plan_join(const Update *update, const char *sql)
 
 /* Can a trigger or rule decline the change of a row, as for any UPDATE? */
 static bool
-may_decline(Relation table)
+may_decline(Relation table, List *tables)
 {
 	const RuleLock *rules = table->rd_rules;
 	bool found = false;
@@ -121,10 +121,9 @@ may_decline(Relation table)
 	for (int i = 0; rules != NULL && i < rules->numLocks; i++)
 		found |=
 			rules->rules[i]->event == CMD_UPDATE && rules->rules[i]->isInstead;
-	foreach_oid(oid, find_all_inheritors(RelationGetRelid(table),
-										 RowExclusiveLock, NULL))
+	foreach_oid(oid, tables)
 	{
-		Relation member = relation_open(oid, NoLock);
+		Relation member = relation_open(oid, RowExclusiveLock);
 
 		found |= member->trigdesc && member->trigdesc->trig_update_before_row;
 		relation_close(member, NoLock);
@@ -156,9 +155,12 @@ update_run(Update *update)
 	Oid relid = update->relid;
 	Relation table = relation_open(relid, NoLock);
 	char *name = relation_name(relid);
-	char *returning = returning_strays(table);
-	char *match = locator_condition(relid, update->changes.locator);
-	bool declinable = may_decline(table);
+	List *tables = listed_tables(relid, &update->changes);
+	char *returning = returning_strays(table, tables);
+	char *match = psprintf("%s AND (%s)",
+						   locator_condition(relid, update->changes.locator),
+						   listed_tables_condition(relid, tables));
+	bool declinable = may_decline(table, tables);
 	StringInfo assignments = makeStringInfo();
 	Snapshot snapshot = snapshot_take();
 	Statement *statement;

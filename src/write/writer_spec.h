@@ -11,9 +11,10 @@
 
 typedef struct WriterSpec
 {
-	Oid relid;			 /* locked by the caller, with its partitions */
-	List *columns;		 /* attribute numbers that rows supply, in order */
-	int64 expected_rows; /* an estimate will do; 0 when unknown */
+	Oid relid;			   /* locked by the caller */
+	List *columns;		   /* attribute numbers that rows supply, in order */
+	int64 expected_rows;   /* an estimate will do; 0 when unknown */
+	const char *condition; /* SQL on "t" that all rows meet, or NULL */
 	const char *source_label; /* what errors call the rows' origin */
 	List *proven_keys;		  /* OIDs of foreign keys that the rows meet */
 	Progress *progress;		  /* counts the rows; the caller names the phase */

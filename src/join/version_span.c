@@ -1,0 +1,152 @@
+/*
+ * version_span.c
+ *	  SQL for the versions of a member that matter in a span of time.
+ *
+ * A member may have thousands of versions, as an exchange rate does.  A load
+ * needs only those around the times that it has staged.  An index on the key
+ * and the start finds them.  A partial index on the current rows will do if
+ * every member has an open version there that began before the span.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/relation.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+
+#include "base/compat.h"
+#include "base/settings.h"
+#include "join/version_span.h"
+
+/*
+ * So many versions before the span are read too.  They show overlaps, and how
+ * the table writes its ends.
+ */
+#define EARLIER_VERSIONS 16
+
+static bool
+starts_with_key(Relation index, List *key)
+{
+	const int16 *columns = index->rd_index->indkey.values;
+	List *first = NIL;
+
+	if (index->rd_index->indnkeyatts < list_length(key))
+		return false;
+	for (int i = 0; i < list_length(key); i++)
+		first = lappend_int(first, columns[i]);
+	return list_difference_int(key, first) == NIL;
+}
+
+static char *
+predicate_sql(Oid relid, List *predicate)
+{
+	int level = settings_print_exactly();
+	char *sql =
+		deparse_expression((Node *) make_ands_explicit(predicate),
+						   deparse_context_for("t", relid), true, false);
+
+	settings_restore(level);
+	return sql;
+}
+
+VersionIndexes
+version_indexes(Oid relid, List *key, const VersionSpan *span)
+{
+	Relation table = relation_open(relid, AccessShareLock);
+	int nkeys = list_length(key);
+	VersionIndexes found = {false};
+
+	foreach_oid(oid, RelationGetIndexList(table))
+	{
+		Relation index = index_open(oid, AccessShareLock);
+		Form_pg_index form = index->rd_index;
+		List *predicate = RelationGetIndexPredicate(index);
+
+		if (form->indisvalid && predicate == NIL)
+		{
+			found.has_all |= list_member_int(key, form->indkey.values[0]);
+			found.by_start |= index->rd_rel->relam == BTREE_AM_OID &&
+							  form->indnkeyatts > nkeys &&
+							  starts_with_key(index, key) &&
+							  form->indkey.values[nkeys] == span->from;
+		}
+
+		/* A predicate may name any column, so it takes the right to all. */
+		else if (form->indisvalid && form->indisunique &&
+				 form->indnkeyatts == nkeys && starts_with_key(index, key) &&
+				 pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) ==
+					 ACLCHECK_OK)
+			found.predicate = predicate_sql(relid, predicate);
+		index_close(index, AccessShareLock);
+	}
+	relation_close(table, NoLock);
+	return found;
+}
+
+static char *
+time_literal(const VersionSpan *span, int64 time)
+{
+	if (span->type == DATEOID)
+		time = Max(Min(time, PG_INT32_MAX), PG_INT32_MIN);
+	return quote_literal_cstr(
+		JsonEncodeDateTime(NULL, Int64GetDatum(time), span->type, NULL));
+}
+
+static char *
+column_sql(Oid relid, AttrNumber column)
+{
+	return psprintf("t.%s",
+					quote_identifier(get_attname(relid, column, false)));
+}
+
+/*
+ * A FROM list whose "t" has these columns of the versions in the span, and of
+ * the next one after it.  keys is a subquery for the members.  member_rows is
+ * "FROM ... t WHERE ..." for the versions of a member "w".  A version that
+ * holds at no time does not count towards either limit.
+ */
+char *
+version_span_join(Oid relid, const VersionSpan *span, const char *keys,
+				  const char *columns, const char *member_rows)
+{
+	char *from = column_sql(relid, span->from);
+	char *starts = psprintf(
+		"SELECT %s %s AND (%s OPERATOR(pg_catalog.<=) %s) IS NOT TRUE AND %s",
+		from, member_rows, column_sql(relid, span->to), from, from);
+	char *since = psprintf(
+		"%s OPERATOR(pg_catalog.<=) %s ORDER BY 1 DESC OFFSET %d LIMIT 1",
+		starts, time_literal(span, span->since), EARLIER_VERSIONS);
+	char *until =
+		span->until == PG_INT64_MAX ?
+			"'infinity'" :
+			psprintf(
+				"COALESCE((%s OPERATOR(pg_catalog.>) %s ORDER BY 1 LIMIT 1), 'infinity')",
+				starts, time_literal(span, span->until));
+
+	/* OFFSET 0 has each limit computed once.  A null start is the earliest. */
+	return psprintf(
+		"(SELECT *, (%1$s) AS since FROM %2$s w OFFSET 0) w, LATERAL ("
+		"SELECT %3$s %4$s"
+		" AND %5$s OPERATOR(pg_catalog.>=) COALESCE(w.since, '-infinity')"
+		" AND %5$s OPERATOR(pg_catalog.<=) %6$s"
+		" UNION ALL SELECT %3$s %4$s AND %5$s IS NULL AND w.since IS NULL) t",
+		since, keys, columns, member_rows, from, until);
+}
+
+/* SQL for a version "t" that holds from the start of the span on. */
+char *
+version_span_is_covered(Oid relid, const VersionSpan *span)
+{
+	return psprintf(
+		"(%s OPERATOR(pg_catalog.>) %s OR %s OPERATOR(pg_catalog.<) %s) IS NOT TRUE",
+		column_sql(relid, span->from), time_literal(span, span->since),
+		column_sql(relid, span->to), time_literal(span, span->open_from));
+}

@@ -1,0 +1,13 @@
+/*
+ * listed_tables.h
+ *	  The partitions that a list of rows lies in.
+ */
+#ifndef STARLOAD_WRITE_LISTED_TABLES_H
+#define STARLOAD_WRITE_LISTED_TABLES_H
+
+#include "base/command.h"
+
+extern List *listed_tables(Oid relid, const TidList *list);
+extern char *listed_tables_condition(Oid relid, List *tables);
+
+#endif /* STARLOAD_WRITE_LISTED_TABLES_H */
