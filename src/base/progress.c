@@ -27,12 +27,13 @@ publish(const Progress *progress)
 {
 	static const int fields[] = {PROGRESS_COPY_COMMAND, PROGRESS_COPY_TYPE,
 								 PROGRESS_COPY_TUPLES_PROCESSED,
-								 PROGRESS_COPY_BYTES_PROCESSED};
+								 PROGRESS_COPY_BYTES_PROCESSED,
+								 PROGRESS_COPY_BYTES_TOTAL};
 	bool loading = progress->direction == PROGRESS_LOADING;
 	int64 values[] = {
 		loading ? PROGRESS_COPY_COMMAND_FROM : PROGRESS_COPY_COMMAND_TO,
 		loading ? PROGRESS_COPY_TYPE_CALLBACK : PROGRESS_COPY_TYPE_FILE,
-		progress->rows, progress->bytes};
+		progress->rows, progress->bytes, progress->expected_bytes};
 
 	if (MyBEEntry->st_progress_command != PROGRESS_COMMAND_COPY ||
 		MyBEEntry->st_progress_command_target != progress->relid)
@@ -47,8 +48,12 @@ send_notice(const Progress *progress, TimestampTz now)
 	const char *percent = "";
 
 	/* Leave out an estimate that the count has passed. */
-	if (progress->expected_rows > 0 &&
-		progress->rows <= progress->expected_rows)
+	if (progress->expected_bytes > 0)
+		percent = psprintf(", %lld bytes, %.0f%%", (long long) progress->bytes,
+						   100.0 * (double) progress->bytes /
+							   (double) progress->expected_bytes);
+	else if (progress->expected_rows > 0 &&
+			 progress->rows <= progress->expected_rows)
 		percent = psprintf(", %.0f%%", 100.0 * (double) progress->rows /
 										   (double) progress->expected_rows);
 
@@ -78,6 +83,7 @@ progress_phase(Progress *progress, const char *phase, int64 expected_rows)
 	progress->phase = phase;
 	progress->rows = 0;
 	progress->expected_rows = expected_rows;
+	progress->expected_bytes = 0;
 	progress->phase_start = GetCurrentTimestamp();
 	publish(progress);
 }

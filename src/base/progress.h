@@ -20,8 +20,9 @@ typedef struct Progress
 	const char *label; /* the table, as notices name it */
 	const char *phase;
 	int64 rows;
-	int64 expected_rows; /* 0 when unknown */
-	int64 bytes;		 /* the caller may keep this up to date */
+	int64 expected_rows;  /* 0 when unknown */
+	int64 bytes;		  /* the caller may keep this up to date */
+	int64 expected_bytes; /* and this, for the phase; 0 when unknown */
 	TimestampTz phase_start;
 } Progress;
 

@@ -16,6 +16,9 @@ bool starload_bulk = true;
 int starload_progress_interval = 5000;
 char *starload_export_directory = NULL;
 
+/* format/path.c reads this by its name. */
+static char *import_directory = NULL;
+
 void
 settings_define(void)
 {
@@ -34,6 +37,11 @@ settings_define(void)
 		"starload.export_directory",
 		"Sets the directory that roles without pg_write_server_files may export to.",
 		NULL, &starload_export_directory, "", PGC_SUSET, 0, NULL, NULL, NULL);
+
+	DefineCustomStringVariable(
+		"starload.import_directory",
+		"Sets the directory that roles without pg_read_server_files may import from.",
+		NULL, &import_directory, "", PGC_SUSET, 0, NULL, NULL, NULL);
 
 	MarkGUCPrefixReserved("starload");
 }

@@ -17,6 +17,7 @@
 #include "format/format.h"
 
 #define NO_HEADER (-1)
+#define MAX_FILE_COLUMNS 1600
 
 typedef enum ReadFormat
 {
@@ -46,6 +47,7 @@ typedef struct ReadOptions
 
 	/* A manifest has described the file, so nothing in it is skipped. */
 	bool exact;
+	bool has_mark; /* does it start with a byte order mark? */
 	Compression compression;
 	char null_as[MAX_NULL_LENGTH + 1];
 } ReadOptions;
@@ -106,5 +108,16 @@ typedef struct ReaderInput
 } ReaderInput;
 
 typedef FileReader *(*ReaderOpen)(const ReaderInput *input);
+
+/* For the formats' own use. */
+extern void reader_read_at(const ReaderInput *input, char *out, int64 length,
+						   int64 offset);
+extern void reader_check_width(const ReaderInput *input, int ncolumns);
+extern bool reader_wants_name(const ReaderInput *input, const char *name);
+extern void reader_name_columns(FileReader *reader, List *names);
+
+extern FileReader *csv_reader_open(const ReaderInput *file);
+extern FileReader *jsonl_reader_open(const ReaderInput *file);
+extern List *jsonl_find_keys(FileReader *base);
 
 #endif /* STARLOAD_FORMAT_READER_H */

@@ -17,8 +17,8 @@
 #include "load/pipeline.h"
 #include "load/load.h"
 #include "load/load_locks.h"
+#include "load/load_source.h"
 #include "load/updates.h"
-#include "source/remote_source.h"
 #include "write/delete.h"
 #include "write/locator.h"
 
@@ -220,12 +220,14 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 	}
 	clear_outcome(load, spec->dry_run);
 
+	spec->source->progress = load->progress;
 	progress_phase(load->progress, "reading", spec->source->estimated_rows);
 	first = lookup_stages(load, deciding_stages(load));
 	if (plan->nkeys > 0 && !key_needs_lookups(plan))
 		first = business_key_stage(load, first);
 	first = change_times_stage(load, padded_key_stages(load, first));
 	converter_read(plan->converter, snapshot, take_in, first);
+	spec->source->progress = NULL;
 	progress_phase(load->progress, "matching", 0);
 	first->finish(first);
 	check_end_convention(plan, &load->result);
@@ -278,8 +280,7 @@ load_table(LoadSpec *spec)
 	lockset_acquire(&locks);
 	if (spec->server != NULL)
 		remote = connection_open(spec->server);
-	spec->source = remote ? remote_source_open(remote, spec->source_text) :
-							source_open(spec->source_text);
+	spec->source = load_source_open(spec, spec->source_text, remote);
 
 	snapshot = snapshot_take();
 	result = load_run(spec, snapshot);

@@ -9,6 +9,7 @@
 #include "load/spec.h"
 
 extern void require_loadable_table(Oid relid);
+extern void require_rejects_table(const LoadSpec *spec);
 
 /* Check the caller's rights and add the locks.  This needs no source yet. */
 extern void load_add_locks(const LoadSpec *spec, LockSet *locks);

@@ -42,6 +42,18 @@ require_loadable_table(Oid relid)
 				errdetail_relkind_not_supported(kind));
 }
 
+void
+require_rejects_table(const LoadSpec *spec)
+{
+	if (!OidIsValid(spec->rejects))
+		return;
+	require_any_column_right(spec->rejects, ACL_INSERT);
+	require_loadable_table(spec->rejects);
+	if (spec->rejects == spec->target)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("rejects must be another table than the target"));
+}
+
 static void
 add_insert_lock(Oid relid, LockSet *locks)
 {
@@ -190,14 +202,7 @@ load_add_locks(const LoadSpec *spec, LockSet *locks)
 	require_any_column_right(spec->target, ACL_INSERT);
 	require_any_column_right(spec->target, ACL_SELECT);
 	require_loadable_table(spec->target);
-	if (OidIsValid(spec->rejects))
-	{
-		require_any_column_right(spec->rejects, ACL_INSERT);
-		require_loadable_table(spec->rejects);
-		if (spec->rejects == spec->target)
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("rejects must be another table than the target"));
-	}
+	require_rejects_table(spec);
 
 	target = relation_open(spec->target, AccessShareLock);
 	lookups = lookup_requests_all(spec, target);

@@ -19,7 +19,7 @@
 #include "base/names.h"
 #include "base/sql.h"
 #include "load/pipeline.h"
-#include "source/spaces.h"
+#include "base/spaces.h"
 
 typedef struct PaddedKeyStage
 {

@@ -146,7 +146,7 @@ check_columns(const LoadPlan *plan, const Bitmapset *filled,
 		report_unfilled(plan, unfilled, filled);
 	if (plan->spec->period != NULL && plan->surrogate == NULL)
 		refuse_unnamed_surrogate(plan, filled);
-	if (!plan->spec->inferring)
+	if (!plan->spec->inferring && plan->spec->kind != LOAD_IMPORT)
 		refuse_ambiguous_references(plan);
 }
 

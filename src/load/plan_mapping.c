@@ -97,7 +97,7 @@ plan_source_column(const LoadPlan *plan, AttrNumber column)
 
 	if (bms_is_member(column, mapping->claimed))
 		return mapping->inputs[column];
-	from = find_column(source->desc, name, source->label);
+	from = source_find_column(source, name);
 	if (from == InvalidAttrNumber)
 		return InvalidAttrNumber;
 

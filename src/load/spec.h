@@ -17,7 +17,8 @@ typedef enum LoadKind
 {
 	LOAD_DIMENSION = 1 << 0,
 	LOAD_FACT = 1 << 1,
-	LOAD_PERIOD = 1 << 2
+	LOAD_PERIOD = 1 << 2,
+	LOAD_IMPORT = 1 << 3
 } LoadKind;
 
 /* In the order of on_missing_words. */

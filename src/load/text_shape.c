@@ -9,7 +9,7 @@
 #include "base/compat.h"
 #include "load/text_shape.h"
 #include "source/parse_date.h"
-#include "source/spaces.h"
+#include "base/spaces.h"
 
 #define DIGITS "0123456789"
 #define MONTHS_AND_WEEKDAYS                                                   \

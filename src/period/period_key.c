@@ -12,7 +12,7 @@
 #include "utils/timestamp.h"
 
 #include "period/period_key.h"
-#include "source/spaces.h"
+#include "base/spaces.h"
 
 const char *const grain_words[] = {"year", "quarter", "month",
 								   "week", "day",	  NULL};

@@ -17,12 +17,12 @@
 #include "base/command.h"
 #include "base/compat.h"
 #include "base/plain_heap.h"
+#include "load/load_source.h"
 #include "period/clear.h"
 #include "period/other_periods.h"
 #include "period/partition.h"
 #include "period/references.h"
 #include "period/refresh.h"
-#include "source/remote_source.h"
 #include "star/passes.h"
 #include "star/order.h"
 #include "write/target_rows.h"
@@ -212,9 +212,8 @@ open_source(PeriodTable *table, Connection *remote)
 									table};
 
 	error_context_stack = &context;
-	table->load->source = remote ?
-							  remote_source_open(remote, table->source_text) :
-							  source_open(table->source_text);
+	table->load->source =
+		load_source_open(table->load, table->source_text, remote);
 	error_context_stack = context.previous;
 }
 

@@ -23,7 +23,7 @@
 #include "base/types.h"
 #include "source/bad_value.h"
 #include "source/cast.h"
-#include "source/spaces.h"
+#include "base/spaces.h"
 
 /* Two casts to a type that holds a key both before and after its own cast. */
 struct RoundingCheck

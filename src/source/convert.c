@@ -22,7 +22,8 @@ struct Conversion
 	Cast *cast;
 	ExprState *expression;
 	const char *what;
-	bool skippable; /* see converter_skip_when() */
+	bool source_parses; /* in a row that is_parsed */
+	bool skippable;		/* see converter_skip_when() */
 };
 
 typedef struct Reading
@@ -33,6 +34,7 @@ typedef struct Reading
 	Datum *values;
 	bool *nulls;
 	int64 rows;
+	TupleTableSlot *slot; /* for expressions on the rows of files */
 } Reading;
 
 char *
@@ -64,8 +66,7 @@ match_columns(const RowSource *source, Relation table,
 		if (column->attisdropped || column->attgenerated ||
 			bms_is_member(i, left_out))
 			continue;
-		from =
-			find_column(source->desc, NameStr(column->attname), source->label);
+		from = source_find_column(source, NameStr(column->attname));
 
 		/* The table may have two columns that differ only in case. */
 		if (from != InvalidAttrNumber &&
@@ -337,7 +338,8 @@ convert_values(Converter *converter, TupleTableSlot *row, int64 number,
 
 		if (skips && conversion->skippable)
 			nulls[i] = true;
-		else if (conversion->cast != NULL)
+		else if (conversion->cast != NULL &&
+				 !(conversion->source_parses && converter->row_is_parsed))
 			convert_value(converter, i, row, values, nulls);
 	}
 
@@ -386,20 +388,24 @@ explain_failure(const Converter *converter, ErrorData *error)
 	error->message = psprintf("%s: %s", failed->what, error->message);
 	if (failed->cast == NULL)
 	{
-		error_add_row(error, converter->current_row, source->label);
+		error_add_detail(error, psprintf("This is %s.",
+										 source_describe_row(
+											 source, converter->current_row)));
 		return;
 	}
 
 	input = TupleDescAttr(source->desc, failed->from - 1);
 	error_add_detail(
 		error,
-		psprintf("Column \"%s\" is \"%s\" in row %lld of %s.",
-				 NameStr(input->attname),
+		psprintf("Column \"%s\" is \"%s\" in %s.", NameStr(input->attname),
 				 value_for_message(input->atttypid, converter->current_value,
 								   converter->current_isnull),
-				 (long long) converter->current_row, source->label));
+				 source_describe_row(source, converter->current_row)));
 
-	if (error->hint == NULL)
+	if (error->hint == NULL && source->read_values != NULL)
+		error->hint =
+			"Correct the value, or say in parse how values are spelled.";
+	else if (error->hint == NULL)
 		error->hint = "Correct the value, or convert it in a source query.";
 }
 
@@ -486,13 +492,97 @@ read_in_batches(Reading *reading)
 						  &request);
 }
 
+/* Nothing in such a row can be trusted, so it keeps only the source's text. */
+static void
+reject_row(Converter *converter, SourceRow *row, int64 number)
+{
+	int at = converter->reason_column;
+
+	if (at < 0 || converter->nrejected++ == converter->max_rejects)
+		source_report_fault(converter->source, number, row->fault);
+	for (int i = 0; i < converter->layout.ncolumns; i++)
+		row->nulls[i] |= converter->conversions[i].what != NULL;
+	row->values[at] = CStringGetTextDatum(
+		psprintf("%s: %s", source_describe_row(converter->source, number),
+				 text_to_cstring(row->fault)));
+	row->nulls[at] = false;
+}
+
+static void
+receive_values(SourceRow *row, void *arg)
+{
+	Reading *reading = arg;
+	Converter *converter = reading->converter;
+	TupleTableSlot *slot = reading->slot;
+	int count = converter->layout.ncolumns;
+	MemoryContext previous =
+		MemoryContextSwitchTo(reading->batcher->arena.context);
+
+	if (slot != NULL)
+	{
+		int natts = ExecClearTuple(slot)->tts_tupleDescriptor->natts;
+
+		memcpy(slot->tts_values, row->values + count, sizeof(Datum) * natts);
+		memcpy(slot->tts_isnull, row->nulls + count, natts);
+		ExecStoreVirtualTuple(slot);
+	}
+	converter->row_is_parsed = row->is_parsed;
+	if (row->fault != NULL)
+		reject_row(converter, row, ++reading->rows);
+	else
+		convert_values(converter, slot, ++reading->rows, row->values,
+					   row->nulls);
+	MemoryContextSwitchTo(previous);
+	batcher_add(reading->batcher, row->values, row->nulls, reading->rows);
+}
+
+/* Ask for each column's input, followed by the row that expressions read. */
+static void
+read_from_files(Reading *reading)
+{
+	Converter *converter = reading->converter;
+	RowSource *source = converter->source;
+	int count = converter->layout.ncolumns;
+	ValueRequest *requests =
+		palloc0(sizeof(ValueRequest) * (count + source->desc->natts));
+
+	for (int i = 0; i < count; i++)
+	{
+		Conversion *conversion = &converter->conversions[i];
+		const RowColumn *column = &converter->layout.columns[i];
+		const Cast *cast = conversion->cast;
+
+		conversion->source_parses =
+			cast != NULL && cast->parser != NULL && cast->rounding == NULL &&
+			cast->options == converter->parse &&
+			text_parser_is_inline(cast->parser) &&
+			bms_is_member(conversion->from, source->parsable);
+		requests[i] =
+			(ValueRequest){conversion->from, column->type, column->typmod,
+						   conversion->source_parses};
+	}
+	if (converter->context != NULL)
+	{
+		reading->slot = MakeSingleTupleTableSlot(source->desc, &TTSOpsVirtual);
+		for (AttrNumber from = 1; from <= source->desc->natts; from++)
+			requests[count++].from = bms_is_member(from, converter->used) ?
+										 from :
+										 InvalidAttrNumber;
+	}
+	source->read_values(source, requests, count, converter->parse,
+						receive_values, reading);
+	converter->row_is_parsed = false;
+}
+
 static void
 read_source(void *arg)
 {
 	Reading *reading = arg;
 	RowSource *source = reading->converter->source;
 
-	if (source->statement == NULL || !read_in_batches(reading))
+	if (source->read_values != NULL)
+		read_from_files(reading);
+	else if (source->statement == NULL || !read_in_batches(reading))
 		source->read(source, reading->snapshot, receive_row, reading);
 	batcher_flush(reading->batcher);
 }

@@ -33,6 +33,7 @@ typedef struct Converter
 	Datum current_value;
 	bool current_isnull;
 	int64 current_row;
+	bool row_is_parsed; /* as in SourceRow */
 } Converter;
 
 extern Converter *converter_create(RowSource *source);

@@ -12,14 +12,26 @@ typedef struct FileRequest
 {
 	const char *path; /* a file, a pattern or a manifest */
 	const ParseOptions *parse;
-	List *names;	 /* C strings: the columns that may be wanted */
-	bool positional; /* are those the columns of a file without a header? */
+	List *names; /* C strings: the columns that may be wanted */
+	List *only;	 /* names of files beside path to read in its place, or NIL */
+	bool positional; /* are names the columns of a file without a header? */
 	bool with_file;	 /* add the column _file? */
 	bool with_line;	 /* and _line? */
 	int jobs;		 /* 0 for the default */
 } FileRequest;
 
+typedef struct FileTally
+{
+	char *path;
+	int64 rows;
+	int64 bytes;
+	int64 rejected; /* of those rows; left for the caller to count */
+} FileTally;
+
 extern bool source_is_path(const char *text);
 extern RowSource *file_source_open(const FileRequest *request);
+extern const char *file_source_declared_type(const RowSource *source,
+											 AttrNumber column);
+extern List *file_source_tallies(const RowSource *base);
 
 #endif /* STARLOAD_SOURCE_FILE_SOURCE_H */

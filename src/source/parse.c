@@ -21,7 +21,7 @@
 #include "source/parse.h"
 #include "source/parse_date.h"
 #include "source/parse_inline.h"
-#include "source/spaces.h"
+#include "base/spaces.h"
 
 /* Longer numbers with separators are not read inline. */
 #define SHORT_NUMBER_BYTES 64
@@ -352,6 +352,26 @@ begin_parsing(Parsing *parsing)
 				parser->parse_inline(&parser->base, text, length,
 									 &parsing->value);
 	return parsing->is_read && !OidIsValid(parser->domain);
+}
+
+/* Is text_parse_inline() worth trying?  The type is built in if so. */
+bool
+text_parser_is_inline(const TextParser *parser)
+{
+	return parser->parse_inline != NULL && !OidIsValid(parser->domain);
+}
+
+/* text_parse() without any input function.  Returns false to decline. */
+bool
+text_parse_inline(TextParser *parser, const char *text, int length,
+				  Datum *value, bool *isnull)
+{
+	Parsing parsing = {parser, text, length};
+	bool is_done = begin_parsing(&parsing);
+
+	*value = parsing.value;
+	*isnull = parsing.isnull;
+	return is_done;
 }
 
 static void

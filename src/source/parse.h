@@ -15,6 +15,9 @@ extern TextParser *text_parser_create(Oid type, int32 typmod,
 									  const ParseOptions *options);
 extern Datum text_parse(TextParser *parser, const char *text, int length,
 						bool *isnull);
+extern bool text_parser_is_inline(const TextParser *parser);
+extern bool text_parse_inline(TextParser *parser, const char *text, int length,
+							  Datum *value, bool *isnull);
 extern ErrorData *text_try_parse(TextParser *parser, const char *text,
 								 int length, Datum *value, bool *isnull);
 

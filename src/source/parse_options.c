@@ -4,13 +4,17 @@
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
 #include "utils/builtins.h"
+#include "utils/numeric.h"
 
 #include "base/compat.h"
 #include "base/json.h"
 #include "base/names.h"
 #include "source/parse_options.h"
-#include "source/spaces.h"
+#include "base/spaces.h"
+
+#define MAX_SKIPPED_LINES 1000
 
 typedef enum ParseField
 {
@@ -18,14 +22,21 @@ typedef enum ParseField
 	FIELD_DECIMAL,
 	FIELD_THOUSANDS,
 	FIELD_NULL,
-	FIELD_TRIM
+	FIELD_TRIM,
+	FIELD_FORMAT,
+	FIELD_DELIMITER,
+	FIELD_QUOTE,
+	FIELD_HEADER,
+	FIELD_FOOTER,
+	FIELD_ENCODING
 } ParseField;
 
 const ParseOptions default_parse_options = {0};
 const ParseOptions verbatim_parse_options = {.verbatim = true};
 
-static const char *const field_names[] = {"date_order", "decimal", "thousands",
-										  "null",		"trim",	   NULL};
+static const char *const field_names[] = {
+	"date_order", "decimal", "thousands", "null",	"trim",		"format",
+	"delimiter",  "quote",	 "header",	  "footer", "encoding", NULL};
 static const char *const order_words[] = {"dmy", "mdy", NULL};
 
 static void
@@ -95,6 +106,77 @@ read_trim(const JsonbValue *value)
 	return trim ? TRIM_YES : TRIM_NO;
 }
 
+/* A scalar as the user wrote it. */
+static char *
+read_word(ParseField field, const JsonbValue *value)
+{
+	if (value->type == jbvBool)
+		return value->val.boolean ? "true" : "false";
+	if (value->type == jbvNumeric)
+		return numeric_normalize(value->val.numeric);
+	if (value->type != jbvString)
+		report_field(field, "a single value");
+	return json_string(value);
+}
+
+static char
+read_character(ParseField field, const char *word)
+{
+	if (text_is_word(word, "tab") || strcmp(word, "\\t") == 0)
+		return '\t';
+	if (strlen(word) != 1 || IS_HIGHBIT_SET(*word) || strchr("\r\n", *word))
+		report_field(field, "one ASCII character, and no line end");
+	return *word;
+}
+
+static int
+read_lines(ParseField field, const char *word)
+{
+	char *end;
+	long lines = strtol(word, &end, 10);
+
+	if (end == word || *end != '\0' || lines < 0 || lines > MAX_SKIPPED_LINES)
+		report_field(field, psprintf("%sa number up to %d",
+									 field == FIELD_HEADER ? "false, or " : "",
+									 MAX_SKIPPED_LINES));
+	return (int) lines;
+}
+
+static void
+set_file_field(ReadOptions *options, ParseField field, const char *word)
+{
+	if (field == FIELD_FORMAT)
+		options->format =
+			READ_CSV + parse_option(word, "format", read_format_names);
+	else if (field == FIELD_DELIMITER)
+		options->delimiter = read_character(field, word);
+	else if (field == FIELD_QUOTE && *word == '\0')
+		options->unquoted = true;
+	else if (field == FIELD_QUOTE)
+		options->quote = read_character(field, word);
+	else if (field == FIELD_HEADER && text_is_word(word, "false"))
+		options->header = NO_HEADER;
+	else if (field == FIELD_HEADER && !text_is_word(word, "true"))
+	{
+		options->header = read_lines(field, word);
+		if (options->header == 0)
+			report_field(field, "false, or a line's number from 1");
+	}
+	else if (field == FIELD_FOOTER)
+	{
+		options->has_footer = true;
+		options->footer = read_lines(field, word);
+	}
+	else if (field == FIELD_ENCODING)
+	{
+		options->has_encoding = true;
+		options->encoding = pg_char_to_encoding(word);
+		if (options->encoding < 0)
+			report_field(field,
+						 "one that PostgreSQL knows, such as \"WIN1252\"");
+	}
+}
+
 static void
 set_field(ParseOptions *options, ParseField field, const JsonbValue *value)
 {
@@ -121,6 +203,9 @@ set_field(ParseOptions *options, ParseField field, const JsonbValue *value)
 			break;
 		case FIELD_TRIM:
 			options->trim = read_trim(value);
+			break;
+		default:
+			set_file_field(&options->file, field, read_word(field, value));
 			break;
 	}
 }
@@ -151,6 +236,9 @@ parse_options_from_json(Jsonb *json)
 			set_field(options, field, &member->value);
 	}
 
+	if (options->file.delimiter ==
+		(options->file.quote ? options->file.quote : '"'))
+		report_field(FIELD_DELIMITER, "another character than the quote");
 	if (options->thousands != '\0' && options->thousands == options->decimal)
 		report_field(FIELD_THOUSANDS, "another character than \"decimal\"");
 	if (options->thousands != '\0' && options->decimal == '\0')

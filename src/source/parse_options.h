@@ -7,6 +7,8 @@
 
 #include "utils/jsonb.h"
 
+#include "format/reader.h"
+
 #define MAX_NULL_SPELLINGS 32
 #define MAX_NULL_SPELLING_BYTES 63
 
@@ -43,6 +45,7 @@ typedef struct ParseOptions
 	bool verbatim; /* an output function wrote the text, so no rule applies */
 	int nnulls;
 	NullSpelling nulls[MAX_NULL_SPELLINGS];
+	ReadOptions file;
 } ParseOptions;
 
 extern const ParseOptions default_parse_options;

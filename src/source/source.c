@@ -17,6 +17,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "optimizer/clauses.h"
 #include "tcop/tcopprot.h"
@@ -24,9 +25,45 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/errors.h"
 #include "base/names.h"
 #include "base/settings.h"
 #include "source/source.h"
+
+/* The column that a name matches by itself; InvalidAttrNumber if none. */
+AttrNumber
+source_find_column(const RowSource *source, const char *name)
+{
+	TupleDesc desc = source->desc;
+	int added = -1;
+
+	if (source->added != NULL)
+		desc = CreateTupleDescCopy(desc);
+	while ((added = bms_next_member(source->added, added)) >= 0)
+		TupleDescAttr(desc, added - 1)->attisdropped = true;
+	return find_column(desc, name, source->label);
+}
+
+/* Where a row is, as in 'row 5 of stg.sales' or 'line 6 of file "..."'. */
+char *
+source_describe_row(const RowSource *source, int64 row)
+{
+	char *place = source->locate_row ? source->locate_row(source, row) : NULL;
+
+	return place ? place :
+				   psprintf("row %lld of %s", (long long) row, source->label);
+}
+
+void
+source_report_fault(const RowSource *source, int64 row, const text *fault)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+		errmsg("%s: %s", source_describe_row(source, row),
+			   value_for_message(TEXTOID, PointerGetDatum(fault), false)),
+		errhint(
+			"Correct the file, or check \"delimiter\", \"header\" and \"footer\" in parse. With rejects and max_rejects, a load sets such rows aside."));
+}
 
 /* Point a syntax error into the source's text, not into the call. */
 static void

@@ -7,9 +7,31 @@
 
 #include "nodes/parsenodes.h"
 
+#include "base/progress.h"
 #include "scan/scan_plan.h"
+#include "source/parse_options.h"
 
 typedef struct RowSource RowSource;
+
+/* A value that is asked of a source that reads files. */
+typedef struct ValueRequest
+{
+	AttrNumber from; /* InvalidAttrNumber for a null */
+	Oid type;		 /* that it is meant for, if any */
+	int32 typmod;
+	bool parse; /* may the source parse it inline, as that type? */
+} ValueRequest;
+
+/* The values asked for, which are valid and may be changed in a callback. */
+typedef struct SourceRow
+{
+	Datum *values;
+	bool *nulls;
+	bool is_parsed;	   /* are all that may be parsed?  Otherwise none is. */
+	const text *fault; /* NULL, or why the row can only be rejected */
+} SourceRow;
+
+typedef void (*SourceRowCallback)(SourceRow *row, void *arg);
 
 /* A local source comes from source_open(); other kinds fill this in alike. */
 struct RowSource
@@ -25,12 +47,27 @@ struct RowSource
 	void (*read)(RowSource *source, Snapshot snapshot, RowCallback callback,
 				 void *arg);
 
+	/* Files only */
+	Bitmapset *parsable; /* the columns that are text in the files */
+	Bitmapset *added; /* _file and _line, which match no name by themselves */
+	Progress *progress; /* gets the bytes that are read; may be NULL */
+	void (*read_values)(RowSource *source, const ValueRequest *requests,
+						int count, const ParseOptions *options,
+						SourceRowCallback callback, void *arg);
+	char *(*locate_row)(const RowSource *source,
+						int64 row); /* may give NULL */
+
 	/* Local sources only */
 	Oid relid; /* the relation that the text names; InvalidOid for a query */
 	Statement *statement;
 	bool allows_parallel_mode; /* is nothing in it parallel unsafe? */
 };
 
+extern AttrNumber source_find_column(const RowSource *source,
+									 const char *name);
+extern char *source_describe_row(const RowSource *source, int64 row);
+extern void source_report_fault(const RowSource *source, int64 row,
+								const text *fault);
 extern RawStmt *source_parse(const char *sql);
 extern RowSource *source_open(const char *text);
 extern PlannedStmt *source_plan(const RowSource *source);

@@ -25,6 +25,7 @@
 struct Writer
 {
 	const WriterSpec *spec;
+	const RowSource *source; /* or NULL */
 	int ncolumns;
 	TupleDesc columns;
 	Statement *insert;
@@ -72,6 +73,12 @@ plan_insert(Writer *writer)
 					 Max(spec->expected_rows, 1));
 	writer->insert->any_schema = true;
 	statement_plan(writer->insert);
+}
+
+void
+writer_locate_in(Writer *writer, const RowSource *source)
+{
+	writer->source = source;
 }
 
 void
@@ -191,7 +198,11 @@ writer_run(const WriterSpec *spec, WriterFeed feed, void *arg)
 		ErrorData *error = error_take_if_about_data(context);
 		int64 row = failing_row(writer);
 
-		if (row > 0 && spec->source_label != NULL)
+		if (row > 0 && writer->source != NULL)
+			error_add_detail(
+				error, psprintf("This is %s.",
+								source_describe_row(writer->source, row)));
+		else if (row > 0 && spec->source_label != NULL)
 			error_add_row(error, row, spec->source_label);
 		ReThrowError(error);
 	}

@@ -6,7 +6,7 @@
 
 #include "mb/pg_wchar.h"
 
-#include "source/spaces.h"
+#include "base/spaces.h"
 
 #define NO_BREAK_SPACE 0xA0
 #define MAX_SPACE_BYTES 3

@@ -2,8 +2,8 @@
  * spaces.h
  *	  White space around staged text, with the kinds that spreadsheets add.
  */
-#ifndef STARLOAD_SOURCE_SPACES_H
-#define STARLOAD_SOURCE_SPACES_H
+#ifndef STARLOAD_BASE_SPACES_H
+#define STARLOAD_BASE_SPACES_H
 
 extern int space_length(const char *text, int length);
 extern void trim_any_spaces(const char **text, int *length);
@@ -24,4 +24,4 @@ trim_spaces(const char **text, int *length)
 		trim_any_spaces(text, length);
 }
 
-#endif /* STARLOAD_SOURCE_SPACES_H */
+#endif /* STARLOAD_BASE_SPACES_H */

@@ -1,0 +1,250 @@
+/*
+ * file_workers.c
+ *	  Having workers read files, and taking their rows in order.
+ *
+ * Each worker runs file_rows_read() with a sink that packs the rows into
+ * messages.  The caller follows the turns from queue to queue, and replays the
+ * messages into its own sink.  Full queues hold the workers back, which bounds
+ * the memory.
+ */
+#include "postgres.h"
+
+#include "optimizer/cost.h"
+
+#include "base/compat.h"
+#include "batch/packed_row.h"
+#include "parallel/feeders.h"
+#include "parallel/parallel_job.h"
+#include "source/file_workers.h"
+
+#define MESSAGE_BYTES (64 * 1024)
+
+/* Starting a worker takes about as long as reading this much. */
+#define BYTES_PER_WORKER (2 * 1024 * 1024)
+
+/* What the readers and the inline parsers depend on. */
+static const char *const shared_settings[] = {
+	"TimeZone", "maintenance_work_mem", "starload.bulk", NULL};
+
+typedef enum MessageEnd
+{
+	END_NOTHING,
+	END_CHUNK,
+	END_TURN,
+	END_FILE
+} MessageEnd;
+
+/* Packed rows follow.  The position of each is twice its line, plus is_parsed.
+ */
+typedef struct MessageHead
+{
+	int64 position;
+	MessageEnd end;
+} MessageHead;
+
+#define HEAD_BYTES MAXALIGN(sizeof(MessageHead))
+
+typedef struct Sender
+{
+	FileSink sink;
+	RowLayout layouts[2]; /* by is_parsed */
+	StringInfoData message;
+} Sender;
+
+PGDLLEXPORT void starload_file_worker(Datum argument);
+
+static void
+append_part(StringInfo task, const void *data, Size size)
+{
+	appendBinaryStringInfo(task, (char *) &size, sizeof(size));
+	appendBinaryStringInfo(task, data, (int) size);
+	appendStringInfoSpaces(task, MAXALIGN(task->len) - task->len);
+}
+
+static void *
+take_part(char **task)
+{
+	Size size = *(Size *) *task;
+	char *data = *task + sizeof(size);
+
+	*task += MAXALIGN(sizeof(size) + size);
+	return data;
+}
+
+static void
+append_names(StringInfo task, List *names)
+{
+	int count = list_length(names);
+
+	append_part(task, &count, sizeof(count));
+	foreach_ptr(const char, name, names)
+		append_part(task, name, strlen(name) + 1);
+}
+
+static List *
+take_names(char **task)
+{
+	List *names = NIL;
+
+	for (int count = *(int *) take_part(task); count > 0; count--)
+		names = lappend(names, take_part(task));
+	return names;
+}
+
+static StringInfo
+write_plan(const FilePlan *plan)
+{
+	StringInfo task = makeStringInfo();
+
+	append_part(task, plan->set, file_set_size(plan->set->nfiles));
+	append_part(task, plan->parse, sizeof(ParseOptions));
+	append_names(task, plan->wanted);
+	append_names(task, plan->columns);
+	append_part(task, &plan->nvalues, sizeof(int));
+	append_part(task, plan->values, sizeof(FileValuePlan) * plan->nvalues);
+	return task;
+}
+
+static FilePlan
+read_plan(char *task)
+{
+	FilePlan plan;
+
+	plan.set = take_part(&task);
+	plan.parse = take_part(&task);
+	plan.wanted = take_names(&task);
+	plan.columns = take_names(&task);
+	plan.nvalues = *(int *) take_part(&task);
+	plan.values = take_part(&task);
+	return plan;
+}
+
+static void
+send_rows(Sender *sender, MessageEnd end, int64 position)
+{
+	*(MessageHead *) sender->message.data = (MessageHead){position, end};
+	feeder_send(sender->message.data, sender->message.len);
+	sender->message.len = HEAD_BYTES;
+}
+
+static void
+pack_one_row(FileSink *sink, SourceRow *row, int64 line)
+{
+	Sender *sender = (Sender *) sink;
+	StringInfo message = &sender->message;
+	const RowLayout *layout = &sender->layouts[row->is_parsed];
+	Size size = packed_size(layout, row->values, row->nulls);
+
+	if (size >= (Size) (message->maxlen - message->len))
+		enlargeStringInfo(message, (int) Min(size, MaxAllocSize));
+	pack_row(layout, row->values, row->nulls, line * 2 + row->is_parsed,
+			 (PackedRow *) (message->data + message->len), size);
+	message->len += (int) size;
+	if (message->len >= MESSAGE_BYTES)
+		send_rows(sender, END_NOTHING, 0);
+}
+
+static void
+send_chunk_end(FileSink *sink, int64 position, bool ends_turn)
+{
+	send_rows((Sender *) sink, ends_turn ? END_TURN : END_CHUNK, position);
+}
+
+static void
+send_file_end(FileSink *sink)
+{
+	send_rows((Sender *) sink, END_FILE, 0);
+}
+
+static void
+read_and_send(char *task, int number, int count)
+{
+	FilePlan plan = read_plan(task);
+	Sender sender = {
+		{pack_one_row, send_chunk_end, send_file_end},
+		{file_row_layout(&plan, false), file_row_layout(&plan, true)}};
+
+	initStringInfo(&sender.message);
+	sender.message.len = HEAD_BYTES;
+	file_rows_read(&plan, number, count, &sender.sink);
+}
+
+void
+starload_file_worker(Datum argument)
+{
+	feeder_run(argument, read_and_send);
+}
+
+static void
+receive_rows(const FilePlan *plan, Feeders *feeders, int count, FileSink *sink)
+{
+	RowLayout layouts[] = {file_row_layout(plan, false),
+						   file_row_layout(plan, true)};
+	SourceRow row = {palloc(sizeof(Datum) * (plan->nvalues + 1)),
+					 palloc(sizeof(bool) * (plan->nvalues + 1))};
+
+	for (int file = 0, worker = 0; file < plan->set->nfiles;)
+	{
+		Size size;
+		char *message = feeders_receive(feeders, worker, &size);
+		MessageHead head = *(MessageHead *) message;
+
+		for (Size at = HEAD_BYTES; at < size;)
+		{
+			const PackedRow *packed = (PackedRow *) (message + at);
+
+			row.is_parsed = packed->position % 2;
+			unpack_row(&layouts[row.is_parsed], packed, row.values, row.nulls);
+			sink->put_row(sink, &row, packed->position / 2);
+			at += packed->size;
+		}
+		if (head.end == END_FILE)
+		{
+			sink->end_file(sink);
+			worker = ++file % count;
+		}
+		else if (head.end != END_NOTHING)
+			sink->end_chunk(sink, head.position, head.end == END_TURN);
+		if (head.end == END_TURN)
+			worker = (worker + 1) % count;
+	}
+}
+
+static int
+workers_for(const FilePlan *plan, int jobs)
+{
+	const InputFiles *set = plan->set;
+	bool is_compressed =
+		file_set_options(set, 0).compression != COMPRESSION_NONE;
+	int64 wanted = set->bytes * (is_compressed ? 4 : 1) / BYTES_PER_WORKER;
+
+	for (int i = 0; i < plan->nvalues; i++)
+		if (plan->values[i].json == JSON_AS_CONTAINER)
+			return 0;
+	return parallel_team_size(jobs > 0 ? MAX_FEEDERS : wanted, jobs,
+							  max_parallel_workers_per_gather);
+}
+
+/* Pass all rows to the sink, or return false if there are no workers to be
+ * had. */
+bool
+file_workers_read(const FilePlan *plan, int jobs, FileSink *sink)
+{
+	int count = workers_for(plan, jobs);
+	StringInfo task;
+	Feeders *feeders;
+
+	if (count == 0)
+		return false;
+	task = write_plan(plan);
+	feeders =
+		feeders_launch("starload_file_worker", &count, task, shared_settings);
+	pfree(task->data);
+	if (feeders == NULL)
+		return false;
+
+	elog(DEBUG1, "reading files with %d workers", count);
+	receive_rows(plan, feeders, count, sink);
+	feeders_end(feeders);
+	return true;
+}

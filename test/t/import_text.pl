@@ -1,0 +1,116 @@
+# CSV and JSON Lines as people save them: the right rows, or the cause.
+use strict;
+use warnings FATAL => 'all';
+
+use ImportTest qw(start_server save outcome);
+use IO::Compress::Gzip qw(gzip);
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my ($node, $folder) = start_server();
+
+sub read_as
+{
+	my ($name, $bytes, $parse, $columns) = @_;
+	my $path = save($name, $bytes);
+
+	$parse //= '{}';
+	$columns //= 'id int, first_name text, paid numeric';
+	return outcome("SELECT * FROM starload.read_file('$path', '$parse') AS t($columns)");
+}
+
+sub zipped
+{
+	my ($bytes) = @_;
+
+	gzip(\$bytes, \my $result) or die 'cannot compress';
+	return $result;
+}
+
+my $head = "id,first_name,paid\n";
+my $clean = "${head}1,Ann,2.50\n2,Bo,\n";
+my $json = qq({"id": 1, "first_name": "\\u0041nn"}\n\n{"paid": null, "ID": "2", "First Name": "Bo"});
+
+for my $case (
+	[ 'clean', $clean ],
+	[ 'no last line end', $clean =~ s/\n$//r ],
+	[ 'CR LF and a mark', "\xEF\xBB\xBF" . $clean =~ s/\n/\r\n/gr ],
+	[ 'CR', $clean =~ s/\n/\r/gr ],
+	[ 'semicolons', $clean =~ s/,/;/gr ],
+	[ 'tabs', $clean =~ s/,/\t/gr ],
+	[ 'bars', $clean =~ s/,/|/gr ],
+	[ 'spaces after commas', qq(id, first_name, paid\n1, "Ann", 2.50\n2, Bo, \n) ],
+	[ 'a sep= line', "sep=~\n" . $clean =~ s/,/~/gr ],
+	[ 'titles', "Paid\nAs of May 1, 2024,,\n\n$clean" ],
+	[ 'blank rows', "\n$head\n1,Ann,2.50\n,,\n,,,,,\n  \n2,Bo,\n\n\n" ],
+	[ 'trailing commas', $clean =~ s/\n/,\n/gr ],
+	[ 'trailing commas in rows', "${head}1,Ann,2.50,\n2,Bo,,\n" ],
+	[ 'other names and order', qq(" Paid",x,ID,First Name\n2.50,5" nail,1,Ann\n,,2,Bo\n) ],
+	[ 'a footer', qq(${clean}Total,,2.50\n\n"2 rows\n\n), '{"footer": 2}' ],
+	[ 'no header', "1;Ann;2,50\n2;Bo;\n", '{"header": false, "delimiter": ";", "decimal": ","}' ],
+	[ 'a given header', "$head$clean", '{"header": 2}' ],
+	[ 'another quote', "${head}1,'Ann',2.50\n2,Bo,\n", q({"quote": "''"}) ],
+	[ 'gzip members', zipped($head) . zipped("1,Ann,2.50\n2,Bo,\n"), undef, 'a.CSV.gz' ],
+	[ 'JSON Lines', $json =~ s/}/, "paid": 2.50}/r, undef, 'a.ndjson' ])
+{
+	my ($what, $bytes, $parse, $name) = @$case;
+
+	is(read_as($name // 'a.csv', $bytes, $parse), "1|Ann|2.50\n2|Bo|", $what);
+}
+
+for my $case (
+	[ "${clean}3,Cy\n", qr/line 4 of file "a.csv": too few fields, 2 instead of 3/ ],
+	[ "${clean}3,Cy, Jr,\n", qr/line 4 of file "a.csv": too many fields, 4 instead of 3/ ],
+	[ qq(${head}1,"A\nn",1\n3,"Cy,1\n), qr/line 4 of file "a.csv" has a quote that is not closed/ ],
+	[ qq(${head}1,"A,1\n3,"Cy",1\n), qr/line 2 .* has text after a closing quote/ ],
+	[ "$clean$clean", qr/line 4 .*the header is repeated/ ],
+	[ "$clean,Total,2.50\n\n", qr/line 4 .* looks like a total.*"footer"/s ],
+	[ "$clean\nx,Cy,1\n", qr/Column "id" is "x" in line 5 of file "a.csv"/ ],
+	[ "${clean}3,Zo\xEB,1\n", qr/line 4 .* byte 0xeb, which is not UTF8.*"encoding"/s ],
+	[ "${clean}3,Zo,\xC3", qr/line 4 .* byte 0xc3/ ],
+	[ "\xFF\xFE" . $clean =~ s/(.)/$1\0/gsr, qr/is UTF-16 text/ ],
+	[ $clean =~ s/(.)/$1\0/gsr, qr/If the file is UTF-16/ ],
+	[ "PK\3\4\0", qr/is an Excel workbook/ ],
+	[ zipped($clean), qr/is compressed with gzip/ ],
+	[ '', qr/is empty/ ],
+	[ "id,name,paid\n", qr/no column "first_name".*"id", "name", "paid"/s ],
+	[ "1,Ann,1\n2,paid,2\n", qr/header .* could be line 1 or 2/ ],
+	[ 'id' . ',x' x 1600 . "\n", qr/more than 1600 columns/ ],
+	[ $head . 'x' x 9_000_000, qr/row of more than 8 MB at or after line 2/ ],
+	[ substr(zipped($clean), 0, -5), qr/the file is cut short/, 'a.csv.gz' ],
+	[ zipped($head . ("\n" x 4_000_000) . "1,,\n2,,\n3,,\n") . 'junk', qr/could not decompress/, 'a.csv.gz' ],
+	[ zipped($head) . zipped('1,' . 'x' x 999_990 . ",1\n") x 90, qr/expands to more than 400/, 'a.csv.gz' ],
+	[ qq($json\n{"id": 3,}), qr/line 4 of file "a.jsonl": not one whole JSON object/, 'a.jsonl' ],
+	[ qq($json\n{"id": 3, "id": 4}), qr/line 4 .*key "id" is repeated/, 'a.jsonl' ],
+	[ qq($json\n{"id": ) . '[' x 100_000, qr/line 4 .*nested more than 200 deep/, 'a.jsonl' ],
+	[ qq([\n{"id": 1}\n]), qr/is a JSON document, not JSON Lines/, 'a.json' ])
+{
+	my ($bytes, $message, $name) = @$case;
+
+	like(read_as($name // 'a.csv', $bytes), $message, "refused: $message");
+}
+
+is(read_as('a.csv', "n\n1\n\n3\n", undef, '_line int, n int'), "2|1\n3|\n4|3", 'one column keeps its blank rows');
+is(read_as('a.csv', "a,b\nx,y\nTotal,z\n", '{"footer": 0}', 'a text'), "x\nTotal", 'a total can be data');
+is(read_as('a.csv', "a,b\nx,y\nTotally,z\n", undef, 'a text'), "x\nTotally", 'only the word is a total');
+is(read_as('a.csv', "a\nZo\xEB \x80\n", '{"encoding": "windows-1252"}', 'a text'), "Zo\xC3\xAB \xE2\x82\xAC", 'WIN1252');
+is(read_as('a.csv', "a|b\n\x83\x7C|x\n", '{"encoding": "SJIS"}', 'a text, b text'),
+	"\xE3\x83\x9D|x", 'a second byte is no delimiter');
+is(read_as('a.jsonl', qq({"j": "x", "a": [1, null], "t": {"k": [1]}}), undef, 'j jsonb, a int[], t text'),
+	'"x"|{1,NULL}|{"k": [1]}', 'JSON values follow the wanted type');
+
+SKIP:
+{
+	skip 'STARLOAD_CORPUS is not set', 1 if !$ENV{STARLOAD_CORPUS};
+	for my $path (glob "$ENV{STARLOAD_CORPUS}/csv/*.csv")
+	{
+		my $expected = slurp_file($path =~ s/csv$/json/r);
+
+		is( outcome(
+				"BEGIN; SELECT count(*) AS files FROM starload.import('t', '$path') \\gset
+				 SELECT jsonb_agg(t) = \$j\$$expected\$j\$ FROM t"),
+			't', $path =~ s{.*/}{corpus: }r);
+	}
+}
+
+done_testing();
