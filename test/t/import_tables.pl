@@ -42,7 +42,7 @@ is( outcome(
 		   SELECT * FROM dim ORDER BY 1}),
 	"2\n1|1|Oslo|c_1.csv|\n2|2|Bern|c_2.csv|", 'a load orders by _file and _line');
 is( outcome(
-		qq{SELECT count(*) FROM starload.refresh_period('{"monthly": "$folder/c_1.csv"}', 202401, 'month'); TABLE monthly}),
+		qq{SELECT count(*) FROM starload.refresh_period('{"monthly": "$folder/c_1.csv"}', 'month', 202401); TABLE monthly}),
 	"1\n202401|1|Oslo\n202401|2|Rome", 'a refresh reads files');
 
 # Several chunks, with line breaks and stray quotes, and two bad rows far down.

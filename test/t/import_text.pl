@@ -102,14 +102,17 @@ is(read_as('a.jsonl', qq({"j": "x", "a": [1, null], "t": {"k": [1]}}), undef, 'j
 SKIP:
 {
 	skip 'STARLOAD_CORPUS is not set', 1 if !$ENV{STARLOAD_CORPUS};
-	for my $path (glob "$ENV{STARLOAD_CORPUS}/csv/*.csv")
+	for my $original (glob "$ENV{STARLOAD_CORPUS}/csv/*.csv")
 	{
-		my $expected = slurp_file($path =~ s/csv$/json/r);
+		my $expected = slurp_file($original =~ s/csv$/json/r);
+
+		# Git may have taken the CRs out of the files that are about them.
+		my $path = $original =~ /crlf/ ? save('crlf.csv', slurp_file($original) =~ s/\r?\n/\r\n/gr) : $original;
 
 		is( outcome(
 				"BEGIN; SELECT count(*) AS files FROM starload.import('t', '$path') \\gset
 				 SELECT jsonb_agg(t) = \$j\$$expected\$j\$ FROM t"),
-			't', $path =~ s{.*/}{corpus: }r);
+			't', $original =~ s{.*/}{corpus: }r);
 	}
 }
 
