@@ -51,12 +51,13 @@ file_set_size(int nfiles)
 extern char *input_directory(const char *path);
 extern List *directory_names(const char *directory);
 extern InputFiles *file_set_of_names(const char *directory, List *names,
-								  const ReadOptions *options);
+									 const ReadOptions *options);
 extern InputFiles *file_set_of_pattern(const char *path,
-									const ReadOptions *options);
+									   const ReadOptions *options);
 extern ReadOptions file_set_options(const InputFiles *set, int number);
 
-extern OpenFile *input_file_open(const InputFiles *set, int number, List *names);
+extern OpenFile *input_file_open(const InputFiles *set, int number,
+								 List *names);
 extern FileReader *input_file_begin(OpenFile *file);
 extern void input_file_verify(const OpenFile *file, pg_checksum_type type);
 extern void input_file_close(OpenFile *file);

@@ -117,7 +117,8 @@ read_options(const JsonbValue *root)
 	options.encoding = pg_char_to_encoding(string(root, "encoding"));
 	if (options.encoding < 0)
 		refuse_field("encoding");
-	if (options.format != READ_PARQUET && options.compression > COMPRESSION_ZSTD)
+	if (options.format != READ_PARQUET &&
+		options.compression > COMPRESSION_ZSTD)
 		refuse_field("compression");
 	if (options.format > READ_TEXT)
 		return options;

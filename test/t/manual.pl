@@ -56,6 +56,7 @@ $node->safe_psql('demo',
 
 run_examples('README.md', 'empty');
 run_examples('docs/text.md', 'empty');
+run_examples('docs/files.md', 'empty');
 run_examples('docs/masks.md', 'empty');
 my ($diagram) = slurp_file("$root/README.md") =~ /^```mermaid\n(.*?)\n```/ms;
 is( $node->safe_psql('demo', q{SELECT rtrim(starload.diagram('dw.sales'), E'\n')}),
