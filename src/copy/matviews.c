@@ -7,8 +7,10 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_class.h"
 #include "utils/lsyscache.h"
+#include "utils/resowner.h"
 
 #include "base/command.h"
 #include "base/compat.h"
@@ -66,14 +68,69 @@ matviews_find(const CopyPlan *plan)
 	return views;
 }
 
+static void
+refresh_view(Oid view)
+{
+	char *name = relation_name(view);
+
+	run_command(psprintf("REFRESH MATERIALIZED VIEW %s", name));
+	run_command(psprintf("ANALYZE %s", name));
+}
+
+/* Returns the error if the view reads one that is not populated, else NULL. */
+static ErrorData *
+try_refresh(Oid view)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		refresh_view(view);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+	if (error != NULL &&
+		error->sqlerrcode != ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE)
+		ReThrowError(error);
+	return error;
+}
+
+/*
+ * The catalog does not say which views a function reads.  So all are emptied
+ * first: one that comes too early then fails, rather than read old rows, and
+ * waits for the next round.
+ */
 void
 matviews_refresh(List *views)
 {
 	foreach_oid(view, views)
+		run_command(psprintf("REFRESH MATERIALIZED VIEW %s WITH NO DATA",
+							 relation_name(view)));
+	while (views != NIL)
 	{
-		char *name = relation_name(view);
+		List *waiting = NIL;
+		ErrorData *error = NULL;
 
-		run_command(psprintf("REFRESH MATERIALIZED VIEW %s", name));
-		run_command(psprintf("ANALYZE %s", name));
+		foreach_oid(view, views)
+		{
+			error = try_refresh(view);
+			if (error != NULL)
+				waiting = lappend_oid(waiting, view);
+		}
+		if (list_length(waiting) == list_length(views))
+			ReThrowError(error);
+		views = waiting;
 	}
 }
