@@ -82,6 +82,7 @@ prepare(CopyPlan *plan, List *existing)
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		targets_require_droppable(plan, existing);
 
+	extension_rows_plan(plan);
 	filter_read(plan);
 	masks_resolve(plan);
 	masks_follow_keys(plan);
@@ -182,7 +183,10 @@ run_copy(void *arg)
 	positions = sequences_read(plan);
 	filter_choose_rows(plan);
 	if (dry_run)
+	{
 		count_rows(plan);
+		large_objects_check(plan, existing);
+	}
 	else
 		write_targets(plan, existing, reload, positions);
 	emptying_refuse(plan, at_risk);

@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "base/command.h"
@@ -29,10 +30,10 @@
 	" FROM pg_extension, unnest(extconfig, extcondition) AS m (relid, condition)" \
 	" JOIN pg_class c ON c.oid = relid" \
 	" JOIN pg_namespace n ON n.oid = relnamespace" \
-	" WHERE relkind = 'r' AND %s ORDER BY 1"
+	" WHERE relkind = 'r' AND " EXTENSION_IS_CARRIED " AND %s ORDER BY 1"
 /* clang-format on */
 
-/* As much of a table's model as a transfer reads. */
+/* As much of a table's model as a transfer and its masks read. */
 static Table *
 describe_table(const CopyPlan *plan, char **row)
 {
@@ -45,15 +46,18 @@ describe_table(const CopyPlan *plan, char **row)
 					 .kind = RELKIND_RELATION,
 					 .root = table,
 					 .definition = palloc0(sizeof(TableDefinition))};
-	foreach_row(name, catalog_query(plan->source,
-									"SELECT attname FROM pg_attribute"
-									" WHERE attrelid = '%u' AND attnum > 0"
-									" AND NOT attisdropped ORDER BY attnum",
-									table->oid))
+	foreach_row(field, catalog_query(plan->source,
+									 "SELECT attname, atttypid, attgenerated"
+									 " FROM pg_attribute"
+									 " WHERE attrelid = '%u' AND attnum > 0"
+									 " AND NOT attisdropped ORDER BY attnum",
+									 table->oid))
 	{
 		Column *column = palloc0(sizeof(Column));
 
-		column->name = name[0];
+		column->name = field[0];
+		column->type_oid = value_oid(field[1]);
+		column->generated = value_char(field[2]);
 		table->definition->columns =
 			lappend(table->definition->columns, column);
 	}
@@ -72,9 +76,22 @@ rows_here(Oid target)
 					NULL;
 }
 
+/* Does the copy create an extension, because its tables need it? */
+static bool
+creates_extension(const CopyPlan *plan, const char *name)
+{
+	char *start =
+		psprintf("CREATE EXTENSION IF NOT EXISTS %s ", quote_identifier(name));
+
+	foreach_ptr(const DdlStatement, statement, plan->statements)
+		if (strncmp(statement->sql, start, strlen(start)) == 0)
+			return true;
+	return false;
+}
+
 /* Adds a transfer, and the rows that it replaces, if there is work to do. */
 static void
-plan_table(const CopyPlan *plan, char **row, List **transfers, List **old_rows)
+plan_table(CopyPlan *plan, char **row)
 {
 	Table *table = describe_table(plan, row);
 	Oid target = patterns_counterpart(plan, table->schema, table->name);
@@ -91,11 +108,13 @@ plan_table(const CopyPlan *plan, char **row, List **transfers, List **old_rows)
 					errmsg("%s already has rows", table->qualified),
 					errhint("Pass if_exists => 'reload', or list the table in "
 							"exclude."));
-		*old_rows = lcons(here, *old_rows);
+		plan->extension_deletes =
+			lcons(psprintf("DELETE %s", here), plan->extension_deletes);
 	}
 	if (!any_there)
 		return;
-	if (here == NULL)
+	if (here == NULL &&
+		(OidIsValid(target) || !creates_extension(plan, row[3])))
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("cannot copy the rows of %s without extension \"%s\"",
@@ -106,19 +125,16 @@ plan_table(const CopyPlan *plan, char **row, List **transfers, List **old_rows)
 	*transfer = (Transfer){.table = table,
 						   .members = list_make1(table),
 						   .target_name = table->qualified,
-						   .target = target,
 						   .kept = true,
 						   .condition = row[4]};
-	*transfers = lappend(*transfers, transfer);
+	plan->extension_transfers = lappend(plan->extension_transfers, transfer);
 }
 
 /* An extension's tables are in one place, so a target_schema has none. */
 void
-extension_rows_copy(const CopyPlan *plan)
+extension_rows_plan(CopyPlan *plan)
 {
 	char *covered = patterns_cover(plan, "nspname", "relname");
-	List *transfers = NIL;
-	List *old_rows = NIL;
 	int level;
 
 	if (covered == NULL || plan->spec->target_schema != NULL)
@@ -126,11 +142,27 @@ extension_rows_copy(const CopyPlan *plan)
 	level = connection_begin_catalog();
 	foreach_row(row, catalog_query(plan->source, MARKED_TABLES, covered))
 		if (tableset_find(plan->set, value_oid(row[0])) == NULL)
-			plan_table(plan, row, &transfers, &old_rows);
+			plan_table(plan, row);
 	connection_end_catalog(level);
+}
 
-	foreach_ptr(const char, rows, old_rows)
-		(void) statement_write(statement_create(psprintf("DELETE %s", rows)));
-	foreach_ptr(Transfer, transfer, transfers)
+void
+extension_rows_copy(const CopyPlan *plan)
+{
+	foreach_ptr(const char, sql, plan->extension_deletes)
+		(void) statement_write(statement_create(sql));
+	foreach_ptr(Transfer, transfer, plan->extension_transfers)
+	{
+		const Table *table = transfer->table;
+
+		transfer->target =
+			patterns_counterpart(plan, table->schema, table->name);
+		if (!OidIsValid(transfer->target))
+			ereport(
+				ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("the extension here has no table %s", table->qualified),
+				errhint(
+					"Install the source's version of it, or list the table in exclude."));
 		transfer_run(plan, transfer, NIL);
+	}
 }

@@ -7,6 +7,7 @@
 
 #include "copy/plan.h"
 
+extern void extension_rows_plan(CopyPlan *plan);
 extern void extension_rows_copy(const CopyPlan *plan);
 
 #endif /* STARLOAD_COPY_EXTENSION_ROWS_H */

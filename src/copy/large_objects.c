@@ -3,7 +3,7 @@
  *	  Bringing the large objects that copied rows refer to.
  *
  * Nothing records such a reference.  Like vacuumlo, we take any value of an
- *oid column for one, if an object has that OID.  The values are read from the
+ * oid column for one, if an object has that OID.  The values are read from the
  * targets, so an object whose rows a filter or mask removed does not come.  An
  * object keeps its OID, and is read under the snapshot of the rows.
  */
@@ -25,10 +25,12 @@
 #include "base/sql.h"
 #include "base/statement.h"
 #include "copy/large_objects.h"
+#include "copy/mask.h"
 #include "copy/patterns.h"
 #include "copy/reading.h"
 #include "schema/catalog.h"
 #include "source/remote_source.h"
+#include "subset/row_set_read.h"
 
 #define CHUNK_BYTES (4 * 1024 * 1024)
 
@@ -36,7 +38,8 @@
 #define OID_COLUMNS \
 	"WITH RECURSIVE types (oid) AS (SELECT 'oid'::regtype::oid" \
 	"  UNION SELECT t.oid FROM pg_type t, types WHERE typbasetype = types.oid)" \
-	" SELECT attrelid, quote_ident(attname), atttypid NOT IN (TABLE types)" \
+	" SELECT attrelid, quote_ident(attname), atttypid NOT IN (TABLE types)," \
+	" attname" \
 	" FROM pg_attribute JOIN pg_class c ON c.oid = attrelid" \
 	" WHERE attnum > 0 AND c.oid >= 16384 AND relpersistence <> 't'" \
 	" AND atttypid IN (SELECT unnest(ARRAY[oid, typarray])" \
@@ -58,6 +61,15 @@ typedef struct Contents
 	int64 offset;
 	List *unfinished; /* OIDs of those that go on past this chunk */
 } Contents;
+
+/* A query for the OIDs in one column of the source. */
+typedef struct ReferenceScan
+{
+	const CopyPlan *plan;
+	const Transfer *transfer;
+	const char *select; /* without a condition */
+	HTAB *references;
+} ReferenceScan;
 
 static HTAB *
 oid_set(List *oids)
@@ -270,6 +282,93 @@ find_in_source(const CopyPlan *plan)
 	return needed ? catalog_query_of(plan->source, needed,
 									 "%s WHERE oid = ANY ($1)", select) :
 					NIL;
+}
+
+static void
+scan_references(const char *condition, void *arg)
+{
+	ReferenceScan *scan = arg;
+
+	reading_run(
+		scan->plan, scan->transfer,
+		psprintf("%s WHERE %s", scan->select, condition ? condition : "true"),
+		add_reference, scan->references);
+}
+
+/* Add the values that a transfer would write to a column of OID_COLUMNS. */
+static void
+add_source_references(const CopyPlan *plan, const Transfer *transfer,
+					  char **column, HTAB *references)
+{
+	const char *mask = mask_for(transfer, column[3]);
+	const char *value = mask ? mask : column[1];
+	ReferenceScan scan = {plan, transfer, NULL, references};
+
+	scan.select =
+		psprintf(value_bool(column[2]) ?
+					 "SELECT pg_catalog.unnest(%s::pg_catalog.oid[]) FROM %s" :
+					 "SELECT %s::pg_catalog.oid FROM %s",
+				 value, reading_from(transfer));
+	if (transfer->subset != NULL)
+		row_set_as_conditions(transfer->subset, transfer->table,
+							  quote_identifier(transfer->table->root->name),
+							  scan_references, &scan);
+	else
+		scan_references(transfer->condition, &scan);
+}
+
+/* The OIDs that the copied rows would refer to, as the source tells them. */
+static HTAB *
+references_in_source(const CopyPlan *plan)
+{
+	HTAB *references = oid_map_create(0);
+	List *tables = NIL;
+	List *columns;
+	int level = connection_begin_catalog();
+
+	foreach_ptr(const Transfer, transfer, plan->transfers)
+		tables = lappend_oid(tables, transfer->table->oid);
+	columns = catalog_query_of(plan->source, tables, OID_COLUMNS,
+							   "c.oid = ANY ($1)");
+	connection_end_catalog(level);
+
+	foreach_row(row, columns)
+		add_source_references(
+			plan,
+			transfer_of(plan, tableset_find(plan->set, value_oid(row[0]))),
+			row, references);
+	return references;
+}
+
+/* For a dry run: refuse the objects whose OIDs are taken, as the copy would.
+ */
+void
+large_objects_check(const CopyPlan *plan, List *existing)
+{
+	HTAB *was_ours;
+	HTAB *needed;
+	List *foreign = NIL;
+	int level;
+
+	if (plan->source->is_this_database ||
+		!query_finds_row("SELECT FROM pg_catalog.pg_largeobject_metadata"))
+		return;
+	was_ours = oid_set(large_objects_in_use(plan, existing));
+	needed = patterns_cover_database(plan) ? NULL : references_in_source(plan);
+
+	level = connection_begin_catalog();
+	foreach_row(row,
+				connection_query(plan->source,
+								 "SELECT oid FROM pg_largeobject_metadata"))
+	{
+		Oid object = value_oid(row[0]);
+
+		if ((needed == NULL || oid_map_get(needed, object) != NULL) &&
+			oid_map_get(was_ours, object) == NULL && LargeObjectExists(object))
+			foreign = lappend_oid(foreign, object);
+	}
+	copy_contents(plan, foreign, foreign);
+	connection_end_catalog(level);
 }
 
 /* replaced is what large_objects_in_use() gave before the old rows went. */

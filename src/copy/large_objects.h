@@ -8,6 +8,7 @@
 #include "copy/plan.h"
 
 extern List *large_objects_in_use(const CopyPlan *plan, List *tables);
+extern void large_objects_check(const CopyPlan *plan, List *existing);
 extern void large_objects_copy(const CopyPlan *plan, List *replaced);
 
 #endif /* STARLOAD_COPY_LARGE_OBJECTS_H */

@@ -31,16 +31,23 @@ report_shape(const char *detail)
 			"For example: {\"app.staff\": {\"password\": \"NULL\", \"email\": \"md5('salt' || email)\"}}."));
 }
 
-static Table *
-masked_table(const CopyPlan *plan, const char *text)
+/* The table of an extension is not in the set, and goes by its full name. */
+static Transfer *
+masked_transfer(const CopyPlan *plan, const char *text)
 {
-	Table *found = tableset_named(plan->set, text, "mask");
+	List *name = text_as_qualified_name(text);
+	Table *found;
 
+	foreach_ptr(Transfer, transfer, plan->extension_transfers)
+		if (equal(name, text_as_qualified_name(transfer->table->qualified)))
+			return transfer;
+
+	found = tableset_named(plan->set, text, "mask");
 	if (transfer_of(plan, found)->table != found)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("cannot mask partition %s alone", found->qualified),
 				errhint("Mask %s.", found->root->qualified));
-	return found;
+	return transfer_of(plan, found);
 }
 
 /* The table's column that a key of the argument names; NULL if optional. */
@@ -118,17 +125,17 @@ same_expression(const Mask *a, const Mask *b)
  * Give a mask to a table, and to its children, which have its columns.  A
  * fallback leaves alone the columns that have one already.
  */
-void
-mask_add(const CopyPlan *plan, const Table *table, Mask *mask, bool fallback)
+static void
+add_to_transfer(const CopyPlan *plan, Transfer *transfer, Mask *mask,
+				bool fallback)
 {
-	Transfer *transfer = transfer_of(plan, table);
+	const Table *table = transfer->table;
 	const Mask *earlier = mask_of(transfer, mask->column);
 	char *what = psprintf("mask for column \"%s\" of %s", mask->column,
 						  table->qualified);
 
 	check_stack_depth();
-	if (transfer->table != table ||
-		(earlier != NULL && (fallback || same_expression(earlier, mask))))
+	if (earlier != NULL && (fallback || same_expression(earlier, mask)))
 		return;
 	if (earlier != NULL)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
@@ -147,6 +154,16 @@ mask_add(const CopyPlan *plan, const Table *table, Mask *mask, bool fallback)
 		mask_add(plan, heir, mask, fallback);
 }
 
+/* The same for a table of the set.  A partition has the masks of its root. */
+void
+mask_add(const CopyPlan *plan, const Table *table, Mask *mask, bool fallback)
+{
+	Transfer *transfer = transfer_of(plan, table);
+
+	if (transfer->table == table)
+		add_to_transfer(plan, transfer, mask, fallback);
+}
+
 static List *
 column_members(JsonMember *table)
 {
@@ -159,13 +176,15 @@ column_members(JsonMember *table)
 static void
 resolve_table(const CopyPlan *plan, JsonMember *entry)
 {
-	const Table *table = masked_table(plan, entry->name);
+	Transfer *transfer = masked_transfer(plan, entry->name);
+	const Table *table = transfer->table;
 
 	foreach_ptr(JsonMember, member, column_members(entry))
-		mask_add(plan, table,
-				 make_mask(plan, table,
-						   masked_column(table, member->name, false), member),
-				 false);
+		add_to_transfer(plan, transfer,
+						make_mask(plan, table,
+								  masked_column(table, member->name, false),
+								  member),
+						false);
 }
 
 /* A table's own entry comes first. */
@@ -174,15 +193,16 @@ resolve_in_every_table(const CopyPlan *plan, JsonMember *member)
 {
 	bool found = false;
 
-	foreach_ptr(const Transfer, transfer, plan->transfers)
+	foreach_ptr(Transfer, transfer,
+				list_concat_copy(plan->transfers, plan->extension_transfers))
 	{
 		const Table *table = transfer->table;
 		const Column *column = masked_column(table, member->name, true);
 
 		found |= column != NULL;
 		if (column != NULL && mask_of(transfer, column->name) == NULL)
-			mask_add(plan, table, make_mask(plan, table, column, member),
-					 true);
+			add_to_transfer(plan, transfer,
+							make_mask(plan, table, column, member), true);
 	}
 	if (!found)
 		ereport(

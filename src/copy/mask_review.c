@@ -21,8 +21,8 @@ is_unnamed(const Transfer *transfer, const Column *column)
 }
 
 /*
- * The unnamed columns whose type meets a condition on pg_type, or is a domain
- * or array over one that does.  The result is a list for a message.
+ * The unnamed columns whose type meets a condition on pg_type, or is a domain,
+ * array or composite that holds one.  The result is a list for a message.
  */
 static char *
 unnamed_columns(const CopyPlan *plan, List *transfers, const char *condition)
@@ -41,8 +41,9 @@ unnamed_columns(const CopyPlan *plan, List *transfers, const char *condition)
 			plan->source,
 			"WITH RECURSIVE layer (outermost, type) AS ("
 			" SELECT oid, oid FROM unnest(%s) AS oid UNION"
-			" SELECT outermost, greatest(typbasetype, typelem)"
-			"  FROM layer JOIN pg_type ON oid = type)"
+			" SELECT outermost, coalesce(atttypid, greatest(typbasetype, typelem))"
+			"  FROM layer JOIN pg_type ON oid = type"
+			"  LEFT JOIN pg_attribute ON attrelid = typrelid AND attnum > 0)"
 			" SELECT outermost FROM layer JOIN pg_type ON oid = type WHERE %s",
 			oid_array(types), condition))
 		found = lappend_oid(found, value_oid(row[0]));
@@ -73,16 +74,17 @@ require_named(const CopyPlan *plan, List *transfers, const char *condition,
 void
 masks_review(const CopyPlan *plan)
 {
+	List *all = list_concat_copy(plan->transfers, plan->extension_transfers);
 	List *masked = NIL;
 
-	foreach_ptr(Transfer, transfer, plan->transfers)
+	foreach_ptr(Transfer, transfer, all)
 		if (transfer->masks != NIL)
 			masked = lappend(masked, transfer);
 	require_named(plan, masked, "oid = 'tsvector'::regtype",
 				  "the tsvector columns of a masked table");
 	if (plan->spec->unmasked_is_error)
-		require_named(plan, plan->transfers,
-					  "typcategory IN ('S', 'A')"
-					  " OR oid = ANY ('{json, jsonb, bytea}'::regtype[])",
+		require_named(plan, all,
+					  "typcategory IN ('S', 'A') OR typname = 'hstore'"
+					  " OR oid = ANY ('{json, jsonb, xml, bytea}'::regtype[])",
 					  "every string, JSON, array and bytea column");
 }

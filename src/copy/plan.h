@@ -93,6 +93,10 @@ typedef struct CopyPlan
 	List *subset_tables;	 /* SubsetTable for each transfer, with a filter */
 	List *statements;		 /* DdlStatement: all that are to run */
 	bool needs_callers_path; /* for the functions that they run */
+
+	/* The marked rows of extensions, whose tables are not in the set */
+	List *extension_transfers; /* Transfer, parents first */
+	List *extension_deletes;   /* SQL that removes the rows here */
 } CopyPlan;
 
 extern void plan_transfers(CopyPlan *plan);

@@ -22,7 +22,8 @@
 	" obj_description(c.oid, 'pg_class'), marked" \
 	" FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid" \
 	" JOIN pg_namespace n ON n.oid = relnamespace, LATERAL (SELECT EXISTS" \
-	"  (SELECT FROM pg_extension WHERE c.oid = ANY (extconfig))) AS e (marked)" \
+	"  (SELECT FROM pg_extension WHERE c.oid = ANY (extconfig)" \
+	"   AND " EXTENSION_IS_CARRIED ")) AS e (marked)" \
 	" WHERE %s AND (marked OR NOT EXISTS (SELECT FROM pg_depend" \
 	"  WHERE classid = c.tableoid AND objid = c.oid" \
 	"  AND deptype IN ('a', 'i', 'e'))) ORDER BY 2, 3"

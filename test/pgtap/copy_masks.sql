@@ -58,6 +58,11 @@ SELECT is(pg_temp.detail($$ 's.kinds', 'x', unmasked => 'error' $$),
 SELECT is(pg_temp.detail($$ 's.kinds', 'x', mask => '{"kinds": {"v": null}}' $$), 'It lacks: s.kinds.t.');
 SELECT is(pg_temp.copied($$ 's.kinds', 'x', unmasked => 'error',
                             mask => '{"*": {"v": null, "j": "j", "d": "d", "a": "a", "b": null, "t": null}}' $$), 'kinds 0');
+CREATE EXTENSION hstore SCHEMA s;
+CREATE TYPE s.contact AS (rank int, phone text);
+CREATE TYPE s.spot AS (x int, y int);
+CREATE TABLE s.nested (c s.contact, p s.spot, x xml, h s.hstore);
+SELECT is(pg_temp.detail($$ 's.nested', 'x', unmasked => 'error' $$), 'It lacks: s.nested.c, s.nested.x, s.nested.h.');
 SELECT throws_ok($$ SELECT starload.copy_tables('s.kinds', 'y', unmasked => 'skip') $$, '22023');
 
 -- Keys

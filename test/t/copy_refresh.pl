@@ -10,6 +10,9 @@ use Test::More;
 my $node = PostgreSQL::Test::Cluster->new('main');
 $node->init;
 $node->append_conf('postgresql.conf', 'min_parallel_index_scan_size = 0');
+my ($share) = run_command([ 'pg_config', '--sharedir' ]);
+my $has_cron = -e "$share/extension/pg_cron.control";
+$node->append_conf('postgresql.conf', "shared_preload_libraries = pg_cron\ncron.host = '${\ $node->host}'") if $has_cron;
 $node->start;
 $node->safe_psql('postgres', 'CREATE ROLE clerk');
 
@@ -84,10 +87,25 @@ UPDATE app.post SET body = NULL WHERE id = 2;
 SQL
 refresh_is_exact('prod', 'dev', 'the next, after both have changed',
 	q{SELECT nextval('app.ticket') FROM generate_series(1, 9); INSERT INTO app.post (title) VALUES ('mine');});
+is($node->safe_psql('dev', 'TABLE app.a_hidden'), '4', 'a view gets the new rows of one that its function reads');
 
 $node->safe_psql('dev',  q{SELECT lo_from_bytea(777, 'mine')});
 $node->safe_psql('prod', q{UPDATE app.post SET body = lo_from_bytea(777, 'theirs') WHERE id = 2});
 like(error_of('dev', $reload), qr/large object 777 already exists/, 'a large object of our own is not overwritten');
+for my $case (
+	[ q{'*.*'}, 1 ],
+	[ q{'app.post'}, 1 ],
+	[ q{'app.post', follow => 'children', filter => 'id = 2'}, 1 ],
+	[ q{'app.post', follow => 'children', filter => 'id = 1'}, 0 ],
+	[ q{'app.post', mask => '{"post": {"body": null}}'}, 0 ])
+{
+	my ($arguments, $clashes) = @{$case};
+
+	like(
+		error_of('dev', copy_from('prod', "$arguments, if_exists => 'reload', dry_run => true")),
+		$clashes ? qr/large object 777 already exists/ : qr/\A\z/,
+		"a dry run checks the objects that would come: $arguments");
+}
 $node->safe_psql('dev', 'SELECT lo_unlink(777)');
 
 $node->safe_psql('prod', <<'SQL');
@@ -133,6 +151,43 @@ is( $node->safe_psql(
 		  . q{SELECT name FROM public.setting ORDER BY 1}) =~ s/^\d+\n//r,
 	"1\ninstalled here\nnew",
 	'the marked rows of an extension come, and an index function has its search_path');
+
+my $settings = q{'public.*', if_exists => 'reload'};
+like(
+	error_of('twin', copy_from('prod', "$settings, unmasked => 'error'")),
+	qr/It lacks: .*public[.]setting[.]name/,
+	'the rows of an extension are reviewed');
+for my $table (qw(* public.setting))
+{
+	$node->safe_psql('twin', copy_from('prod', qq{$settings, mask => '{"$table": {"name": "upper(name)"}}'}));
+	is($node->safe_psql('twin', 'SELECT name FROM public.setting WHERE own'), 'NEW', "and masked through $table");
+}
+like(
+	error_of('bare', copy_from('prod', "$settings, dry_run => true")),
+	qr/cannot copy the rows of public[.]setting/,
+	'a dry run finds that their table is missing');
+
+SKIP:
+{
+	skip 'pg_cron is not installed', 1 if !$has_cron;
+
+	# pg_cron lives in one database of a cluster, so the source has a stand-in.
+	create_database($node, 'scheduled', <<'SQL');
+CREATE SCHEMA cron;
+CREATE SEQUENCE cron.jobid_seq START 50;
+CREATE TABLE cron.job AS SELECT 7::bigint AS jobid, '0 0 1 1 *' AS schedule, 'SELECT 2' AS command;
+CREATE TABLE kept ();
+ALTER EXTENSION pg_starload ADD TABLE cron.job;
+ALTER EXTENSION pg_starload ADD SEQUENCE cron.jobid_seq;
+UPDATE pg_extension SET extname = 'pg_cron', extconfig = '{cron.job, cron.jobid_seq}'::regclass[], extcondition = '{"", ""}'
+WHERE extname = 'pg_starload';
+SQL
+	$node->safe_psql('postgres',
+		q{CREATE EXTENSION pg_starload; CREATE EXTENSION pg_cron; SELECT cron.schedule('0 0 1 1 *', 'SELECT 1');}
+		  . copy_from('scheduled', q{'*.*', if_exists => 'reload'}));
+	is($node->safe_psql('postgres', q{SELECT command, nextval('cron.jobid_seq') FROM cron.job}),
+		'SELECT 1|2', 'the jobs here stay, and the source\'s do not come');
+}
 
 SKIP:
 {
