@@ -29,6 +29,9 @@
 #define TAR_CHECKSUM_AT 148
 #define TAR_TYPE_AT 156
 
+/* A client passes on only whole messages, so small ones keep its pipe busy. */
+#define MESSAGE_BYTES 8192
+
 typedef struct ClientSpool
 {
 	Destination base;	  /* its address begins its files' paths */
@@ -108,8 +111,8 @@ static void
 send_bytes(const char *data, int length)
 {
 	/* A failure to send also raises an interrupt, which ends the session. */
-	if (length > 0)
-		(void) pq_putmessage('d', data, length);
+	for (int at = 0; at < length; at += MESSAGE_BYTES)
+		(void) pq_putmessage('d', data + at, Min(length - at, MESSAGE_BYTES));
 	CHECK_FOR_INTERRUPTS();
 }
 
@@ -155,6 +158,9 @@ send_member(const Destination *destination, int member)
 	send_header(name, size, '0');
 	file_read_blocks(path, send_bytes);
 	send_bytes(zeros, (int) tarPaddingBytesRequired(size));
+
+	/* A client on this machine can use the room at once. */
+	(void) PathNameDeleteTemporaryFile(path, true);
 }
 
 static void
