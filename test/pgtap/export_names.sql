@@ -23,6 +23,7 @@ SELECT throws_like(format('SELECT pg_temp.text(''SELECT 1'', %L)', name), '%prom
 FROM unnest('{b.xlsx,b.XLS,b.json,b.json.gz,b.csv.bz2,b.zip,b.tar.gz}'::text[]) AS name;
 
 SELECT throws_ok($$SELECT pg_temp.text('SELECT 1 AS a, 2 AS b, 3 AS a', 'b.jsonl')$$, '42701', NULL, 'repeated keys');
+SELECT throws_ok($$SELECT pg_temp.text('SELECT 1 AS a, 2 AS a', 'b.parquet')$$, '42701', NULL, 'repeated fields');
 SELECT is(pg_temp.text('SELECT 1 AS a, 2 AS a', 'a.csv'), E'a,a\n1,2\n', 'CSV goes by place');
 
 -- Formulas

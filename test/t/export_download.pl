@@ -56,6 +56,7 @@ for my $case (
 	[ 'dw.sale', 'sale.csv', 'max_rows => 9000, jobs => 3' ],
 	[ 'TABLE dw.sale ORDER BY 2', 'sale.jsonl.gz', "files => 3, checksum => 'sha256', jobs => 2" ],
 	[ 'SELECT 1 WHERE false', "$long.csv", 'header => false' ],
+	[ 'dw.sale', 'sale.parquet', 'max_rows => 25000, jobs => 2' ],
 	[ 'dw.*', '*.tsv', 'max_bytes => 500000' ])
 {
 	my ($source, $name, $options) = @$case;

@@ -69,6 +69,7 @@ my @seeds = (
 	[ snapshot => tables => 'app.*', target_schema => 'history', period => 1, exclude => 'app.sale, customer.name' ],
 	[ snapshot => tables => 'app.*', target_schema => 'history', period => 1, allow_empty => '*' ],
 	[ export => source => 'app.sale', path => 'a.csv', if_exists => 'replace', delimiter => ';', null_as => '\N' ],
+	[ export => source => 'app.*', path => 'c_*.tsv', if_exists => 'replace' ],
 	[ export => source => $dated, path => 'b.jsonl.gz', if_exists => 'replace', format => 'jsonl', max_rows => 9 ]);
 
 my @relations = qw(app.sale app.customer dw.customer dw.version dw.sale dw.new_customer dw.rejects rpt.sale

@@ -86,6 +86,7 @@ my %needs = (
 	'snapshot' => [ @app, @history ],
 	'snapshot from a server' => [ @server, @history ],
 	'export' => [ @sales, 'GRANT pg_write_server_files TO guest' ],
+	'export of tables' => [ @app, 'GRANT pg_write_server_files TO guest' ],
 	'export with workers' => [ @sales, "SET LOCAL starload.export_directory = '$exports'" ]);
 
 # Run a call as the guest, after some statements, and roll it all back.
