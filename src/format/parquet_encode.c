@@ -339,14 +339,29 @@ index_values(const ColumnValues *from, Dictionary *dictionary, int most,
 	return true;
 }
 
+/* The most distinct values with which a dictionary could beat this size. */
+static int
+most_that_pay(const ColumnValues *from, int64 to_beat)
+{
+	int width = Max(from->column->width, (int) sizeof(int32));
+	int64 most = 0;
+
+	for (int64 bits = 0; bits <= bits_needed(PG_UINT16_MAX); bits++)
+	{
+		int64 room = to_beat - from->count * bits / BITS_PER_BYTE;
+
+		most = Max(most, Min(room / width, (int64) 1 << bits));
+	}
+	return (int) Min(Min(most, from->count / 2), PG_UINT16_MAX);
+}
+
 /* Returns false unless a dictionary takes fewer bytes than to_beat. */
 bool
 dictionary_build(const ColumnValues *from, int64 to_beat,
 				 Dictionary *dictionary)
 {
-	/* The indexes alone limit how many values can pay. */
-	int64 bits = Min(to_beat * BITS_PER_BYTE / Max(from->count, 1), 16);
-	int most = Min(Min(from->count / 2, 1 << bits), PG_UINT16_MAX);
+	int most = most_that_pay(from, to_beat);
+	int64 bits;
 
 	if (most == 0)
 		return false;
