@@ -14,9 +14,25 @@
 #include "utils/snapmgr.h"
 
 #include "base/command.h"
+#include "base/lock_wait.h"
 
 /* A call can hold a list of rows for each foreign key; the rest spills. */
 #define ROW_LIST_KILOBYTES 256
+
+typedef struct Utility
+{
+	PlannedStmt *plan;
+	const char *sql;
+} Utility;
+
+static void
+process_utility(void *arg)
+{
+	const Utility *utility = arg;
+
+	ProcessUtility(utility->plan, utility->sql, false, PROCESS_UTILITY_QUERY,
+				   NULL, NULL, None_Receiver, NULL);
+}
 
 /*
  * Run one utility command as the transaction's next, the usual way, so rights
@@ -43,8 +59,7 @@ run_amended_command(const char *sql, void (*amend)(Node *command))
 
 	PushCopiedSnapshot(snapshot);
 	UnregisterSnapshot(snapshot);
-	ProcessUtility(plan, sql, false, PROCESS_UTILITY_QUERY, NULL, NULL,
-				   None_Receiver, NULL);
+	run_as_first_victim(process_utility, &(Utility){plan, sql});
 	PopActiveSnapshot();
 	CommandCounterIncrement();
 

@@ -26,6 +26,12 @@
 /* Deadlock checks that we make in each deadlock_timeout. */
 #define CHECKS_PER_TIMEOUT 3
 
+typedef struct RelationLock
+{
+	Oid relid;
+	LOCKMODE mode;
+} RelationLock;
+
 static volatile sig_atomic_t checks_to_log;
 
 /* REINDEX TABLE reports the TOAST table while it works on that one's index. */
@@ -71,6 +77,8 @@ refuse_during_index_build(Oid relid)
 static void
 check_for_deadlock(void)
 {
+	if (MyProc->waitLock == NULL)
+		return;
 	if (checks_to_log > 0)
 		checks_to_log--;
 	else
@@ -79,11 +87,11 @@ check_for_deadlock(void)
 }
 
 /*
- * A build that is queued ahead of us is not visible yet.  So we keep looking
- * for a deadlock, and find it before the build's own check is due.
+ * Run something that may wait for a lock.  It keeps looking for a deadlock
+ * meanwhile, and so finds one before the other side's own check is due.
  */
-static void
-wait_as_first_victim(Oid relid, LOCKMODE mode)
+void
+run_as_first_victim(void (*run)(void *arg), void *arg)
 {
 	static TimeoutId timer = MAX_TIMEOUTS;
 	int interval = Max(DeadlockTimeout / CHECKS_PER_TIMEOUT, 1);
@@ -91,6 +99,11 @@ wait_as_first_victim(Oid relid, LOCKMODE mode)
 
 	if (timer == MAX_TIMEOUTS)
 		timer = RegisterTimeout(USER_TIMEOUT, check_for_deadlock);
+	if (get_timeout_active(timer))
+	{
+		run(arg);
+		return;
+	}
 	checks_to_log = 1;
 	PG_TRY();
 	{
@@ -98,7 +111,7 @@ wait_as_first_victim(Oid relid, LOCKMODE mode)
 			timer,
 			TimestampTzPlusMilliseconds(GetCurrentTimestamp(), interval),
 			interval);
-		LockRelationOid(relid, mode);
+		run(arg);
 	}
 	PG_FINALLY();
 	{
@@ -106,6 +119,14 @@ wait_as_first_victim(Oid relid, LOCKMODE mode)
 		log_lock_waits = logs_waits;
 	}
 	PG_END_TRY();
+}
+
+static void
+lock_relation(void *arg)
+{
+	const RelationLock *lock = arg;
+
+	LockRelationOid(lock->relid, lock->mode);
 }
 
 void
@@ -116,6 +137,8 @@ wait_for_relation_lock(Oid relid, LOCKMODE mode)
 	else if (!ConditionalLockRelationOid(relid, mode))
 	{
 		refuse_during_index_build(relid);
-		wait_as_first_victim(relid, mode);
+
+		/* A build that is queued ahead of us is not visible yet. */
+		run_as_first_victim(lock_relation, &(RelationLock){relid, mode});
 	}
 }

@@ -16,7 +16,6 @@
 #include "base/compat.h"
 #include "load/pipeline.h"
 #include "load/load.h"
-#include "load/load_locks.h"
 #include "load/load_source.h"
 #include "load/updates.h"
 #include "write/delete.h"

@@ -24,7 +24,6 @@
 #include "base/plain_heap.h"
 #include "base/rights.h"
 #include "load/key_guard.h"
-#include "load/load.h"
 #include "load/load_locks.h"
 
 /* From so many rows on, locking a parent's rows one by one is a real cost. */

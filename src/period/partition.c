@@ -89,40 +89,40 @@ has_gap(Relation parent, const PeriodRange *range)
 }
 
 static bool
-lacks_partition(Relation parent, const PeriodTable *table)
+lacks_partition(Relation parent, AttrNumber column, const PeriodRange *range)
 {
 	PartitionBoundInfo bounds;
 
-	if (!is_partitioned_by_period(parent, table->column))
+	if (!is_partitioned_by_period(parent, column))
 		return false;
 	bounds = RelationGetPartitionDesc(parent, false)->boundinfo;
-	if (!period_is_calendar(&table->range))
+	if (!period_is_calendar(range))
 		return !has_partition_for(RelationGetPartitionKey(parent), bounds,
-								  table->range.number);
-	return is_partitioned_by_time(parent, table->column) &&
+								  range->number);
+	return is_partitioned_by_time(parent, column) &&
 		   (bounds == NULL || !partition_bound_has_default(bounds)) &&
-		   has_gap(parent, &table->range);
+		   has_gap(parent, range);
 }
 
 /* If the period's partition is missing, ask for the locks to create it. */
 void
-partition_add_period_locks(const PeriodTable *table, LockSet *locks)
+partition_add_period_locks(Oid relid, AttrNumber column,
+						   const PeriodRange *range, LockSet *locks)
 {
-	Relation parent = relation_open(table->relid, AccessShareLock);
+	Relation parent = relation_open(relid, AccessShareLock);
 
-	if (lacks_partition(parent, table))
+	if (lacks_partition(parent, column, range))
 		partition_add_locks(parent, locks);
 	relation_close(parent, AccessShareLock);
 }
 
 /* With the table locked, create the period's partition if it is missing. */
 void
-partition_provide(PeriodTable *table)
+partition_provide(Oid relid, AttrNumber column, const PeriodRange *range)
 {
-	const PeriodRange *range = &table->range;
 	char *suffix = psprintf("%d", range->number);
-	Relation parent = relation_open(table->relid, NoLock);
-	bool missing = lacks_partition(parent, table);
+	Relation parent = relation_open(relid, NoLock);
+	bool missing = lacks_partition(parent, column, range);
 	const char *bound = NULL;
 
 	if (missing && !period_is_calendar(range))
@@ -130,7 +130,7 @@ partition_provide(PeriodTable *table)
 	relation_close(parent, NoLock);
 
 	if (bound != NULL)
-		partition_create(table->relid, suffix, bound);
+		partition_create(relid, suffix, bound);
 	else if (missing)
-		range_partitions_provide(table->relid, range->from, range->to, suffix);
+		range_partitions_provide(relid, range->from, range->to, suffix);
 }

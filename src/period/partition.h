@@ -5,10 +5,15 @@
 #ifndef STARLOAD_PERIOD_PARTITION_H
 #define STARLOAD_PERIOD_PARTITION_H
 
-#include "period/plan.h"
+#include "access/attnum.h"
 
-extern void partition_add_period_locks(const PeriodTable *table,
+#include "base/locks.h"
+#include "load/period_range.h"
+
+extern void partition_add_period_locks(Oid relid, AttrNumber column,
+									   const PeriodRange *range,
 									   LockSet *locks);
-extern void partition_provide(PeriodTable *table);
+extern void partition_provide(Oid relid, AttrNumber column,
+							  const PeriodRange *range);
 
 #endif /* STARLOAD_PERIOD_PARTITION_H */

@@ -244,7 +244,8 @@ period_plan_lock(PeriodPlan *plan)
 		if (table->load != NULL)
 		{
 			load_add_locks(table->load, &locks);
-			partition_add_period_locks(table, &locks);
+			partition_add_period_locks(table->relid, table->column,
+									   &table->range, &locks);
 		}
 		else
 			reseed_require_ownership(table->counters);

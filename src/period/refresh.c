@@ -182,7 +182,7 @@ refresh_prepare(PeriodPlan *plan)
 	order_tables(plan);
 	check_other_periods(plan);
 	foreach_ptr(PeriodTable, table, plan->tables)
-		partition_provide(table);
+		partition_provide(table->relid, table->column, &table->range);
 }
 
 void
