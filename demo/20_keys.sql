@@ -1,18 +1,12 @@
--- Load today's extract into the star.
+-- Load one table at a time.
 
--- New customers get the next keys, C2's new city overwrites the old one, and
--- the row that was staged twice collapses.
-SELECT * FROM starload.load_dimension('dw.customer', 'stg.customer', overwrite => '*');
+-- C3 has a new address, and the member that the star inferred gets its name.
+SELECT * FROM starload.load_dimension('dw.customer', $$
+    SELECT * FROM (VALUES ('C3', 'Customer 3', 'c3@example.com', 'Turin'), ('C1003', 'Customer 1003', NULL, 'Lyon'))
+        AS v (customer_id, name, email, city)
+$$, overwrite => '*');
 
--- Facts find their four surrogates through the foreign keys.  Customer C1003
--- has not arrived, so a member is inferred for it.
-SELECT * FROM starload.load_fact('dw.sales', 'stg.sales', key => 'ticket', on_missing => 'infer');
-
-SELECT s.sale_sk, s.ticket, s.customer_sk, c.customer_id, s.item_sk, s.store_sk, s.day_sk
-FROM dw.sales AS s INNER JOIN dw.customer AS c USING (customer_sk)
-WHERE s.ticket > 10000 ORDER BY s.sale_sk;
-
--- Under a key, a rerun adds nothing.
+-- These facts are known by their key, so none is added.
 SELECT * FROM starload.load_fact('dw.sales', 'stg.sales', key => 'ticket');
 
 -- A block of keys for a loader that numbers its own rows.

@@ -37,27 +37,20 @@ CREATE TABLE dw.sales (
 
 -- The staging tables
 CREATE SCHEMA stg;
+CREATE VIEW stg.day AS SELECT * FROM starload.calendar('2009-01-01', '2009-12-31');
 CREATE TABLE stg.customer (customer_id text, name text, city text);
 CREATE TABLE stg.sales (
     ticket text, customer_id text, item_id text, order_date text, ship_date text, paid text
 );
 
--- The procedure
+-- The call
 CREATE PROCEDURE dw.load_night(night date) LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM starload.load_dimension('dw.day', format($q$
-        SELECT to_char(d, 'YYYYMMDD') AS day_sk, d AS day, extract(quarter FROM d) AS quarter
-        FROM generate_series(timestamp '2009-01-01', %L, '1 day') AS d
-    $q$, night), surrogate => 'day_sk');
-
-    PERFORM starload.load_dimension('dw.customer', 'stg.customer',
-        track => 'city', overwrite => 'name', as_of => night);
-
-    PERFORM starload.load_dimension('dw.item', 'stg.sales');
-
-    PERFORM starload.load_fact('dw.sales', 'stg.sales',
-        key => 'ticket', overwrite => '*', event_time => 'order_date', on_missing => 'infer',
-        lookups => '{"order_day_sk": "order_date", "ship_day_sk": "ship_date"}');
+    PERFORM starload.load_star('dw.sales', 'stg.*', as_of => night, options => '{
+        "customer": {"overwrite": "name"},
+        "item": "stg.sales",
+        "sales": {"event_time": "order_date", "on_missing": "infer",
+                  "lookups": {"order_day_sk": "order_date", "ship_day_sk": "ship_date"}}}');
 END
 $$;
 
@@ -86,6 +79,17 @@ CALL dw.load_night('2009-03-27');
 SELECT c.city, count(*) AS sales, sum(s.paid) AS paid
 FROM dw.sales AS s INNER JOIN dw.customer AS c USING (customer_sk)
 GROUP BY c.city ORDER BY c.city;
+
+-- A late change
+TRUNCATE stg.sales;
+INSERT INTO stg.sales VALUES ('105', 'C2', 'BELL', '2009-03-29', NULL, '9.50');
+CALL dw.load_night('2009-03-27');
+TRUNCATE stg.sales;
+UPDATE stg.customer SET city = 'Ghent' WHERE customer_id = 'C2';
+CALL dw.load_night('2009-03-28');
+SELECT s.ticket, c.city, c.valid_from
+FROM dw.sales AS s INNER JOIN dw.customer AS c USING (customer_sk)
+WHERE s.ticket = 105;
 
 SET client_min_messages = warning;
 DROP SCHEMA dw, stg CASCADE;

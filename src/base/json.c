@@ -87,3 +87,15 @@ json_parse(const char *text)
 	refuse_repeated_keys(text);
 	return DatumGetJsonbP(value);
 }
+
+/* Add a member to the object that is being built. */
+void
+json_push_member(JsonbParseState **state, const char *name, JsonbValue *value)
+{
+	JsonbValue key = {.type = jbvString};
+
+	key.val.string.val = pstrdup(name);
+	key.val.string.len = (int) strlen(name);
+	pushJsonbValue(state, WJB_KEY, &key);
+	pushJsonbValue(state, WJB_VALUE, value);
+}

@@ -3,14 +3,13 @@
  *	  Running many loads, each in one pass or, in a cycle, two.
  *
  * Where lookups form a cycle, one table is loaded twice.  The first pass
- *leaves out the columns that look up a later table.  The second, when every
- *table has its rows, matches the same staged rows by business key and fills
- *them in.
+ * leaves out the columns that look up a later table.  The second, when every
+ * table has its rows, matches the same staged rows by business key and fills
+ * them in.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
@@ -21,52 +20,7 @@
 #include "load/lookup_request.h"
 #include "source/cast.h"
 #include "star/passes.h"
-
-/* A source that keeps the rows of its first reading for a second. */
-typedef struct ReplayedSource
-{
-	RowSource base;
-	RowSource *origin;
-	Tuplestorestate *rows; /* NULL until it is read */
-	RowCallback callback;
-	void *arg;
-	MemoryContext context;
-} ReplayedSource;
-
-static void
-keep_row(TupleTableSlot *row, void *arg)
-{
-	ReplayedSource *source = arg;
-
-	tuplestore_puttupleslot(source->rows, row);
-	source->callback(row, source->arg);
-}
-
-static void
-read_or_replay(RowSource *base, Snapshot snapshot, RowCallback callback,
-			   void *arg)
-{
-	ReplayedSource *source = (ReplayedSource *) base;
-	TupleTableSlot *row;
-
-	if (source->rows == NULL)
-	{
-		MemoryContext previous = MemoryContextSwitchTo(source->context);
-
-		source->rows = tuplestore_begin_heap(false, false, work_mem);
-		MemoryContextSwitchTo(previous);
-		source->callback = callback;
-		source->arg = arg;
-		source->origin->read(source->origin, snapshot, keep_row, source);
-		return;
-	}
-
-	row = MakeSingleTupleTableSlot(base->desc, &TTSOpsMinimalTuple);
-	while (tuplestore_gettupleslot(source->rows, true, false, row))
-		callback(row, arg);
-	ExecDropSingleTupleTableSlot(row);
-	tuplestore_end(source->rows);
-}
+#include "star/replay.h"
 
 /* The columns that reference any of parents, or are looked up in one. */
 static Bitmapset *
@@ -134,17 +88,6 @@ star_postpone_lookups(StarLoad *load, List *parents)
 	return true;
 }
 
-static void
-push_member(JsonbParseState **state, const char *name, JsonbValue *value)
-{
-	JsonbValue key = {.type = jbvString};
-
-	key.val.string.val = pstrdup(name);
-	key.val.string.len = (int) strlen(name);
-	pushJsonbValue(state, WJB_KEY, &key);
-	pushJsonbValue(state, WJB_VALUE, value);
-}
-
 /* The load's lookups, with null for the postponed columns. */
 static Jsonb *
 first_lookups(const StarLoad *load, Relation target)
@@ -161,9 +104,9 @@ first_lookups(const StarLoad *load, Relation target)
 	foreach_ptr(JsonMember, member, given ? json_members(&given->root) : NIL)
 		if (!bms_is_member(require_json_column(desc, member->name, name),
 						   postponed))
-			push_member(&state, member->name, &member->value);
+			json_push_member(&state, member->name, &member->value);
 	while ((column = bms_next_member(postponed, column)) >= 0)
-		push_member(&state,
+		json_push_member(&state,
 					quote_identifier(
 						NameStr(TupleDescAttr(desc, column - 1)->attname)),
 					&null);
@@ -178,13 +121,7 @@ prepare_pass(StarLoad *load, LoadSpec *spec)
 
 	if (load->passes_done == 0)
 	{
-		ReplayedSource *source = palloc(sizeof(ReplayedSource));
-
-		*source = (ReplayedSource){.base = *spec->source,
-								   .origin = spec->source,
-								   .context = CurrentMemoryContext};
-		source->base.read = read_or_replay;
-		load->replay = &source->base;
+		load->replay = replay_source_create(spec->source, 2);
 		spec->lookups = first_lookups(load, target);
 		spec->lookups_postponed = true;
 	}

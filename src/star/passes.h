@@ -12,6 +12,7 @@ typedef struct StarLoad
 	/* Set by the caller */
 	LoadSpec *spec;
 	Bitmapset *constant_columns; /* the load gives all its rows one value */
+	bool idle; /* is it only to be given its place in the order? */
 	void *arg;					 /* for the caller's hooks */
 
 	/* Set by star_order() */

@@ -1,0 +1,89 @@
+# load_star from a directory, from one wide file, and from another server.
+use strict;
+use warnings FATAL => 'all';
+
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = PostgreSQL::Test::Cluster->new('star');
+$node->init;
+$node->start;
+$node->safe_psql(
+	'postgres', q{
+	CREATE EXTENSION pg_starload;
+	CREATE ROLE visitor;
+	CREATE TABLE item (item_sk serial PRIMARY KEY, item_id text UNIQUE, name text);
+	CREATE TABLE sales (ticket int PRIMARY KEY, item_sk int REFERENCES item);
+	CREATE TABLE sales_item (line int PRIMARY KEY, item_sk int REFERENCES item);
+	CREATE TABLE sales_2024 (LIKE sales);
+});
+
+sub folder
+{
+	my (%files) = @_;
+	my $folder = PostgreSQL::Test::Utils::tempdir();
+
+	append_to_file("$folder/$_", $files{$_}) for keys %files;
+	return $folder;
+}
+
+# The result of a call on an empty star, or its error.
+sub load
+{
+	my ($arguments, $first) = @_;
+	my (undef, $rows, $error) = $node->psql(
+		'postgres', qq{BEGIN; ${\ ($first // '')}
+		SELECT string_agg(concat_ws(' ', table_name, regexp_replace(source, '.*/', ''), inserted), ', ')
+		FROM starload.load_star($arguments)});
+
+	return $error || $rows;
+}
+
+my %item = ('Item.csv' => "Item ID;Name\nA;Bell\nB;Pump\n");
+my $sales = sub { "ticket,item_id\n$_[0],A\n" };
+my $folder = folder(
+	%item,
+	'sales_0001.csv' => $sales->(1),
+	'sales_0002.csv' => $sales->(2),
+	'sales_item.csv' => "line,item_id\n1,B\n",
+	'notes.txt' => 'for nobody');
+
+is( load("'sales, sales_item', '$_'"),
+	'public.item Item.csv 2, public.sales sales_000*.csv 2, public.sales_item sales_item.csv 1',
+	'each table takes the files of its name')
+  for "$folder/", $folder;
+like(load("'sales', '$folder/'", 'SET ROLE visitor;'), qr/permission denied/, 'a directory needs the right to read files');
+
+$folder = folder(%item, 'sales_1.csv' => $sales->(1), 'sales_2024.csv' => $sales->(2), 'sales_item.csv' => "line\n1\n");
+is(load("'sales', '$folder/'"), 'public.item Item.csv 2, public.sales sales_*.csv 2', 'a series leaves out other names');
+like(
+	load("'sales, sales_2024', '$folder/'"),
+	qr/sales_2024.csv could be the source of public.sales\w* or of public.sales/,
+	'a file that two tables could claim');
+like(load("'sales', '${\ folder(%item)}/'"), qr/there is no source for public.sales/, 'a fact without a file');
+like(
+	load("'sales', '${\ folder(%item, 'sales.csv' => $sales->(1), $_ => $sales->(1))}/'"),
+	qr/the source of public.sales could be sales.csv or \Q$_\E/,
+	"sales.csv beside $_")
+  for qw(sales.csv.gz sales_1.csv);
+
+$folder = folder(%item);
+$node->safe_psql('postgres',
+	qq{SELECT starload.export(\$\$SELECT generate_series(1, 5) AS ticket, 'B' AS item_id\$\$, '$folder/sales.csv.gz', max_rows => 2)});
+is(load("'sales', '$folder/'"), 'public.item Item.csv 2, public.sales sales.csv.gz.manifest.json 5', 'an export');
+
+$folder = folder('wide.csv' => "ticket,item_id,name\n1,A,Bell\n2,A,Bell\n");
+is(load("'sales', '$folder/wide.csv'"), 'public.item wide.csv 1, public.sales wide.csv 2', 'one wide file');
+
+$node->safe_psql('postgres', 'CREATE DATABASE shop');
+$node->safe_psql(
+	'shop', q{
+	CREATE TABLE item AS SELECT 'A' AS item_id, 'Bell' AS name;
+	CREATE VIEW sales AS SELECT generate_series(1, 3) AS ticket, item_id FROM item;
+});
+my $server = sprintf q{server => 'host=%s port=%d dbname=shop'}, $node->host, $node->port;
+is(load("'sales', 'public.*', $server"), 'public.item public.item 1, public.sales public.sales 3', 'a schema on a server');
+like(load("'sales', 'SELECT * FROM item NATURAL JOIN sales', $server"), qr/^public.item .* 1, public.sales .* 3$/, 'an extract on a server');
+
+done_testing();
