@@ -32,13 +32,24 @@ sub start_node
 sub schedule
 {
 	my ($node) = @_;
+	my ($star) = slurp_file("$FindBin::RealBin/../../docs/scheduling.md") =~ /^(CREATE TABLE star_log.*?'warehouse'\);)/ms;
+	my $folder = PostgreSQL::Test::Utils::tempdir();
 
 	$node->safe_psql(
 		'postgres', q{
+		CREATE SCHEMA dw;
+		CREATE TABLE dw.item (item_sk serial PRIMARY KEY, item_id text UNIQUE);
+		CREATE TABLE dw.sales (item_sk int REFERENCES dw.item, sold_at date UNIQUE);
 		CREATE EXTENSION pg_cron;
 		SELECT cron.schedule('good', '* * * * *', $$SELECT * FROM starload.snapshot('public.source', 'history')$$);
 		SELECT cron.schedule('bad', '* * * * *', $$SELECT * FROM starload.snapshot('public.missing', 'history')$$);
 	});
+
+	# The manual's job, each minute, on one directory.
+	append_to_file("$folder/item.csv", "item_id\nA\n");
+	append_to_file("$folder/sales.csv", "item_id,sold_at\nA,2009-03-26\n");
+	$node->safe_psql('postgres',
+		$star =~ s/^```.*//gmr =~ s/30 2/* */r =~ s/warehouse/postgres/r =~ s{"/in/"YYYY-MM-DD}{"$folder"}r);
 	return;
 }
 
@@ -49,14 +60,16 @@ sub check_jobs
 	my $runs = q{FROM cron.job_run_details JOIN cron.job USING (jobid)
 	             WHERE status IN ('succeeded', 'failed') AND end_time IS NOT NULL};
 
-	$node->poll_query_until('postgres', "SELECT count(DISTINCT jobid) = 2 $runs");
+	$node->poll_query_until('postgres', "SELECT count(DISTINCT jobid) = 3 $runs");
 	is( $node->safe_psql(
 			'postgres',
 			"SELECT DISTINCT jobname, status, return_message ~ 'does not exist' $runs ORDER BY 1"),
-		"bad|failed|t\ngood|succeeded|f",
+		"bad|failed|t\ngood|succeeded|f\nstar|succeeded|f",
 		"$name: pg_cron records each outcome");
 	is($node->safe_psql('postgres', 'SELECT count(DISTINCT id) FROM history.source'),
 		3, "$name: the snapshot is taken");
+	is($node->safe_psql('postgres', 'SELECT table_name, sum(inserted) FROM star_log GROUP BY 1 ORDER BY 1'),
+		"dw.item|1\ndw.sales|1", "$name: the star is loaded and logged");
 	return;
 }
 
@@ -124,7 +137,7 @@ like($notices, qr/public.target: deleting, 1103 rows/, 'a slow delete reports it
 
 SKIP:
 {
-	skip 'pg_cron is not installed for this server', 4 if !$has_cron;
+	skip 'pg_cron is not installed for this server', 6 if !$has_cron;
 	check_jobs($_) for @nodes;
 }
 
