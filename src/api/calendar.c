@@ -44,7 +44,8 @@ add_day(FunctionCallInfo fcinfo, int julian, const struct pg_tm *date,
 	int year = date->tm_year;
 	int month = date->tm_mon;
 	int weekday = (j2day(julian) + 6) % 7 + 1;
-	int fiscal_month = (month - first_month + MONTHS_PER_YEAR) % MONTHS_PER_YEAR;
+	int fiscal_month =
+		(month - first_month + MONTHS_PER_YEAR) % MONTHS_PER_YEAR;
 	Datum values[NCOLUMNS] = {
 		Int32GetDatum(year * 10000 + month * 100 + date->tm_mday),
 		DateADTGetDatum(julian - POSTGRES_EPOCH_JDATE),

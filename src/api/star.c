@@ -39,8 +39,8 @@ add_result(FunctionCallInfo fcinfo, int step, const StarTable *table)
 		Int64GetDatum(table->rekeyed),
 		JsonbPGetDatum(source ? result->missing : json_parse("{}")),
 		IntervalPGetDatum(&elapsed)};
-	bool nulls[NCOLUMNS] = {[2] = source == NULL,
-							[13] = table->lacks_event_time};
+	bool nulls[NCOLUMNS] = {
+		[2] = source == NULL, [13] = table->lacks_event_time};
 
 	result_add(fcinfo, values, nulls);
 }

@@ -16,7 +16,8 @@ typedef struct JsonMember
 
 extern Jsonb *json_parse(const char *text);
 extern List *json_members(JsonbContainer *object);
-extern void json_push_member(JsonbParseState **state, const char *name, JsonbValue *value);
+extern void json_push_member(JsonbParseState **state, const char *name,
+							 JsonbValue *value);
 
 static inline bool
 json_is_object(const JsonbValue *value)

@@ -45,8 +45,9 @@ void
 star_refuse_two_sources(const StarTable *table, const char *first,
 						const char *second)
 {
-	ereport(ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
-			errmsg("the source of %s could be %s or %s", table->name, first,
-				   second),
-			errhint("Remove one, or give \"source\" in its entry of options."));
+	ereport(
+		ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
+		errmsg("the source of %s could be %s or %s", table->name, first,
+			   second),
+		errhint("Remove one, or give \"source\" in its entry of options."));
 }

@@ -7,7 +7,9 @@
 
 #include "star/tables.h"
 
-extern StarTable *star_claim_source(const Star *star, List *names, const char *label);
-extern void star_refuse_two_sources(const StarTable *table, const char *first, const char *second);
+extern StarTable *star_claim_source(const Star *star, List *names,
+									const char *label);
+extern void star_refuse_two_sources(const StarTable *table, const char *first,
+									const char *second);
 
 #endif /* STARLOAD_STAR_CLAIM_H */

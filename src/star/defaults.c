@@ -49,16 +49,17 @@ choose_fact_key(const StarTable *table, Relation target)
 	if (list_length(keys) == 1 &&
 		!bms_is_member(0, ((UniqueKey *) linitial(keys))->set))
 	{
-		spec->key = column_list(target, ((UniqueKey *) linitial(keys))->columns);
+		spec->key =
+			column_list(target, ((UniqueKey *) linitial(keys))->columns);
 		return;
 	}
 	foreach_ptr(const UniqueKey, key, keys)
 		append_item(names, "(%s)", column_list(target, key->columns));
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("cannot tell which columns of %s identify a fact",
-				   table->name),
-			errdetail("It is unique on %s.", names->data),
-			errhint("Name them in \"key\", in its entry of options."));
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("cannot tell which columns of %s identify a fact", table->name),
+		errdetail("It is unique on %s.", names->data),
+		errhint("Name them in \"key\", in its entry of options."));
 }
 
 /* Do its unique indexes leave room for only one row of a member? */
@@ -164,10 +165,9 @@ accept_supplied_key(LoadSpec *spec, Relation target, const Bitmapset *supplied)
 	if (numbered_column(spec, target) != InvalidAttrNumber ||
 		!bms_overlap(primary, supplied))
 		return;
-	spec->surrogate =
-		implied && unique_keys(target, primary, NULL) != NIL ?
-			column_list(target, list_make1_int(implied)) :
-			"";
+	spec->surrogate = implied && unique_keys(target, primary, NULL) != NIL ?
+						  column_list(target, list_make1_int(implied)) :
+						  "";
 }
 
 /* The locks are held, and the source is open. */

@@ -106,7 +106,8 @@ take_files(StarTable *table, const char *directory, List *files)
 	if (list_length(files) == 1)
 	{
 		table->files = NIL;
-		table->load.spec->source_text = psprintf("%s%s", directory, first->name);
+		table->load.spec->source_text =
+			psprintf("%s%s", directory, first->name);
 		return;
 	}
 

@@ -27,8 +27,8 @@ static const char *const kind_words[] = {"dimension", "fact", NULL};
 
 /* Options, by what they hold or need */
 static const char *const column_lists[] = {
-	"key", "surrogate", "overwrite", "track", "validity", "newer",
-	"ignore_nulls", NULL};
+	"key",		"surrogate", "overwrite",	 "track",
+	"validity", "newer",	 "ignore_nulls", NULL};
 static const char *const column_maps[] = {"columns", "stamp", "lookups", NULL};
 static const char *const source_columns[] = {"event_time", "changed_at",
 											 "order_by", NULL};
@@ -109,9 +109,9 @@ table_of_entry(const Star *star, const char *text)
 	StringInfo names = makeStringInfo();
 
 	if (list_length(name) > 1)
-		found = star_table(
-			star,
-			RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true));
+		found =
+			star_table(star, RangeVarGetRelid(makeRangeVarFromNameList(name),
+											  NoLock, true));
 	foreach_ptr(StarTable, table, star->tables)
 	{
 		append_item(names, "%s", table->name);
@@ -143,7 +143,9 @@ members_of_entry(const JsonMember *entry)
 	if (entry->value.type == jbvString || entry->value.type == jbvNull)
 		return list_make1(make_member("source", entry->value));
 	if (!json_is_object(&entry->value))
-		report_malformed(psprintf("The entry of \"%s\" is neither an object nor a source.", entry->name));
+		report_malformed(
+			psprintf("The entry of \"%s\" is neither an object nor a source.",
+					 entry->name));
 	foreach_ptr(JsonMember, member, json_members(entry->value.val.binary.data))
 	{
 		if (find_member(members, member->name) != NULL)
@@ -298,7 +300,8 @@ merge_objects(List *own, const JsonMember *shared, Relation relation,
 
 		if (by_column && !column && !text_is_word(part->name, "*"))
 			continue;
-		*used = lappend(*used, makeString(psprintf("%s.%s", shared->name, part->name)));
+		*used = lappend(
+			*used, makeString(psprintf("%s.%s", shared->name, part->name)));
 		foreach_ptr(const JsonMember, other, column ? own : NIL)
 			overridden |= json_column(relation, other->name) == column;
 		if (!overridden)
@@ -315,7 +318,8 @@ is_merged(const JsonMember *member)
 			text_is_word(member->name, "parse"));
 }
 
-/* Set table->options.  The names of what suits the table are added to *used. */
+/* Set table->options.  The names of what suits the table are added to *used.
+ */
 static void
 add_shared_options(StarTable *table, List *shared, List **used)
 {
@@ -332,9 +336,11 @@ add_shared_options(StarTable *table, List *shared, List **used)
 		*used = lappend(*used, makeString(member->name));
 		if (is_merged(member))
 		{
-			List *parts = merge_objects(
-				own && is_merged(own) ? json_members(own->value.val.binary.data) : NIL,
-				member, relation, used);
+			List *parts =
+				merge_objects(own && is_merged(own) ?
+								  json_members(own->value.val.binary.data) :
+								  NIL,
+							  member, relation, used);
 
 			if (own == NULL || is_merged(own))
 				table->options =
@@ -391,10 +397,10 @@ set_options(const StarTable *table)
 	*spec = *load_spec_create(spec->kind, spec->target);
 	spec->as_of = table->star->as_of;
 	spec->keeps_sequences = table->star->dry_run;
-	load_options_from_json(
-		spec, &entry,
-		psprintf("%s %s in options", kind_words[spec->kind == LOAD_FACT],
-				 table->name));
+	load_options_from_json(spec, &entry,
+						   psprintf("%s %s in options",
+									kind_words[spec->kind == LOAD_FACT],
+									table->name));
 }
 
 /* Complete the kind and the LoadSpec of each table. */

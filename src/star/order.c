@@ -56,7 +56,7 @@ find_parents(LoadNode *node, HTAB *by_member)
 	List *parents;
 
 	if (!node->load->idle)
-	node->load->lookup_tables = load_lookup_tables(node->load->spec);
+		node->load->lookup_tables = load_lookup_tables(node->load->spec);
 	foreach_oid(relid, node->load->lookup_tables)
 		node->looked_up = add_parent(node->looked_up, node, by_member, relid);
 

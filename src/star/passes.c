@@ -107,9 +107,9 @@ first_lookups(const StarLoad *load, Relation target)
 			json_push_member(&state, member->name, &member->value);
 	while ((column = bms_next_member(postponed, column)) >= 0)
 		json_push_member(&state,
-					quote_identifier(
-						NameStr(TupleDescAttr(desc, column - 1)->attname)),
-					&null);
+						 quote_identifier(NameStr(
+							 TupleDescAttr(desc, column - 1)->attname)),
+						 &null);
 	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
 }
 

@@ -13,7 +13,7 @@ typedef struct StarLoad
 	LoadSpec *spec;
 	Bitmapset *constant_columns; /* the load gives all its rows one value */
 	bool idle; /* is it only to be given its place in the order? */
-	void *arg;					 /* for the caller's hooks */
+	void *arg; /* for the caller's hooks */
 
 	/* Set by star_order() */
 	List *lookup_tables;		  /* OIDs */

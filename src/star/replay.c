@@ -82,14 +82,14 @@ replay_source_create(RowSource *origin, int readings)
 	if (origin->read_values != NULL)
 		return origin;
 	source = palloc(sizeof(ReplayedSource));
-	*source = (ReplayedSource){
-		.base = {.label = origin->label,
-				 .desc = origin->desc,
-				 .estimated_rows = origin->estimated_rows,
-				 .verbatim = origin->verbatim,
-				 .read = read_or_replay},
-		.origin = origin,
-		.readings_left = readings,
-		.context = CurrentMemoryContext};
+	*source =
+		(ReplayedSource){.base = {.label = origin->label,
+								  .desc = origin->desc,
+								  .estimated_rows = origin->estimated_rows,
+								  .verbatim = origin->verbatim,
+								  .read = read_or_replay},
+						 .origin = origin,
+						 .readings_left = readings,
+						 .context = CurrentMemoryContext};
 	return &source->base;
 }

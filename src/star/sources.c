@@ -183,7 +183,8 @@ require_sources(const Star *star)
 	foreach_ptr(const StarTable, table, star->tables)
 	{
 		any |= star_table_is_loaded(table);
-		if (!star_table_is_loaded(table) && table->load.spec->kind == LOAD_FACT)
+		if (!star_table_is_loaded(table) &&
+			table->load.spec->kind == LOAD_FACT)
 			append_item(facts, "%s", table->name);
 	}
 	if (facts->len > 0 || !any)
@@ -227,14 +228,16 @@ refuse_shared_attributes(List *readers, const RowSource *source)
 			if (table->load.spec->kind == LOAD_DIMENSION &&
 				bms_is_member(column, table->outline.written))
 			{
-				is_attribute |= bms_is_member(column, table->outline.attributes);
+				is_attribute |=
+					bms_is_member(column, table->outline.attributes);
 				append_item(tables, "%s", table->name);
 				count++;
 			}
 		if (count > 1 && is_attribute)
-			append_item(claims, "\"%s\" (%s)",
-						NameStr(TupleDescAttr(source->desc, column - 1)->attname),
-						tables->data);
+			append_item(
+				claims, "\"%s\" (%s)",
+				NameStr(TupleDescAttr(source->desc, column - 1)->attname),
+				tables->data);
 	}
 	if (claims->len > 0)
 		ereport(
@@ -252,7 +255,8 @@ star_share_sources(const Star *star)
 {
 	foreach_ptr(const StarTable, table, star->tables)
 	{
-		List *readers = star_table_is_loaded(table) ? readers_with(table) : NIL;
+		List *readers =
+			star_table_is_loaded(table) ? readers_with(table) : NIL;
 		RowSource *shared;
 
 		if (list_length(readers) < 2 || linitial(readers) != table)

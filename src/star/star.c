@@ -113,7 +113,8 @@ rekey_loaded_rows(StarTable *table)
 {
 	foreach_ptr(const TimedLookup, lookup, table->outline.timed_lookups)
 	{
-		const StarTable *dimension = star_table(table->star, lookup->dimension);
+		const StarTable *dimension =
+			star_table(table->star, lookup->dimension);
 
 		if (dimension == NULL || dimension->load.result.versioned == 0)
 			continue;

@@ -43,8 +43,10 @@ star_find_tables(Star *star)
 		table->name = root->qualified;
 		table->bare_name = root->name;
 		table->is_referenced = is_referenced(root);
-		table->load.spec =
-			load_spec_create(root->depends_on != NIL && !table->is_referenced ? LOAD_FACT : LOAD_DIMENSION, root->oid);
+		table->load.spec = load_spec_create(
+			root->depends_on != NIL && !table->is_referenced ? LOAD_FACT :
+															   LOAD_DIMENSION,
+			root->oid);
 		star->tables = lappend(star->tables, table);
 	}
 }

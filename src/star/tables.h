@@ -19,7 +19,7 @@ typedef struct Star
 	const char *server;
 	bool dry_run;
 
-	List *tables; /* StarTable */
+	List *tables;		/* StarTable */
 	Connection *remote; /* while sources on the server are open */
 } Star;
 
@@ -27,19 +27,19 @@ typedef struct StarTable
 {
 	StarLoad load; /* first, so that a StarLoad leads to its table */
 	const Star *star;
-	char *name;		 /* qualified */
-	char *bare_name; /* as its source is named */
+	char *name;			/* qualified */
+	char *bare_name;	/* as its source is named */
 	bool is_referenced; /* by a foreign key of another table? */
 
 	List *own_options; /* JsonMember */
 	List *options;	   /* those, and the ones of "*" that suit it */
 
-	List *files;		/* if its source is a pattern: the names to read */
+	List *files; /* if its source is a pattern: the names to read */
 	LoadOutline outline;
 
 	int64 rekeyed;
 	bool lacks_event_time; /* so that there may be more to rekey */
-	int64 elapsed; /* in microseconds */
+	int64 elapsed;		   /* in microseconds */
 } StarTable;
 
 extern void star_find_tables(Star *star);

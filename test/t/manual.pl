@@ -74,7 +74,7 @@ for (split /\n/, $functions)
 {
 	my ($name, $names) = split /\|/;
 	my ($signature) = $reference =~ /^```\n$name\((.*?)^```/ms;
-	my @listed = $signature =~ /(\w+) (?:text|int|bigint|bool|jsonb|strict_json|regclass|timestamptz|interval)\b/g;
+	my @listed = $signature =~ /(\w+) (?:text|int|bigint|bool|jsonb|strict_json|regclass|date|timestamptz|interval)\b/g;
 
 	is("@listed", $names, "the reference has the arguments and columns of $name");
 }

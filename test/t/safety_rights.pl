@@ -56,6 +56,7 @@ my %needs = (
 	'ddl' => [ schemas('dw') ],
 	'ddl from a server' => [@server],
 	'period_key' => [],
+	'calendar' => [],
 	'copy_tables' => [ @app, @sequence, @mart ],
 	'copy_tables with workers' => [ @app, @sequence, @mart ],
 	'copy_tables from a server' => [ @server, @mart ],
@@ -76,6 +77,9 @@ my %needs = (
 	'load_fact with deletes' => [
 		@sales, schemas('dw'), grants('SELECT; INSERT; UPDATE; DELETE', 'dw.sale'),
 		grants('SELECT; INSERT', 'dw.customer'), grants('USAGE', 'SEQUENCE dw.customer_customer_sk_seq') ],
+	'load_star' => [
+		@app, schemas('dw'), grants('SELECT; INSERT; UPDATE', 'dw.customer', 'dw.sale'),
+		grants('USAGE', 'SEQUENCE dw.customer_customer_sk_seq') ],
 	'rekey' => [ schemas('dw'), grants('SELECT; UPDATE (rate_sk)', 'dw.quote'), grants('SELECT', 'dw.rate') ],
 	'reserve_keys' => [ schemas('dw'), grants('SELECT (sale_sk); INSERT', 'dw.sale') ],
 	'reseed' => [@rpt],
@@ -119,6 +123,7 @@ my %must_see = (
 	'load_dimension' => [qw(dw.customer)],
 	'load_dimension with history' => [qw(dw.version)],
 	'load_fact' => [qw(dw.customer dw.sale)],
+	'load_star' => [qw(dw.customer dw.sale)],
 	'rekey' => [qw(dw.quote dw.rate)],
 	'reserve_keys' => [qw(dw.sale)],
 	'reseed' => [qw(rpt.sale)],
@@ -133,7 +138,7 @@ for my $name (sort keys %must_see)
 	  for @{ $must_see{$name} };
 }
 
-my @writers = grep { !/^(?:load_order|diagram|ddl|period_key|export)/x } sort keys %calls;
+my @writers = grep { !/^(?:load_order|diagram|ddl|period_key|calendar|export)/x } sort keys %calls;
 
 # A role that may only read is refused before it queues for a writer's lock.
 my $holder = SafetySession->new($node, 'rights');
@@ -153,6 +158,7 @@ my %locks = (
 	'load_dimension in order' => 'dw.new_customer RowExclusiveLock',
 	'load_dimension with history' => "dw.version $writer",
 	'load_fact' => "dw.customer RowExclusiveLock, dw.sale $writer",
+	'load_star' => "dw.customer RowExclusiveLock, dw.sale $writer",
 	'rekey' => 'dw.quote RowExclusiveLock, dw.rate RowShareLock',
 	'clear_period with a grain' => "dw.quote $writer",
 	'snapshot' => "history.customer $writer, history.sale $writer",
@@ -215,7 +221,7 @@ for my $name (sort keys %calls)
 	like($session->query("BEGIN READ ONLY; $sql; ROLLBACK"), $expected, "$name in a read-only transaction");
 	like($on_standby->query($sql), $expected, "$name on a standby");
 }
-for my $name (grep { /^(?:copy_tables|load_|reseed)/x && !/^load_order/ } @writers)
+for my $name (grep { /^(?:copy_tables|load_dimension|load_fact|reseed)/x } @writers)
 {
 	is($on_standby->query(statement($calls{$name} =~ s/[)]$/, dry_run => true)/r)), 'finished', "$name as a dry run on a standby");
 }
