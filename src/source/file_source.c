@@ -20,6 +20,7 @@
 #include "format/manifest_read.h"
 #include "source/file_source.h"
 #include "source/file_workers.h"
+#include "source/zone_abbrevs.h"
 
 /* Only so many of the latest runs are kept. */
 #define MAX_LINE_RUNS 65536
@@ -215,7 +216,10 @@ adopt_settings(const Manifest *manifest)
 	{
 		(void) settings_override("DateStyle", manifest->date_style);
 		if (manifest->time_zone != NULL)
+		{
 			(void) settings_override("TimeZone", manifest->time_zone);
+			(void) use_abbrevs_of_session_zone();
+		}
 	}
 	if (manifest->interval_style != NULL &&
 		strcmp(manifest->interval_style, "sql_standard") == 0)
