@@ -37,11 +37,10 @@ static const struct
 			   {".jsonl", READ_JSONL}, {".ndjson", READ_JSONL},
 			   {".json", READ_JSONL},  {".parquet", READ_PARQUET}};
 
-static const ReaderOpen readers[READ_PARQUET + 1] = {
-	[READ_CSV] = csv_reader_open,
-	[READ_TSV] = csv_reader_open,
-	[READ_TEXT] = csv_reader_open,
-	[READ_JSONL] = jsonl_reader_open,
+static const ReaderOpen readers[] = {
+	[READ_CSV] = csv_reader_open,		  [READ_TSV] = csv_reader_open,
+	[READ_TEXT] = csv_reader_open,		  [READ_JSONL] = jsonl_reader_open,
+	[READ_PARQUET] = parquet_reader_open,
 };
 
 /* Check that the caller may read path, and return its real directory. */
@@ -232,11 +231,6 @@ input_file_begin(OpenFile *file)
 	ReadFormat format = file->input.options.format;
 	MemoryContext previous = MemoryContextSwitchTo(file->context);
 
-	if (readers[format] == NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot read file \"%s\" of format %s",
-					   file->input.path,
-					   read_format_names[format - READ_CSV]));
 	file->reader = readers[format](&file->input);
 	MemoryContextSwitchTo(previous);
 	return file->reader;

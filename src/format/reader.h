@@ -119,5 +119,6 @@ extern void reader_name_columns(FileReader *reader, List *names);
 extern FileReader *csv_reader_open(const ReaderInput *file);
 extern FileReader *jsonl_reader_open(const ReaderInput *file);
 extern List *jsonl_find_keys(FileReader *base);
+extern FileReader *parquet_reader_open(const ReaderInput *input);
 
 #endif /* STARLOAD_FORMAT_READER_H */

@@ -262,7 +262,7 @@ feeder_run(Datum argument, FeederWork work)
 	{
 		char *value = name + strlen(name) + 1;
 
-		SetConfigOption(name, value, PGC_USERSET, PGC_S_SESSION);
+		SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
 		name = value + strlen(value) + 1;
 	}
 	pgstat_report_activity(STATE_RUNNING, MyBgworkerEntry->bgw_name);

@@ -11,10 +11,13 @@
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -63,17 +66,22 @@ column_refuses_null(Form_pg_attribute column)
 	return false;
 }
 
-static ExprState *
-prepare_assignment(const Cast *cast, int32 from_typmod, const char *what)
+static Node *
+staged_value(Oid type, int32 typmod)
 {
 	CaseTestExpr *value = makeNode(CaseTestExpr);
-	Node *coerced;
 
-	value->typeId = cast->from_type;
-	value->typeMod = from_typmod;
-	value->collation = get_typcollation(cast->from_type);
-	coerced = coerce_to_target_type(
-		NULL, (Node *) value, cast->from_type, cast->to_type, cast->to_typmod,
+	value->typeId = type;
+	value->typeMod = typmod;
+	value->collation = get_typcollation(type);
+	return (Node *) value;
+}
+
+static ExprState *
+prepare_assignment(const Cast *cast, Node *value, const char *what)
+{
+	Node *coerced = coerce_to_target_type(
+		NULL, value, exprType(value), cast->to_type, cast->to_typmod,
 		COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
 	if (coerced == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
@@ -157,7 +165,8 @@ cast_create_staged(Oid from_type, int32 from_typmod, Oid to_type,
 			from_typmod = -1;
 		if (cast->from_type != to_type ||
 			(to_typmod >= 0 && to_typmod != from_typmod))
-			cast->expression = prepare_assignment(cast, from_typmod, what);
+			cast->expression = prepare_assignment(
+				cast, staged_value(cast->from_type, from_typmod), what);
 		if (cast->expression == NULL && !cast->cleans)
 		{
 			pfree(cast);
@@ -178,6 +187,29 @@ cast_create(Oid from_type, int32 from_typmod, Oid to_type, int32 to_typmod,
 {
 	return cast_create_staged(from_type, from_typmod, to_type, to_typmod, what,
 							  &default_parse_options, false);
+}
+
+/* For bytes that are meant for a string: their text, and not their hex. */
+Cast *
+cast_create_decoding(Oid to_type, int32 to_typmod, const char *what)
+{
+	Cast *cast = palloc0(sizeof(Cast));
+	Const *encoding = makeConst(
+		NAMEOID, -1, InvalidOid, NAMEDATALEN,
+		DirectFunctionCall1(namein, CStringGetDatum("UTF8")), false, false);
+	FuncExpr *decoded =
+		makeFuncExpr(F_CONVERT_FROM, TEXTOID,
+					 list_make2(staged_value(BYTEAOID, -1), encoding),
+					 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+
+	cast->from_type = BYTEAOID;
+	cast->to_type = to_type;
+	cast->to_typmod = to_typmod;
+	cast->options = &default_parse_options;
+	cast->expression = prepare_assignment(cast, (Node *) decoded, what);
+	cast->context = CreateStandaloneExprContext();
+	cast->fails_cleanly = cast_fails_cleanly(TEXTOID, to_type);
+	return cast;
 }
 
 /* Apply the options "null" and "trim" to text that stays a string. */

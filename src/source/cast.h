@@ -29,6 +29,8 @@ typedef struct Cast
 extern Cast *cast_create_staged(Oid from_type, int32 from_typmod, Oid to_type,
 								int32 to_typmod, const char *what,
 								const ParseOptions *options, bool is_key);
+extern Cast *cast_create_decoding(Oid to_type, int32 to_typmod,
+								  const char *what);
 extern Cast *cast_create(Oid from_type, int32 from_typmod, Oid to_type,
 						 int32 to_typmod, const char *what);
 extern Datum cast_apply(Cast *cast, Datum value, bool *isnull);

@@ -133,6 +133,14 @@ prepare_cast(Converter *converter, int column, bool is_key)
 	Form_pg_attribute input =
 		TupleDescAttr(converter->source->desc, conversion->from - 1);
 
+	/* Some writers of Parquet do not mark their strings as such. */
+	if (converter->source->read_values != NULL &&
+		input->atttypid == BYTEAOID && type_is_string(output->type))
+	{
+		conversion->cast = cast_create_decoding(output->type, output->typmod,
+												conversion->what);
+		return;
+	}
 	conversion->cast = cast_create_staged(
 		input->atttypid, input->atttypmod, output->type, output->typmod,
 		conversion->what,

@@ -23,8 +23,13 @@
 #define BYTES_PER_WORKER (2 * 1024 * 1024)
 
 /* What the readers and the inline parsers depend on. */
-static const char *const shared_settings[] = {
-	"TimeZone", "maintenance_work_mem", "starload.bulk", NULL};
+static const char *const shared_settings[] = {"TimeZone",
+											  "maintenance_work_mem",
+											  "starload.bulk",
+											  "temp_file_limit",
+											  "temp_tablespaces",
+											  "log_temp_files",
+											  NULL};
 
 typedef enum MessageEnd
 {
