@@ -90,6 +90,13 @@ report_damage(const CsvReader *reader, int64 line)
 {
 	const char *path = reader->input.file->path;
 
+	if (reader->row.damage == CSV_BYTE_ESCAPE)
+		ereport(
+			ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+			errmsg(
+				"line %lld of file \"%s\" has an octal or hexadecimal escape",
+				(long long) line, path),
+			errhint("Write the character itself, and a backslash twice."));
 	ereport(
 		ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
 		reader->row.damage == CSV_UNCLOSED_QUOTE ?

@@ -70,10 +70,10 @@ read_quoted(const CsvDialect *dialect, const char *at, const char *end,
 	return at;
 }
 
-/* COPY TO writes no octal or hexadecimal escape, and none is read here. */
+/* COPY TO writes no octal or hexadecimal escape, and those are refused. */
 static const char *
-read_escaped(const CsvDialect *dialect, const char *at, FileValue *field,
-			 char **scratch)
+read_escaped(const CsvDialect *dialect, const char *at, CsvRow *row,
+			 FileValue *field, char **scratch)
 {
 	static const char letters[] = "bfnrtv";
 	const char *start = at;
@@ -83,6 +83,8 @@ read_escaped(const CsvDialect *dialect, const char *at, FileValue *field,
 	{
 		const char *letter = NULL;
 
+		if (*at == '\\' && (at[1] == 'x' || isdigit((unsigned char) at[1])))
+			row->damage = CSV_BYTE_ESCAPE;
 		if (*at == '\\' && at[1] != '\0' && at[1] != '\n' && at[1] != '\r')
 			letter = strchr(letters, *++at);
 		*(*scratch)++ =
@@ -113,7 +115,7 @@ csv_split(const CsvDialect *dialect, const char *at, const char *end,
 
 		count++;
 		if (unlikely(dialect->has_escapes))
-			at = read_escaped(dialect, at, field, &scratch);
+			at = read_escaped(dialect, at, row, field, &scratch);
 		else if (*at == dialect->quote && *at != '\0')
 			at = read_quoted(dialect, at, end, row, field, &scratch);
 		else

@@ -22,7 +22,8 @@ typedef enum CsvDamage
 {
 	CSV_WHOLE,
 	CSV_UNCLOSED_QUOTE,
-	CSV_TEXT_AFTER_QUOTE
+	CSV_TEXT_AFTER_QUOTE,
+	CSV_BYTE_ESCAPE
 } CsvDamage;
 
 typedef struct CsvRow

@@ -297,9 +297,9 @@ read_slots(RowSource *source, Snapshot snapshot, RowCallback callback,
 				&reading);
 }
 
-/* The keys of all lines of all files, or names if there are none. */
+/* The keys of all lines of all files. */
 static List *
-find_json_keys(const InputFiles *set, List *names)
+find_json_keys(const InputFiles *set)
 {
 	List *keys = NIL;
 
@@ -312,7 +312,13 @@ find_json_keys(const InputFiles *set, List *names)
 			keys = lappend(keys, pstrdup(list_nth(found, list_length(keys))));
 		input_file_close(file);
 	}
-	return keys ? keys : names;
+	if (keys == NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+			errmsg("file \"%s/%s\" is empty, or has no JSON object with a key",
+				   set->directory, set->files[0].name),
+			errhint("Check that it was written completely."));
+	return keys;
 }
 
 /* The names to open the first file with. */
@@ -330,8 +336,7 @@ names_to_find(const FileSource *source)
 					errmsg("files \"%s\" and \"%s\" have different formats",
 						   set->files[0].name, set->files[i].name),
 					errhint("End the pattern with one format's ending."));
-	return is_json ? find_json_keys(set, source->plan.wanted) :
-					 source->plan.wanted;
+	return is_json ? find_json_keys(set) : source->plan.wanted;
 }
 
 /*

@@ -62,7 +62,7 @@ source_report_fault(const RowSource *source, int64 row, const text *fault)
 		errmsg("%s: %s", source_describe_row(source, row),
 			   value_for_message(TEXTOID, PointerGetDatum(fault), false)),
 		errhint(
-			"Correct the file, or check \"delimiter\", \"header\" and \"footer\" in parse. With rejects and max_rejects, a load sets such rows aside."));
+			"Correct the file, or for CSV check \"delimiter\", \"header\" and \"footer\" in parse. With rejects and max_rejects, a load sets such rows aside."));
 }
 
 /* Point a syntax error into the source's text, not into the call. */

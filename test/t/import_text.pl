@@ -83,6 +83,7 @@ for my $case (
 	[ qq($json\n{"id": 3,}), qr/line 4 of file "a.jsonl": not one whole JSON object/, 'a.jsonl' ],
 	[ qq($json\n{"id": 3, "id": 4}), qr/line 4 .*key "id" is repeated/, 'a.jsonl' ],
 	[ qq($json\n{"id": ) . '[' x 100_000, qr/line 4 .*nested more than 200 deep/, 'a.jsonl' ],
+	[ "\n", qr/is empty/, 'a.jsonl' ],
 	[ qq([\n{"id": 1}\n]), qr/is a JSON document, not JSON Lines/, 'a.json' ])
 {
 	my ($bytes, $message, $name) = @$case;
@@ -90,6 +91,7 @@ for my $case (
 	like(read_as($name // 'a.csv', $bytes), $message, "refused: $message");
 }
 
+like(read_as('a.txt', "a\nx\n\\101\n", '{"format": "text"}', 'a text'), qr/line 3 .* octal/, 'no byte escapes');
 is(read_as('a.csv', "n\n1\n\n3\n", undef, '_line int, n int'), "2|1\n3|\n4|3", 'one column keeps its blank rows');
 is(read_as('a.csv', "a,b\nx,y\nTotal,z\n", '{"footer": 0}', 'a text'), "x\nTotal", 'a total can be data');
 is(read_as('a.csv', "a,b\nx,y\nTotally,z\n", undef, 'a text'), "x\nTotally", 'only the word is a total');
