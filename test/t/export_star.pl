@@ -45,7 +45,7 @@ sub contents
 }
 
 my $original = contents('dw');
-for my $ending (qw(csv jsonl.gz))
+for my $ending (qw(csv jsonl.gz parquet))
 {
 	for my $options ('jobs => 2', "server => '$server'")
 	{
