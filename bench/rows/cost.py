@@ -43,7 +43,8 @@ def history(name: str, work: str, members: str, versions: str, index: str, newes
             LATERAL (SELECT timestamp '2000-01-01' + n * interval '1 h') AS t (start);
         ALTER TABLE h ADD PRIMARY KEY (sk); CREATE UNIQUE INDEX ON h {index};
         CREATE TABLE f (h_sk int REFERENCES h);
-        CREATE TABLE s AS SELECT n AS id, 'new' AS name, timestamp '2030-01-01' AS at FROM {HUNDRED} WHERE n <= {members}"""]
+        CREATE TABLE s AS
+        SELECT n AS id, 'new' AS name, timestamp '2030-01-01' AS at FROM {HUNDRED} WHERE n <= {members}"""]
     undo = """DELETE FROM h WHERE name = 'new';
               UPDATE h SET valid_to = NULL, is_current = true WHERE valid_to = '2030-01-01'; VACUUM h"""
     change = f"""UPDATE h SET valid_to = at, is_current = false FROM s WHERE sk = ({newest}) AND h.name <> s.name;
@@ -62,16 +63,17 @@ def history(name: str, work: str, members: str, versions: str, index: str, newes
 def chain(name: str, work: str, setup: str, arguments: str, walk: str) -> Row:
     """A subset of table a along a chain. `walk` is a recursive query for the same rows."""
     return Row(name=f"chain-{name}", work=work, data=[], setup=[f"{setup}; ANALYZE"],
-               reset=["DROP SCHEMA IF EXISTS o CASCADE"],
+               reset=["DROP SCHEMA IF EXISTS o CASCADE; CREATE SCHEMA o"],
                ours=f"SELECT * FROM starload.copy_tables('a', 'o', {arguments})",
-               rivals=[Rival("WITH RECURSIVE", f"CREATE SCHEMA o; CREATE TABLE o.a AS WITH RECURSIVE r AS ({walk}) TABLE r;"
+               rivals=[Rival("WITH RECURSIVE", f"CREATE TABLE o.a AS WITH RECURSIVE r AS ({walk}) TABLE r;"
                                                "ALTER TABLE o.a ADD PRIMARY KEY (id)")],
                check=digest("TABLE o.a"), target=1)
 
 
 def only_ours(name: str, work: str, setup: list[str], reset: str, ours: str, check: str) -> Row:
     """A job for a line on growth or memory."""
-    return Row(name=name, work=work, data=[], setup=setup, reset=[reset], ours=ours, rivals=[], check=digest(check), target=1)
+    return Row(name=name, work=work, data=[], setup=setup, reset=[reset], ours=ours, rivals=[],
+               check=digest(check), target=1)
 
 
 DEPTH = "(:customers / 10)"
@@ -96,9 +98,12 @@ CHAIN_TWO = replace(
 
 MANY_PERIODS = only_ours(
     "many-periods", "3,000 periods in one transaction",
-    [f"CREATE TABLE p (sk serial PRIMARY KEY, q int, id int); CREATE INDEX ON p (q); CREATE TABLE s AS SELECT n AS id FROM {HUNDRED}"],
+    ["CREATE TABLE p (sk serial PRIMARY KEY, q int, id int); CREATE INDEX ON p (q)",
+     f"CREATE TABLE s AS SELECT n AS id FROM {HUNDRED}"],
     "TRUNCATE p RESTART IDENTITY",
-    """DO $$BEGIN FOR n IN 1..1 + :customers / 333 LOOP PERFORM starload.refresh_period('{"p": "s"}', 'q', n); END LOOP; END$$""",
+    """DO $$BEGIN FOR n IN 1..1 + :customers / 333 LOOP
+           PERFORM starload.refresh_period('{"p": "s"}', 'q', n);
+       END LOOP; END$$""",
     "TABLE p")
 MANY_TABLES = only_ours(
     "reload-tables", "reload 500 small tables",
@@ -111,13 +116,15 @@ LARGE_KEYS = only_ours(
     "large-keys", "500 keys of 1 MB",
     ["""CREATE TABLE d (sk serial PRIMARY KEY, doc text);
         CREATE TABLE s AS SELECT repeat(md5(n::text), 32768) AS doc FROM generate_series(1, :customers / 2000) AS n"""],
-    "TRUNCATE d RESTART IDENTITY", "SELECT * FROM starload.load_dimension('d', 's', key => 'doc')", "SELECT md5(doc) FROM d")
+    "TRUNCATE d RESTART IDENTITY", "SELECT * FROM starload.load_dimension('d', 's', key => 'doc')",
+    "SELECT md5(doc) FROM d")
 ONE_MEMBER = only_ours(
     "one-member", "1M changes of one member",
     ["""CREATE TABLE h (sk serial, id int, v text, valid_from timestamp, valid_to timestamp);
         CREATE TABLE s AS SELECT 1 AS id, timestamp '2000-01-01' + n * interval '1 s' AS at, repeat('x', 200) AS v
         FROM generate_series(1, :customers) AS n"""],
-    "TRUNCATE h RESTART IDENTITY", "SELECT * FROM starload.load_dimension('h', 's', key => 'id', changed_at => 'at')", "TABLE h")
+    "TRUNCATE h RESTART IDENTITY", "SELECT * FROM starload.load_dimension('h', 's', key => 'id', changed_at => 'at')",
+    "TABLE h")
 
 PARTITIONS = "(2 + :customers / 334)"
 
