@@ -106,9 +106,9 @@ MANY_PERIODS = only_ours(
        END LOOP; END$$""",
     "TABLE p")
 MANY_TABLES = only_ours(
-    "reload-tables", "reload 500 small tables",
+    "reload-tables", "reload 200 small tables",
     ["CREATE SCHEMA a; CREATE TABLE a.t0 AS SELECT generate_series(1, 10) AS id; ALTER TABLE a.t0 ADD PRIMARY KEY (id)",
-     for_each("1 + :customers / 2000", "CREATE TABLE a.t%1$s (id serial PRIMARY KEY, p int REFERENCES a.t0); "
+     for_each("1 + :customers / 5000", "CREATE TABLE a.t%1$s (id serial PRIMARY KEY, p int REFERENCES a.t0); "
                                        "INSERT INTO a.t%1$s (p) TABLE a.t0"),
      "SELECT FROM starload.copy_tables('a.*', 'o')"],
     "SELECT", "SELECT count(*) FROM starload.copy_tables('a.*', 'o', if_exists => 'reload')", "TABLE o.t1")
@@ -137,6 +137,6 @@ ROWS: list[Benchmark] = [
     *history("versions", "25 members of 20,000 versions", "25", "(1 + :customers / 50)", "(id, valid_from)",
              "SELECT sk FROM h WHERE id = s.id AND valid_from <= at ORDER BY valid_from DESC LIMIT 1"),
     CHAIN_DOWN, Growth(CHAIN_UP), Memory(CHAIN_UP), Growth(CHAIN_TWO),
-    Growth(MANY_PERIODS), Growth(MANY_TABLES), Memory(MANY_TABLES, scale=4),
+    Growth(MANY_PERIODS), Growth(MANY_TABLES), Memory(MANY_TABLES),
     Memory(LARGE_KEYS, scale=1), Memory(ONE_MEMBER, scale=1),
 ]
