@@ -74,6 +74,8 @@ my @seeds = (
 	[ clear_period => tables => 'rpt.*', period_column => 'quarter', period => 200902, grain => 'week', time_zone => 'CET' ],
 	[ snapshot => tables => 'app.*', target_schema => 'history', period => 1, exclude => 'app.sale, customer.name' ],
 	[ snapshot => tables => 'app.*', target_schema => 'history', period => 1, allow_empty => '*' ],
+	[ import => target => 'dw.arrived', path => 'in*.csv', if_exists => 'reload', columns => { name => '_file' },
+	  parse => { delimiter => ',', header => 1, footer => 0, encoding => 'latin1' } ],
 	[ export => source => 'app.sale', path => 'a.csv', if_exists => 'replace', delimiter => ';', null_as => '\N' ],
 	[ export => source => 'app.*', path => 'c_*.tsv', if_exists => 'replace' ],
 	[ export => source => $dated, path => 'b.jsonl.gz', if_exists => 'replace', format => 'jsonl', max_rows => 9 ]);
@@ -206,6 +208,8 @@ $node->safe_psql(
 	CREATE MATERIALIZED VIEW dw.stored AS TABLE dw.customer;
 	CREATE TYPE dw.pair AS (customer_sk int, customer_id int)});
 
+$node->safe_psql('fuzz', "COPY app.customer TO '$exports/in.csv' (FORMAT csv, HEADER)");
+
 # The role has no rights outside its database and its directory.
 sub outcomes
 {
@@ -213,7 +217,8 @@ sub outcomes
 	my %count;
 
 	$node->psql(
-		'fuzz', "SET starload.export_directory = '$exports'; SET ROLE loader;" . join(q{}, @attempts),
+		'fuzz', "SET starload.export_directory = '$exports'; SET starload.import_directory = '$exports'; SET ROLE loader;"
+		  . join(q{}, @attempts),
 		stdout => \my $output, stderr => \my $messages, on_error_die => 1);
 	$count{$_}++ for split(/\n/, $output), $messages =~ /WARNING: \s+ (.*(?:leak|not\ closed|still\ active|non-empty).*)/gx;
 	return \%count;

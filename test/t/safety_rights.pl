@@ -89,6 +89,7 @@ my %needs = (
 	'refresh_period with keys' => [ @app, @rpt ],
 	'snapshot' => [ @app, @history ],
 	'snapshot from a server' => [ @server, @history ],
+	'import' => [ schemas('dw'), grants('INSERT', 'dw.arrived'), 'GRANT pg_read_server_files TO guest' ],
 	'export' => [ @sales, 'GRANT pg_write_server_files TO guest' ],
 	'export of tables' => [ @app, 'GRANT pg_write_server_files TO guest' ],
 	'export with workers' => [ @sales, "SET LOCAL starload.export_directory = '$exports'" ]);
@@ -159,6 +160,7 @@ my %locks = (
 	'load_dimension with history' => "dw.version $writer",
 	'load_fact' => "dw.customer RowExclusiveLock, dw.sale $writer",
 	'load_star' => "dw.customer RowExclusiveLock, dw.sale $writer",
+	'import' => 'dw.arrived RowExclusiveLock',
 	'rekey' => 'dw.quote RowExclusiveLock, dw.rate RowShareLock',
 	'clear_period with a grain' => "dw.quote $writer",
 	'snapshot' => "history.customer $writer, history.sale $writer",
