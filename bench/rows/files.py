@@ -48,6 +48,23 @@ GZIP = replace(
     target=3,
 )
 
+PARQUET = replace(
+    PLAIN,
+    name="import-parquet",
+    work="2M sales from a Parquet file that DuckDB wrote",
+    setup=[
+        TARGET,
+        f"COPY stg.sales TO ':keep/sales.csv' ({CSV})",
+        Shell("""duckdb -c "COPY (FROM read_csv(':keep/sales.csv', types = {paid: 'DECIMAL(9,2)', price: 'DECIMAL(7,2)'}))
+                            TO ':keep/sales.parquet'" """),
+    ],
+    ours=load("sales.parquet"),
+    rivals=[
+        Rival("DuckDB, COPY", Shell(f"""duckdb -c "COPY (FROM ':keep/sales.parquet') TO '/dev/stdout'" |
+                                        psql -c "COPY arrived FROM STDIN ({CSV})" """)),
+    ],
+)
+
 LARGE = replace(
     PLAIN,
     name="import-25m",
@@ -62,4 +79,4 @@ LARGE = replace(
     target=1,
 )
 
-ROWS: list[Benchmark] = [PLAIN, GZIP, Growth(PLAIN), LARGE, Memory(LARGE, scale=1)]
+ROWS: list[Benchmark] = [PLAIN, GZIP, PARQUET, Growth(PLAIN), LARGE, Memory(LARGE, scale=1)]
