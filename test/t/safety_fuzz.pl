@@ -101,6 +101,7 @@ my %absurd = (
 	boolean => [qw(true false)],
 	integer => [ -2_147_483_648, -1, 0, 1, 2, 13, 300, 2_147_483_647 ],
 	bigint => [qw(-9223372036854775808 -1 0 1 2 2147483648 9223372036854775807)],
+	date => [ 'infinity', '-infinity', '4714-11-24 BC', '10000-01-01', '2009-04-01' ],
 	timestamptz => [ 'infinity', '-infinity', '4714-11-24 00:00Z BC', '294276-12-31 23:59Z', '2020-01-01' ]);
 
 sub damage_text
@@ -159,7 +160,8 @@ for (split /\n/, $node->safe_psql(
 		'fuzz', q{
 		SELECT proname, name, replace(type::regtype::text, 'timestamp with time zone', 'timestamptz')
 		FROM pg_proc, unnest(proargnames[:pronargs], proargtypes::oid[]) AS a (name, type)
-		WHERE pronamespace = 'starload'::regnamespace AND proargtypes[0] NOT IN ('date'::regtype, 'timestamp'::regtype)}))
+		WHERE pronamespace = 'starload'::regnamespace
+		  AND (proname <> 'period_key' OR proargtypes[0] = 'timestamptz'::regtype)}))
 {
 	my ($function, $name, $type) = split /[|]/;
 
