@@ -5,6 +5,7 @@ from dataclasses import replace
 from bench.row import Benchmark, Growth, Memory, Rival, Row, Shell, digest
 
 CSV = "FORMAT csv, HEADER"
+DECIMALS = "types = {price: 'DECIMAL(7,2)', paid: 'DECIMAL(9,2)'}"
 TARGET = "CREATE TABLE arrived (LIKE stg.sales)"
 
 
@@ -55,8 +56,7 @@ PARQUET = replace(
     setup=[
         TARGET,
         f"COPY stg.sales TO ':keep/sales.csv' ({CSV})",
-        Shell("""duckdb -c "COPY (FROM read_csv(':keep/sales.csv', types = {paid: 'DECIMAL(9,2)', price: 'DECIMAL(7,2)'}))
-                            TO ':keep/sales.parquet'" """),
+        Shell(f"duckdb -c \"COPY (FROM read_csv(':keep/sales.csv', {DECIMALS})) TO ':keep/sales.parquet'\""),
     ],
     ours=load("sales.parquet"),
     rivals=[

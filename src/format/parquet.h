@@ -147,10 +147,10 @@ typedef struct ParquetType
 	ParquetLogical logical;
 	int precision; /* of a decimal */
 	int scale;
-	int bits; /* of an integer */
-	bool is_signed;
+	int bits;		  /* of an integer */
 	ParquetUnit unit; /* of a time or timestamp */
-	bool is_utc;
+	bool is_signed;	  /* of an integer */
+	bool is_utc;	  /* of a time or timestamp */
 } ParquetType;
 
 /* The numbers of fields, with an enum for each Thrift structure. */

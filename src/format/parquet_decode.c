@@ -410,7 +410,7 @@ join_streams(ValueDecoder *decoder)
 	const char *next = decoder->bytes.next;
 	char *joined = buffer_reserve(decoder->pool, &decoder->work, size);
 
-	if (size % width != 0)
+	if (width == 0 || size % width != 0)
 		return false;
 	for (Size stream = 0; stream < width && stream < size; stream++)
 	{
