@@ -37,18 +37,19 @@ my @values = (
 my @settings = (q{}, 'SET starload.bulk = off', q{SET DateStyle = 'SQL, DMY'; SET IntervalStyle = sql_standard});
 my $round = 0;
 
-for my $format (('csv', 'text', 'jsonl') x short_or_long(1, 10))
+for my $format (('csv', 'text', 'jsonl', 'parquet') x short_or_long(1, 10))
 {
-	for my $compression (qw(none gzip zstd))
+	for my $compression (qw(none gzip zstd), $format eq 'parquet' ? qw(snappy lz4) : ())
 	{
 		# Only a large file that is not compressed is shared among workers.
 		my $is_large = $compression eq 'none';
 		my @columns = $is_large ? @values : map { pick(@values) } 0 .. pick(0, 1, 5);
+		s/\[\[1, 2\], \[3, n\]\]/[1, n]/ for $format eq 'parquet' ? @columns : ();    # A list has one dimension.
 		my $number = 0;
 		my $list = join ', ', map { "CASE WHEN random() < 0.9 THEN $_ END AS \"c \"\"" . $number++ . '"' } @columns;
 		my $rows = $is_large ? 1500 : pick(0, 1, 300);
 		my $options = join q{}, $is_large ? q{} : ', max_rows => 70', pick(q{}, q{, checksum => 'sha256'}),
-		  $format eq 'jsonl' ? () : pick(q{}, q{, delimiter => '|', null_as => 'NULL'}, ', header => false');
+		  $format =~ /jsonl|parquet/ ? () : pick(q{}, q{, delimiter => '|', null_as => 'NULL'}, ', header => false');
 		my $path = "$folder/set" . ++$round;
 		my $setting = $settings[ ($round + int($round / 3)) % @settings ];
 		my $digest = q{SELECT count(*), md5(string_agg(t::text, E'\n' ORDER BY n)) FROM};
@@ -69,6 +70,26 @@ for my $format (('csv', 'text', 'jsonl') x short_or_long(1, 10))
 				$expected, "seed $seed: $format, $compression, $jobs jobs$options $setting");
 		}
 	}
+}
+
+# A Parquet file records its types, so a whole schema needs no manifests to come back.
+my $number = 0;
+my $facts = join ', ', map { "$_ AS c" . $number++ } grep { !/\[\[|positive/ } @values;
+my $contents = q{SELECT md5(string_agg(t::text, '' ORDER BY n)), (SELECT array_agg(format_type(atttypid, atttypmod) ORDER BY attnum)
+	FROM pg_attribute WHERE attrelid = min(t.tableoid) AND attnum > 0) FROM};
+$node->safe_psql(
+	'postgres', "
+	CREATE SCHEMA dw; CREATE SCHEMA lake;
+	CREATE TABLE dw.member AS SELECT n, ARRAY[n * interval '1 s'] AS waits, ARRAY[n * 1.5]::numeric(6, 2)[] AS prices,
+		localtimestamp(2) AS seen FROM generate_series(1, 300) AS n;
+	ALTER TABLE dw.member ADD PRIMARY KEY (n);
+	CREATE TABLE dw.fact AS SELECT n, $facts FROM generate_series(1, 300) AS n;
+	ALTER TABLE dw.fact ADD FOREIGN KEY (n) REFERENCES dw.member;
+	SELECT FROM starload.export('dw.*', '$folder/*.parquet', max_rows => 200)");
+for my $table (qw(member fact))
+{
+	is( outcome("SELECT count(*) FROM starload.import('lake.$table', '$folder/*${table}_*.parquet') \\gset\n $contents lake.$table AS t"),
+		$node->safe_psql('postgres', "$contents dw.$table AS t"), "$table comes back from Parquet with its types");
 }
 
 done_testing();

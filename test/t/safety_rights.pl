@@ -92,6 +92,7 @@ my %needs = (
 	'import' => [ schemas('dw'), grants('INSERT', 'dw.arrived'), 'GRANT pg_read_server_files TO guest' ],
 	'export' => [ @sales, 'GRANT pg_write_server_files TO guest' ],
 	'export of tables' => [ @app, 'GRANT pg_write_server_files TO guest' ],
+	'export to Parquet' => [ @sales, 'GRANT pg_write_server_files TO guest' ],
 	'export with workers' => [ @sales, "SET LOCAL starload.export_directory = '$exports'" ]);
 
 # Run a call as the guest, after some statements, and roll it all back.
