@@ -131,6 +131,12 @@ load_outline(const LoadSpec *spec)
 
 	if (OidIsValid(spec->rejects))
 		(void) rejects_plan(plan);
+	if (spec->partitions != NULL)
+		(void) partition_stage(&(Load){.plan = plan}, &(Stage){NULL});
+	if (plan->feed.scope_condition != NULL)
+		statement_plan(statement_create(psprintf("SELECT 1 FROM %s t WHERE %s",
+												 plan->label,
+												 plan->feed.scope_condition)));
 	for (int i = 0; i < plan->nwritten; i++)
 	{
 		AttrNumber from = converter_input(plan->converter, i);

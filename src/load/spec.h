@@ -87,6 +87,7 @@ typedef struct LoadSpec
 	const char *server; /* for load_table() */
 	Jsonb *parse;
 	bool dry_run;
+	bool keeps_sequences;	/* move none, as the rows will be rolled back */
 	bool lookups_postponed; /* the source has columns for a later pass */
 
 	/* LOAD_DIMENSION and LOAD_FACT */
@@ -118,8 +119,7 @@ typedef struct LoadSpec
 	LoadPeriod *period;
 
 	/* In a star */
-	List *dimensions;	  /* LoadSpecs, whose options serve lookups in them */
-	bool keeps_sequences; /* move none, as the rows will be rolled back */
+	List *dimensions; /* LoadSpecs, whose options serve lookups in them */
 } LoadSpec;
 
 typedef struct LoadResult

@@ -274,6 +274,8 @@ suits(const JsonMember *member, const StarTable *table, Relation relation,
 
 	if (option != NULL && option->kinds != 0 && !(option->kinds & kind))
 		return false;
+	if (text_is_word(member->name, "partitions"))
+		return relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
 	if ((on_absent && text_is_word(value, "delete")) ||
 		(text_is_word(member->name, "key") && text_is_word(value, "")))
 		return kind == LOAD_FACT;

@@ -34,6 +34,9 @@ SELECT fails(format($$load_star('sale', 'stg.*', %L)$$, options), pattern, optio
     ('{}', '22023 k.customer keeps history%event_time%'),
     ('{"sale": {"event_time": "day", "overwrite": "nothing"}}', '42703 %"nothing"%'),
     ('{"sale": {"event_time": "day", "rejects": "stg.customer"}}', '%reason%'),
+    ('{"sale": {"event_time": "day", "partitions": "month"}}', '42809 k.sale is not partitioned%'),
+    ('{"*": {"partitions": "month"}}', '22023 %suit no table%partitions%'),
+    ('{"sale": {"event_time": "day", "on_absent": "delete", "scope": "piad > 0"}}', '42703 %piad%'),
     ('{"sale": null}', '42P01 there is no source for k.sale%')) AS cases (options, pattern);
 SELECT fails($$load_star('sale', 'nowhere.*')$$, '3F000 schema "nowhere"%', 'a schema that is not there');
 SELECT fails($$load_star('sale', 'k.*')$$, '42P01 there is no source for k.sale%', 'a table is not its own source');
@@ -74,6 +77,11 @@ UPDATE stg.customer SET region_id = NULL WHERE customer_id = 'C2';
 SELECT loads($$load_star('customer', 'stg.*', '{"customer": {"track": "city"}, "region": {"overwrite": null}}', '2020-01-06')$$,
              'region: staged=1 existing=1 | customer: staged=2 updated=1 existing=1',
              'a referenced table is a dimension, and overwrites what it does not track');
+
+SELECT loads($$load_star('sale', 'stg.*', '{"*": {"event_time": "day", "on_absent": "delete"}, "day": null,
+                                            "sale": {"scope": "paid < 15"}}', '2020-01-06')$$,
+             'day: | region: staged=1 existing=1 | customer: staged=2 existing=2 | sale: staged=2 existing=2 deleted=1',
+             'only facts are deleted, within their scope');
 
 -- Other conventions, no unique index on the key, and facts with no key
 CREATE TABLE shop (shop_sk serial PRIMARY KEY, code text, boss text, since timestamp, until timestamp, batch int);
