@@ -4,9 +4,11 @@
  *
  * pg_depend does not tie a default to a sequence that it names as text, or
  * that a function calls for it.  So we read every default, and the functions
- * that it reaches.  One that gets to nextval() may draw from any sequence that
- * it refers to, or whose name its words can spell, as 'orders' || '_id_seq'
- * does.  That can find too many, which only keeps a sequence from going back.
+ * that it reaches, with the views that they read and the defaults of the
+ *tables that they insert into.  One that gets to nextval() may draw from any
+ *sequence that it refers to, or whose name its words can spell, as 'orders' ||
+ *'_id_seq' does.  That can find too many, which only keeps a sequence from
+ *going back.
  *
  * What is found lasts for the session, and a table's defaults are read again
  * when it changes.
@@ -18,15 +20,9 @@
 #include "access/table.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_attrdef.h"
-#include "catalog/pg_language.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
-#include "parser/scansup.h"
 #include "utils/builtins.h"
-#include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -35,166 +31,31 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
-#include "base/types.h"
 #include "schema/indirect_draws.h"
+#include "schema/mentions.h"
 
 /* After so many tables have changed, all defaults are read again. */
 #define MAX_CHANGED 64
 
-/* A run of letters and digits, in lower case. */
-typedef struct Word
-{
-	char *text;
-	char *qualifier; /* the name before a dot that precedes it, or NULL */
-} Word;
-
-/* What a default and its functions mention. */
-typedef struct Mentions
-{
-	DefaultOwner owner;
-	bool calls_nextval;
-	bool asks_for_owned; /* does it call pg_get_serial_sequence()? */
-	List *functions;	 /* OIDs */
-	List *relations;	 /* OIDs */
-	List *words;
-} Mentions;
-
 static MemoryContext known_context = NULL;
-static List *known = NIL; /* Mentions that may draw indirectly */
+static List *known = NIL;		   /* Mentions that may draw indirectly */
+static List *relation_names = NIL; /* String nodes that functions refer to */
 static bool all_changed = true;
 static bool types_changed = false;
 static Oid changed[MAX_CHANGED];
 static int nchanged = 0;
 
-static bool add_expression(Node *node, void *mentions);
-static bool add_function(Oid function, void *arg);
-
-static bool
-is_letter_or_digit(char c)
-{
-	return IS_HIGHBIT_SET(c) || isalnum((unsigned char) c);
-}
-
-/* A name's letters and digits, in lower case. */
-static char *
-letters_of(const char *name, size_t length)
-{
-	char *letters = palloc0(length + 1);
-
-	for (size_t i = 0, count = 0; i < length; i++)
-		if (is_letter_or_digit(name[i]))
-			letters[count++] = (char) pg_ascii_tolower(name[i]);
-	return letters;
-}
-
-/* The schema and arguments of a call in a body are not known, so take all. */
+/* When a relation of such a name changes or appears, all is read again. */
 static void
-add_functions_named(Mentions *mentions, const char *name)
+watch_relations(List *names)
 {
-	CatCList *list =
-		SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
+	MemoryContext previous = MemoryContextSwitchTo(known_context);
 
-	for (int i = 0; i < list->n_members; i++)
-		(void) add_function(
-			((Form_pg_proc) GETSTRUCT(&list->members[i]->tuple))->oid,
-			mentions);
-	ReleaseSysCacheList(list);
-}
-
-/* Add the words of a string or of a body, and the functions that it calls. */
-static void
-add_text(Mentions *mentions, const char *at)
-{
-	char *qualifier = NULL;
-
-	while (*at != '\0')
-	{
-		size_t length = 0;
-		const char *next;
-		Word *word;
-
-		while (is_letter_or_digit(at[length]) || at[length] == '_')
-			length++;
-		if (length == 0)
-		{
-			/* The letter after % is a placeholder of format(). */
-			at += *at == '%' && (at[1] == 's' || at[1] == 'I') ? 2 : 1;
-			continue;
-		}
-		word = palloc(sizeof(Word));
-		*word = (Word){letters_of(at, length), qualifier};
-		mentions->words = lappend(mentions->words, word);
-
-		next = at + length + strspn(at + length, "\" \t\r\n");
-		if (*next == '(' && length < NAMEDATALEN)
-			add_functions_named(
-				mentions,
-				at[length] == '"' ?
-					pnstrdup(at, length) :
-					downcase_identifier(at, (int) length, false, false));
-		qualifier =
-			*next == '.' && is_letter_or_digit(next[1]) && at[length] != '"' ?
-				downcase_identifier(at, (int) length, false, false) :
-				NULL;
-		at += length;
-	}
-}
-
-/* This returns false, so that check_functions_in_node() goes on. */
-static bool
-add_function(Oid function, void *arg)
-{
-	Mentions *mentions = arg;
-	HeapTuple row;
-	Datum body;
-	bool isnull;
-	Oid language;
-
-	mentions->calls_nextval |= function == F_NEXTVAL;
-	mentions->asks_for_owned |= function == F_PG_GET_SERIAL_SEQUENCE;
-	if (function < FirstNormalObjectId ||
-		list_member_oid(mentions->functions, function))
-		return false;
-	row = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function));
-	if (!HeapTupleIsValid(row))
-		return false;
-
-	check_stack_depth();
-	mentions->functions = lappend_oid(mentions->functions, function);
-	language = ((Form_pg_proc) GETSTRUCT(row))->prolang;
-	body = SysCacheGetAttr(PROCOID, row, Anum_pg_proc_prosqlbody, &isnull);
-	if (!isnull)
-		(void) add_expression(stringToNode(TextDatumGetCString(body)),
-							  mentions);
-	else if (language != ClanguageId && language != INTERNALlanguageId)
-		add_text(mentions, TextDatumGetCString(SysCacheGetAttr(
-							   PROCOID, row, Anum_pg_proc_prosrc, &isnull)));
-	return false;
-}
-
-static bool
-add_expression(Node *node, void *arg)
-{
-	Mentions *mentions = arg;
-
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, add_expression, arg, 0);
-	if (IsA(node, Const) && !((Const *) node)->constisnull)
-	{
-		Const *value = (Const *) node;
-
-		if (value->consttype == REGCLASSOID)
-			mentions->relations = lappend_oid(
-				mentions->relations, DatumGetObjectId(value->constvalue));
-		else if (value->consttype == NAMEOID)
-			add_text(mentions, NameStr(*DatumGetName(value->constvalue)));
-		else if (type_is_text(value->consttype))
-			add_text(mentions, TextDatumGetCString(value->constvalue));
-	}
-	(void) check_functions_in_node(node, add_function, arg);
-	return expression_tree_walker(node, add_expression, arg);
+	foreach_ptr(String, name, names)
+		if (!list_member(relation_names, name))
+			relation_names =
+				lappend(relation_names, makeString(pstrdup(strVal(name))));
+	MemoryContextSwitchTo(previous);
 }
 
 static void
@@ -232,44 +93,19 @@ is_worth_parsing(const char *tree)
 }
 
 static void
-read_default(DefaultOwner owner, Datum value)
+read_default(DefaultOwner owner, Datum value, void *arg)
 {
 	char *tree = TextDatumGetCString(value);
 	Mentions mentions = {owner};
 
 	CHECK_FOR_INTERRUPTS();
 	if (is_worth_parsing(tree))
-		(void) add_expression(stringToNode(tree), &mentions);
+		mentions_add(&mentions, stringToNode(tree));
 	pfree(tree);
+	watch_relations(mentions.relation_names);
 	if (mentions.calls_nextval &&
 		(mentions.functions != NIL || mentions.words != NIL))
 		remember(&mentions);
-}
-
-/* Read the defaults of one table or, given InvalidOid, of all. */
-static void
-read_columns(Oid relid)
-{
-	Relation catalog = table_open(AttrDefaultRelationId, AccessShareLock);
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple row;
-
-	ScanKeyInit(&key, Anum_pg_attrdef_adrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(relid));
-	scan = systable_beginscan(catalog, AttrDefaultIndexId, OidIsValid(relid),
-							  NULL, OidIsValid(relid), &key);
-	while (HeapTupleIsValid(row = systable_getnext(scan)))
-	{
-		Form_pg_attrdef form = (Form_pg_attrdef) GETSTRUCT(row);
-		bool isnull;
-
-		read_default((DefaultOwner){form->adrelid, form->adnum},
-					 heap_getattr(row, Anum_pg_attrdef_adbin,
-								  RelationGetDescr(catalog), &isnull));
-	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
 }
 
 static void
@@ -290,7 +126,7 @@ read_domains(void)
 			tree = heap_getattr(row, Anum_pg_type_typdefaultbin,
 								RelationGetDescr(catalog), &isnull);
 		if (!isnull)
-			read_default((DefaultOwner){form->oid, 0}, tree);
+			read_default((DefaultOwner){form->oid, 0}, tree, NULL);
 	}
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
@@ -336,24 +172,31 @@ read_changes(void)
 	static Size limit = 0;
 	bool all =
 		all_changed || MemoryContextMemAllocated(known_context, false) > limit;
-	bool domains = all || types_changed;
-	List *relids = all ? list_make1_oid(InvalidOid) : NIL;
+	bool domains = types_changed;
+	List *relids = NIL;
 
 	for (int i = 0; !all && i < nchanged; i++)
 		relids = list_append_unique_oid(relids, changed[i]);
 	all_changed = types_changed = false;
 	nchanged = 0;
+	foreach_oid(relid, relation_names != NIL ? relids : NIL)
+	{
+		char *name = get_rel_name(relid);
+
+		all |= name != NULL && list_member(relation_names, makeString(name));
+	}
 	if (all)
 	{
-		known = NIL;
+		relids = list_make1_oid(InvalidOid);
+		known = relation_names = NIL;
 		MemoryContextReset(known_context);
 	}
 	foreach_oid(relid, relids)
 	{
 		forget(relid);
-		read_columns(relid);
+		scan_defaults(relid, read_default, NULL);
 	}
-	if (domains)
+	if (all || domains)
 	{
 		forget(InvalidOid);
 		read_domains();

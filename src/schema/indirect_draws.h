@@ -8,12 +8,7 @@
 #include "access/attnum.h"
 #include "nodes/pg_list.h"
 
-/* The default of a column or, if column is 0, of a domain. */
-typedef struct DefaultOwner
-{
-	Oid oid;
-	AttrNumber column;
-} DefaultOwner;
+#include "schema/mentions.h"
 
 /* A List of DefaultOwner: the defaults that may draw from the sequence. */
 extern List *indirect_draws_from(Oid sequence);

@@ -157,6 +157,13 @@ add_use(List *keys, const SequenceUse *use)
 		table->rd_rel->relkind == RELKIND_FOREIGN_TABLE)
 		keys = lappend(keys, make_key(use->relid, use->column, use->sequence,
 									  holds_drawn_values(table, use)));
+
+	/* A view's own default fills some table, with rows that it need not show.
+	 */
+	if (table->rd_rel->relkind == RELKIND_VIEW &&
+		TupleDescAttr(RelationGetDescr(table), use->column - 1)->atthasdef)
+		keys = lappend(
+			keys, make_key(use->relid, use->column, use->sequence, false));
 	relation_close(table, AccessShareLock);
 	return keys;
 }

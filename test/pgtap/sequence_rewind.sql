@@ -14,6 +14,14 @@ CREATE FUNCTION nested() RETURNS bigint LANGUAGE sql AS 'SELECT BY_STRING() * 2'
 CREATE FUNCTION by_argument(t text) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN RETURN nextval(format('%s_id_seq', t)); END $$;
 CREATE FUNCTION elsewhere() RETURNS bigint LANGUAGE sql AS $$ SELECT nextval('other.a_id_seq') + 1 $$;
+CREATE FUNCTION by_default(s regclass DEFAULT 'a_id_seq') RETURNS bigint LANGUAGE sql AS 'SELECT nextval(s)';
+CREATE VIEW "Drawn" AS SELECT nextval('a_id_seq') AS n;
+CREATE FUNCTION by_view() RETURNS bigint LANGUAGE sql AS 'SELECT n FROM s."Drawn"';
+CREATE FUNCTION by_view_body() RETURNS bigint RETURN (SELECT n FROM "Drawn");
+CREATE FUNCTION by_insert() RETURNS int LANGUAGE sql AS 'INSERT INTO a DEFAULT VALUES RETURNING id';
+CREATE TABLE ticket (id int);
+CREATE FUNCTION by_ticket() RETURNS int LANGUAGE sql AS 'INSERT INTO ticket DEFAULT VALUES RETURNING id';
+CREATE FUNCTION only_reads() RETURNS int LANGUAGE sql AS 'SELECT max(id) FROM a';
 CREATE DOMAIN text_key AS int DEFAULT nextval('a_id_seq'::text);
 
 -- The sequence stands at 100, and another table holds the key 42.
@@ -37,10 +45,28 @@ FROM (VALUES
     ($$int DEFAULT by_argument('a')$$, 100),
     ($$int DEFAULT nextval(pg_get_serial_sequence('a', 'id'))$$, 100),
     ($$text DEFAULT 'A' || nextval('a_id_seq'::text)$$, 100),
+    ($$int DEFAULT by_default()$$, 100),
+    ($$int DEFAULT by_view()$$, 100),
+    ($$int DEFAULT by_view_body()$$, 100),
+    ($$int DEFAULT by_insert()$$, 100),
+    ($$int DEFAULT only_reads()$$, 1),
     ($$int DEFAULT by_argument('c')$$, 1),
     ($$int DEFAULT elsewhere()$$, 1),
     ($$int DEFAULT nextval('other.a_id_seq'::text)$$, 1)
 ) AS cases (definition, expected);
+
+SELECT is(next_beside('int DEFAULT by_ticket()'), 1::int8);
+ALTER TABLE ticket ALTER id SET DEFAULT nextval('a_id_seq');
+SELECT setval('a_id_seq', 99);
+SELECT is((SELECT new_next FROM reseed('a')), 100::int8, 'a table that a function fills is read again');
+
+SELECT is(next_beside('int'), 1::int8);
+CREATE VIEW entry AS SELECT id FROM b WHERE id < 10;
+ALTER VIEW entry ALTER id SET DEFAULT nextval('a_id_seq');
+SELECT setval('a_id_seq', 99);
+SELECT is((SELECT new_next FROM reseed('a')), 100::int8, 'a view''s default draws too');
+SELECT is((SELECT next_key FROM clear_period('a', 'id', 1)), 100::int8);
+DROP VIEW entry;
 
 SELECT is(next_beside('int DEFAULT elsewhere()'), 1::int8);
 CREATE OR REPLACE FUNCTION elsewhere() RETURNS bigint RETURN nextval('a_id_seq');
