@@ -131,7 +131,11 @@ unlock_sequence(LockedSequence *sequence)
 	relation_close(sequence->relation, NoLock);
 }
 
-/* False if a restart has removed the file that we knew the sequence by. */
+/*
+ * False if a restart has replaced the file that we knew the sequence by.  Then
+ * even a read that succeeds is worthless: the restart discards the old buffer
+ * unwritten before it removes the file, whose page is stale or all zeroes.
+ */
 static bool
 try_peek(LockedSequence *sequence, SequenceState *state)
 {
@@ -139,6 +143,7 @@ try_peek(LockedSequence *sequence, SequenceState *state)
 	ResourceOwner owner = CurrentResourceOwner;
 	Oid file = sequence->relation->rd_rel->relfilenode;
 	ErrorData *volatile error = NULL;
+	bool replaced;
 
 	BeginInternalSubTransaction(NULL);
 	PG_TRY();
@@ -159,16 +164,15 @@ try_peek(LockedSequence *sequence, SequenceState *state)
 	PG_END_TRY();
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
-	if (error == NULL)
-		return true;
 
-	/* A restart announces the new file before it removes the old one. */
+	/* A restart announces the new file before it touches the old one. */
 	AcceptInvalidationMessages();
-	if (sequence->relation->rd_rel->relfilenode == file ||
-		(error->sqlerrcode != ERRCODE_DATA_CORRUPTED &&
-		 error->sqlerrcode != ERRCODE_UNDEFINED_FILE))
+	replaced = sequence->relation->rd_rel->relfilenode != file;
+	if (error != NULL &&
+		!(replaced && (error->sqlerrcode == ERRCODE_DATA_CORRUPTED ||
+					   error->sqlerrcode == ERRCODE_UNDEFINED_FILE)))
 		ReThrowError(error);
-	return false;
+	return !replaced;
 }
 
 /*
