@@ -4,7 +4,7 @@
  *
  * A chunk is the whole rows in the input's window.  The window's last lines
  * wait for the next chunk, since they may turn out to be the footer or a
- *total.
+ * total.
  */
 #include "postgres.h"
 

@@ -16,6 +16,7 @@
 #include "common/string.h"
 #include "miscadmin.h"
 #include "storage/fd.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
@@ -107,6 +108,7 @@ file_set_of_names(const char *directory, List *names,
 				  const ReadOptions *options)
 {
 	InputFiles *set = palloc0(file_set_size(list_length(names)));
+	bool follows_links = has_privs_of_role(GetUserId(), import_rule.role);
 
 	strlcpy(set->directory, directory, MAXPGPATH);
 	set->options = *options;
@@ -119,7 +121,9 @@ file_set_of_names(const char *directory, List *names,
 
 		CHECK_FOR_INTERRUPTS();
 		path_resolve(&resolved, path, &import_rule);
-		if (stat(path, &status) != 0)
+
+		/* The name may have become a link since it was checked. */
+		if ((follows_links ? stat(path, &status) : lstat(path, &status)) != 0)
 			ereport(ERROR, errcode_for_file_access(),
 					errmsg("could not access file \"%s\": %m", path),
 					errhint("The file must be on the database server."));
@@ -128,8 +132,9 @@ file_set_of_names(const char *directory, List *names,
 					errmsg("\"%s\" is not a regular file", path));
 		strlcpy(file->name, name, sizeof(file->name));
 		file->size = status.st_size;
+		file->device = status.st_dev;
 		file->inode = status.st_ino;
-		file->modified = status.st_mtime;
+		file->modified = status.st_mtim;
 		file->rows = -1;
 		set->bytes += file->size;
 		pfree(path);
@@ -191,9 +196,11 @@ require_unchanged(const OpenFile *file)
 	struct stat status;
 
 	if (fstat(file->input.descriptor, &status) != 0 ||
+		status.st_dev != file->listed->device ||
 		status.st_ino != file->listed->inode ||
 		status.st_size != file->listed->size ||
-		status.st_mtime != file->listed->modified)
+		status.st_mtim.tv_sec != file->listed->modified.tv_sec ||
+		status.st_mtim.tv_nsec != file->listed->modified.tv_nsec)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 			errmsg("file \"%s\" changed while it was read", file->input.path),

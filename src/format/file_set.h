@@ -16,8 +16,9 @@ typedef struct InputFile
 {
 	char name[256];
 	int64 size;
+	uint64 device;
 	uint64 inode;
-	int64 modified;
+	struct timespec modified;
 	int64 rows; /* by the manifest, or -1 */
 	char digest[PG_SHA256_DIGEST_STRING_LENGTH];
 } InputFile;

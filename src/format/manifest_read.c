@@ -3,7 +3,7 @@
  *	  What an export's manifest says about its files.
  *
  * docs/export.md defines the manifest.  Anyone may have edited it, so its
- *files must lie beside it, and each is confined like any other.
+ * files must lie beside it, and each is confined like any other.
  */
 #include "postgres.h"
 

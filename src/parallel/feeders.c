@@ -61,15 +61,22 @@ queue_address(SharedStart *start, int number)
 		   number * QUEUE_BYTES;
 }
 
-/* Names and values, each with its terminator, and then an empty name. */
+/*
+ * Names and values, each with its terminator, and then an empty name.  A name
+ * that this version of PostgreSQL lacks is left out.
+ */
 static StringInfo
 list_settings(const char *const *names)
 {
 	StringInfo list = makeStringInfo();
 
 	for (; *names != NULL; names++)
-		appendStringInfo(list, "%s%c%s%c", *names, '\0',
-						 GetConfigOption(*names, false, false), '\0');
+	{
+		const char *value = GetConfigOption(*names, true, false);
+
+		if (value != NULL)
+			appendStringInfo(list, "%s%c%s%c", *names, '\0', value, '\0');
+	}
 	do
 		appendStringInfoChar(list, '\0');
 	while (list->len != MAXALIGN(list->len));
@@ -93,18 +100,40 @@ register_feeder(Feeders *feeders, const char *function)
 		.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(feeders->segment)),
 		.bgw_notify_pid = MyProcPid,
 	};
+	MemoryContext previous;
+	bool has_slot;
 
 	snprintf(worker.bgw_name, BGW_MAXLEN, "starload reader for PID %d",
 			 MyProcPid);
 	strlcpy(worker.bgw_function_name, function, BGW_MAXLEN);
 	memcpy(worker.bgw_extra, &number, sizeof(number));
 	shm_mq_set_receiver(queue, MyProc);
-	if (!RegisterDynamicBackgroundWorker(&worker, &feeders->workers[number]))
+
+	/* An abort frees the caller's memory before it detaches the segment. */
+	previous = MemoryContextSwitchTo(TopTransactionContext);
+	has_slot =
+		RegisterDynamicBackgroundWorker(&worker, &feeders->workers[number]);
+	MemoryContextSwitchTo(previous);
+	if (!has_slot)
 		return false;
+	feeders->count++;
 	feeders->queues[number] =
 		shm_mq_attach(queue, feeders->segment, feeders->workers[number]);
-	feeders->count++;
 	return true;
+}
+
+/* A feeder may be busy for minutes before it next looks at its queue. */
+static void
+stop_feeders(dsm_segment *segment, Datum argument)
+{
+	Feeders *feeders = (Feeders *) DatumGetPointer(argument);
+
+	for (int i = 0; i < feeders->count; i++)
+	{
+		TerminateBackgroundWorker(feeders->workers[i]);
+		pfree(feeders->workers[i]);
+	}
+	pfree(feeders);
 }
 
 /* Each feeder's first message says that it has connected. */
@@ -126,13 +155,14 @@ all_are_ready(const Feeders *feeders)
 /*
  * Start up to *count feeders, and set it to their number.  function calls
  * feeder_run(), and settings ends with NULL.  Returns NULL if none can start.
- * After an error, the feeders find their queues detached, and exit.
+ * An error stops the feeders, as it detaches the segment.
  */
 Feeders *
 feeders_launch(const char *function, int *count, const StringInfoData *task,
 			   const char *const *settings)
 {
-	Feeders *feeders = palloc0(sizeof(Feeders));
+	Feeders *feeders =
+		MemoryContextAllocZero(TopTransactionContext, sizeof(Feeders));
 	StringInfo values = list_settings(settings);
 	int wanted = Min(*count, MAX_FEEDERS);
 	SharedStart *start;
@@ -143,6 +173,7 @@ feeders_launch(const char *function, int *count, const StringInfoData *task,
 				   DSM_CREATE_NULL_IF_MAXSEGMENTS);
 	if (feeders->segment == NULL)
 		return NULL;
+	on_dsm_detach(feeders->segment, stop_feeders, PointerGetDatum(feeders));
 	start = dsm_segment_address(feeders->segment);
 	*start = (SharedStart){MyDatabaseId, GetAuthenticatedUserId(),
 						   MyProc,		 MyProcPid,
@@ -191,8 +222,7 @@ feeders_receive(Feeders *feeders, int number, Size *size)
 	return (char *) (code + 1);
 }
 
-/* Wait for the feeders to exit, so that the next call finds their slots free.
- */
+/* Wait for the feeders to exit, so that the next call finds free slots. */
 void
 feeders_end(Feeders *feeders)
 {
@@ -226,6 +256,9 @@ send_error(void)
 	StringInfo text = makeStringInfo();
 
 	FlushErrorState();
+
+	/* Hold no lock while waiting for room in the queue. */
+	AbortCurrentTransaction();
 	appendStringInfo(text, "%s%c%s%c%s%c", error->message, '\0',
 					 error->detail ? error->detail : "", '\0',
 					 error->hint ? error->hint : "", '\0');
@@ -256,7 +289,8 @@ feeder_run(Datum argument, FeederWork work)
 	queue = (shm_mq *) queue_address(start, number);
 	shm_mq_set_sender(queue, MyProc);
 	own_queue = shm_mq_attach(queue, segment, NULL);
-	BackgroundWorkerInitializeConnectionByOid(start->database, start->user, 0);
+	BackgroundWorkerInitializeConnectionByOid(start->database, start->user,
+											  BGWORKER_BYPASS_ALLOWCONN);
 	StartTransactionCommand();
 	for (char *name = queue_address(start, start->nqueues); *name != '\0';)
 	{
@@ -279,6 +313,7 @@ feeder_run(Datum argument, FeederWork work)
 	{
 		work(queue_address(start, start->nqueues) + start->settings_size,
 			 number, start->count);
+		CommitTransactionCommand();
 	}
 	PG_CATCH();
 	{
@@ -286,5 +321,4 @@ feeder_run(Datum argument, FeederWork work)
 		send_error();
 	}
 	PG_END_TRY();
-	AbortCurrentTransaction();
 }

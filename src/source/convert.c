@@ -125,6 +125,22 @@ converter_create(RowSource *source)
 	return converter;
 }
 
+static const ParseOptions *
+options_for(const Converter *converter, AttrNumber from)
+{
+	const RowSource *source = converter->source;
+	ParseOptions *options;
+
+	if (!bms_is_member(from, source->verbatim))
+		return converter->parse;
+	if (source->styles == NULL || source->styles[from - 1] == NULL)
+		return &verbatim_parse_options;
+	options = palloc(sizeof(ParseOptions));
+	*options =
+		(ParseOptions){.verbatim = true, .style = source->styles[from - 1]};
+	return options;
+}
+
 static void
 prepare_cast(Converter *converter, int column, bool is_key)
 {
@@ -143,11 +159,7 @@ prepare_cast(Converter *converter, int column, bool is_key)
 	}
 	conversion->cast = cast_create_staged(
 		input->atttypid, input->atttypmod, output->type, output->typmod,
-		conversion->what,
-		bms_is_member(conversion->from, converter->source->verbatim) ?
-			&verbatim_parse_options :
-			converter->parse,
-		is_key);
+		conversion->what, options_for(converter, conversion->from), is_key);
 }
 
 /*

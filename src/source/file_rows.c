@@ -3,7 +3,7 @@
  *	  Turning files into rows of the wanted values, in any process.
  *
  * Only the inline parsers run here, and they raise no error.  If one declines
- *a value, the row is passed on as the file has it, and the caller's own casts
+ * a value, the row is passed on as the file has it, and the caller's own casts
  * convert it, report it or reject it.  So no rule exists twice.
  *
  * Processes take turns.  Turn t of file f belongs to process (f + t) modulo

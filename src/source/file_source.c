@@ -3,24 +3,22 @@
  *	  The rows of files on the server, in the files' order.
  *
  * The source has the first file's columns, as text unless the format has
- *types. Nothing is guessed from the values: whoever reads the source says
- *which types it wants.
+ * types.  Nothing is guessed from the values: whoever reads the source says
+ * which types it wants.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "base/names.h"
-#include "base/settings.h"
 #include "base/spaces.h"
 #include "format/manifest_read.h"
 #include "source/file_source.h"
 #include "source/file_workers.h"
-#include "source/zone_abbrevs.h"
+#include "source/written_style.h"
 
 /* Only so many of the latest runs are kept. */
 #define MAX_LINE_RUNS 65536
@@ -199,44 +197,12 @@ plan_value(const FileSource *source, ValueRequest request)
 	return value;
 }
 
-static bool
-is_other_than_iso(const char *date_style)
-{
-	return date_style != NULL && strncmp(date_style, "ISO", 3) != 0;
-}
-
-/*
- * Take on the exporting session's settings, but only those without which its
- * values would be misread: defaults and triggers see them too.
- */
-static void
-adopt_settings(const Manifest *manifest)
-{
-	if (is_other_than_iso(manifest->date_style))
-	{
-		(void) settings_override("DateStyle", manifest->date_style);
-		if (manifest->time_zone != NULL)
-		{
-			(void) settings_override("TimeZone", manifest->time_zone);
-			(void) use_abbrevs_of_session_zone();
-		}
-	}
-	if (manifest->interval_style != NULL &&
-		strcmp(manifest->interval_style, "sql_standard") == 0)
-		(void) settings_override("IntervalStyle", manifest->interval_style);
-	foreach_ptr(const char, type,
-				manifest->lc_monetary ? manifest->types : NIL)
-		if (strncmp(type, "money", strlen("money")) == 0)
-			(void) settings_override("lc_monetary", manifest->lc_monetary);
-}
-
 static void
 read_values(RowSource *base, const ValueRequest *requests, int count,
 			const ParseOptions *options, SourceRowCallback callback, void *arg)
 {
 	FileSource *source = (FileSource *) base;
 	FilePlan *plan = &source->plan;
-	int level = NewGUCNestLevel();
 
 	plan->parse = options;
 	plan->nvalues = count;
@@ -250,11 +216,8 @@ read_values(RowSource *base, const ValueRequest *requests, int count,
 	source->next_line = -1;
 	memset(source->file_rows, 0, sizeof(int64) * plan->set->nfiles);
 
-	if (source->manifest != NULL)
-		adopt_settings(source->manifest);
 	if (!file_workers_read(plan, source->jobs, &source->sink))
 		file_rows_read(plan, 0, 1, &source->sink);
-	settings_restore(level);
 }
 
 typedef struct SlotReading
@@ -359,7 +322,7 @@ is_verbatim(const FileSource *source, const char *type)
 		if (strncmp(type, dated[i], strlen(dated[i])) == 0 &&
 			!strchr(type, '.'))
 			return source->manifest != NULL &&
-				   is_other_than_iso(source->manifest->date_style);
+				   manifest_has_local_dates(source->manifest);
 	for (int i = 0; i < lengthof(plain); i++)
 		if (strncmp(type, plain[i], strlen(plain[i])) == 0 &&
 			strpbrk(type, ".[") == NULL)
@@ -420,6 +383,7 @@ describe_columns(FileSource *source, const FileRequest *request)
 		(int64) Min((double) reader->estimated_rows * (double) set->bytes /
 						(double) Max(set->files[0].size, 1),
 					1e18);
+	base->styles = palloc0(sizeof(WrittenStyle *) * reader->ncolumns);
 	source->declared = palloc0(sizeof(char *) * reader->ncolumns);
 	for (int i = 0; i < reader->ncolumns; i++)
 	{
@@ -433,8 +397,11 @@ describe_columns(FileSource *source, const FileRequest *request)
 		if (OidIsValid(column->type))
 			continue;
 		base->parsable = bms_add_member(base->parsable, i + 1);
-		if (is_verbatim(source, type))
-			base->verbatim = bms_add_member(base->verbatim, i + 1);
+		if (!is_verbatim(source, type))
+			continue;
+		base->verbatim = bms_add_member(base->verbatim, i + 1);
+		if (source->manifest != NULL)
+			base->styles[i] = written_style_create(source->manifest, type);
 	}
 	input_file_close(file);
 }

@@ -22,13 +22,17 @@
 /* Starting a worker takes about as long as reading this much. */
 #define BYTES_PER_WORKER (2 * 1024 * 1024)
 
-/* What the readers and the inline parsers depend on. */
+/*
+ * What the readers and the inline parsers depend on, and a limit that a worker
+ * would otherwise take from its role's defaults.
+ */
 static const char *const shared_settings[] = {"TimeZone",
 											  "maintenance_work_mem",
 											  "starload.bulk",
 											  "temp_file_limit",
 											  "temp_tablespaces",
 											  "log_temp_files",
+											  "transaction_timeout",
 											  NULL};
 
 typedef enum MessageEnd
@@ -39,8 +43,7 @@ typedef enum MessageEnd
 	END_FILE
 } MessageEnd;
 
-/* Packed rows follow.  The position of each is twice its line, plus is_parsed.
- */
+/* Packed rows follow.  A row's position is twice its line, plus is_parsed. */
 typedef struct MessageHead
 {
 	int64 position;
@@ -230,8 +233,7 @@ workers_for(const FilePlan *plan, int jobs)
 							  max_parallel_workers_per_gather);
 }
 
-/* Pass all rows to the sink, or return false if there are no workers to be
- * had. */
+/* Pass all rows to the sink, or return false if no worker is to be had. */
 bool
 file_workers_read(const FilePlan *plan, int jobs, FileSink *sink)
 {

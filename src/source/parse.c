@@ -17,11 +17,12 @@
 #include "utils/pg_locale.h"
 
 #include "base/settings.h"
+#include "base/spaces.h"
 #include "source/bad_value.h"
 #include "source/parse.h"
 #include "source/parse_date.h"
 #include "source/parse_inline.h"
-#include "base/spaces.h"
+#include "source/written_style.h"
 
 /* Longer numbers with separators are not read inline. */
 #define SHORT_NUMBER_BYTES 64
@@ -210,6 +211,10 @@ report_separators(const char *text)
 static Datum
 call_input(TextParser *parser, char *text)
 {
+	if (parser->options->style != NULL)
+		return written_style_read(parser->options->style, &parser->input, text,
+								  parser->input_parameter,
+								  parser->base.typmod);
 	if (parser->base.type == TIMESTAMPOID)
 		return DirectFunctionCall3(timestamp_in_session_zone,
 								   CStringGetDatum(text), (Datum) 0,

@@ -88,24 +88,41 @@ settle_day_order(char *text, DayOrder order)
 					date + 4);
 }
 
-/* Like timestamp_in(), but text with a time zone is moved to the session's. */
-Datum
-timestamp_in_session_zone(PG_FUNCTION_ARGS)
+/* Returns false if text is invalid or names a time zone. */
+static bool
+decode_local_time(const char *text, int *kind, struct pg_tm *tm,
+				  fsec_t *fraction)
 {
 	char buffer[MAXDATELEN + MAXDATEFIELDS];
 	char *fields[MAXDATEFIELDS];
 	int types[MAXDATEFIELDS];
 	int count;
+
+	return ParseDateTime(text, buffer, sizeof(buffer), fields, types,
+						 MAXDATEFIELDS, &count) == 0 &&
+		   compat_decode_local_time(fields, types, count, kind, tm, fraction);
+}
+
+bool
+text_is_local_time(const char *text)
+{
+	int kind;
+	struct pg_tm tm;
+	fsec_t fraction;
+
+	return decode_local_time(text, &kind, &tm, &fraction);
+}
+
+/* Like timestamp_in(), but text with a time zone is moved to the session's. */
+Datum
+timestamp_in_session_zone(PG_FUNCTION_ARGS)
+{
 	int kind;
 	struct pg_tm tm;
 	fsec_t fraction;
 	Timestamp result;
 
-	if (ParseDateTime(PG_GETARG_CSTRING(0), buffer, sizeof(buffer), fields,
-					  types, MAXDATEFIELDS, &count) != 0)
-		return timestamp_in(fcinfo);
-
-	if (!compat_decode_local_time(fields, types, count, &kind, &tm, &fraction))
+	if (!decode_local_time(PG_GETARG_CSTRING(0), &kind, &tm, &fraction))
 	{
 		/* Text that is invalid gets the error of the right type. */
 		(void) timestamp_in(fcinfo);

@@ -33,8 +33,8 @@ typedef struct NullSpelling
 } NullSpelling;
 
 /*
- * All zeroes are the defaults.  There are no pointers, so memcpy() hands the
- * options to a parallel worker.
+ * All zeroes are the defaults.  Only verbatim options hold a pointer, so
+ * memcpy() hands any others to a worker.
  */
 typedef struct ParseOptions
 {
@@ -43,6 +43,7 @@ typedef struct ParseOptions
 	char thousands; /* a space stands for every kind of space */
 	KeyTrim trim;
 	bool verbatim; /* an output function wrote the text, so no rule applies */
+	const struct WrittenStyle *style; /* of verbatim text, or NULL */
 	int nnulls;
 	NullSpelling nulls[MAX_NULL_SPELLINGS];
 	ReadOptions file;

@@ -50,6 +50,7 @@ struct RowSource
 	/* Files only */
 	Bitmapset *parsable; /* the columns that are text in the files */
 	Bitmapset *added; /* _file and _line, which match no name by themselves */
+	const struct WrittenStyle **styles; /* by column, for the verbatim ones */
 	Progress *progress; /* gets the bytes that are read; may be NULL */
 	void (*read_values)(RowSource *source, const ValueRequest *requests,
 						int count, const ParseOptions *options,

@@ -1,0 +1,76 @@
+# Reading files when workers are missing or die, when the caller fails, and under another session's settings.
+use strict;
+use warnings FATAL => 'all';
+
+use ImportTest qw(start_server save outcome);
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my ($node, $folder) = start_server();
+my $readers = q{FROM pg_stat_activity WHERE backend_type = 'starload reader'};
+
+# More rows than a queue holds, so that the worker is alive when the first row is checked.
+my $many = save('many.csv', "n\n" . "1\n" x 300_000);
+my $few = save('few.csv', "n\n1\n2\n");
+
+# Run the statement for the first row that is converted.
+sub during_import
+{
+	my ($statement, $path) = @_;
+
+	return outcome(
+		qq{BEGIN; CREATE SEQUENCE calls;
+		   CREATE FUNCTION act() RETURNS bool LANGUAGE plpgsql AS
+			 \$\$ BEGIN IF nextval('calls') = 1 THEN $statement; END IF; RETURN true; END \$\$;
+		   CREATE DOMAIN acting AS int CHECK (act()); CREATE TABLE t (n acting);
+		   SELECT rows FROM starload.import('t', '$path', jobs => 2)});
+}
+like(during_import("PERFORM pg_terminate_backend(pid) $readers", $many), qr/a worker that reads files has exited/,
+	"a worker's death is an error");
+like(during_import("PERFORM pg_cancel_backend(pid) $readers", $many), qr/canceling statement/, 'and so is its cancel');
+like(during_import('PERFORM pg_cancel_backend(pg_backend_pid())', $many), qr/canceling statement/, "the caller's cancel");
+ok($node->poll_query_until('postgres', "SELECT count(*) = 0 $readers"), 'leaves no worker');
+
+is( outcome(
+		"BEGIN; CREATE TYPE mood AS ENUM ('1', '2'); CREATE TABLE t (n mood); LOCK pg_type, pg_class;
+		 SELECT rows FROM starload.import('t', '$few', jobs => 3); SELECT max(n) FROM t"),
+	"2\n2", "workers need not see the caller's types, and do not wait for its locks");
+
+# The file keeps its size, and as a rule its second.
+like(
+	outcome(
+		qq{BEGIN; CREATE FUNCTION rewrite() RETURNS bool LANGUAGE plpgsql AS
+			 \$\$ BEGIN PERFORM pg_sleep(0.02); COPY (VALUES ('n'), ('3'), ('4')) TO '$folder/fresh.csv'; RETURN true; END \$\$;
+		   CREATE DOMAIN rewriting AS int CHECK (rewrite()); SELECT rewrite();
+		   SELECT * FROM starload.read_file('$folder/fresh.csv') AS t(n rewriting)}),
+	qr/"fresh.csv" changed while it was read/, 'a rewrite in place is noticed');
+
+$node->safe_psql(
+	'postgres', q{
+	CREATE FUNCTION seen() RETURNS text LANGUAGE sql AS
+	  $$ SELECT concat_ws(' ', ('01/02/2024'::text)::date, ('2024-07-01 12:00 IST'::text)::timestamptz, ('-1 2:00'::text)::interval) $$;
+	CREATE DOMAIN clock AS timestamp;
+	CREATE TABLE styled (day date, at timestamptz, wall timestamp, local timestamptz, span interval,
+	  noon timestamp, seen text DEFAULT seen())});
+for my $style ('SQL, DMY', 'German, MDY', 'SQL, YMD', 'Postgres, DMY')
+{
+	my $path = "$folder/" . $style =~ s/\W//gr . '.csv';
+
+	$node->safe_psql(
+		'postgres', qq{
+		SET DateStyle = '$style'; SET timezone = 'Asia/Kolkata'; SET IntervalStyle = sql_standard;
+		SELECT starload.export(\$\$SELECT date '2024-03-04' AS day, at, at AS wall, timestamp '2024-07-01 12:00' AS local,
+		  interval '-1 day -2 hours' AS span, clock '2024-07-01 12:00' AS noon
+		  FROM CAST('2024-07-01 12:00Z' AS timestamptz) AS at, generate_series(1, 600)\$\$, '$path')});
+	is( outcome(
+			"SET timezone = 'Asia/Jerusalem'; SELECT FROM starload.import('styled', '$path.manifest.json', 'reload');
+			 SELECT DISTINCT day, at, wall, local, span, noon::time, seen = seen() FROM styled"),
+		'2024-03-04|2024-07-01 15:00:00+03|2024-07-01 15:00:00|2024-07-01 12:00:00+03|-1 days -02:00:00|12:00:00|t',
+		"$style is read, and no default sees it");
+}
+
+$node->append_conf('postgresql.conf', 'max_worker_processes = 0');
+$node->restart;
+is(outcome("SELECT rows FROM starload.import('alone', '$few', jobs => 4)"), 2, 'without a free slot, the caller reads');
+
+done_testing();
