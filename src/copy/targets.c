@@ -130,6 +130,31 @@ require_usable(const CopyPlan *plan, Oid target)
 					   relation_name(target));
 }
 
+/*
+ * Emptying a foreign table empties the table behind it.  After a restore of
+ * the source's schema, that is the very one that the source reads.
+ */
+static void
+refuse_foreign_partitions(List *reloaded)
+{
+	StringInfo names = makeStringInfo();
+
+	foreach_oid(target, reloaded)
+		foreach_oid(member, with_partitions(target))
+			if (get_rel_relkind(member) == RELKIND_FOREIGN_TABLE)
+				append_item(names, "%s", relation_name(member));
+	if (names->len > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("cannot reload a table that has foreign partitions"),
+			errdetail(
+				"That would delete rows outside this database, through: %s.",
+				names->data),
+			errhint(
+				"List the table in exclude.  Or, to get ordinary partitions in their place, run: DROP FOREIGN TABLE %s;",
+				names->data));
+}
+
 static void
 require_right_to_create(const char *name)
 {
@@ -194,6 +219,8 @@ targets_find(CopyPlan *plan)
 		require_no_source(plan, oid);
 	foreach_oid(oid, existing)
 		require_usable(plan, oid);
+	if (plan->spec->if_exists == EXISTS_RELOAD)
+		refuse_foreign_partitions(existing);
 	foreach_ptr(const Transfer, transfer, plan->transfers)
 		if (!transfer->kept)
 			require_right_to_create(plan_target_schema(plan, transfer->table));

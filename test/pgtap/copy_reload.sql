@@ -117,5 +117,17 @@ ALTER TABLE q.c ADD other bigint DEFAULT q.draw_c();
 SELECT throws_ok($$ SELECT starload.copy_tables('q.c', 'other') $$, '0A000',
                  'the copy would split sequence q.c_id_seq in two', 'an owned one cannot be shared');
 
+-- The rows of a foreign partition are not the target's to delete.
+CREATE FOREIGN DATA WRAPPER reload_wrapper;
+CREATE SERVER reload_archive FOREIGN DATA WRAPPER reload_wrapper;
+CREATE TABLE s.event (year int) PARTITION BY LIST (year);
+CREATE TABLE s.event_old PARTITION OF s.event FOR VALUES IN (2020);
+INSERT INTO s.event VALUES (2020);
+CREATE TABLE m.event (year int) PARTITION BY LIST (year);
+CREATE FOREIGN TABLE m.event_old PARTITION OF m.event FOR VALUES IN (2020) SERVER reload_archive;
+SELECT is(pg_temp.reload('s.event'), '42809 That would delete rows outside this database, through: m.event_old.');
+DROP FOREIGN TABLE m.event_old;
+SELECT is(pg_temp.reload('s.event'), '1', 'an ordinary partition takes its place');
+
 SELECT * FROM finish();
 ROLLBACK;
