@@ -114,20 +114,55 @@ restore(const Replaced *old, Oid relid)
 			old->forces_row_security ? ", FORCE ROW LEVEL SECURITY" : ""));
 }
 
-static bool
-lacks_row_security(const Transfer *transfer)
+/* The target, or its partition, that has a member's name; else InvalidOid. */
+static Oid
+kept_counterpart(const CopyPlan *plan, const Transfer *transfer,
+				 const Table *member)
 {
-	return transfer->kept && transfer->table->definition->row_security &&
-		   !class_of(transfer->target).relrowsecurity;
+	Oid relid = target_of(plan, member);
+
+	return list_member_oid(with_partitions(transfer->target), relid) ?
+			   relid :
+			   InvalidOid;
+}
+
+/* The members (Table) that have row security, while their kept copies lack it.
+ */
+static List *
+lacking_row_security(const CopyPlan *plan, const Transfer *transfer)
+{
+	List *lacking = NIL;
+
+	foreach_ptr(Table, member, transfer->kept ? transfer->members : NIL)
+	{
+		Oid relid = member->definition->row_security ?
+						kept_counterpart(plan, transfer, member) :
+						InvalidOid;
+
+		if (OidIsValid(relid) && !class_of(relid).relrowsecurity)
+			lacking = lappend(lacking, member);
+	}
+	return lacking;
 }
 
 void
 access_check(const CopyPlan *plan)
 {
 	foreach_ptr(const Transfer, transfer, plan->transfers)
-		if (lacks_row_security(transfer))
-			require_owner(transfer->target,
+		foreach_ptr(const Table, member, lacking_row_security(plan, transfer))
+			require_owner(target_of(plan, member),
 						  "Turning on row security, as in the source,");
+}
+
+static void
+turn_on_row_security(Oid target, const Table *source)
+{
+	foreach_oid(relid, with_partitions(target))
+		row_security_inherit(relid, source);
+	ereport(NOTICE,
+			errmsg("turning on row security for %s, as in its source",
+				   relation_name(target)),
+			errhint("Create policies for the roles that read it."));
 }
 
 /* The tables that replace drops, then the sequences that go with them. */
@@ -159,18 +194,8 @@ access_begin(const CopyPlan *plan, List *existing)
 	List *replaced = NIL;
 
 	foreach_ptr(const Transfer, transfer, plan->transfers)
-	{
-		if (!lacks_row_security(transfer))
-			continue;
-		foreach_oid(relid, with_partitions(transfer->target))
-			if (get_rel_relkind(relid) != RELKIND_FOREIGN_TABLE)
-				row_security_inherit(relid, transfer->table);
-		ereport(NOTICE,
-				errmsg("turning on row security for %s, as in its source",
-					   transfer->target_name),
-				errhint("Create policies for the roles that read it."));
-	}
-
+		foreach_ptr(const Table, member, lacking_row_security(plan, transfer))
+			turn_on_row_security(target_of(plan, member), member);
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		foreach_oid(relid, doomed_relations(plan, existing))
 			replaced = lappend(replaced, remember(relid));

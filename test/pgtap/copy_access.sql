@@ -86,5 +86,15 @@ SELECT table_owner_is('shared', 'note', 'access_other', 'a group owns the copy')
 SELECT throws_ok($$ SELECT starload.copy_tables('s.note', 'x', owner => 'access_reader') $$, '42501');
 RESET ROLE;
 
+-- A partition can have row security while its table has none.
+CREATE TABLE s.memo (k int) PARTITION BY LIST (k);
+CREATE TABLE s.memo_open PARTITION OF s.memo DEFAULT;
+CREATE TABLE s.memo_secret PARTITION OF s.memo FOR VALUES IN (1);
+SELECT starload.copy_tables('s.memo', 'm');
+ALTER TABLE s.memo_secret ENABLE ROW LEVEL SECURITY;
+SELECT starload.copy_tables('s.memo', 'm', if_exists => 'reload');
+SELECT results_eq($$ SELECT relname::text COLLATE "default" FROM pg_partition_tree('m.memo') JOIN pg_class ON oid = relid
+                     WHERE relrowsecurity $$, ARRAY['memo_secret'], 'a reload turns it on for that partition');
+
 SELECT * FROM finish();
 ROLLBACK;
