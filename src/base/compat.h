@@ -108,6 +108,9 @@ compat_lock_is_held(const LOCKTAG *tag, LOCKMODE mode)
 #define compat_constraint_is_temporal(form) false
 #endif
 
+/* Does GRANT keep a lock on an object other than a relation? */
+#define COMPAT_GRANT_LOCKS_OBJECT (PG_VERSION_NUM >= 180000)
+
 /* How a routed row's layout changes for its partition; NULL if it does not. */
 static inline TupleConversionMap *
 compat_root_to_partition_map(ResultRelInfo *partition, EState *estate)

@@ -11,8 +11,8 @@
 
 #include "access/xact.h"
 #include "catalog/pg_largeobject.h"
-#include "libpq/libpq-fs.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/rls.h"
@@ -139,25 +139,33 @@ large_objects_in_use(const CopyPlan *plan, List *tables)
 	return references_in(oid_columns(tables, "c.oid = ANY ($1)"));
 }
 
+/*
+ * The lock table has no room for a lock on each of many objects.  Readers and
+ * writers take none, and other commands wait for the catalog row instead.
+ */
 static void
-empty_object(Oid object)
+unlock_object(Oid object, LOCKMODE mode)
 {
-	Datum descriptor = DirectFunctionCall2(
-		be_lo_open, ObjectIdGetDatum(object), Int32GetDatum(INV_WRITE));
-
-	(void) DirectFunctionCall2(be_lo_truncate64, descriptor, Int64GetDatum(0));
-	(void) DirectFunctionCall1(be_lo_close, descriptor);
+	UnlockDatabaseObject(LargeObjectRelationId, object, 0, mode);
 }
 
-/* A superuser keeps the owner.  ALTER would hold a lock for each object. */
+static void
+remove_object(Oid object)
+{
+	(void) DirectFunctionCall1(be_lo_unlink, ObjectIdGetDatum(object));
+	unlock_object(object, AccessExclusiveLock);
+}
+
+/* It keeps its owner if the caller has that role's privileges. */
 static void
 create_object(Oid object, const char *owner_name)
 {
 	Caller caller = current_caller();
 	Caller owner = caller;
+	Oid namesake = get_role_oid(owner_name, true);
 
-	if (superuser() && OidIsValid(get_role_oid(owner_name, true)))
-		owner.user = get_role_oid(owner_name, false);
+	if (OidIsValid(namesake) && has_privs_of_role(caller.user, namesake))
+		owner.user = namesake;
 	switch_role(owner);
 	(void) DirectFunctionCall1(be_lo_create, ObjectIdGetDatum(object));
 	switch_role(caller);
@@ -234,14 +242,21 @@ copy_properties(const CopyPlan *plan, List *created)
 		Oid object = value_oid(row[0]);
 
 		if (row[4] != NULL)
+		{
 			run_command(psprintf("COMMENT ON LARGE OBJECT %u IS %s", object,
 								 quote_literal_cstr(row[4])));
+			unlock_object(object, ShareUpdateExclusiveLock);
+		}
 		else if (row[1] == NULL || OidIsValid(get_role_oid(row[1], true)))
+		{
 			run_command(
 				psprintf("GRANT %s ON LARGE OBJECT %u TO %s%s",
 						 value_bool(row[2]) ? "UPDATE" : "SELECT", object,
 						 row[1] ? quote_identifier(row[1]) : "PUBLIC",
 						 value_bool(row[3]) ? " WITH GRANT OPTION" : ""));
+			if (COMPAT_GRANT_LOCKS_OBJECT)
+				unlock_object(object, AccessShareLock);
+		}
 	}
 }
 
@@ -262,7 +277,7 @@ remove_orphans(List *candidates)
 	in_use = oid_set(references_in(columns));
 	foreach_oid(object, candidates)
 		if (oid_map_get(in_use, object) == NULL)
-			(void) DirectFunctionCall1(be_lo_unlink, ObjectIdGetDatum(object));
+			remove_object(object);
 }
 
 /* Rows of OID and owner for the source's objects that the copy needs. */
@@ -391,13 +406,15 @@ large_objects_copy(const CopyPlan *plan, List *replaced)
 		Oid object = value_oid(row[0]);
 
 		objects = lappend_oid(objects, object);
+
+		/* New contents must not be open to those who could read the old. */
+		if (oid_map_get(was_ours, object) != NULL && LargeObjectExists(object))
+			remove_object(object);
 		if (!LargeObjectExists(object))
 		{
 			create_object(object, row[1]);
 			created = lappend_oid(created, object);
 		}
-		else if (oid_map_get(was_ours, object) != NULL)
-			empty_object(object);
 		else
 			foreign = lappend_oid(foreign, object);
 	}

@@ -71,7 +71,7 @@ my $reload = copy_from('prod', q{'*.*', if_exists => 'reload'});
 # A dump reorders the columns of some inheritance children, so the source has been through one too.
 create_database($node, 'origin', load_fixture($node));
 $node->safe_psql('postgres', 'CREATE DATABASE prod STRATEGY file_copy');
-$node->safe_psql('prod', dump_of('origin') . 'RESET ALL;' . $application);
+$node->safe_psql('prod', dump_of('origin') . "RESET ALL; $application GRANT SELECT ON LARGE OBJECT 501 TO PUBLIC;");
 restore_schema('prod', 'dev');
 refresh_is_exact('prod', 'dev', 'the first refresh');
 is($node->safe_psql('dev', 'TABLE app.a_total'), '3', 'materialized views are refreshed in order');
@@ -83,6 +83,9 @@ INSERT INTO app.visit VALUES ('2025-05-05', 1);
 INSERT INTO app.comment (post) VALUES (1);
 SELECT lo_put(body, 0, 'C'), lo_truncate(lo_open(body, 131072), 3) FROM app.post WHERE id = 1;
 SELECT lo_unlink(body) FROM app.post WHERE id = 2;
+REVOKE ALL ON LARGE OBJECT 501 FROM PUBLIC;
+GRANT UPDATE ON LARGE OBJECT 501 TO PUBLIC;
+COMMENT ON LARGE OBJECT 501 IS 'no longer public';
 UPDATE app.post SET body = NULL WHERE id = 2;
 SQL
 refresh_is_exact('prod', 'dev', 'the next, after both have changed',
@@ -106,7 +109,14 @@ for my $case (
 		$clashes ? qr/large object 777 already exists/ : qr/\A\z/,
 		"a dry run checks the objects that would come: $arguments");
 }
-$node->safe_psql('dev', 'SELECT lo_unlink(777)');
+is( $node->safe_psql(
+		'dev',
+		'SELECT lo_unlink(777); BEGIN; UPDATE app.post SET body = lo_create(778) WHERE id = 2;'
+		  . copy_from('prod', q{'app.post', follow => 'children', if_exists => 'reload'})
+		  . q{SELECT (SELECT count(*) FROM pg_largeobject_metadata WHERE oid = 778), count(*)
+		      FROM pg_locks WHERE classid = 'pg_largeobject'::regclass; ROLLBACK}) =~ s/.*\n//sr,
+	'0|0',
+	'removing and replacing objects keeps no lock for each');
 
 $node->safe_psql('prod', <<'SQL');
 CREATE OR REPLACE FUNCTION app.rate() RETURNS numeric IMMUTABLE LANGUAGE sql AS 'SELECT 0.25';
