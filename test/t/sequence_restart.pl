@@ -12,12 +12,13 @@ $node->init;
 $node->append_conf('postgresql.conf', 'log_statement = none');
 $node->start;
 $node->safe_psql('postgres',
-	'CREATE EXTENSION pg_starload; CREATE TABLE d (sk serial PRIMARY KEY, k int UNIQUE)');
+	'CREATE EXTENSION pg_starload; CREATE TABLE d (sk serial PRIMARY KEY, k int UNIQUE); ALTER SEQUENCE d_sk_seq RESTART 50');
 
 # Each client repeats one statement, so that the dry runs meet many commits.
+# The load divides by zero if it has read the page of a discarded file.
 my %statements = (
 	restart => 'ALTER SEQUENCE d_sk_seq RESTART 50',
-	load => q{SELECT starload.load_dimension('d', 'SELECT 1 AS k', dry_run => true)},
+	load => q{SELECT 1 / (first_key = 50)::int FROM starload.load_dimension('d', 'SELECT 1 AS k', dry_run => true)},
 	reseed => q{SELECT starload.reseed('d', dry_run => true)});
 my (%clients, %output);
 for my $name (keys %statements)
