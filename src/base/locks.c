@@ -105,7 +105,8 @@ lockset_add_alone(LockSet *set, Oid relid, LOCKMODE mode)
 
 /*
  * Ask for a place among a table's loads.  The load of a partition also meets
- * those of the tables above it, but not those of its siblings.
+ * those of the tables above it, but not those of its siblings.  QUEUE_ALONE
+ * meets even those, as no weaker mode waits for an append above.
  */
 void
 lockset_add_queue(LockSet *set, Oid relid, QueuePlace place)
@@ -115,7 +116,8 @@ lockset_add_queue(LockSet *set, Oid relid, QueuePlace place)
 	set->requests = add_request(set->requests, request);
 	if (!get_rel_relispartition(relid))
 		return;
-	request.mode = Min(request.mode, RowExclusiveLock);
+	if (place == QUEUE_KEYED)
+		request.mode = RowExclusiveLock;
 	foreach_oid(ancestor, get_partition_ancestors(relid))
 	{
 		request.relid = ancestor;

@@ -157,8 +157,6 @@ write_deletes(Load *load)
 static void
 write_rows(Load *load)
 {
-	if (load->partitions != NULL)
-		partitions_create(load->partitions);
 	if (inserts_go_first(load->plan))
 	{
 		inserts_write(load);
@@ -233,6 +231,12 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 	refuse_empty_source(load);
 	carry_values(load);
 
+	/*
+	 * Finding the greatest key may lock the default partition.  Two appends
+	 * that held that lock would each wait for the other to attach a partition.
+	 */
+	if (load->partitions != NULL && !spec->dry_run)
+		partitions_create(load->partitions);
 	prepare_keys(load);
 	require_new_rows_are_members(load);
 	if (!spec->dry_run)

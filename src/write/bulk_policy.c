@@ -16,6 +16,7 @@
 #include "commands/trigger.h"
 #include "partitioning/partdesc.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -158,15 +159,15 @@ plan_allows_bulk(const WriterSpec *spec, const Statement *insert)
 
 /*
  * Locking one empty partition would block the readers of all the others.  So
- * if any leaf may have rows, only leaves that this transaction created
- * qualify.
+ * unless the leaves are a whole table and all empty, only those qualify that
+ * this transaction has to itself already.
  */
 static List *
 leaves_to_index_later(const BulkPolicy *policy, const WriterSpec *spec)
 {
 	int64 rows = spec->expected_rows;
 	List *empty = NIL;
-	List *created = NIL;
+	List *held = NIL;
 
 	if (rows < MIN_ROWS_TO_DEFER || IsInParallelMode())
 		return NIL;
@@ -177,14 +178,14 @@ leaves_to_index_later(const BulkPolicy *policy, const WriterSpec *spec)
 		if (RelationGetNumberOfBlocks(table) == 0)
 		{
 			empty = lappend_oid(empty, leaf);
-			if (table->rd_createSubid != InvalidSubTransactionId)
-				created = lappend_oid(created, leaf);
+			if (CheckRelationLockedByMe(table, AccessExclusiveLock, false))
+				held = lappend_oid(held, leaf);
 		}
 		table_close(table, NoLock);
 	}
-	if (spec->condition != NULL ||
+	if (spec->condition != NULL || get_rel_relispartition(spec->relid) ||
 		list_length(empty) < list_length(policy->leaves))
-		empty = created;
+		empty = held;
 	return rows / MIN_ROWS_TO_DEFER >= list_length(empty) ? empty : NIL;
 }
 
