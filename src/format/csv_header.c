@@ -17,6 +17,7 @@
 #include "format/csv_header.h"
 
 #define MAX_TITLE_LINES 100
+#define MAX_SAMPLE_ROWS 100
 
 /* One line, read under one delimiter. */
 typedef struct Candidate
@@ -246,6 +247,36 @@ find_header(Search *search, const char *line)
 	return found;
 }
 
+/*
+ * The blank fields that trailing delimiters add to most of the first rows.  A
+ * stray delimiter inside a row can look the same, so one row alone does not
+ * show more than the header has.
+ */
+static int
+count_spare_fields(Search *search, const Candidate *header)
+{
+	CsvRow *row = &search->row;
+	int *rows_by_width = palloc0(sizeof(int) * (row->capacity + 1));
+	int width = header->nfields;
+	const char *at = header->next;
+
+	for (int i = 0; i < MAX_SAMPLE_ROWS && at < search->end; i++)
+	{
+		at = csv_split(&header->dialect, skip_blank_lines(search, at),
+					   search->end, row);
+		if (row->damage != CSV_WHOLE)
+			break;
+		if (csv_filled_fields(row) <= header->nfilled)
+			rows_by_width[row->nfields]++;
+	}
+	for (int other = header->nfilled; other <= row->capacity; other++)
+		if (rows_by_width[other] > rows_by_width[width] &&
+			(other < header->nfields || rows_by_width[other] > 1))
+			width = other;
+	pfree(rows_by_width);
+	return width - header->nfilled;
+}
+
 /* Take the names from the header, and return the start of the rows. */
 static const char *
 name_columns(Search *search, const char *start, CsvHeader *header)
@@ -253,7 +284,6 @@ name_columns(Search *search, const char *start, CsvHeader *header)
 	bool has_header = search->options->header != NO_HEADER;
 	Candidate line = find_header(search, start);
 	int count = has_header ? line.nfilled : line.nfields;
-	Candidate first_row;
 
 	reader_check_width(search->input->file, line.nfields);
 	header->dialect = line.dialect;
@@ -268,13 +298,8 @@ name_columns(Search *search, const char *start, CsvHeader *header)
 	if (!has_header)
 		return start;
 
-	/* A trailing delimiter shows in the header or in the first row. */
 	header->text = pnstrdup(line.start, strcspn(line.start, "\r\n"));
-	first_row = split_line(search, skip_blank_lines(search, line.next),
-						   line.dialect.delimiter);
-	header->spare_fields =
-		Min(Max(line.nfields, first_row.nfields), search->row.capacity) -
-		count;
+	header->spare_fields = count_spare_fields(search, &line);
 	return line.next;
 }
 

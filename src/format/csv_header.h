@@ -13,7 +13,7 @@ typedef struct CsvHeader
 	CsvDialect dialect;
 	List *names;
 	char *text;		  /* the line as it stands; NULL if there is none */
-	int spare_fields; /* blank ones that may end a row */
+	int spare_fields; /* the blank ones that end each row */
 } CsvHeader;
 
 extern void csv_read_header(TextInput *input, CsvHeader *header);

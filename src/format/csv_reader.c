@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "base/compat.h"
+#include "base/spaces.h"
 #include "format/csv_header.h"
 
 typedef struct CsvReader
@@ -140,23 +141,60 @@ refuse_total(const CsvReader *reader, int64 line)
 				"Pass {\"footer\": 1} in parse to drop it, or {\"footer\": 0} to load it."));
 }
 
+/*
+ * Is the row that was just split from this text the header again?  Files that
+ * were joined may each bring a byte order mark, and their own quoting.
+ */
+static bool
+repeats_header(const CsvReader *reader, const char *text, const char *end)
+{
+	int count = reader->base.ncolumns;
+
+	if (reader->header.text == NULL || count == 1 ||
+		reader->row.nfields < count)
+		return false;
+	if (end - text > 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0)
+		text += 3;
+	if (end - text == reader->header_length &&
+		memcmp(text, reader->header.text, end - text) == 0)
+		return true;
+
+	for (int i = count - 1; i >= 0; i--)
+	{
+		const char *name = reader->base.columns[i].name;
+		const char *field = reader->row.fields[i].text;
+		int length = reader->row.fields[i].length;
+
+		trim_spaces(&field, &length);
+		if (length == 0 || *field != *name ||
+			strncmp(name, field, length) != 0 || name[length] != '\0')
+			return false;
+	}
+	return true;
+}
+
 /* Why the row that was just split from this text is no row; or NULL. */
 static char *
 find_fault(CsvReader *reader, const char *text, const char *end, int nfilled)
 {
 	CsvRow *row = &reader->row;
-	int expected = reader->base.ncolumns;
+	int ncolumns = reader->base.ncolumns;
+	int expected = row->capacity;
 
 	while (end > text && (end[-1] == '\n' || end[-1] == '\r'))
 		end--;
-	if (end - text == reader->header_length && expected > 1 &&
-		memcmp(text, reader->header.text, end - text) == 0)
+	if (repeats_header(reader, text, end))
 		return pstrdup("the header is repeated");
-	if (row->nfields == expected ||
-		(row->nfields > expected && nfilled <= expected))
+
+	/* A row may lack the trailing delimiter only where that hides no gap. */
+	if (row->nfields == expected ?
+			nfilled <= ncolumns :
+			row->nfields == ncolumns && (nfilled == ncolumns || nfilled == 0))
 		return NULL;
 
-	for (int i = row->nfields; i < expected; i++)
+	if (row->nfields == expected)
+		expected = ncolumns;
+	for (int i = row->nfields; i < ncolumns; i++)
 		row->fields[i].isnull = true;
 	return psprintf("too %s fields, %d instead of %d: %.*s",
 					row->nfields < expected ? "few" : "many", row->nfields,
@@ -220,8 +258,7 @@ csv_reader_open(const ReaderInput *file)
 	reader->header_length =
 		reader->header.text ? (int) strlen(reader->header.text) : -1;
 	reader->keeps_blank_rows = file->options.exact || base->ncolumns == 1;
-	reader->row.capacity =
-		base->ncolumns + Max(reader->header.spare_fields, 0);
+	reader->row.capacity = base->ncolumns + reader->header.spare_fields;
 	reader->row.fields = palloc0(sizeof(FileValue) * reader->row.capacity);
 	initStringInfo(&reader->scratch);
 	return base;

@@ -158,7 +158,7 @@ read_value(JsonReader *reader, int column)
 
 	*value =
 		(FileValue){start, (int) (reader->lexer->token_terminator - start),
-					token == JSON_TOKEN_NULL};
+					token == JSON_TOKEN_NULL, token == JSON_TOKEN_NUMBER};
 	if (token == JSON_TOKEN_STRING && !reader->base.columns[column].as_json)
 	{
 		value->text = pstrdup(reader->lexer->strval->data);

@@ -70,6 +70,7 @@ typedef struct FileValue
 	const char *text;
 	int length;
 	bool isnull;
+	bool is_json_number;
 	Datum datum;
 } FileValue;
 

@@ -17,6 +17,7 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "parser/parse_coerce.h"
 #include "parser/scansup.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -37,7 +38,7 @@ typedef struct ValueMaker
 	int column;			/* of the current file, or a FROM_ */
 	bool is_text;		/* in the file */
 	TextParser *parser; /* or NULL */
-	bool is_container;
+	JsonUse json;
 } ValueMaker;
 
 typedef struct RowMaker
@@ -100,6 +101,10 @@ container_literal(Oid type, const FileValue *json)
 	Oid output;
 	bool is_varlena;
 
+	/* Dates stay as they are written, for the rules of staged text. */
+	if (type_is_array(type) &&
+		TypeCategory(get_element_type(type)) == TYPCATEGORY_DATETIME)
+		type = TEXTARRAYOID;
 	TupleDescInitEntry(desc, 1, "v", type, -1, 0);
 	fmgr_info(F_JSON_POPULATE_RECORD, &populate);
 	fmgr_info_set_expr(
@@ -152,6 +157,16 @@ make_text(Arena *arena, const FileValue *value)
 	return PointerGetDatum(text);
 }
 
+static FileValue
+with_decimal_comma(Arena *arena, const FileValue *number)
+{
+	char *text = arena_alloc(arena, number->length);
+
+	for (int i = 0; i < number->length; i++)
+		text[i] = (char) (number->text[i] == '.' ? ',' : number->text[i]);
+	return (FileValue){text, number->length};
+}
+
 /* Returns false if parses is set and a parser declines. */
 static inline bool
 make_values(RowMaker *maker, const FileValue *fields, int64 line, bool parses)
@@ -163,6 +178,7 @@ make_values(RowMaker *maker, const FileValue *fields, int64 line, bool parses)
 	{
 		const ValueMaker *how = &maker->makers[i];
 		const FileValue *field;
+		FileValue respelled;
 
 		if (how->column < 0)
 		{
@@ -174,13 +190,18 @@ make_values(RowMaker *maker, const FileValue *fields, int64 line, bool parses)
 		field = &fields[how->column];
 		if ((nulls[i] = field->isnull))
 			continue;
+		if (how->json == JSON_WITH_COMMA && field->is_json_number)
+		{
+			respelled = with_decimal_comma(&maker->arena, field);
+			field = &respelled;
+		}
 		if (how->parser != NULL && parses)
 		{
 			if (!text_parse_inline(how->parser, field->text, field->length,
 								   &values[i], &nulls[i]))
 				return false;
 		}
-		else if (how->is_container)
+		else if (how->json == JSON_AS_CONTAINER)
 			values[i] = read_container(maker, i, field, line);
 		else
 			values[i] =
@@ -283,7 +304,8 @@ find_values(RowMaker *maker, const OpenFile *file)
 		if (column->type != value->file_type)
 			refuse_columns(plan, file, column->name, "has another type for");
 		column->wanted = true;
-		column->as_json |= value->json != JSON_AS_TEXT;
+		column->as_json |=
+			value->json == JSON_AS_IS || value->json == JSON_AS_CONTAINER;
 	}
 }
 
@@ -352,8 +374,8 @@ file_rows_read(const FilePlan *plan, int process, int nprocesses,
 	{
 		const FileValuePlan *value = &plan->values[i];
 
-		maker.makers[i] = (ValueMaker){value->column, !value->file_type, NULL,
-									   value->json == JSON_AS_CONTAINER};
+		maker.makers[i] =
+			(ValueMaker){value->column, !value->file_type, NULL, value->json};
 		if (value->request.parse)
 			maker.makers[i].parser = text_parser_create(
 				value->request.type, value->request.typmod, plan->parse);

@@ -18,6 +18,7 @@ typedef enum JsonUse
 {
 	JSON_AS_TEXT,
 	JSON_AS_IS,
+	JSON_WITH_COMMA,  /* a number takes the decimal comma that parse expects */
 	JSON_AS_CONTAINER /* for an array or a row; needs the caller's catalog */
 } JsonUse;
 

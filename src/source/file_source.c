@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "parser/parse_coerce.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -165,14 +166,20 @@ end_file(FileSink *sink)
 }
 
 static JsonUse
-json_use(const FileSource *source, Oid type)
+json_use(const FileSource *source, ValueRequest request)
 {
+	Oid type = request.type;
+
 	if (file_set_options(source->plan.set, 0).format != READ_JSONL ||
 		!OidIsValid(type))
 		return JSON_AS_TEXT;
 	type = getBaseType(type);
 	if (type == JSONOID || type == JSONBOID)
 		return JSON_AS_IS;
+	if (source->plan.parse->decimal == ',' &&
+		TypeCategory(type) == TYPCATEGORY_NUMERIC &&
+		!bms_is_member(request.from, source->base.verbatim))
+		return JSON_WITH_COMMA;
 	return type_is_array(type) || type_is_rowtype(type) ? JSON_AS_CONTAINER :
 														  JSON_AS_TEXT;
 }
@@ -193,7 +200,7 @@ plan_value(const FileSource *source, ValueRequest request)
 	else if (request.from == source->line_column)
 		value.column = FROM_LINE_NUMBER;
 	else
-		value.json = json_use(source, request.type);
+		value.json = json_use(source, request);
 	return value;
 }
 
@@ -305,11 +312,15 @@ names_to_find(const FileSource *source)
 /*
  * Is the text of an exported type to be left to its input function?  The rules
  * for staged text read the others right too, and faster; and they refuse a
- * date whose order is not recorded.
+ * date whose order is not recorded.  But a decimal comma in parse must not
+ * apply to a number that was exported with a point.
  */
 static bool
-is_verbatim(const FileSource *source, const char *type)
+is_verbatim(const FileSource *source, const char *type,
+			const ParseOptions *parse)
 {
+	static const char *const fractional[] = {"numeric", "real",
+											 "double precision"};
 	static const char *const plain[] = {
 		"smallint",			"integer", "bigint", "numeric", "real",
 		"double precision", "boolean", "uuid",	 "text",	"character"};
@@ -323,6 +334,9 @@ is_verbatim(const FileSource *source, const char *type)
 			!strchr(type, '.'))
 			return source->manifest != NULL &&
 				   manifest_has_local_dates(source->manifest);
+	for (int i = 0; parse->decimal == ',' && i < lengthof(fractional); i++)
+		if (strncmp(type, fractional[i], strlen(fractional[i])) == 0)
+			return true;
 	for (int i = 0; i < lengthof(plain); i++)
 		if (strncmp(type, plain[i], strlen(plain[i])) == 0 &&
 			strpbrk(type, ".[") == NULL)
@@ -397,7 +411,7 @@ describe_columns(FileSource *source, const FileRequest *request)
 		if (OidIsValid(column->type))
 			continue;
 		base->parsable = bms_add_member(base->parsable, i + 1);
-		if (!is_verbatim(source, type))
+		if (!is_verbatim(source, type, request->parse))
 			continue;
 		base->verbatim = bms_add_member(base->verbatim, i + 1);
 		if (source->manifest != NULL)

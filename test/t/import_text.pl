@@ -45,6 +45,8 @@ for my $case (
 	[ 'blank rows', "\n$head\n1,Ann,2.50\n,,\n,,,,,\n  \n2,Bo,\n\n\n" ],
 	[ 'trailing commas', $clean =~ s/\n/,\n/gr ],
 	[ 'trailing commas in rows', "${head}1,Ann,2.50,\n2,Bo,,\n" ],
+	[ 'a trailing comma in the header', $clean =~ s/\n/,\n/r ],
+	[ 'a full row without the trailing comma', "id,first_name,paid,\n1,Ann,2.50\n2,Bo,,\n" ],
 	[ 'other names and order', qq(" Paid",x,ID,First Name\n2.50,5" nail,1,Ann\n,,2,Bo\n) ],
 	[ 'a footer', qq(${clean}Total,,2.50\n\n"2 rows\n\n), '{"footer": 2}' ],
 	[ 'no header', "1;Ann;2,50\n2;Bo;\n", '{"header": false, "delimiter": ";", "decimal": ","}' ],
@@ -63,6 +65,13 @@ for my $case (
 	[ "${clean}3,Cy, Jr,\n", qr/line 4 of file "a.csv": too many fields, 4 instead of 3/ ],
 	[ qq(${head}1,"A\nn",1\n3,"Cy,1\n), qr/line 4 of file "a.csv" has a quote that is not closed/ ],
 	[ qq(${head}1,"A,1\n3,"Cy",1\n), qr/line 2 .* has text after a closing quote/ ],
+	[ "${head}3,Cy, Jr,\n1,Ann,2.50\n", qr/line 2 .*too many fields, 4 instead of 3: 3,Cy/ ],
+	[ "${head}3,Cy, 4,\n", qr/line 2 .*too many fields, 4 instead of 3/ ],
+	[ "${head}3,4,\n1,Ann,2.50,\n2,Bo,,\n", qr/line 2 .*too few fields, 3 instead of 4/ ],
+	[ "${head}1,Ann,2.50,\n2,Bo,,\n3,Cy,4,5\n", qr/line 4 .*too many fields, 4 instead of 3/ ],
+	[ "id,first_name,paid,\n1,Ann,2.50\n2,Bo,\n3,Cy, 4,\n", qr/line 4 .*too many fields, 4 instead of 3/ ],
+	[ "$clean\xEF\xBB\xBF$clean", qr/line 4 .*the header is repeated/ ],
+	[ qq($clean"id","first_name","paid"\n), qr/line 4 .*the header is repeated/ ],
 	[ "$clean$clean", qr/line 4 .*the header is repeated/ ],
 	[ "$clean,Total,2.50\n\n", qr/line 4 .* looks like a total.*"footer"/s ],
 	[ "$clean\nx,Cy,1\n", qr/Column "id" is "x" in line 5 of file "a.csv"/ ],
@@ -100,6 +109,21 @@ is(read_as('a.csv', "a|b\n\x83\x7C|x\n", '{"encoding": "SJIS"}', 'a text, b text
 	"\xE3\x83\x9D|x", 'a second byte is no delimiter');
 is(read_as('a.jsonl', qq({"j": "x", "a": [1, null], "t": {"k": [1]}}), undef, 'j jsonb, a int[], t text'),
 	'"x"|{1,NULL}|{"k": [1]}', 'JSON values follow the wanted type');
+
+my $comma = '{"decimal": ",", "thousands": "."}';
+is( read_as('a.jsonl', qq({"n": 1.234, "f": 1.5e3, "t": 1.5}\n{"n": "1.234,5", "f": "2,5"}), $comma, 'n numeric, f real, t text'),
+	"1.234|1500|1.5\n1234.5|2.5|", 'a JSON number has a point, whatever strings have');
+for my $ending (qw(csv jsonl parquet))
+{
+	is( outcome(
+			"SELECT rows FROM starload.export(\$\$SELECT 1.234 AS n, '1.234' AS t\$\$, '$folder/point.$ending');
+			 SELECT * FROM starload.read_file('$folder/point.$ending.manifest.json', '$comma') AS t(n numeric, t numeric)"),
+		"1\n1.234|1234", "an exported number has a point in $ending");
+}
+
+my $dates = '{"d": ["03/04/2009", null]}';
+like(read_as('a.jsonl', $dates, undef, 'd date[]'), qr/cannot tell the day from the month/, 'dates in a JSON array ask');
+is(read_as('a.jsonl', $dates =~ s{03/04/2009}{2009-04-03}r, undef, 'd date[]'), '{2009-04-03,NULL}', 'unless they are clear');
 
 SKIP:
 {
