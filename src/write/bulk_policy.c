@@ -21,6 +21,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/locks.h"
 #include "base/names.h"
 #include "base/plain_heap.h"
 #include "base/settings.h"
@@ -210,6 +211,11 @@ bulk_policy(const WriterSpec *spec, const Statement *insert)
 		ForeignKey *key = foreign_key_read(oid);
 
 		if (key->deferrable || !key_check_supports(key))
+			return NULL;
+
+		/* TimescaleDB lets only the key's trigger lock a compressed row. */
+		if (table_is_taken_over(key->parent) &&
+			!table_is_held_still(key->parent))
 			return NULL;
 		policy->foreign_keys = lappend(policy->foreign_keys, key);
 	}
