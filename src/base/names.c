@@ -376,28 +376,36 @@ require_column_in_json(TupleDesc desc, const char *text, const char *owner,
 		argument);
 }
 
+/* Like quote_qualified_identifier(), which takes a kilobyte for each name. */
+char *
+quote_name(const char *schema, const char *name)
+{
+	char buffer[4 * NAMEDATALEN + 8];
+
+	snprintf(buffer, sizeof(buffer), "%s.%s", quote_identifier(schema),
+			 quote_identifier(name));
+	return pstrdup(buffer);
+}
+
 /* The quoted, schema-qualified name of a relation. */
 char *
 relation_name(Oid relid)
 {
 	char *name = get_rel_name(relid);
+	char *schema = get_namespace_name_or_temp(get_rel_namespace(relid));
 
-	if (name == NULL)
+	if (name == NULL || schema == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("relation with OID %u does not exist", relid));
-	return quote_qualified_identifier(
-		get_namespace_name_or_temp(get_rel_namespace(relid)), name);
+	return quote_name(schema, name);
 }
 
 /* relation_alone() for a table of this database. */
 char *
 local_relation_alone(Oid relid)
 {
-	char *schema = get_namespace_name_or_temp(get_rel_namespace(relid));
-
-	return relation_alone(
-		quote_qualified_identifier(schema, get_rel_name(relid)),
-		get_rel_relkind(relid), table_is_taken_over(relid));
+	return relation_alone(relation_name(relid), get_rel_relkind(relid),
+						  table_is_taken_over(relid));
 }
 
 /* Does a part of a parsed name, which may be *, stand for this name? */

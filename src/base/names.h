@@ -27,6 +27,7 @@ extern AttrNumber require_column_in_json(TupleDesc desc, const char *text,
 										 const char *argument);
 extern bool names_match(const char *a, const char *b);
 extern bool names_nearly_equal(const char *a, const char *b);
+extern char *quote_name(const char *schema, const char *name);
 extern char *relation_name(Oid relid);
 extern char *local_relation_alone(Oid relid);
 

@@ -11,6 +11,7 @@
 #include "optimizer/cost.h"
 #include "postmaster/bgworker_internals.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
@@ -64,6 +65,19 @@ limit_processes(int jobs)
 	return level;
 }
 
+/* Over thousands of tables, what each step leaves behind would add up. */
+static void
+run_and_free(void (*step)(const CopyPlan *plan), const CopyPlan *plan)
+{
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "pg_starload step", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(scratch);
+
+	step(plan);
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(scratch);
+}
+
 /* Read the definitions, and check everything that needs no rows. */
 static void
 prepare(CopyPlan *plan, List *existing)
@@ -86,7 +100,7 @@ prepare(CopyPlan *plan, List *existing)
 	filter_read(plan);
 	masks_resolve(plan);
 	masks_follow_keys(plan);
-	marks_check(plan);
+	run_and_free(marks_check, plan);
 	masks_review(plan);
 
 	/* The tables that filters and masks read are locked only now. */
@@ -136,7 +150,7 @@ write_targets(CopyPlan *plan, List *existing, Reload *reload, List *positions)
 	statements_constrain(plan);
 	sequences_set(plan, positions);
 	analyze_targets(plan);
-	marks_write(plan);
+	run_and_free(marks_write, plan);
 	access_finish(plan, replaced);
 	targets_warn_of_owners(plan);
 }

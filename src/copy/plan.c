@@ -13,6 +13,7 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/names.h"
 #include "copy/plan.h"
 
 /* A table, then all its partitions at any depth. */
@@ -56,8 +57,8 @@ plan_transfers(CopyPlan *plan)
 		transfer->number = list_length(plan->transfers);
 		transfer->table = table;
 		transfer->members = partition_tree(table);
-		transfer->target_name = quote_qualified_identifier(
-			plan_target_schema(plan, table), table->name);
+		transfer->target_name =
+			quote_name(plan_target_schema(plan, table), table->name);
 		plan->transfers = lappend(plan->transfers, transfer);
 		*siblings = lappend(*siblings, transfer);
 	}

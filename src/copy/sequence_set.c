@@ -8,6 +8,7 @@
 #include "catalog/pg_class.h"
 
 #include "base/compat.h"
+#include "base/names.h"
 #include "copy/patterns.h"
 #include "copy/sequence_set.h"
 #include "schema/catalog.h"

@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "base/command.h"
@@ -269,29 +270,41 @@ should_pass_keys(const CopyPlan *plan, const Sequence *sequence)
 	return readable && strstr(sequence->options, " CYCLE") == NULL;
 }
 
+static void
+set_sequence(const CopyPlan *plan, SourceSequence *from, List *targets)
+{
+	bool is_new = from->source->users != NIL;
+	bool found = false;
+
+	from->position.restarted |= should_pass_keys(plan, from->source);
+	foreach_ptr(Table, table, from->source->users)
+	{
+		const Transfer *transfer = transfer_of(plan, table);
+
+		is_new = is_new && !transfer->kept;
+		if (transfer->kept && transfer->table == table)
+			found |= move_for_kept_table(plan, transfer, from, targets);
+	}
+	if (is_new)
+		set_new_sequence(plan, from);
+	else if (!found)
+		move_by_name(plan, from, targets);
+}
+
 void
 sequences_set(const CopyPlan *plan, List *positions)
 {
 	List *targets = all_targets(plan);
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "pg_starload sequence", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(scratch);
 
 	foreach_ptr(SourceSequence, from, positions)
 	{
-		bool is_new = from->source->users != NIL;
-		bool found = false;
-
-		from->position.restarted |= should_pass_keys(plan, from->source);
-		foreach_ptr(Table, table, from->source->users)
-		{
-			const Transfer *transfer = transfer_of(plan, table);
-
-			is_new = is_new && !transfer->kept;
-			if (transfer->kept && transfer->table == table)
-				found |= move_for_kept_table(plan, transfer, from, targets);
-		}
-		if (is_new)
-			set_new_sequence(plan, from);
-		else if (!found)
-			move_by_name(plan, from, targets);
+		set_sequence(plan, from, targets);
+		MemoryContextReset(scratch);
 	}
 	move_domain_sequences(plan);
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(scratch);
 }

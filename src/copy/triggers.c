@@ -22,6 +22,7 @@
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "base/compat.h"
@@ -93,14 +94,21 @@ set_rule(const Suspended *rule, char enabled)
 void
 triggers_switch(List *suspended, bool on)
 {
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "pg_starload trigger", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(scratch);
+
 	foreach_ptr(const Suspended, item, suspended)
 	{
 		if (OidIsValid(item->trigger))
 			set_trigger(item, on ? item->enabled : TRIGGER_DISABLED);
 		else
 			set_rule(item, on ? item->enabled : RULE_DISABLED);
+		MemoryContextReset(scratch);
 	}
 	CommandCounterIncrement();
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(scratch);
 }
 
 static List *

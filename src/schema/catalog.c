@@ -113,17 +113,6 @@ oid_array(List *oids)
 	return psprintf("'%s'::oid[]", oid_array_text(oids));
 }
 
-/* Like quote_qualified_identifier(), which takes a kilobyte for each name. */
-char *
-quote_name(const char *schema, const char *name)
-{
-	char buffer[4 * NAMEDATALEN + 8];
-
-	snprintf(buffer, sizeof(buffer), "%s.%s", quote_identifier(schema),
-			 quote_identifier(name));
-	return pstrdup(buffer);
-}
-
 /* Map to their comments the objects whose OIDs are the rows' first values. */
 HTAB *
 catalog_comments(Connection *connection, const char *catalog, List *rows)

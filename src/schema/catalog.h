@@ -51,7 +51,6 @@ extern List *catalog_query_covering(Connection *connection, List *oids,
 extern const char *catalog_since(const Connection *connection, int major,
 								 const char *sql, const char *before);
 extern char *oid_array(List *oids);
-extern char *quote_name(const char *schema, const char *name);
 extern HTAB *catalog_comments(Connection *connection, const char *catalog,
 							  List *rows);
 extern void report_catalog_changed(void);

@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 
 #include "base/compat.h"
+#include "base/names.h"
 #include "schema/model_read.h"
 #include "schema/sequence_use.h"
 

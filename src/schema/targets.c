@@ -22,6 +22,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/names.h"
 #include "schema/catalog.h"
 #include "schema/ddl.h"
 #include "schema/ddl_script.h"
