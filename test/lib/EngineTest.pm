@@ -42,6 +42,7 @@ my $TABLES = q{
 	CREATE TABLE sale (sale_sk bigserial, quarter int NOT NULL, ticket int NOT NULL, line int, customer_sk bigint,
 	                   paid float8, tags text[], note json, till int DEFAULT 1 REFERENCES till);
 	CREATE TABLE visit (visit_sk bigserial, quarter int NOT NULL, ticket int, minutes int, PRIMARY KEY (quarter, ticket));
+	CREATE TABLE trip (ticket int PRIMARY KEY, customer_sk bigint, day date);
 	CREATE TABLE refund (quarter int, ticket int);
 	CREATE TABLE card (card_sk bigserial, customer_sk bigint);
 	CREATE TABLE staged AS
@@ -73,6 +74,16 @@ sub sales
 
 	return "SELECT * FROM starload.load_fact('sale', 'SELECT 1 AS quarter, 1 AS till, ticket, line, code, $paid AS paid, tags, note
 	        FROM staged WHERE $where', lookups => '$LOOKUPS', event_time => 'current' $more)";
+}
+
+sub star
+{
+	my ($city, $day, $first, $dry_run) = @_;
+
+	return qq{SELECT table_name, inserted, updated, versioned, existing, rekeyed FROM starload.load_star('trip, customer',
+		\$\$SELECT n AS ticket, 's' || n % 3 AS code, 'n' AS name, '$city' AS city, date '2020-06-01' + n AS day
+		FROM generate_series($first, $first + 19) AS n\$\$,
+		'{"customer": {"key": "code"}, "trip": {"lookups": $LOOKUPS}}', '$day', dry_run => $dry_run)};
 }
 
 sub refresh
@@ -132,6 +143,10 @@ sub steps
 			  . '; RESET extra_float_digits'
 		],
 		[ 'a dry run' => sales('1', 'true', "$keyed, overwrite => 'paid', dry_run => true") ],
+		[ 'a star' => star('Oslo', '2020-06-01', 1, 'false') ],
+		[ 'a dry star' => star('Rome', '2020-06-10', 21, 'true') ],
+		[ 'a star with a late change' => star('Rome', '2020-06-10', 21, 'false') . '; SELECT * FROM trip ORDER BY ticket' ],
+		[ 'a star again' => star('Rome', '2020-06-10', 21, 'false') ],
 		[
 			'a source' => q{CREATE TABLE tickets (ticket_sk serial, ticket int);
 			SELECT staged, inserted FROM starload.load_dimension('tickets', 'sale', key => 'ticket')}
@@ -199,7 +214,7 @@ my $CONTENTS = join q{;},
   map { "SELECT count(*), md5(string_agg(t::text, '' ORDER BY t::text)) FROM (SELECT * FROM $_ OFFSET 0) AS t" }
   qw(customer shop sale visit);
 
-# The database "engine" must exist.  take_over is SQL that hands the four tables to the extension, and before_step is
+# The database "engine" must exist.  take_over is SQL that hands tables to the extension, and before_step is
 # run there ahead of each step.  refused has, for each step that must fail, a pattern for its error.
 # local_only leaves out the steps that read through a foreign server.
 sub compare_with_plain

@@ -13,7 +13,7 @@ compare_with_plain(
 	take_over => 'CREATE SCHEMA stored; CREATE TABLE sale_chunk () INHERITS (sale);'
 	  . q{CREATE FUNCTION stored.truncate() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN TRUNCATE stored.sale; RETURN NULL; END';
 		CREATE TRIGGER truncate AFTER TRUNCATE ON sale EXECUTE FUNCTION stored.truncate();}
-	  . join(q{}, map { "CREATE TABLE stored.$_ (LIKE $_ INCLUDING ALL);" } qw(customer shop sale visit)),
+	  . join(q{}, map { "CREATE TABLE stored.$_ (LIKE $_ INCLUDING ALL);" } qw(customer shop sale visit trip)),
 	local_only => 1,
 	before_step => q{});
 
