@@ -122,12 +122,28 @@ timed_lookups(const LoadPlan *plan)
 	return result;
 }
 
+static Oid
+read_at_as_of(const LoadPlan *plan)
+{
+	const LoadSpec *spec = plan->spec;
+
+	foreach_ptr(const Lookup, lookup, plan->lookups)
+		if (lookup->validity != NULL && lookup->time_column == NO_COLUMN &&
+			lookup->request->event_time == NULL &&
+			!validity_find(plan->target, spec->validity, spec->history,
+						   false) &&
+			plan_writes_time(plan))
+			return lookup->request->dimension;
+	return InvalidOid;
+}
+
 /* This raises every error that the load would, short of reading its rows. */
 LoadOutline
 load_outline(const LoadSpec *spec)
 {
 	const LoadPlan *plan = plan_load(spec);
-	LoadOutline outline = {.timed_lookups = timed_lookups(plan)};
+	LoadOutline outline = {.timed_lookups = timed_lookups(plan),
+						   .read_at_as_of = read_at_as_of(plan)};
 
 	if (OidIsValid(spec->rejects))
 		(void) rejects_plan(plan);

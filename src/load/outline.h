@@ -22,6 +22,10 @@ typedef struct LoadOutline
 	Bitmapset *attributes; /* and of those, by name alone, outside any key */
 
 	List *timed_lookups;
+
+	/* A table with history that it reads at as_of, though its rows have times
+	 */
+	Oid read_at_as_of;
 } LoadOutline;
 
 extern LoadOutline load_outline(const LoadSpec *spec);

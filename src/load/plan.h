@@ -256,6 +256,9 @@ extern void stage_lookup_inputs(LoadPlan *plan);
 extern void stage_lookup_key(LoadPlan *plan, Lookup *lookup);
 extern void waive_policy(Lookup *lookup, const char *obstacle);
 
+/* plan_event_time.c */
+extern bool plan_writes_time(const LoadPlan *plan);
+extern AttrNumber plan_only_time(const LoadPlan *plan, StringInfo candidates);
 /* plan_order.c */
 extern void plan_order(LoadPlan *plan);
 

@@ -27,6 +27,36 @@ event_column(const LoadPlan *plan, const char *event_time)
 						  source->label, "event_time");
 }
 
+/* A lookup needs an event_time, and was given none. */
+static AttrNumber
+unnamed_event_column(const LoadPlan *plan, const Lookup *lookup)
+{
+	const LoadSpec *spec = plan->spec;
+	StringInfo candidates = makeStringInfo();
+	AttrNumber from = spec->finds_event_time ?
+						  plan_only_time(plan, candidates) :
+						  InvalidAttrNumber;
+	const char *where = "\"event_time\" in its entry of lookups";
+
+	if (from != InvalidAttrNumber)
+		return from;
+	if (spec->finds_event_time)
+		where = "\"event_time\" in the table's entry of options";
+	else if (spec->kind == LOAD_FACT)
+		where = "event_time";
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("%s keeps history, so column \"%s\" needs an event_time",
+			   relation_name(lookup->request->dimension), lookup->column_name),
+		candidates->len > 0 ?
+			errdetail("Columns of %s that could stand for a time: %s.",
+					  spec->source->label, candidates->data) :
+			0,
+		errhint(
+			"Give %s: a source column, or 'current' for each member's open version.",
+			where));
+}
+
 /* Say at what time to look a member up. */
 static void
 stage_time(LoadPlan *plan, Lookup *lookup, Relation dimension)
@@ -49,16 +79,7 @@ stage_time(LoadPlan *plan, Lookup *lookup, Relation dimension)
 			cast_to_column(column_of(dimension, lookup->validity->from),
 						   TIMESTAMPTZOID, TimestampTzGetDatum(spec->as_of)));
 	else if (event_time == NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("%s keeps history, so column \"%s\" needs an event_time",
-				   relation_name(RelationGetRelid(dimension)),
-				   lookup->column_name),
-			errhint(
-				"Give %s: a source column, or 'current' for each member's open version.",
-				spec->kind == LOAD_FACT ?
-					"event_time" :
-					"\"event_time\" in its entry of lookups"));
+		from = unnamed_event_column(plan, lookup);
 
 	if (from != InvalidAttrNumber)
 		lookup->time_column =

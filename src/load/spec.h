@@ -119,7 +119,9 @@ typedef struct LoadSpec
 	LoadPeriod *period;
 
 	/* In a star */
-	List *dimensions; /* LoadSpecs, whose options serve lookups in them */
+	List *dimensions;	   /* LoadSpecs, whose options serve lookups in them */
+	bool finds_event_time; /* take a row's only time, if none is named */
+	List *sharers; /* LoadSpecs of the dimensions that have the same source */
 } LoadSpec;
 
 typedef struct LoadResult

@@ -83,17 +83,26 @@ has_one_row_each(const LoadSpec *spec, Relation target,
 	return false;
 }
 
-/* Times that the source brings along are attributes like any other. */
-static bool
-keeps_history(const LoadSpec *spec, Relation target, const Bitmapset *supplied)
+/* NULL unless it is a dimension that can hold several versions of a member. */
+static const Validity *
+versions_of(const LoadSpec *spec, Relation target)
 {
 	const Validity *validity =
 		spec->kind == LOAD_DIMENSION ?
 			validity_find(target, spec->validity, spec->history, false) :
 			NULL;
 
-	return validity != NULL && !has_one_row_each(spec, target, validity) &&
-		   !bms_is_member(validity->from, supplied) &&
+	return validity && !has_one_row_each(spec, target, validity) ? validity :
+																   NULL;
+}
+
+/* Times that the source brings along are attributes like any other. */
+static bool
+keeps_history(const LoadSpec *spec, Relation target, const Bitmapset *supplied)
+{
+	const Validity *validity = versions_of(spec, target);
+
+	return validity != NULL && !bms_is_member(validity->from, supplied) &&
 		   !bms_is_member(validity->to, supplied);
 }
 
@@ -123,6 +132,7 @@ star_set_defaults(StarTable *table)
 	LoadSpec *spec = table->load.spec;
 	Relation target = relation_open(spec->target, AccessShareLock);
 
+	spec->finds_event_time = spec->kind == LOAD_FACT;
 	if (spec->kind == LOAD_FACT && spec->key == NULL)
 		choose_fact_key(table, target);
 	choose_roles(table, target, NULL);
@@ -181,6 +191,8 @@ star_adapt_to_source(StarTable *table)
 	if (spec->kind == LOAD_DIMENSION && spec->surrogate == NULL)
 		accept_supplied_key(spec, target, supplied);
 	choose_roles(table, target, supplied);
+	table->stages_versions = versions_of(spec, target) != NULL &&
+							 !keeps_history(spec, target, supplied);
 	relation_close(target, NoLock);
 	if (star_appends_unasked(table))
 		require_empty(table);

@@ -125,9 +125,16 @@ open_source(StarTable *table)
 		source_is_path(spec->source_text) ?
 			open_files(table, readers) :
 			load_source_open(spec, spec->source_text, table->star->remote);
+	List *dimensions = NIL;
 
 	foreach_ptr(const StarTable, reader, readers)
+		if (reader->load.spec->kind == LOAD_DIMENSION)
+			dimensions = lappend(dimensions, reader->load.spec);
+	foreach_ptr(const StarTable, reader, readers)
+	{
 		reader->load.spec->source = source;
+		reader->load.spec->sharers = dimensions;
+	}
 }
 
 void

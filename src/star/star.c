@@ -74,11 +74,32 @@ lock_tables(const Star *star)
 	lockset_acquire(&locks);
 }
 
+/*
+ * Orders that their lines reference look like a dimension, but their customers
+ * are those of the order's time.
+ */
+static void
+refuse_possible_fact(const StarTable *table)
+{
+	if (OidIsValid(table->outline.read_at_as_of) &&
+		!star_option_is_given(table, "kind"))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("cannot tell whether %s is a dimension or a fact",
+				   table->name),
+			errdetail(
+				"Another table references it, but its rows have times, and it references %s, which keeps history.",
+				relation_name(table->outline.read_at_as_of)),
+			errhint(
+				"In its entry of options, give \"kind\": \"fact\" for the version at each row's time, or \"kind\": \"dimension\" for the version at as_of."));
+}
+
 static void
 outline_load(StarTable *table)
 {
 	star_adapt_to_source(table);
 	table->outline = load_outline(table->load.spec);
+	refuse_possible_fact(table);
 	if (table->load.postponed_columns != NULL &&
 		OidIsValid(table->load.spec->rejects))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -90,13 +111,16 @@ outline_load(StarTable *table)
 /* Move the loaded rows to the versions that the dimension has just gained. */
 static int64
 rekey_lookup(const StarTable *table, const TimedLookup *lookup,
-			 const LoadResult *added)
+			 const StarTable *dimension)
 {
+	const LoadResult *added = &dimension->load.result;
 	RekeySpec spec = {.target = table->load.spec->target,
 					  .requests = lookup->requests};
 	int64 count = 0;
 
-	if (added->has_keys && added->surrogate->column == lookup->surrogate)
+	/* Staged versions can also change the times of those that were there. */
+	if (added->has_keys && added->surrogate->column == lookup->surrogate &&
+		!(dimension->stages_versions && added->updated > 0))
 	{
 		spec.dimension = lookup->dimension;
 		spec.first_key = added->first_key;
@@ -105,6 +129,16 @@ rekey_lookup(const StarTable *table, const TimedLookup *lookup,
 	foreach_ptr(const RekeyResult, result, rekey_run(&spec))
 		count += result->updated;
 	return count;
+}
+
+/* A load counts versions that its source spells out as it does any row. */
+static bool
+has_new_versions(const StarTable *dimension)
+{
+	const LoadResult *result = &dimension->load.result;
+
+	return result->versioned > 0 || (dimension->stages_versions &&
+									 result->inserted + result->updated > 0);
 }
 
 /* This goes before the table's own load, whose rows will need no rekeying. */
@@ -116,13 +150,12 @@ rekey_loaded_rows(StarTable *table)
 		const StarTable *dimension =
 			star_table(table->star, lookup->dimension);
 
-		if (dimension == NULL || dimension->load.result.versioned == 0)
+		if (dimension == NULL || !has_new_versions(dimension))
 			continue;
 		if (lookup->requests == NIL)
 			table->lacks_event_time = true;
 		else
-			table->rekeyed +=
-				rekey_lookup(table, lookup, &dimension->load.result);
+			table->rekeyed += rekey_lookup(table, lookup, dimension);
 	}
 }
 

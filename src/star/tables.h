@@ -36,6 +36,7 @@ typedef struct StarTable
 
 	List *files; /* if its source is a pattern: the names to read */
 	LoadOutline outline;
+	bool stages_versions; /* does its source have the validity columns? */
 
 	int64 rekeyed;
 	bool lacks_event_time; /* so that there may be more to rekey */

@@ -31,7 +31,7 @@ SELECT fails(format($$load_star('sale', 'stg.*', %L)$$, options), pattern, optio
     ('{"*": {"evnt_time": "day"}}', '22023 %evnt_time%'),
     ('{"*": {"event_time": "dya"}}', '22023 options of "*" suit no table%event_time%'),
     ('{"*": {"stamp": {"batch": "1"}, "newer": "seq"}}', '22023 %suit no table%newer, stamp.batch%'),
-    ('{}', '22023 k.customer keeps history%event_time%'),
+    ('{"sale": {"event_time": "dya"}}', '42703 %"dya"%'),
     ('{"sale": {"event_time": "day", "overwrite": "nothing"}}', '42703 %"nothing"%'),
     ('{"sale": {"event_time": "day", "rejects": "stg.customer"}}', '%reason%'),
     ('{"sale": {"event_time": "day", "partitions": "month"}}', '42809 k.sale is not partitioned%'),

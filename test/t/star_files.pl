@@ -76,6 +76,14 @@ is(load("'sales', '$folder/'"), 'public.item Item.csv 2, public.sales sales.csv.
 $folder = folder('wide.csv' => "ticket,item_id,name\n1,A,Bell\n2,A,Bell\n");
 is(load("'sales', '$folder/wide.csv'"), 'public.item wide.csv 1, public.sales wide.csv 2', 'one wide file');
 
+$folder = folder('shop.csv' => "code,boss\nS,Bo\n", 'visit.csv' => "id,code,day\n1,S,2020-01-05\n");
+is( load(
+		"'visit', '$folder/'", q{
+		CREATE TABLE shop (shop_sk serial PRIMARY KEY, code text, boss text, valid_from date, valid_to date, UNIQUE (code, valid_from));
+		CREATE TABLE visit (id int PRIMARY KEY, shop_sk int REFERENCES shop, day date);}),
+	'public.shop shop.csv 1, public.visit visit.csv 1',
+	'a star with history needs no options');
+
 $node->safe_psql('postgres', 'CREATE DATABASE shop');
 $node->safe_psql(
 	'shop', q{
