@@ -9,7 +9,7 @@ use Test::More;
 
 my $node = PostgreSQL::Test::Cluster->new('main');
 $node->init;
-$node->append_conf('postgresql.conf', 'min_parallel_index_scan_size = 0');
+$node->append_conf('postgresql.conf', "autovacuum = off\nlog_statement = none\nmin_parallel_index_scan_size = 0");
 my ($share) = run_command([ 'pg_config', '--sharedir' ]);
 my $has_cron = -e "$share/extension/pg_cron.control";
 $node->append_conf('postgresql.conf', "shared_preload_libraries = pg_cron\ncron.host = '${\ $node->host}'") if $has_cron;
@@ -58,6 +58,15 @@ sub refresh_is_exact
 	return;
 }
 
+# Files are slow to remove once the kernel has written them out, so databases go as soon as they can.
+sub drop_databases
+{
+	my (@names) = @_;
+
+	$node->safe_psql('postgres', join q{}, map { "DROP DATABASE $_;" } @names);
+	return;
+}
+
 sub error_of
 {
 	my ($database, $sql) = @_;
@@ -72,6 +81,7 @@ my $reload = copy_from('prod', q{'*.*', if_exists => 'reload'});
 create_database($node, 'origin', load_fixture($node));
 $node->safe_psql('postgres', 'CREATE DATABASE prod STRATEGY file_copy');
 $node->safe_psql('prod', dump_of('origin') . "RESET ALL; $application GRANT SELECT ON LARGE OBJECT 501 TO PUBLIC;");
+drop_databases('origin');
 restore_schema('prod', 'dev');
 refresh_is_exact('prod', 'dev', 'the first refresh');
 is($node->safe_psql('dev', 'TABLE app.a_total'), '3', 'materialized views are refreshed in order');
@@ -127,6 +137,7 @@ my ($remedy) = error_of('dev', $reload) =~ /Run this first:(.*)/s;
 like($remedy, qr/ADD VALUE 'paid' BEFORE 'done'/, 'a stale enum is refused');
 like($remedy, qr/REPLACE FUNCTION app[.]rate/,    'and so is a function that another one calls');
 refresh_is_exact('prod', 'dev', 'the hint mends both', "SET starload.bulk = off; $remedy");
+drop_databases('dev');
 
 create_database($node, 'bare', copy_from('prod', q{'app.*', mask => '{"app.post": {"body": "NULL"}}'}));
 is( $node->safe_psql(
@@ -176,6 +187,7 @@ like(
 	error_of('bare', copy_from('prod', "$settings, dry_run => true")),
 	qr/cannot copy the rows of public[.]setting/,
 	'a dry run finds that their table is missing');
+drop_databases(qw(prod bare twin));
 
 SKIP:
 {
@@ -207,6 +219,7 @@ SKIP:
 		create_database($node, $name, slurp_file("$ENV{STARLOAD_CORPUS}/$name/$name.sql") . $application);
 		restore_schema($name, "${name}_dev");
 		refresh_is_exact($name, "${name}_dev", $name);
+		drop_databases($name, "${name}_dev");
 	}
 }
 
