@@ -187,6 +187,33 @@ source_draws_from(const CopyPlan *plan, Oid sequence)
 	return false;
 }
 
+/*
+ * A kept column may draw from a sequence that we have no position for: its
+ * source has none, or calls it through a function.
+ */
+static void
+move_unmatched_sequences(const CopyPlan *plan, const Transfer *transfer)
+{
+	Relation table = table_open(transfer->target, NoLock);
+	TupleDesc desc = RelationGetDescr(table);
+
+	foreach_ptr(const Column, source, transfer->table->definition->columns)
+	{
+		AttrNumber column =
+			find_column(desc, source->name, transfer->target_name);
+		Oid sequence;
+
+		if (source->sequences != NIL || column == InvalidAttrNumber)
+			continue;
+		sequence = column_drawn_sequence(table, column);
+		if (OidIsValid(sequence) && !source_draws_from(plan, sequence))
+			sequence_pass_keys(sequence,
+							   TupleDescAttr(desc, column - 1)->attidentity !=
+								   '\0');
+	}
+	table_close(table, NoLock);
+}
+
 /* A domain's sequence is not the copy's own, so it only ever moves forward. */
 static void
 move_domain_sequences(const CopyPlan *plan)
@@ -304,6 +331,9 @@ sequences_set(const CopyPlan *plan, List *positions)
 		set_sequence(plan, from, targets);
 		MemoryContextReset(scratch);
 	}
+	foreach_ptr(const Transfer, transfer, plan->transfers)
+		if (transfer->kept)
+			move_unmatched_sequences(plan, transfer);
 	move_domain_sequences(plan);
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(scratch);

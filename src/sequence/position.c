@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "common/int.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/fmgrprotos.h"
@@ -23,13 +24,29 @@
 static void
 pass_keys_in_use(Oid sequence)
 {
-	bool rising = sequence_catalog_row(sequence).seqincrement > 0;
+	FormData_pg_sequence options = sequence_catalog_row(sequence);
+	bool rising = options.seqincrement > 0;
 	int64 last;
 
 	foreach_ptr(const KeyColumn, key, key_columns_of_sequence(sequence))
-		if (rising && key->readable &&
-			key_column_last(key, true, PG_INT64_MAX, &last))
+		if (key->readable &&
+			key_column_last(key, rising,
+							rising ? options.seqmax : options.seqmin, &last))
 			sequence_advance_to(sequence, last);
+}
+
+/* Move a sequence on to a position, unless it is beyond that already. */
+static void
+catch_up(Oid sequence, const SequencePosition *position)
+{
+	int step = sequence_catalog_row(sequence).seqincrement > 0 ? 1 : -1;
+	int64 last;
+
+	if (!pg_sub_s64_overflow(position->state.last_value,
+							 position->state.is_called ? 0 : step, &last))
+		sequence_advance_to(sequence, last);
+	if (position->restarted)
+		pass_keys_in_use(sequence);
 }
 
 void
@@ -104,17 +121,12 @@ try_following_exactly(Oid sequence, const SequencePosition *position,
 void
 sequence_follow(Oid sequence, const SequencePosition *position, List *reloaded)
 {
-	SequenceState state = position->state;
-
 	if (try_following_exactly(sequence, position, reloaded))
 		return;
 	if (pg_class_aclcheck(sequence, GetUserId(), ACL_UPDATE) != ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SEQUENCE,
 					   relation_name(sequence));
-	if (state.is_called || state.last_value > PG_INT64_MIN)
-		sequence_advance_to(sequence, state.last_value - !state.is_called);
-	if (position->restarted)
-		pass_keys_in_use(sequence);
+	catch_up(sequence, position);
 }
 
 /* Likewise for a column's, which may take no more than rights on its table. */
@@ -123,18 +135,26 @@ sequence_follow_reload(Relation table, AttrNumber column,
 					   const SequencePosition *position, List *reloaded)
 {
 	Oid sequence = column_sequence(table, column);
-	SequenceState state = position->state;
 
-	if (!try_following_exactly(sequence, position, reloaded) &&
-		(state.is_called || state.last_value > PG_INT64_MIN))
-	{
-		Surrogate *surrogate = surrogate_of_column(table, column);
+	if (try_following_exactly(sequence, position, reloaded))
+		return;
+	surrogate_require_rights(surrogate_of_column(table, column));
+	catch_up(sequence, position);
+}
 
-		surrogate_require_rights(surrogate);
-		surrogate_pass(surrogate, state.last_value - !state.is_called);
-		if (position->restarted)
-			pass_keys_in_use(sequence);
-	}
+/* Move the sequence that a column draws from past all its keys in use. */
+void
+sequence_pass_keys(Oid sequence, bool is_identity)
+{
+	/* One that cycles is meant to give its values again. */
+	if (sequence_catalog_row(sequence).seqcycle)
+		return;
+	if (!is_identity &&
+		pg_class_aclcheck(sequence, GetUserId(), ACL_USAGE | ACL_UPDATE) !=
+			ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_SEQUENCE,
+					   relation_name(sequence));
+	pass_keys_in_use(sequence);
 }
 
 /* Move a column's sequence past the keys that the column holds. */

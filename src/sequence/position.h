@@ -23,6 +23,7 @@ extern void sequence_follow(Oid sequence, const SequencePosition *position,
 extern void sequence_follow_reload(Relation table, AttrNumber column,
 								   const SequencePosition *position,
 								   List *reloaded);
+extern void sequence_pass_keys(Oid sequence, bool is_identity);
 extern void sequence_pass_column(Oid relid, AttrNumber column);
 
 #endif /* STARLOAD_SEQUENCE_POSITION_H */

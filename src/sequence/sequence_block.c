@@ -225,17 +225,19 @@ sequence_take_block(Oid relid, const BlockRequest *request, int64 *first)
 	return fits;
 }
 
-/* Make an ascending sequence continue after value, if it has that to come. */
+/* Make a sequence continue after value, if it has that to come. */
 void
 sequence_advance_to(Oid relid, int64 value)
 {
 	FormData_pg_sequence options = sequence_catalog_row(relid);
+	bool rising = options.seqincrement > 0;
 	LockedSequence sequence;
 
-	if (options.seqincrement < 0 || value > options.seqmax)
+	if (value < options.seqmin || value > options.seqmax)
 		return;
 	lock_sequence(relid, &sequence);
-	if (!sequence.exhausted && sequence.next <= value)
+	if (!sequence.exhausted &&
+		(rising ? sequence.next <= value : sequence.next >= value))
 		set_last_value(&sequence, value);
 	unlock_sequence(&sequence);
 }

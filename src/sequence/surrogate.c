@@ -321,7 +321,8 @@ surrogate_reserve(const Surrogate *surrogate, int64 count, int64 above,
 void
 surrogate_pass(const Surrogate *surrogate, int64 key)
 {
-	if (OidIsValid(surrogate->sequence))
+	if (OidIsValid(surrogate->sequence) &&
+		sequence_catalog_row(surrogate->sequence).seqincrement > 0)
 		sequence_advance_to(surrogate->sequence, key);
 }
 
