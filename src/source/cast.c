@@ -256,6 +256,23 @@ text_bytes(Datum value, bool isnull, int *length)
 	return isnull ? NULL : VARDATA_ANY(string);
 }
 
+/* Is it ASCII that fills its char(n)?  The cast would count it slowly. */
+static inline bool
+fills_exactly(const Cast *cast, Datum value)
+{
+	const char *string = DatumGetPointer(value);
+	const char *bytes = VARDATA_ANY(string);
+	int length = cast->to_typmod - VARHDRSZ;
+	char bits = 0;
+
+	if (VARATT_IS_EXTERNAL(string) || VARATT_IS_COMPRESSED(string) ||
+		VARSIZE_ANY_EXHDR(string) != length)
+		return false;
+	for (int i = 0; i < length; i++)
+		bits = (char) (bits | bytes[i]);
+	return !IS_HIGHBIT_SET(bits);
+}
+
 /*
  * The result is in the current memory context, or is value itself.  A null
  * goes through as well, as a domain may forbid it.
@@ -277,6 +294,9 @@ cast_apply(Cast *cast, Datum value, bool *isnull)
 	}
 	if (cast->cleans && !*isnull)
 		result = clean_string(cast, value, isnull);
+	if (cast->to_type == BPCHAROID && cast->from_type == TEXTOID && !*isnull &&
+		fills_exactly(cast, result))
+		return result;
 	if (cast->expression != NULL)
 	{
 		cast->context->caseValue_datum = result;

@@ -323,7 +323,7 @@ read_separated_inline(TextParser *parser, const char *text, int length,
 }
 
 /* Do the part that raises no error.  Returns whether nothing is left to do. */
-static inline bool
+static pg_attribute_always_inline bool
 begin_parsing(Parsing *parsing)
 {
 	TextParser *parser = parsing->parser;

@@ -42,20 +42,29 @@ take(Cursor *cursor, char wanted)
 static inline int
 take_digits(Cursor *cursor, int most, int64 *number)
 {
-	int count = 0;
+	const char *start = cursor->at;
+	const char *stop = start + Min(most, cursor->end - start);
+	const char *at = start;
+	int64 sum = *number;
 
-	for (; count < most && cursor->at < cursor->end &&
-		   (unsigned char) (*cursor->at - '0') <= 9;
-		 count++)
-		*number = *number * 10 + (*cursor->at++ - '0');
-	return count;
+	for (; at < stop && (unsigned char) (*at - '0') <= 9; at++)
+		sum = sum * 10 + (*at - '0');
+	*number = sum;
+	cursor->at = at;
+	return (int) (at - start);
 }
 
 static inline bool
 take_two_digits(Cursor *cursor, int greatest, int64 *number)
 {
-	*number = 0;
-	return take_digits(cursor, 2, number) == 2 && *number <= greatest;
+	const char *at = cursor->at;
+
+	if (cursor->end - at < 2 || (unsigned char) (at[0] - '0') > 9 ||
+		(unsigned char) (at[1] - '0') > 9)
+		return false;
+	*number = (at[0] - '0') * 10 + (at[1] - '0');
+	cursor->at += 2;
+	return *number <= greatest;
 }
 
 static bool
@@ -122,7 +131,7 @@ parse_boolean(const InlineTarget *target, const char *text, int length,
 }
 
 /* A date with a four-digit year, which may come last if the order is known. */
-static bool
+static pg_attribute_always_inline bool
 take_date(Cursor *cursor, DayOrder order, struct pg_tm *tm)
 {
 	int64 parts[3] = {0};
@@ -150,7 +159,7 @@ take_date(Cursor *cursor, DayOrder order, struct pg_tm *tm)
 }
 
 /* HH:MM, with optional seconds and as many decimals as the type keeps. */
-static bool
+static pg_attribute_always_inline bool
 take_time(Cursor *cursor, int32 typmod, struct pg_tm *tm, TimeADT *time)
 {
 	int64 hour;
@@ -182,7 +191,7 @@ take_time(Cursor *cursor, int32 typmod, struct pg_tm *tm, TimeADT *time)
 }
 
 /* Z, +HH, +HHMM or +HH:MM, which must end the text. */
-static bool
+static pg_attribute_always_inline bool
 take_offset(Cursor *cursor, int64 *offset)
 {
 	bool negative = take(cursor, '-');
