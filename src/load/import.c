@@ -170,6 +170,7 @@ feed_rows(Writer *writer, void *arg)
 	Import *import = arg;
 
 	import->writer = writer;
+	import->plan->converter->single_rows = writer != NULL;
 	if (writer != NULL)
 		writer_locate_in(writer, import->plan->spec->source);
 	converter_read(import->plan->converter, InvalidSnapshot, write_batch,

@@ -528,6 +528,18 @@ reject_row(Converter *converter, SourceRow *row, int64 number)
 	row->nulls[at] = false;
 }
 
+static inline void
+pass_single_row(Reading *reading, SourceRow *row)
+{
+	Batcher *batcher = reading->batcher;
+	int64 position = reading->rows;
+	RowBatch batch = {batcher->layout->ncolumns, 1, row->values, row->nulls,
+					  &position};
+
+	batcher->callback(&batch, batcher->arg);
+	MemoryContextReset(batcher->arena.context);
+}
+
 static void
 receive_values(SourceRow *row, void *arg)
 {
@@ -553,7 +565,10 @@ receive_values(SourceRow *row, void *arg)
 		convert_values(converter, slot, ++reading->rows, row->values,
 					   row->nulls);
 	MemoryContextSwitchTo(previous);
-	batcher_add(reading->batcher, row->values, row->nulls, reading->rows);
+	if (converter->single_rows)
+		pass_single_row(reading, row);
+	else
+		batcher_add(reading->batcher, row->values, row->nulls, reading->rows);
 }
 
 /* Ask for each column's input, followed by the row that expressions read. */

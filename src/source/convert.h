@@ -21,6 +21,9 @@ typedef struct Converter
 	Bitmapset *used;		   /* the source's columns that something reads */
 	const ParseOptions *parse; /* for the columns added from now on */
 
+	/* May a file's rows be passed on one by one, which saves copying them? */
+	bool single_rows;
+
 	/* Private */
 	Conversion *conversions;
 	AttrNumber last_used;

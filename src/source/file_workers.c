@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "optimizer/cost.h"
 
 #include "base/compat.h"
@@ -197,6 +198,7 @@ receive_rows(const FilePlan *plan, Feeders *feeders, int count, FileSink *sink)
 		char *message = feeders_receive(feeders, worker, &size);
 		MessageHead head = *(MessageHead *) message;
 
+		CHECK_FOR_INTERRUPTS();
 		for (Size at = HEAD_BYTES; at < size;)
 		{
 			const PackedRow *packed = (PackedRow *) (message + at);

@@ -36,6 +36,11 @@ is( outcome(
 		 SELECT rows FROM starload.import('t', '$few', jobs => 3); SELECT max(n) FROM t"),
 	"2\n2", "workers need not see the caller's types, and do not wait for its locks");
 
+# The second value has the column's length in bytes only.
+my $codes = save('codes.csv', "code\nab\n\xC3\xA9\nc\nde \n");
+is(outcome("SELECT string_agg(octet_length(code)::text, '') FROM starload.read_file('$codes') AS t(code char(2))"),
+	'2322', 'char(n) is padded by characters');
+
 # The file keeps its size, and as a rule its second.
 like(
 	outcome(
