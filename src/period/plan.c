@@ -10,6 +10,7 @@
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "pgtime.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -23,6 +24,7 @@
 #include "fkey/foreign_key.h"
 #include "period/partition.h"
 #include "period/plan.h"
+#include "period/table_zone.h"
 #include "schema/catalog.h"
 #include "sequence/surrogate.h"
 #include "write/delete.h"
@@ -144,6 +146,35 @@ period_plan_table_holding(const PeriodPlan *plan, Oid relid)
 	return oid_map_get(plan->by_member, relid);
 }
 
+/* Refuse a zone in which the period is another range than in the table's. */
+static void
+keep_to_one_zone(const PeriodTable *table)
+{
+	PeriodChoice period = table->plan->period;
+	const char *zone = period.time_zone ?
+						   period.time_zone :
+						   pg_get_timezone_name(session_timezone);
+	PeriodRange range;
+
+	period.time_zone = table_zone_get(table->relid, table->column);
+	if (period.time_zone == NULL && table->load != NULL)
+		table_zone_set(table->relid, table->column, zone);
+	if (period.time_zone == NULL || strcmp(period.time_zone, zone) == 0)
+		return;
+	range = calendar_range(&period, TIMESTAMPTZOID);
+	if (range.from != table->range.from || range.to != table->range.to)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("the periods of %s are in time zone \"%s\"", table->name,
+				   period.time_zone),
+			errdetail(
+				"In time zone \"%s\", period %d would replace some hours of another.",
+				zone, period.number),
+			errhint(
+				"Pass time_zone => %s. To change the table's zone, edit the comment on column %s.",
+				quote_literal_cstr(period.time_zone), table->column_name));
+}
+
 static void
 find_members(PeriodTable *table)
 {
@@ -258,6 +289,8 @@ period_plan_lock(PeriodPlan *plan)
 		/* It may have been altered while we waited. */
 		inspect_table(table);
 		require_all_rows_visible(table->relid);
+		if (table->range.type == TIMESTAMPTZOID)
+			keep_to_one_zone(table);
 		find_members(table);
 	}
 	plan->deletion = (Deletion){plan->by_member, snapshot_take_latest()};

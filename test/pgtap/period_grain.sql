@@ -117,5 +117,21 @@ INSERT INTO numbered VALUES (20100101);
 SELECT throws_ok($$SELECT clear_period('numbered', 'month', 2010, true)$$, '22023');
 SELECT is((SELECT deleted FROM clear_period('numbered', 'month', 20100101)), 1::int8, 'a stray period can be cleared');
 
+-- A table keeps to the zone of its first refresh.
+CREATE TABLE zoned (at timestamptz);
+COMMENT ON COLUMN zoned.at IS 'time of sale';
+CREATE FUNCTION refresh_zoned(at timestamptz, period int, zone text DEFAULT NULL) RETURNS bigint
+LANGUAGE sql AS $$
+SELECT inserted FROM refresh_period(jsonb_build_object('zoned', format('SELECT %L::timestamptz AS at', at)),
+                                    'at', period, grain => 'month', time_zone => zone)$$;
+SELECT is(refresh_zoned('2009-03-31 20:00+00', 200903), 1::int8);
+SELECT is(col_description('zoned'::regclass, 1), 'time of sale [periods in UTC]');
+SELECT throws_like($$SELECT refresh_zoned('2009-04-10', 200904, 'Asia/Tokyo')$$, '%zoned are in time zone "UTC"');
+SET LOCAL timezone = 'Asia/Tokyo';
+SELECT throws_ok($$SELECT refresh_zoned('2009-04-10', 200904)$$, '22023');
+SELECT throws_ok($$SELECT clear_period('zoned', 'at', 200904, grain => 'month')$$, '22023');
+SELECT is(refresh_zoned('2009-04-10', 200904, 'Etc/GMT'), 1::int8, 'a zone with the same range will do');
+SELECT is((SELECT count(*) FROM zoned), 2::int8, 'the last hours of March remain');
+
 SELECT * FROM finish();
 ROLLBACK;
