@@ -211,9 +211,11 @@ choose_delimiters(Search *search)
 	else if (has_sep)
 		search->delimiters[0] = word[4];
 	else
-		strcpy(search->delimiters, options->format == READ_TEXT ? "\t" :
-								   options->format == READ_TSV	? "\t,;|" :
-																  ",;\t|");
+		strlcpy(search->delimiters,
+				options->format == READ_TEXT ? "\t" :
+				options->format == READ_TSV	 ? "\t,;|" :
+											   ",;\t|",
+				sizeof(search->delimiters));
 	return has_sep ? next_line(start) : start;
 }
 

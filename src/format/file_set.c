@@ -220,9 +220,9 @@ input_file_open(const InputFiles *set, int number, List *names)
 
 	file->context = context;
 	file->listed = listed;
-	file->input = (ReaderInput){
-		path, OpenTransientFile(path, O_RDONLY | O_NONBLOCK | PG_BINARY),
-		listed->size, file_set_options(set, number), names};
+	file->input =
+		(ReaderInput){path, OpenTransientFile(path, O_RDONLY | O_NONBLOCK),
+					  listed->size, file_set_options(set, number), names};
 	if (file->input.descriptor < 0)
 		ereport(ERROR, errcode_for_file_access(),
 				errmsg("could not open file \"%s\": %m", path),

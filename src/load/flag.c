@@ -168,15 +168,16 @@ is_named_like_current_flag(const char *name)
 	bool has_active = false;
 	bool has_noun = false;
 	bool has_filler = false;
+	const char *before;
 
-	for (const char *before = NULL; name != before;)
+	do
 	{
 		before = name;
 		name = skip_word(name, current, &has_current);
 		name = skip_word(name, active, &has_active);
 		name = skip_word(name, fillers, &has_filler);
 		name = skip_word(name, nouns, &has_noun);
-	}
+	} while (name != before);
 	return *name == '\0' && (has_current || (has_active && has_noun));
 }
 

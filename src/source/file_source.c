@@ -423,7 +423,6 @@ describe_columns(FileSource *source, const FileRequest *request)
 static const InputFiles *
 list_files(FileSource *source, const FileRequest *request, const char *path)
 {
-	const ReadOptions none = {0};
 	const ReadOptions *options = &request->parse->file;
 
 	if (request->only != NIL)
@@ -431,7 +430,9 @@ list_files(FileSource *source, const FileRequest *request, const char *path)
 								 options);
 	if (!path_is_manifest(path))
 		return file_set_of_pattern(path, options);
-	if (memcmp(options, &none, sizeof(none)) != 0)
+	if (options->format != READ_BY_ENDING || options->delimiter != '\0' ||
+		options->quote != '\0' || options->unquoted || options->header != 0 ||
+		options->has_footer || options->has_encoding)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("parse must not describe files that have a manifest"),
