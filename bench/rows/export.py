@@ -61,7 +61,8 @@ DOWNLOAD = replace(
     work="2M facts to 20 CSV files on the client",
     ours=Shell("""psql -c "CALL starload.download('dw.sales', 'out.csv', max_rows => :sales / 20)" | tar x -C :dir"""),
     rivals=[
-        Rival("\\copy, split", Shell(f'psql -c "\\copy dw.sales TO STDOUT ({CSV})" | split -l $((:sales / 20)) - :dir/out')),
+        Rival("\\copy, split",
+              Shell(f'psql -c "\\copy dw.sales TO STDOUT ({CSV})" | split -l $((:sales / 20)) - :dir/out')),
     ],
 )
 
