@@ -107,11 +107,29 @@ column_sql(Oid relid, AttrNumber column)
 					quote_identifier(get_attname(relid, column, false)));
 }
 
+/* SQL for whether the last version to start by a time holds at that time. */
+static char *
+last_start_holds(Oid relid, const VersionSpan *span, int64 time,
+				 const char *member_rows)
+{
+	char *from = column_sql(relid, span->from);
+
+	return psprintf(
+		"(SELECT (%1$s OPERATOR(pg_catalog.<=) %2$s) IS NOT TRUE %3$s"
+		" AND %4$s OPERATOR(pg_catalog.<=) %5$s ORDER BY %4$s DESC LIMIT 1)",
+		column_sql(relid, span->to),
+		time_literal(span, Min(time, span->open_from - 1)), member_rows, from,
+		time_literal(span, time));
+}
+
 /*
  * A FROM list whose "t" has these columns of the versions in the span, and of
  * the next one after it.  keys is a subquery for the members.  member_rows is
  * "FROM ... t WHERE ..." for the versions of a member "w".  A version that
  * holds at no time does not count towards either limit.
+ *
+ * Where a member seems closed at either end of the span, a much older version
+ * may still hold, so all the earlier ones are read.
  */
 char *
 version_span_join(Oid relid, const VersionSpan *span, const char *keys,
@@ -124,6 +142,7 @@ version_span_join(Oid relid, const VersionSpan *span, const char *keys,
 	char *since = psprintf(
 		"%s OPERATOR(pg_catalog.<=) %s ORDER BY 1 DESC OFFSET %d LIMIT 1",
 		starts, time_literal(span, span->since), EARLIER_VERSIONS);
+	char *holds = last_start_holds(relid, span, span->since, member_rows);
 	char *until =
 		span->until == PG_INT64_MAX ?
 			"'infinity'" :
@@ -131,14 +150,20 @@ version_span_join(Oid relid, const VersionSpan *span, const char *keys,
 				"COALESCE((%s OPERATOR(pg_catalog.>) %s ORDER BY 1 LIMIT 1), 'infinity')",
 				starts, time_literal(span, span->until));
 
+	if (span->until != span->since)
+		holds =
+			psprintf("%s AND %s", holds,
+					 last_start_holds(relid, span, span->until, member_rows));
+
 	/* OFFSET 0 has each limit computed once.  A null start is the earliest. */
 	return psprintf(
-		"(SELECT *, (%1$s) AS since FROM %2$s w OFFSET 0) w, LATERAL ("
+		"(SELECT *, CASE WHEN %7$s THEN (%1$s) END AS since"
+		" FROM %2$s w OFFSET 0) w, LATERAL ("
 		"SELECT %3$s %4$s"
 		" AND %5$s OPERATOR(pg_catalog.>=) COALESCE(w.since, '-infinity')"
 		" AND %5$s OPERATOR(pg_catalog.<=) %6$s"
 		" UNION ALL SELECT %3$s %4$s AND %5$s IS NULL AND w.since IS NULL) t",
-		since, keys, columns, member_rows, from, until);
+		since, keys, columns, member_rows, from, until, holds);
 }
 
 /* SQL for a version "t" that holds from the start of the span on. */
