@@ -14,8 +14,10 @@ typedef struct Arena
 {
 	MemoryContext context;
 	char *next;
-	Size left; /* bytes free at next */
-	Size used; /* bytes handed out since the last reset */
+	Size left;	 /* bytes free at next */
+	Size used;	 /* bytes handed out since the last reset */
+	Size limit;	 /* if not 0, pieces past so many bytes are mapped files */
+	Size mapped; /* bytes in those */
 } Arena;
 
 extern void arena_init(Arena *arena);

@@ -11,18 +11,12 @@
 
 #include <sys/mman.h>
 
-#include "commands/tablespace.h"
-#include "miscadmin.h"
-#include "storage/fd.h"
-#include "utils/guc.h"
 #include "utils/memutils.h"
-#include "utils/wait_event.h"
 
 #include "base/compat.h"
 #include "base/settings.h"
+#include "batch/mapped_file.h"
 #include "format/parquet_buffer.h"
-
-#define ZEROES_BYTES ((Size) 64 * 1024)
 
 struct BufferPool
 {
@@ -53,56 +47,6 @@ buffer_pool_create(void)
 	pool->cleanup.arg = pool;
 	MemoryContextRegisterResetCallback(pool->context, &pool->cleanup);
 	return pool;
-}
-
-/* With holes in the file, a full disk would be a signal and not an error. */
-static void
-fill_file(File file, Size size)
-{
-	char *zeroes = palloc0(ZEROES_BYTES);
-
-	for (Size done = 0; done < size; done += ZEROES_BYTES)
-	{
-		int length = (int) Min(ZEROES_BYTES, size - done);
-
-		CHECK_FOR_INTERRUPTS();
-		if (FileWrite(file, zeroes, length, (off_t) done,
-					  WAIT_EVENT_BUFFILE_WRITE) != length)
-			ereport(ERROR, errcode_for_file_access(),
-					errmsg("could not write to file \"%s\": %m",
-						   FilePathName(file)));
-	}
-	pfree(zeroes);
-}
-
-/*
- * The mapping outlives the file's name and descriptor.  PostgreSQL stops
- * counting a file once it is closed, so the limit is applied here.
- */
-static char *
-map_temporary_file(const BufferPool *pool, Size size)
-{
-	File file;
-	char *data;
-
-	if (temp_file_limit >= 0 &&
-		pool->in_files + size > (Size) temp_file_limit * 1024)
-		ereport(
-			ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-			errmsg("temporary file size exceeds temp_file_limit (%dkB)",
-				   temp_file_limit),
-			errhint(
-				"Raise it or maintenance_work_mem, or write the Parquet file with smaller pages."));
-	PrepareTempTablespaces();
-	file = OpenTemporaryFile(false);
-	fill_file(file, size);
-	data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
-				FileGetRawDesc(file), 0);
-	if (data == MAP_FAILED)
-		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not map file \"%s\": %m", FilePathName(file)));
-	FileClose(file);
-	return data;
 }
 
 static void
@@ -142,7 +86,9 @@ buffer_reserve(BufferPool *pool, PageBuffer *buffer, Size size)
 	}
 	else
 	{
-		buffer->data = map_temporary_file(pool, size);
+		buffer->data = map_temporary_file(
+			size, pool->in_files,
+			"Raise it or maintenance_work_mem, or write the Parquet file with smaller pages.");
 		buffer->mapped = true;
 		pool->in_files += size;
 		pool->mapped = lappend(pool->mapped, buffer);

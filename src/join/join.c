@@ -24,6 +24,12 @@
 #define MIN_PARTITIONS 2
 #define MAX_PARTITIONS 64
 
+/*
+ * Memory is checked after each batch, so a round may pass the budget a little.
+ * More than this comes from the rows of one key, which no partitioning splits.
+ */
+#define MAX_OVERSHOOT ((Size) 8 * 1024 * 1024)
+
 /* Past this depth, a partition that is too large has one very frequent key. */
 #define MAX_EAGER_DEPTH 3
 
@@ -129,6 +135,7 @@ begin_round(KeyJoin *join, int depth, int64 expected_rows)
 				  (double) memory_allowed(join);
 
 	arena_init(&join->arena);
+	join->arena.limit = join->spec.memory->total + MAX_OVERSHOOT;
 	join->map =
 		key_map_create(join->codec, join->spec.payload_size, &join->arena);
 	MemoryContextSwitchTo(previous);
@@ -222,8 +229,8 @@ check_memory(KeyJoin *join)
 {
 	/* What the arena has not handed out has not been touched. */
 	charge(join,
-		   (int64) (MemoryContextMemAllocated(join->round_context, true) -
-					join->arena.left));
+		   (int64) (MemoryContextMemAllocated(join->round_context, true) +
+					join->arena.mapped - join->arena.left));
 
 	if (join->partitions == NULL &&
 		join->charged + (int64) key_map_growth(join->map) >

@@ -35,8 +35,10 @@ change_time(const Match *match, const StagedRow *row)
 void
 log_note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
 {
-	Match *match = arg;
+	LogMatch *log = arg;
+	Match *match = &log->match;
 
+	log->nchanges += batch->nrows;
 	for (int row = 0; row < batch->nrows; row++)
 	{
 		MemberChanges *member = entry_payload(entries[row]);
@@ -55,14 +57,28 @@ log_note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
 	}
 }
 
-static int
-newest_first(const ListCell *a, const ListCell *b)
+/* A member may have millions of changes, so these too go in the arena. */
+static Change **
+changes_as_array(Match *match, const MemberChanges *member, int64 *count)
 {
-	const Change *left = lfirst(a);
-	const Change *right = lfirst(b);
+	Change **changes;
 
-	/* A member may have millions of changes, and list_sort() does not check.
-	 */
+	*count = 0;
+	for (Change *change = member->changes; change; change = change->older)
+		(*count)++;
+	changes = arena_alloc(join_arena(match->join), sizeof(Change *) * *count);
+	changes[0] = member->changes;
+	for (int64 i = 1; i < *count; i++)
+		changes[i] = changes[i - 1]->older;
+	return changes;
+}
+
+static int
+newest_first(const void *a, const void *b)
+{
+	const Change *left = *(Change *const *) a;
+	const Change *right = *(Change *const *) b;
+
 	CHECK_FOR_INTERRUPTS();
 	if (left->start != right->start)
 		return left->start > right->start ? -1 : 1;
@@ -102,21 +118,21 @@ MemberChanges *
 log_ordered_member(LogMatch *log, KeyEntry *entry)
 {
 	MemberChanges *member = entry_payload(entry);
-	List *changes = NIL;
+	Change **changes;
+	int64 count;
 	Change *last;
 
 	if (entry->mark)
 		return member;
 	entry->mark = true;
 
-	for (Change *change = member->changes; change; change = change->older)
-		changes = lappend(changes, change);
-	list_sort(changes, newest_first);
+	changes = changes_as_array(&log->match, member, &count);
+	qsort(changes, count, sizeof(Change *), newest_first);
 
-	last = member->changes = linitial(changes);
-	for (int i = 1; i < list_length(changes); i++)
+	last = member->changes = changes[0];
+	for (int64 i = 1; i < count; i++)
 	{
-		Change *change = list_nth(changes, i);
+		Change *change = changes[i];
 
 		CHECK_FOR_INTERRUPTS();
 		if (change->start != last->start || change->deletes != last->deletes)
@@ -129,7 +145,6 @@ log_ordered_member(LogMatch *log, KeyEntry *entry)
 		}
 	}
 	last->older = NULL;
-	list_free(changes);
 	if (log->match.plan->feed.deleted_column != NO_COLUMN)
 		attach_deletes(&log->match, member->changes);
 
@@ -151,21 +166,22 @@ log_first_write(Change *change, Moment before)
 void
 log_inherit_forward(Match *match, const MemberChanges *member, Moment from)
 {
-	List *changes = NIL;
+	const Change *earlier = NULL;
+	Change **changes;
+	int64 count;
 
 	if (match->plan->feed.sparse == NIL)
 		return;
-	for (Change *change = member->changes; change && change->start >= from;
-		 change = change->older)
-		if (change->writes)
-			changes = lappend(changes, change);
-	for (int i = list_length(changes) - 1; i > 0; i--)
+	changes = changes_as_array(match, member, &count);
+	for (int64 i = count - 1; i >= 0; i--)
 	{
 		CHECK_FOR_INTERRUPTS();
-		match_inherit(match, &((Change *) list_nth(changes, i - 1))->winner,
-					  &((Change *) list_nth(changes, i))->winner);
+		if (changes[i]->start < from || !changes[i]->writes)
+			continue;
+		if (earlier != NULL)
+			match_inherit(match, &changes[i]->winner, &earlier->winner);
+		earlier = changes[i];
 	}
-	list_free(changes);
 }
 
 /* A change's row, but with the member's newest "overwrite" values. */
@@ -211,8 +227,9 @@ log_take_newest_from(LogMatch *log, MemberChanges *member,
 
 /* A full extract lists a closed member, with no change since it was closed. */
 void
-log_add_return(Match *match, MemberChanges *member, const TargetRow *newest)
+log_add_return(LogMatch *log, MemberChanges *member, const TargetRow *newest)
 {
+	Match *match = &log->match;
 	Moment as_of = DatumGetInt64(match->plan->as_of);
 	Change *last = member->changes;
 	Change *copy;
@@ -228,4 +245,5 @@ log_add_return(Match *match, MemberChanges *member, const TargetRow *newest)
 					 .is_return = true};
 	match_store(match, &copy->winner, match_unpack(match, &last->winner));
 	member->changes = member->unsettled = copy;
+	log->nchanges++;
 }

@@ -46,8 +46,10 @@ typedef struct LogMatch
 {
 	Match match;
 	Spool *rows;
-	StagedRow row;		/* space to assemble one */
-	List *new_versions; /* NewVersion, of this round */
+	StagedRow row;					 /* space to assemble one */
+	int64 nchanges;					 /* in this round */
+	struct NewVersion *new_versions; /* room for one for each */
+	int64 nversions;
 } LogMatch;
 
 extern void log_note_staged(RowBatch *batch, KeyEntry **entries, void *arg);
@@ -60,7 +62,7 @@ extern StagedRow *log_version_row(LogMatch *log, const MemberChanges *member,
 								  const Change *change);
 extern void log_take_newest_from(LogMatch *log, MemberChanges *member,
 								 const TargetRow *target);
-extern void log_add_return(Match *match, MemberChanges *member,
+extern void log_add_return(LogMatch *log, MemberChanges *member,
 						   const TargetRow *newest);
 
 /* log_first_version.c */

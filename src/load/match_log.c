@@ -127,7 +127,7 @@ meet_newest_version(LogMatch *log, MemberChanges *member,
 	const Change *change;
 
 	if (match->plan->spec->on_absent == ABSENT_CLOSE)
-		log_add_return(match, member, target);
+		log_add_return(log, member, target);
 
 	/* Changes before "from" are older than what that version holds. */
 	change = log_first_write(member->changes, Min(from, MOMENT_OPEN - 1) + 1);
@@ -313,13 +313,11 @@ static void
 add_version(LogMatch *log, MemberChanges *member, Change *change)
 {
 	LoadResult *result = &log->match.base.load->result;
-	NewVersion *version =
-		arena_alloc(join_arena(log->match.join), sizeof(NewVersion));
 
 	*(member->in_target || change->older ? &result->versioned :
 										   &result->inserted) += 1;
-	*version = (NewVersion){change->winner.row->position, member, change};
-	log->new_versions = lappend(log->new_versions, version);
+	log->new_versions[log->nversions++] =
+		(NewVersion){change->winner.row->position, member, change};
 }
 
 static void
@@ -381,10 +379,10 @@ settle_member(KeyEntry *entry, void *arg)
 }
 
 static int
-by_position(const ListCell *a, const ListCell *b)
+by_position(const void *a, const void *b)
 {
-	const NewVersion *left = lfirst(a);
-	const NewVersion *right = lfirst(b);
+	const NewVersion *left = a;
+	const NewVersion *right = b;
 
 	CHECK_FOR_INTERRUPTS();
 	if (left->position == right->position)
@@ -398,10 +396,15 @@ settle_members(KeyMap *map, void *arg)
 	LogMatch *log = arg;
 	Load *load = log->match.base.load;
 
+	log->new_versions = arena_alloc(join_arena(log->match.join),
+									sizeof(NewVersion) * log->nchanges);
 	key_map_visit(map, settle_member, log);
-	list_sort(log->new_versions, by_position);
-	foreach_ptr(const NewVersion, version, log->new_versions)
+	if (log->nversions > 1)
+		qsort(log->new_versions, log->nversions, sizeof(NewVersion),
+			  by_position);
+	for (int64 i = 0; i < log->nversions; i++)
 	{
+		const NewVersion *version = &log->new_versions[i];
 		StagedRow *row =
 			log_version_row(log, version->member, version->change);
 
@@ -417,8 +420,7 @@ settle_members(KeyMap *map, void *arg)
 		spool_put(inserts_run(load), row->values, row->nulls, row->position);
 	}
 	inserts_end_run(load);
-	list_free(log->new_versions);
-	log->new_versions = NIL;
+	log->nchanges = log->nversions = 0;
 }
 
 /* Versions that end before the earliest change need not be read. */
@@ -449,7 +451,7 @@ finish(Stage *base)
 		.expected_rows = nrows,
 		.bytes_per_row = spool_bytes(log->rows) / Max(nrows, 1) +
 						 sizeof(Change) + sizeof(NewVersion) +
-						 sizeof(ListCell) + sizeof(MemberChanges),
+						 sizeof(Change *) + sizeof(MemberChanges),
 		.end_round = settle_members,
 	};
 

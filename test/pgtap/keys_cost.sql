@@ -105,5 +105,20 @@ SELECT cmp_ok(reads, '<', 10::bigint, 'a partial index finds current members')
 FROM effect('CREATE UNIQUE INDEX by_key ON rate (id) WHERE is_current',
             $$load_fact('trade', 'SELECT 1 AS id, date ''2021-01-01'' AS at', event_time => 'at')$$);
 
+-- An early version that was never ended still holds after the hundred that followed it.
+UPDATE rate SET valid_to = NULL WHERE id = 2 AND v = 1;
+SELECT is(a.outcome, b.outcome, 'with an early open version: ' || call)
+FROM calls, effect('CREATE UNIQUE INDEX by_key ON rate (id, valid_from)', call) AS a, effect('SELECT', call) AS b
+WHERE call ~ '[{]1,2' AND call !~ 'changed_at';
+
+-- One member's changes pass the memory budget, and arrive out of order.
+CREATE TABLE hot (sk serial, id int, v text, valid_from date, valid_to date);
+CREATE TABLE changes AS
+SELECT 1 AS id, date '2000-01-01' + n AS at, rpad(n::text, 1500) AS v FROM generate_series(1, 8000) AS n ORDER BY md5(n::text);
+SET LOCAL maintenance_work_mem = '1MB';
+SELECT is(versioned, 7999::bigint, 'a member larger than memory') FROM load_dimension('hot', 'changes', 'id', changed_at => 'at');
+SELECT is(count(*), 8000::bigint, 'each of its versions lasts until the next')
+FROM hot WHERE valid_from = date '2000-01-01' + v::int AND valid_to IS NOT DISTINCT FROM nullif(valid_from + 1, date '2000-01-01' + 8001);
+
 SELECT * FROM finish();
 ROLLBACK;
