@@ -16,6 +16,7 @@
 #include "storage/lock.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 
 #include "base/compat.h"
 #include "base/locks.h"
@@ -177,6 +178,9 @@ lock_tables(CopyPlan *plan)
 	TableChoice choice = {spec->tables, spec->whole,  spec->exclude,
 						  spec->links,	spec->follow, .acts_on_rows = true};
 	List *locked = NIL;
+	MemoryContext attempt = AllocSetContextCreate(
+		CurrentMemoryContext, "pg_starload table set", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous;
 
 	if (plan->source->remote != NULL)
 		plan->set = tableset_read_locked(plan->source, &choice);
@@ -185,9 +189,13 @@ lock_tables(CopyPlan *plan)
 		List *needed;
 		List *existing;
 
+		/* Only the last reading is kept. */
+		MemoryContextReset(attempt);
+		previous = MemoryContextSwitchTo(attempt);
 		if (plan->source->remote == NULL)
 			plan->set = tableset_read(plan->source, &choice);
 		plan_transfers(plan);
+		MemoryContextSwitchTo(previous);
 		needed = local_sources(plan);
 		require_room(plan, list_length(needed) +
 							   list_length(plan->set->tables) +
