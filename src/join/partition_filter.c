@@ -71,7 +71,7 @@ can_filter(Oid type)
 	return type_is_integer(base) || base == TEXTOID || base == VARCHAROID ||
 		   base == BPCHAROID || base == DATEOID || base == TIMESTAMPOID ||
 		   base == TIMESTAMPTZOID || base == NUMERICOID || base == UUIDOID ||
-		   base == BOOLOID || type_is_enum(type);
+		   base == BOOLOID || get_typtype(type) == TYPTYPE_ENUM;
 }
 
 static FilterColumn *

@@ -51,6 +51,15 @@ SELECT is(touches('e', $$load_fact('e', 's', key => 'at, region', overwrite => '
 RESET datestyle;
 RESET timezone;
 
+-- A domain over an enum has no operators of its own.
+CREATE TYPE size AS ENUM ('s', 'm');
+CREATE DOMAIN known_size AS size;
+CREATE TABLE z (size known_size, n int) PARTITION BY LIST (size);
+CREATE TABLE z_s PARTITION OF z FOR VALUES IN ('s');
+CREATE TABLE z_m PARTITION OF z FOR VALUES IN ('m');
+SELECT is(inserted, 20::bigint, 'partitioned by a domain over an enum')
+FROM load_fact('z', $$SELECT 's' AS size, generate_series(1, 20) AS n$$, key => 'size, n');
+
 -- The greatest key may be in a partition that the load has no row for.
 CREATE TABLE g (sk bigserial, day int) PARTITION BY LIST (day);
 SELECT format('CREATE TABLE g%s PARTITION OF g FOR VALUES IN (%1$s)', n) FROM generate_series(1, 70) AS n \gexec
