@@ -109,6 +109,12 @@ cast_fails_cleanly(Oid from_type, Oid to_type)
 		   function < FirstGenbkiObjectId;
 }
 
+static bool
+type_is_float(Oid type)
+{
+	return type == FLOAT4OID || type == FLOAT8OID;
+}
+
 /* NULL if the cast cannot round a number. */
 static RoundingCheck *
 prepare_rounding_check(const Cast *cast, const char *what)
@@ -116,22 +122,35 @@ prepare_rounding_check(const Cast *cast, const char *what)
 	int32 typmod = cast->to_typmod;
 	Oid to = getBaseTypeAndTypmod(cast->to_type, &typmod);
 	Oid from = getBaseType(cast->from_type);
-	bool from_float = from == FLOAT4OID || from == FLOAT8OID;
-	Oid wide = NUMERICOID;
+	Oid wide;
+	PGFunction equal;
 	RoundingCheck *check;
 
-	if (type_is_integer(to) ? !from_float && from != NUMERICOID :
-							  to != NUMERICOID || typmod < 0)
+	/* The cast of a float to numeric drops digits too, so compare floats. */
+	if (type_is_float(from) && (type_is_integer(to) || to == NUMERICOID))
+	{
+		wide = from;
+		equal = from == FLOAT4OID ? float4eq : float8eq;
+	}
+	else if (type_is_integer(from) && type_is_float(to))
+	{
+		wide = INT8OID;
+		equal = int8eq;
+	}
+	else if (type_is_integer(to) ? from == NUMERICOID :
+								   to == NUMERICOID && typmod >= 0)
+	{
+		wide = NUMERICOID;
+		equal = numeric_eq;
+	}
+	else
 		return NULL;
 
-	/* The cast of a large float to numeric drops digits too. */
-	if (from_float && type_is_integer(to))
-		wide = FLOAT8OID;
 	check = palloc(sizeof(RoundingCheck));
 	check->before = cast_create_staged(cast->from_type, -1, wide, -1, what,
 									   cast->options, false);
 	check->after = cast_create(cast->to_type, -1, wide, -1, what);
-	check->equal = wide == FLOAT8OID ? float8eq : numeric_eq;
+	check->equal = equal;
 	return check;
 }
 

@@ -47,6 +47,11 @@ SELECT fails($$load_fact('sold', 'SELECT 9.5 AS size')$$, '22003 column "size" o
 SELECT fails($$load_dimension('shoe', 'SELECT 9.5::float8 AS size')$$, '22003 %rounded%', 'nor does a dimension');
 SELECT fails($$load_dimension('dose', $q$SELECT '1,25' AS mg$q$, parse => '{"decimal": ","}')$$, '22003 %rounded to 1.3%', 'nor a scale');
 SELECT gives($$load_dimension('dose', 'SELECT 0.1::float8 AS mg')$$, 'staged=1 inserted=1 keys=1..1', 'a float that is as exact as it can be');
+CREATE TABLE card (sk serial, id numeric UNIQUE);
+CREATE TABLE gauge (sk serial, id float4 UNIQUE);
+SELECT fails($$load_dimension('card', 'SELECT 1234567890123456::float8 AS id')$$, '22003 %rounded to 1234567890123460%', 'a float loses no digit in a numeric');
+SELECT fails($$load_dimension('gauge', 'SELECT 16777217 AS id')$$, '22003 %key 16777217 would be rounded%', 'nor an integer in a float');
+SELECT gives($$load_dimension('gauge', 'SELECT 16777216 AS id')$$, 'staged=1 inserted=1 keys=1..1', 'which holds some exactly');
 SELECT gives($$load_dimension('shoe', 'SELECT 1234567::float4 AS size')$$, 'staged=1 existing=1', 'a large one');
 SELECT gives($$load_fact('sold', 'SELECT 10.0 AS size, 1.5 AS pairs')$$, 'staged=1 inserted=1', 'a whole number is a key, and a measure is rounded');
 SELECT gives($$load_dimension('day', $q$SELECT timestamp '2009-03-26 10:00' AS day$q$)$$, 'staged=1 inserted=1 keys=1..1', 'a timestamp finds its date');
