@@ -13,12 +13,14 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
@@ -74,6 +76,34 @@ columns_not_carried(const LoadPlan *plan)
 	return columns;
 }
 
+static bool
+only_converts(const FuncExpr *call)
+{
+	return call->funcid == F_TO_DATE || call->funcid == F_TO_NUMBER ||
+		   call->funcid == F_TO_TIMESTAMP_TEXT_TEXT ||
+		   (call->funcid < FirstGenbkiObjectId &&
+			(call->funcformat == COERCE_IMPLICIT_CAST ||
+			 call->funcformat == COERCE_EXPLICIT_CAST));
+}
+
+/*
+ * A converted literal is a constant too, though the conversion may depend on a
+ * setting, as that of 0 to money or of a date to timestamptz does.
+ */
+static bool
+is_constant(Node *expression)
+{
+	if (IsA(expression, CoerceToDomain))
+		return is_constant((Node *) ((CoerceToDomain *) expression)->arg);
+	if (!IsA(expression, FuncExpr) || !only_converts((FuncExpr *) expression))
+		return !contain_mutable_functions(expression);
+
+	foreach_ptr(Node, argument, ((FuncExpr *) expression)->args)
+		if (!is_constant(argument))
+			return false;
+	return true;
+}
+
 static NullableDatum
 evaluate_default(Expr *expression, Form_pg_attribute column)
 {
@@ -113,8 +143,7 @@ choose_carried(Carry *carry)
 			continue;
 		expression = build_column_default(table, number);
 		if (expression != NULL &&
-			contain_mutable_functions(
-				(Node *) expression_planner((Expr *) expression)))
+			!is_constant((Node *) expression_planner((Expr *) expression)))
 			continue;
 		if (expression == NULL &&
 			get_typtype(column->atttypid) == TYPTYPE_DOMAIN)

@@ -45,7 +45,7 @@ static const LoadOption options[] = {
 	{FIELD(order_by), TEXTOID, STAR_LOAD, .blank_is_null = true},
 	{FIELD(on_absent), TEXTOID, STAR_LOAD, .required = true,
 	 .words = on_absent_words},
-	{FIELD(scope), TEXTOID, STAR_LOAD, .blank_is_null = true},
+	{FIELD(scope), TEXTOID, STAR_LOAD},
 	{FIELD(allow_empty), BOOLOID, STAR_LOAD, .required = true},
 	{FIELD(deleted_when), TEXTOID, STAR_LOAD, .blank_is_null = true},
 	{FIELD(newer), TEXTOID, STAR_LOAD, .blank_is_null = true},

@@ -115,6 +115,13 @@ parse_scope(const char *text)
 	List *names = NIL;
 	RawStmt *parsed;
 
+	/* This is more likely a condition that was lost than a wish for none. */
+	if (text_is_word(text, ""))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("scope is blank"),
+			errhint("For on_absent to act on every row, leave scope out."));
+
 	/* What parses here cannot close the parentheses that it is put in. */
 	error_context_stack = &context;
 	parsed = linitial(raw_parser(text, RAW_PARSE_PLPGSQL_EXPR));

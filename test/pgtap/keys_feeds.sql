@@ -140,6 +140,7 @@ SELECT fails(call, pattern, pattern) FROM (VALUES
     (facts('(1, 1, 1, 1)', $$newer => 'ord'$$), '22023 % cannot be in newer | Keys never change.'),
     (state(:one, 9, $$newer => 'name'$$), '42804 % is a string%'),
     (facts('(1, 1, 1, 1)', $$ignore_nulls => 'is_open'$$), '22023 % cannot be in ignore_nulls%'),
+    (facts('(1, 1, 1, 1)', $$on_absent => 'delete', scope => ' '$$), '22023 scope is blank%'),
     (facts('(1, 1, 1, 1)', $$on_absent => 'delete', scope => 'is_open'$$), '22023 scope "is_open" is ambiguous%'),
     (facts('(1, 1, 1, 1)', $$on_absent => 'delete', scope => 'ord = 1) OR (true'$$), '42601 %'),
     (facts('(1, 1, 1, 1)', $$on_absent => 'delete', scope => 'odr = 1'$$), '42703 %odr%')
@@ -173,6 +174,16 @@ INSERT INTO chain VALUES (1, 1, NULL), (2, 2, 1);
 SELECT gives($$load_fact('chain', 'VALUES (2, 3), (3, NULL)', columns => '{"id": "column1"}', lookups => '{"before_sk": "column2"}',
                          key => 'id', overwrite => '*', on_absent => 'delete')$$,
              'staged=2 inserted=1 updated=1 deleted=1 keys=3..3', 'a fact table that references itself');
+
+-- A default that converts a literal is a constant, so its column is kept.
+CREATE DOMAIN credit_limit AS money CHECK (VALUE IS NOT NULL);
+CREATE TABLE account (sk serial, id int, name text, credit credit_limit DEFAULT 0, since timestamptz(0) DEFAULT date '1900-01-01',
+                      born date DEFAULT to_date('1900-01-01', 'YYYY-MM-DD'), loaded date DEFAULT now(),
+                      valid_from date, valid_to date, UNIQUE (id, valid_from));
+INSERT INTO account VALUES (DEFAULT, 1, 'old', 5, '2020-02-02', '1980-03-03', '2020-02-02', '2020-02-02', NULL);
+SELECT run($$load_dimension('account', $q$SELECT 1 AS id, 'new' AS name$q$, track => 'name')$$);
+SELECT holds($$SELECT credit::money = 5::money, since::date, born, loaded = current_date FROM account WHERE name = 'new'$$,
+             '(t,2020-02-02,1980-03-03,t)', 'a converted literal is a constant, and a converted now() is not');
 
 SELECT * FROM finish();
 ROLLBACK;
