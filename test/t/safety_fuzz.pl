@@ -76,6 +76,7 @@ my @seeds = (
 	[ snapshot => tables => 'app.*', target_schema => 'history', period => 1, allow_empty => '*' ],
 	[ import => target => 'dw.arrived', path => 'in*.csv', if_exists => 'reload', columns => { name => '_file' },
 	  parse => { delimiter => ',', header => 1, footer => 0, encoding => 'latin1' } ],
+	[ read_file => path => 'in.csv', parse => { quote => '"', null => ['NA'], decimal => ',' } ],
 	[ export => source => 'app.sale', path => 'a.csv', if_exists => 'replace', delimiter => ';', null_as => '\N' ],
 	[ export => source => 'app.*', path => 'c_*.tsv', if_exists => 'replace' ],
 	[ export => source => $dated, path => 'b.jsonl.gz', if_exists => 'replace', format => 'jsonl', max_rows => 9 ]);
@@ -188,7 +189,9 @@ sub attempt
 		$value = "$exports/$value" if defined $value && $name eq 'path';
 		push @list, "$name => " . (defined $value ? literal($value) : 'NULL') . "::$types->{$name}";
 	}
-	return 'SELECT attempt(' . literal("$function(" . join(', ', @list) . ')') . ");\n";
+	my $columns = $function eq 'read_file' ? ' AS t(customer_id int, _line int)' : q{};
+
+	return 'SELECT attempt(' . literal("$function(" . join(', ', @list) . ")$columns") . ");\n";
 }
 
 $node->safe_psql(

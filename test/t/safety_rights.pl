@@ -90,6 +90,7 @@ my %needs = (
 	'snapshot' => [ @app, @history ],
 	'snapshot from a server' => [ @server, @history ],
 	'import' => [ schemas('dw'), grants('INSERT', 'dw.arrived'), 'GRANT pg_read_server_files TO guest' ],
+	'read_file' => ['GRANT pg_read_server_files TO guest'],
 	'export' => [ @sales, 'GRANT pg_write_server_files TO guest' ],
 	'export of tables' => [ @app, 'GRANT pg_write_server_files TO guest' ],
 	'export to Parquet' => [ @sales, 'GRANT pg_write_server_files TO guest' ],
@@ -140,7 +141,7 @@ for my $name (sort keys %must_see)
 	  for @{ $must_see{$name} };
 }
 
-my @writers = grep { !/^(?:load_order|diagram|ddl|period_key|calendar|export)/x } sort keys %calls;
+my @writers = grep { !/^(?:load_order|diagram|ddl|period_key|calendar|export|read_file)/x } sort keys %calls;
 
 # A role that may only read is refused before it queues for a writer's lock.
 my $holder = SafetySession->new($node, 'rights');
