@@ -50,13 +50,6 @@ error_add_detail(ErrorData *error, const char *sentence)
 						pstrdup(sentence);
 }
 
-void
-error_add_row(ErrorData *error, int64 row, const char *source)
-{
-	error_add_detail(
-		error, psprintf("This is row %lld of %s.", (long long) row, source));
-}
-
 /* A value as text, shortened if it is long. */
 char *
 value_for_message(Oid type, Datum value, bool isnull)

@@ -9,7 +9,6 @@
 
 extern ErrorData *error_take_if_about_data(MemoryContext context);
 extern void error_add_detail(ErrorData *error, const char *sentence);
-extern void error_add_row(ErrorData *error, int64 row, const char *source);
 extern char *value_for_message(Oid type, Datum value, bool isnull);
 
 #endif /* STARLOAD_BASE_ERRORS_H */

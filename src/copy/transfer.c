@@ -297,7 +297,7 @@ transfer_run(const CopyPlan *plan, Transfer *transfer, List *proven_keys)
 	state.spec =
 		(WriterSpec){.relid = transfer->target,
 					 .expected_rows = transfer_expected_rows(transfer),
-					 .source_label = state.source->label,
+					 .source = state.source,
 					 .proven_keys = proven_keys,
 					 .prefer_bulk = true};
 	if (state.spec.expected_rows == 0)

@@ -43,7 +43,7 @@ typedef struct SingleKeyCheck
 
 struct KeyCheck
 {
-	const char *source_label; /* NULL if rows have no number */
+	const RowSource *source; /* NULL if rows have no number */
 	List *checks;
 	List *attributes; /* the child's columns that any key has */
 	AttrNumber last_attribute;
@@ -122,9 +122,9 @@ report_violation(const SingleKeyCheck *check, const char *detail, int64 row)
 {
 	Relation child = table_open(check->key->child, NoLock);
 
-	if (check->all->source_label != NULL)
-		detail = psprintf("%s\nThis is row %lld of %s.", detail,
-						  (long long) row, check->all->source_label);
+	if (check->all->source != NULL)
+		detail = psprintf("%s\nThis is %s.", detail,
+						  source_describe_row(check->all->source, row));
 	ereport(
 		ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
 		errmsg(
@@ -241,13 +241,13 @@ check_batch(RowBatch *batch, void *arg)
 }
 
 static KeyCheck *
-begin_checks(List *keys, const char *source_label, bool held_still)
+begin_checks(List *keys, const RowSource *source, bool held_still)
 {
 	KeyCheck *all = palloc0(sizeof(KeyCheck));
 	JoinMemory *memory = join_memory_create(memory_budget());
 
 	ereport(DEBUG1, errmsg_internal("checking foreign keys as a set"));
-	all->source_label = source_label;
+	all->source = source;
 	foreach_ptr(const ForeignKey, key, keys)
 		all->checks = lappend(all->checks, add_check(all, key));
 
@@ -276,9 +276,9 @@ begin_checks(List *keys, const char *source_label, bool held_still)
 }
 
 KeyCheck *
-key_check_begin(List *keys, const char *source_label)
+key_check_begin(List *keys, const RowSource *source)
 {
-	return begin_checks(keys, source_label, false);
+	return begin_checks(keys, source, false);
 }
 
 void

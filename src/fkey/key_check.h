@@ -8,6 +8,7 @@
 #include "executor/tuptable.h"
 
 #include "fkey/foreign_key.h"
+#include "source/source.h"
 
 typedef struct KeyCheck KeyCheck;
 
@@ -19,7 +20,7 @@ extern bool key_check_supports(const ForeignKey *key);
  * with one child.  A row has that table's layout.  key_check_end() reads the
  * parents and raises foreign_key_violation for a missing one.
  */
-extern KeyCheck *key_check_begin(List *keys, const char *source_label);
+extern KeyCheck *key_check_begin(List *keys, const RowSource *source);
 extern void key_check_row(KeyCheck *check, TupleTableSlot *row,
 						  int64 source_row);
 extern void key_check_end(KeyCheck *check);

@@ -179,9 +179,10 @@ note_rejected(RowBatch *batch, void *arg)
 				ereport(
 					ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
 					errmsg(
-						"cannot tell which rows of %s are absent, as rejected row %lld of %s has no whole key",
-						plan->label, (long long) batch->positions[row],
-						plan->spec->source->label),
+						"cannot tell which rows of %s are absent, as rejected %s has no whole key",
+						plan->label,
+						source_describe_row(plan->spec->source,
+											batch->positions[row])),
 					errdetail("Its key is %s.",
 							  plan_describe_key(plan, batch_values(batch, row),
 												batch_nulls(batch, row))),

@@ -12,8 +12,8 @@ report_null_key(const LoadPlan *plan, const RowBatch *batch, int row)
 {
 	ereport(
 		ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-		errmsg("row %lld of %s has no business key",
-			   (long long) batch->positions[row], plan->spec->source->label),
+		errmsg("%s has no business key",
+			   source_describe_row(plan->spec->source, batch->positions[row])),
 		errdetail("Its key for %s is %s.", plan->label,
 				  plan_describe_key(plan, batch_values(batch, row),
 									batch_nulls(batch, row))),

@@ -62,9 +62,9 @@ report_lost_time(const LoadPlan *plan, const RowBatch *batch, int row)
 
 	ereport(
 		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-		errmsg("%s cannot hold the changed_at of row %lld of %s",
+		errmsg("%s cannot hold the changed_at of %s",
 			   describe_column(plan->target, plan->validity->from),
-			   (long long) batch->positions[row], plan->spec->source->label),
+			   source_describe_row(plan->spec->source, batch->positions[row])),
 		errdetail(
 			"%s %s, so a later load could not tell which of two changes is newer.",
 			values_for_message(

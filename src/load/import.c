@@ -171,8 +171,6 @@ feed_rows(Writer *writer, void *arg)
 
 	import->writer = writer;
 	import->plan->converter->single_rows = writer != NULL;
-	if (writer != NULL)
-		writer_locate_in(writer, import->plan->spec->source);
 	converter_read(import->plan->converter, InvalidSnapshot, write_batch,
 				   import);
 }
@@ -185,7 +183,7 @@ write_rows(Import *import)
 	WriterSpec writer = {
 		.relid = plan->spec->target,
 		.expected_rows = source->estimated_rows,
-		.source_label = source->label,
+		.source = source,
 		.progress = import->progress,
 		.open_references = 1,
 	};

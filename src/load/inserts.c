@@ -507,7 +507,7 @@ inserts_write(Load *load)
 	WriterSpec writer = {
 		.relid = plan->spec->target,
 		.expected_rows = load->result.inserted + load->result.versioned,
-		.source_label = plan->spec->source->label,
+		.source = plan->spec->source,
 		.progress = load->progress,
 	};
 

@@ -20,12 +20,12 @@ change_time(const Match *match, const StagedRow *row)
 			ERROR,
 			errcode(row->nulls[column] ? ERRCODE_NOT_NULL_VIOLATION :
 										 ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-			errmsg(
-				"changed_at is %s in row %lld of %s",
-				values_for_message(&plan->kept, row->values, row->nulls,
-								   &column, 1),
-				(long long) plan_row_number(plan, row->values, row->position),
-				plan->spec->source->label),
+			errmsg("changed_at is %s in %s",
+				   values_for_message(&plan->kept, row->values, row->nulls,
+									  &column, 1),
+				   source_describe_row(
+					   plan->spec->source,
+					   plan_row_number(plan, row->values, row->position))),
 			errdetail(
 				"The change to %s needs a time before the open end of versions.",
 				plan_describe_key(plan, row->values, row->nulls)));

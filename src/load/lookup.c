@@ -165,9 +165,10 @@ report_two_members(const LookupStage *stage, const RowBatch *batch, int row)
 			   relation_name(lookup->request->dimension),
 			   describe_member(stage, batch, row),
 			   lookup->validity ? " at one time" : ""),
-		errdetail("Row %lld of %s needs exactly one for column \"%s\".",
-				  (long long) batch->positions[row], plan->spec->source->label,
-				  lookup->column_name),
+		errdetail(
+			"Exactly one is needed in %s, for column \"%s\".",
+			source_describe_row(plan->spec->source, batch->positions[row]),
+			lookup->column_name),
 		errhint(
 			"Remove the duplicate, or match on more columns in lookups. If the rows are versions, name their \"validity\" columns there."));
 }

@@ -203,9 +203,10 @@ report_null_newer(const LoadPlan *plan, const StagedRow *row)
 {
 	ereport(
 		ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-		errmsg("newer is null in row %lld of %s",
-			   (long long) plan_row_number(plan, row->values, row->position),
-			   plan->spec->source->label),
+		errmsg("newer is null in %s",
+			   source_describe_row(
+				   plan->spec->source,
+				   plan_row_number(plan, row->values, row->position))),
 		errdetail("Nothing says whether the row of %s is older than another.",
 				  plan_describe_key(plan, row->values, row->nulls)),
 		errhint("Give it a value in a source query."));
@@ -351,16 +352,17 @@ describe_conflict(const Match *match, const StagedRow *best,
 	const LoadPlan *plan = match->plan;
 	int column = conflict->column;
 	Oid type = plan->kept.columns[column].type;
-	long long first = plan_row_number(plan, best->values, best->position);
-	long long second = conflict->row_number;
+	char *first =
+		source_name_row(plan->spec->source,
+						plan_row_number(plan, best->values, best->position));
+	char *second = source_name_row(plan->spec->source, conflict->row_number);
 
 	if (column == plan->feed.deleted_column)
-		return psprintf(
-			"deleted_when holds for row %lld, but not for row %lld.",
-			deletes(match, best) ? first : second,
-			deletes(match, best) ? second : first);
+		return psprintf("deleted_when holds for %s, but not for %s.",
+						deletes(match, best) ? first : second,
+						deletes(match, best) ? second : first);
 	return psprintf(
-		"Column \"%s\" is \"%s\" in row %lld and \"%s\" in row %lld.",
+		"Column \"%s\" is \"%s\" in %s and \"%s\" in %s.",
 		get_attname(plan->spec->target, plan->attributes[column], false),
 		value_for_message(type, best->values[column], best->nulls[column]),
 		first, value_for_message(type, conflict->value, conflict->isnull),

@@ -190,7 +190,8 @@ misses_reject(Misses *misses, const Lookup *lookup, RowBatch *batch, int row,
 }
 
 static void
-describe_failures(StringInfo detail, const LookupMisses *tally)
+describe_failures(StringInfo detail, const RowSource *source,
+				  const LookupMisses *tally)
 {
 	const Lookup *lookup = tally->lookup;
 	StringInfo keys = makeStringInfo();
@@ -204,8 +205,8 @@ describe_failures(StringInfo detail, const LookupMisses *tally)
 	foreach_ptr(const MissedKey, example, tally->examples)
 		if (is_near_first(tally, example->position))
 			append_item(keys, "%s", example->text);
-	appendStringInfo(detail, "%s; the first is row %lld.", keys->data,
-					 (long long) tally->first_row);
+	appendStringInfo(detail, "%s; the first is %s.", keys->data,
+					 source_name_row(source, tally->first_row));
 
 	if (lookup->obstacle == NULL)
 		return;
@@ -225,7 +226,8 @@ report_failures(const Misses *misses)
 	initStringInfo(&detail);
 	for (int i = 0; i < list_length(plan->lookups); i++)
 		if (misses->tallies[i].failures > 0)
-			describe_failures(&detail, &misses->tallies[i]);
+			describe_failures(&detail, plan->spec->source,
+							  &misses->tallies[i]);
 
 	ereport(
 		ERROR, errcode(ERRCODE_FOREIGN_KEY_VIOLATION),

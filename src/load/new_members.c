@@ -92,10 +92,10 @@ check_rows(RowBatch *batch, void *arg)
 		if (!ExecQualAndReset(check->predicate, check->context))
 			ereport(
 				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg(
-					"row %lld of %s would be added to %s again by each load",
-					(long long) batch->positions[row],
-					plan->spec->source->label, plan->label),
+				errmsg("%s would be added to %s again by each load",
+					   source_describe_row(plan->spec->source,
+										   batch->positions[row]),
+					   plan->label),
 				errdetail(
 					"The key's unique index holds only rows where %s, and loads match no others.",
 					plan->members),

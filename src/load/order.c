@@ -62,12 +62,13 @@ report_unclear_text(const OrderStage *stage, const SortColumn *column,
 		errmsg("cannot tell how to order the text in column \"%s\" of %s",
 			   name, source->label),
 		row == column->first_row ?
-			errdetail("It is \"%s\" in row %lld.", column->first_text,
-					  (long long) row) :
-			errdetail("It is \"%s\" in row %lld and \"%s\" in row %lld.",
-					  column->first_text, (long long) column->first_row,
+			errdetail("It is \"%s\" in %s.", column->first_text,
+					  source_name_row(source, row)) :
+			errdetail("It is \"%s\" in %s and \"%s\" in %s.",
+					  column->first_text,
+					  source_name_row(source, column->first_row),
 					  value_for_message(TEXTOID, value, false),
-					  (long long) row),
+					  source_name_row(source, row)),
 		errhint(
 			"Cast it in order_by, as in %1$s::numeric, to_date(%1$s, 'DD/MM/YYYY') or %1$s::text.",
 			quote_identifier(name)));
@@ -210,8 +211,8 @@ describe_row(void *arg)
 	const LoadSpec *spec = stage->base.load->plan->spec;
 
 	if (stage->current_row > 0)
-		errcontext("ordering row %lld of %s", (long long) stage->current_row,
-				   spec->source->label);
+		errcontext("ordering %s",
+				   source_describe_row(spec->source, stage->current_row));
 }
 
 static bool

@@ -201,9 +201,8 @@ report_unknown(RowBatch *batch, void *arg)
 	}
 	ereport(
 		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-		errmsg(
-			"the key in row %lld of %s is blank, or has white space around it",
-			(long long) stage->unknown_row, plan->spec->source->label),
+		errmsg("the key in %s is blank, or has white space around it",
+			   source_describe_row(plan->spec->source, stage->unknown_row)),
 		errdetail("No row of %s has (%s)=(%s).", relation_name(table->relid),
 				  names->data, values->data),
 		errhint(

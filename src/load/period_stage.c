@@ -21,10 +21,11 @@ report_other_period(const LoadPlan *plan, const RowBatch *batch, int row)
 
 	ereport(
 		ERROR, errcode(ERRCODE_CHECK_VIOLATION),
-		errmsg(
-			"row %lld of %s is not in period %d",
-			(long long) plan_row_number(plan, values, batch->positions[row]),
-			plan->spec->source->label, period->range.number),
+		errmsg("%s is not in period %d",
+			   source_describe_row(
+				   plan->spec->source,
+				   plan_row_number(plan, values, batch->positions[row])),
+			   period->range.number),
 		errdetail("Its value for %s is %s.",
 				  describe_column(plan->target, period->column),
 				  value_for_message(plan->kept.columns[column].type,

@@ -254,7 +254,7 @@ rejects_write(Rejects *rejects, Spool *rows, Progress *progress)
 		.relid = spec->rejects,
 		.columns = rejects->columns,
 		.expected_rows = spool_rows(rows),
-		.source_label = spec->source->label,
+		.source = spec->source,
 		.progress = progress,
 	};
 

@@ -54,6 +54,14 @@ source_describe_row(const RowSource *source, int64 row)
 				   psprintf("row %lld of %s", (long long) row, source->label);
 }
 
+/* The same for a message that has named the source already. */
+char *
+source_name_row(const RowSource *source, int64 row)
+{
+	return source->locate_row ? source_describe_row(source, row) :
+								psprintf("row %lld", (long long) row);
+}
+
 void
 source_report_fault(const RowSource *source, int64 row, const text *fault)
 {

@@ -67,6 +67,7 @@ struct RowSource
 extern AttrNumber source_find_column(const RowSource *source,
 									 const char *name);
 extern char *source_describe_row(const RowSource *source, int64 row);
+extern char *source_name_row(const RowSource *source, int64 row);
 extern void source_report_fault(const RowSource *source, int64 row,
 								const text *fault);
 extern RawStmt *source_parse(const char *sql);

@@ -225,7 +225,7 @@ bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
 		CurrentMemoryContext, "starload held rows", ALLOCSET_DEFAULT_SIZES);
 	if (policy->foreign_keys != NIL)
 		writer->key_check =
-			key_check_begin(policy->foreign_keys, spec->source_label);
+			key_check_begin(policy->foreign_keys, spec->source);
 
 	snapshot = snapshot_take();
 	statement_start(insert, linitial_node(PlannedStmt, insert->plans),

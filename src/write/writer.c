@@ -25,7 +25,6 @@
 struct Writer
 {
 	const WriterSpec *spec;
-	const RowSource *source; /* or NULL */
 	int ncolumns;
 	TupleDesc columns;
 	Statement *insert;
@@ -73,12 +72,6 @@ plan_insert(Writer *writer)
 					 Max(spec->expected_rows, 1));
 	writer->insert->any_schema = true;
 	statement_plan(writer->insert);
-}
-
-void
-writer_locate_in(Writer *writer, const RowSource *source)
-{
-	writer->source = source;
 }
 
 void
@@ -198,12 +191,10 @@ writer_run(const WriterSpec *spec, WriterFeed feed, void *arg)
 		ErrorData *error = error_take_if_about_data(context);
 		int64 row = failing_row(writer);
 
-		if (row > 0 && writer->source != NULL)
-			error_add_detail(
-				error, psprintf("This is %s.",
-								source_describe_row(writer->source, row)));
-		else if (row > 0 && spec->source_label != NULL)
-			error_add_row(error, row, spec->source_label);
+		if (row > 0 && spec->source != NULL)
+			error_add_detail(error,
+							 psprintf("This is %s.",
+									  source_describe_row(spec->source, row)));
 		ReThrowError(error);
 	}
 	PG_END_TRY();

@@ -7,7 +7,6 @@
 
 #include "executor/tuptable.h"
 
-#include "source/source.h"
 #include "write/writer_spec.h"
 
 typedef struct Writer Writer;
@@ -25,9 +24,6 @@ typedef void (*WriterFeed)(Writer *writer, void *arg);
  * checks USAGE on the schema.  In parallel mode only the bulk back end works.
  */
 extern int64 writer_run(const WriterSpec *spec, WriterFeed feed, void *arg);
-
-/* Have errors give a row's place in source, which may be a file and line. */
-extern void writer_locate_in(Writer *writer, const RowSource *source);
 
 /* Both copy the row.  source_row is for errors, and counts from 1. */
 extern void writer_put(Writer *writer, const Datum *values, const bool *nulls,

@@ -77,7 +77,7 @@ SELECT gives(visits(1, '"match": {"s_id": "shop"}'), 'staged=1 inserted=1', 'a l
 SELECT gives(visits(1, '"match": {"s_id": "shop"}, "surrogate": "alias"'), 'staged=1 inserted=1', 'and may name the column to copy');
 SELECT holds('TABLE visit ORDER BY 1', '(2) (60)', 'which is otherwise the first');
 SELECT fails(visits(1, '"match": "shop"'), '22023 cannot tell which columns of k.shop to match%', 'a number is not taken for the surrogate itself');
-SELECT fails(visits(9, '"match": {"s_id": "shop"}, "on_missing": "null"'), '21000 more than one row of k.shop has (s_id)=(9) | Row 1 %', 'two matches are an error');
+SELECT fails(visits(9, '"match": {"s_id": "shop"}, "on_missing": "null"'), '21000 more than one row of k.shop has (s_id)=(9) | % row 1 of %', 'two matches are an error');
 
 -- Natural and composite foreign keys, and a choice of business keys
 CREATE TABLE currency (code text PRIMARY KEY);
@@ -105,7 +105,7 @@ SELECT gives($$load_fact('call', 'calls', event_time => 'at', on_missing => 'nul
     'staged=7 inserted=7 missing={"customer_sk": 1} keys=8..14', 'an entry has its own event_time');
 SELECT holds('SELECT customer_sk FROM call ORDER BY n', '(3) (3) (3) (3) (3) (3) ()', 'current is the open version');
 UPDATE customer SET valid_to = '2020-02-02' WHERE customer_sk = 1;
-SELECT fails($$load_fact('call', 'calls', event_time => 'at')$$, '21000 more than one row of k.customer has (id)=(A) at one time | Row 3 %', 'overlapping versions');
+SELECT fails($$load_fact('call', 'calls', event_time => 'at')$$, '21000 more than one row of k.customer has (id)=(A) at one time | % row 3 of %', 'overlapping versions');
 
 UPDATE customer SET valid_to = NULL WHERE customer_sk = 1;
 INSERT INTO customer (id, valid_from, valid_to) VALUES ('A', '2020-03-10', '2020-03-10');

@@ -45,6 +45,27 @@ is( outcome(
 		qq{SELECT count(*) FROM starload.refresh_period('{"monthly": "$folder/c_1.csv"}', 'month', 202401); TABLE monthly}),
 	"1\n202401|1|Oslo\n202401|2|Rome", 'a refresh reads files');
 
+# The third row is in line 3 of the second file.
+save('late_1.csv', "code,paid\nA,1\nB,2\n");
+save('late_2.csv', "Title\ncode,paid\nZ,3\n");
+$node->safe_psql(
+	'postgres', q{
+	CREATE TABLE coded (coded_sk serial PRIMARY KEY, code text UNIQUE);
+	INSERT INTO coded (code) VALUES ('A'), ('B');
+	CREATE TABLE looked_up (coded_sk int NOT NULL REFERENCES coded, paid int);
+	CREATE TABLE checked (code text, paid int CHECK (paid < 3));
+	CREATE TABLE one_code (one_code_sk serial PRIMARY KEY, k int UNIQUE, code text)});
+for my $case (
+	[ "load_fact('looked_up', %s)", 'the first is' ],
+	[ "load_fact('checked', %s)", 'This is' ],
+	[ q{load_dimension('one_code', %s, on_null_key => 'error', columns => '{"k": "paid"}', parse => '{"null": ["3"]}')}, 'ERROR: ' ])
+{
+	my ($call, $words) = @$case;
+
+	like(outcome('SELECT starload.' . sprintf $call, "'$folder/late_*.csv'"),
+		qr/$words line 3 of file "late_2.csv"/, "$call gives the file and line");
+}
+
 # Several chunks, with line breaks and stray quotes, and two bad rows far down.
 my $rows = join '', map { $_ % 3 ? qq($_,"a\n""$_"",\r\n",2024-07-01 12:00\n) : qq($_,5" x,1 July 2024 12:00\n) } 1 .. 30_000;
 my $large = save('large.csv', "n,note,at\n${rows}x,y,\n7\n");
