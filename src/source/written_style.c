@@ -198,16 +198,22 @@ written_style_read(const WrittenStyle *style, FmgrInfo *input, char *text,
 
 		DateOrder = style->date_order;
 		IntervalStyle = style->interval_style;
+
+		/*
+		 * From version 18, the zone's abbreviations go before the table's.
+		 * Installing a table also empties the cache of both.
+		 */
 		if (style->zone != NULL)
+		{
+			session_timezone = style->zone;
 			InstallTimeZoneAbbrevs(abbreviations_of(style->zone));
+		}
 		is_local = (input->fn_oid == F_TIMESTAMP_IN ||
 					input->fn_oid == F_TIMESTAMPTZ_IN) &&
 				   text_is_local_time(text);
 		drops_zone = input->fn_oid == F_TIMESTAMP_IN && !is_local;
-
-		/* From version 18, this zone's abbreviations go before the table's. */
-		if (style->zone != NULL && !is_local)
-			session_timezone = style->zone;
+		if (is_local)
+			session_timezone = own.zone;
 		value = drops_zone ? OidInputFunctionCall(F_TIMESTAMPTZ_IN, text,
 												  InvalidOid, typmod) :
 							 InputFunctionCall(input, text, parameter, typmod);
