@@ -151,6 +151,7 @@ typedef struct ParquetType
 	ParquetUnit unit; /* of a time or timestamp */
 	bool is_signed;	  /* of an integer */
 	bool is_utc;	  /* of a time or timestamp */
+	bool implies_utc; /* of a timestamp with only the older annotation */
 } ParquetType;
 
 /* The numbers of fields, with an enum for each Thrift structure. */

@@ -129,6 +129,9 @@ describe_column(const SchemaField *field, List *recorded_types)
 		column.type = type;
 		column.typmod = reading.typmod;
 	}
+	column.implies_utc =
+		reading.type == TIMESTAMPOID &&
+		(field->type.implies_utc || field->type.physical == PARQUET_INT96);
 	column.declared = format_type_with_typemod(type, reading.typmod);
 	foreach_ptr(JsonMember, member, recorded_types)
 		if (member->value.type == jbvString &&

@@ -38,7 +38,8 @@ typedef struct SchemaWalk
 
 /*
  * The specification takes the older times to be in UTC.  Writers have used
- * them for local times as well, and other readers give them no zone.
+ * them for local times as well, and other readers give them no zone.  So
+ * UTC counts only where a timestamp must get one.
  */
 static const ParquetType converted_types[] = {
 	[CONVERTED_UTF8] = {.logical = LOGICAL_STRING},
@@ -53,9 +54,11 @@ static const ParquetType converted_types[] = {
 	[CONVERTED_TIME_MICROS] = {.logical = LOGICAL_TIME,
 							   .unit = PARQUET_MICROS},
 	[CONVERTED_TIMESTAMP_MILLIS] = {.logical = LOGICAL_TIMESTAMP,
-									.unit = PARQUET_MILLIS},
+									.unit = PARQUET_MILLIS,
+									.implies_utc = true},
 	[CONVERTED_TIMESTAMP_MICROS] = {.logical = LOGICAL_TIMESTAMP,
-									.unit = PARQUET_MICROS},
+									.unit = PARQUET_MICROS,
+									.implies_utc = true},
 	[CONVERTED_UINT_8] = INTEGER_TYPE(8, false),
 	[CONVERTED_UINT_16] = INTEGER_TYPE(16, false),
 	[CONVERTED_UINT_32] = INTEGER_TYPE(32, false),

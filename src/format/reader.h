@@ -57,7 +57,8 @@ typedef struct FileColumn
 	char *name;
 	Oid type; /* of its Datums, or InvalidOid if its values are text */
 	int32 typmod;
-	char *declared; /* the SQL type that the file records for it, or NULL */
+	char *declared;	  /* the SQL type that the file records for it, or NULL */
+	bool implies_utc; /* are its timestamps without a zone meant as UTC? */
 
 	/* The reader's user sets these before the first chunk. */
 	bool wanted;

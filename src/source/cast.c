@@ -208,11 +208,40 @@ cast_create(Oid from_type, int32 from_typmod, Oid to_type, int32 to_typmod,
 							  &default_parse_options, false);
 }
 
-/* For bytes that are meant for a string: their text, and not their hex. */
-Cast *
-cast_create_decoding(Oid to_type, int32 to_typmod, const char *what)
+/* Apply step to the value, or to each element of an array, and assign that. */
+static Cast *
+cast_create_through(Expr *step, Oid from_type, Oid to_type, int32 to_typmod,
+					const char *what)
 {
 	Cast *cast = palloc0(sizeof(Cast));
+	Node *value = (Node *) step;
+
+	if (type_is_array(from_type))
+	{
+		ArrayCoerceExpr *array = makeNode(ArrayCoerceExpr);
+
+		array->arg = (Expr *) staged_value(from_type, -1);
+		array->elemexpr = step;
+		array->resulttype = get_array_type(exprType(value));
+		array->resulttypmod = -1;
+		array->location = -1;
+		value = (Node *) array;
+	}
+	cast->from_type = from_type;
+	cast->to_type = to_type;
+	cast->to_typmod = to_typmod;
+	cast->options = &default_parse_options;
+	cast->expression = prepare_assignment(cast, value, what);
+	cast->context = CreateStandaloneExprContext();
+	cast->fails_cleanly = cast_fails_cleanly(exprType(value), to_type);
+	return cast;
+}
+
+/* For bytes that are meant for a string: their text, and not their hex. */
+Cast *
+cast_create_decoding(Oid from_type, Oid to_type, int32 to_typmod,
+					 const char *what)
+{
 	Const *encoding = makeConst(
 		NAMEOID, -1, InvalidOid, NAMEDATALEN,
 		DirectFunctionCall1(namein, CStringGetDatum("UTF8")), false, false);
@@ -221,14 +250,21 @@ cast_create_decoding(Oid to_type, int32 to_typmod, const char *what)
 					 list_make2(staged_value(BYTEAOID, -1), encoding),
 					 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
 
-	cast->from_type = BYTEAOID;
-	cast->to_type = to_type;
-	cast->to_typmod = to_typmod;
-	cast->options = &default_parse_options;
-	cast->expression = prepare_assignment(cast, (Node *) decoded, what);
-	cast->context = CreateStandaloneExprContext();
-	cast->fails_cleanly = cast_fails_cleanly(TEXTOID, to_type);
-	return cast;
+	return cast_create_through((Expr *) decoded, from_type, to_type, to_typmod,
+							   what);
+}
+
+/* For a timestamp in UTC, which has the same bits as its timestamptz. */
+Cast *
+cast_create_from_utc(Oid from_type, Oid to_type, int32 to_typmod,
+					 const char *what)
+{
+	RelabelType *zoned =
+		makeRelabelType((Expr *) staged_value(TIMESTAMPOID, -1),
+						TIMESTAMPTZOID, -1, InvalidOid, COERCE_IMPLICIT_CAST);
+
+	return cast_create_through((Expr *) zoned, from_type, to_type, to_typmod,
+							   what);
 }
 
 /* Apply the options "null" and "trim" to text that stays a string. */

@@ -29,7 +29,9 @@ typedef struct Cast
 extern Cast *cast_create_staged(Oid from_type, int32 from_typmod, Oid to_type,
 								int32 to_typmod, const char *what,
 								const ParseOptions *options, bool is_key);
-extern Cast *cast_create_decoding(Oid to_type, int32 to_typmod,
+extern Cast *cast_create_decoding(Oid from_type, Oid to_type, int32 to_typmod,
+								  const char *what);
+extern Cast *cast_create_from_utc(Oid from_type, Oid to_type, int32 to_typmod,
 								  const char *what);
 extern Cast *cast_create(Oid from_type, int32 from_typmod, Oid to_type,
 						 int32 to_typmod, const char *what);

@@ -14,6 +14,7 @@
 #include "base/errors.h"
 #include "base/names.h"
 #include "source/convert.h"
+#include "source/file_source.h"
 
 /* How one column is made.  With neither from nor expression, it is null. */
 struct Conversion
@@ -141,6 +142,15 @@ options_for(const Converter *converter, AttrNumber from)
 	return options;
 }
 
+/* The type of a value or of its elements, under any domains. */
+static Oid
+innermost_type(Oid type)
+{
+	Oid element = get_base_element_type(type);
+
+	return getBaseType(OidIsValid(element) ? element : type);
+}
+
 static void
 prepare_cast(Converter *converter, int column, bool is_key)
 {
@@ -148,18 +158,23 @@ prepare_cast(Converter *converter, int column, bool is_key)
 	const RowColumn *output = &converter->layout.columns[column];
 	Form_pg_attribute input =
 		TupleDescAttr(converter->source->desc, conversion->from - 1);
+	bool from_file = converter->source->read_values != NULL;
+	Oid from = input->atttypid;
+	Oid to = innermost_type(output->type);
 
-	/* Some writers of Parquet do not mark their strings as such. */
-	if (converter->source->read_values != NULL &&
-		input->atttypid == BYTEAOID && type_is_string(output->type))
-	{
-		conversion->cast = cast_create_decoding(output->type, output->typmod,
-												conversion->what);
-		return;
-	}
-	conversion->cast = cast_create_staged(
-		input->atttypid, input->atttypmod, output->type, output->typmod,
-		conversion->what, options_for(converter, conversion->from), is_key);
+	/* Some writers of Parquet do not mark their strings, or their zone. */
+	if (from_file && innermost_type(from) == BYTEAOID && type_is_string(to))
+		conversion->cast = cast_create_decoding(
+			from, output->type, output->typmod, conversion->what);
+	else if (from_file && to == TIMESTAMPTZOID &&
+			 file_source_implies_utc(converter->source, conversion->from))
+		conversion->cast = cast_create_from_utc(
+			from, output->type, output->typmod, conversion->what);
+	else
+		conversion->cast = cast_create_staged(
+			from, input->atttypmod, output->type, output->typmod,
+			conversion->what, options_for(converter, conversion->from),
+			is_key);
 }
 
 /*

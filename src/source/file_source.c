@@ -10,11 +10,13 @@
 
 #include "catalog/pg_type.h"
 #include "parser/parse_coerce.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "base/names.h"
+#include "base/settings.h"
 #include "base/spaces.h"
 #include "format/manifest_read.h"
 #include "source/file_source.h"
@@ -39,6 +41,7 @@ typedef struct FileSource
 	FilePlan plan;
 	Manifest *manifest; /* or NULL */
 	char **declared;	/* by column */
+	Bitmapset *in_utc;	/* see FileColumn.implies_utc */
 	AttrNumber file_column;
 	AttrNumber line_column;
 	int jobs;
@@ -204,12 +207,24 @@ plan_value(const FileSource *source, ValueRequest request)
 	return value;
 }
 
+/* Does an array's text spell a null as NULL, whatever array_nulls says? */
+static bool
+has_array_nulls(const FileSource *source)
+{
+	ReadFormat format = file_set_options(source->plan.set, 0).format;
+
+	return source->manifest != NULL || format == READ_JSONL ||
+		   format == READ_PARQUET;
+}
+
 static void
 read_values(RowSource *base, const ValueRequest *requests, int count,
 			const ParseOptions *options, SourceRowCallback callback, void *arg)
 {
 	FileSource *source = (FileSource *) base;
 	FilePlan *plan = &source->plan;
+	bool overrides = !Array_nulls && has_array_nulls(source);
+	int level = overrides ? settings_override("array_nulls", "on") : 0;
 
 	plan->parse = options;
 	plan->nvalues = count;
@@ -225,6 +240,8 @@ read_values(RowSource *base, const ValueRequest *requests, int count,
 
 	if (!file_workers_read(plan, source->jobs, &source->sink))
 		file_rows_read(plan, 0, 1, &source->sink);
+	if (overrides)
+		settings_restore(level);
 }
 
 typedef struct SlotReading
@@ -408,6 +425,8 @@ describe_columns(FileSource *source, const FileRequest *request)
 		source->plan.columns =
 			lappend(source->plan.columns, pstrdup(column->name));
 		source->declared[i] = type ? pstrdup(type) : NULL;
+		if (column->implies_utc)
+			source->in_utc = bms_add_member(source->in_utc, i + 1);
 		if (OidIsValid(column->type))
 			continue;
 		base->parsable = bms_add_member(base->parsable, i + 1);
@@ -477,6 +496,13 @@ const char *
 file_source_declared_type(const RowSource *source, AttrNumber column)
 {
 	return ((const FileSource *) source)->declared[column - 1];
+}
+
+/* Does the column have timestamps without a zone that are meant as UTC? */
+bool
+file_source_implies_utc(const RowSource *source, AttrNumber column)
+{
+	return bms_is_member(column, ((const FileSource *) source)->in_utc);
 }
 
 /* A FileTally for each file, with the rows that have been read from it. */

@@ -32,6 +32,8 @@ extern bool source_is_path(const char *text);
 extern RowSource *file_source_open(const FileRequest *request);
 extern const char *file_source_declared_type(const RowSource *source,
 											 AttrNumber column);
+extern bool file_source_implies_utc(const RowSource *source,
+									AttrNumber column);
 extern List *file_source_tallies(const RowSource *base);
 
 #endif /* STARLOAD_SOURCE_FILE_SOURCE_H */

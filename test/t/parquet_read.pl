@@ -181,6 +181,40 @@ write_bytes($bytes, parquet_file(flat(BYTE_ARRAY, {}, strings('ab', "\xE9"))));
 like(($node->psql('postgres', "SELECT * FROM starload.read_file('$bytes') AS t(c text)"))[2],
 	qr/invalid byte sequence.*row 2 of file/is, 'unless they are not UTF-8');
 
+# The value of a file's column as this type, after some settings.
+sub read_as
+{
+	my ($type, $settings, @file) = @_;
+	my $path = write_bytes("$dir/typed.parquet", parquet_file(@file));
+
+	return $node->safe_psql('postgres', "$settings; SELECT * FROM starload.read_file('$path') AS t(c $type)");
+}
+
+# One list of a value and a null.
+sub with_null
+{
+	my ($type, $more, $value) = @_;
+
+	return (entries => 2, pages => page(2, levels(0, 1) . levels(2, 1) . $value),
+		schema => [ group('c', REQUIRED, 1, @list), group('list', REPEATED, 1), leaf('element', OPTIONAL, $type, %$more) ]);
+}
+
+$node->safe_psql('postgres', 'CREATE DOMAIN word AS varchar(2); CREATE DOMAIN words AS word[]');
+is(read_as($_, '', with_null(BYTE_ARRAY, {}, strings('ab'))), '{ab,NULL}', "a list of bytes for $_ is their text")
+  for qw(text[] varchar(2)[] words text);
+is(read_as('bytea[]', '', with_null(BYTE_ARRAY, {}, strings('ab'))), '{"\\\\x6162",NULL}', 'and for bytea[] the bytes');
+is(read_as('text[]', 'SET array_nulls = off', with_null(BYTE_ARRAY, { 6 => 0 }, strings('ab'))),
+	'{ab,NULL}', 'a null element is null whatever array_nulls says');
+
+my $tokyo = "SET TimeZone = 'Asia/Tokyo'";
+my @older = flat(INT64, { 6 => 10 }, int64s(0));
+is(read_as('timestamptz', $tokyo, @older), '1970-01-01 09:00:00+09', 'the older annotation means UTC');
+is(read_as('timestamp', $tokyo, @older), '1970-01-01 00:00:00', 'but is not moved for a timestamp');
+is(read_as('timestamptz[]', $tokyo, with_null(INT64, { 6 => 9 }, int64s(0))), '{"1970-01-01 09:00:00+09",NULL}', 'in a list too');
+is(read_as('timestamptz(0)', $tokyo, flat(INT96, {}, pack 'q< l<', 1000, 2_440_588)), '1970-01-01 09:00:00+09', 'INT96 means UTC');
+is(read_as('timestamptz', $tokyo, flat(INT64, { 6 => 10, 10 => { 8 => { 2 => { 2 => {} } } } }, int64s(0))),
+	'1970-01-01 00:00:00+09', 'a local timestamp stays local');
+
 my $accent = write_bytes("$dir/accent.parquet", parquet_file(flat(BYTE_ARRAY, { 6 => 0 }, strings("\xC3\xA9", 'e'))));
 $node->safe_psql('postgres', 'CREATE DATABASE latin TEMPLATE template0 ENCODING LATIN1');
 is($node->safe_psql('latin', "$setup SELECT encode(convert_to(reading('$accent'), 'LATIN1'), 'escape')"),
