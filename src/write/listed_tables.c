@@ -11,6 +11,7 @@
 #include "catalog/pg_inherits.h"
 #include "executor/tuptable.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "partitioning/partdesc.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
@@ -73,6 +74,22 @@ is_worth_pruning(Oid relid, int listed)
 	return worth;
 }
 
+/* The parser finds no operator for a domain over an enum. */
+static bool
+constraint_can_be_parsed(Oid partition)
+{
+	foreach_node(
+		Var, var,
+		pull_var_clause((Node *) get_partition_qual_relid(partition), 0))
+	{
+		Oid base = getBaseType(var->vartype);
+
+		if (base != var->vartype && type_is_enum(base))
+			return false;
+	}
+	return true;
+}
+
 /* SQL on the table "t" that the rows of listed_tables() meet. */
 char *
 listed_tables_condition(Oid relid, List *tables)
@@ -83,6 +100,9 @@ listed_tables_condition(Oid relid, List *tables)
 	if (list_length(tables) == 1 ||
 		!is_worth_pruning(relid, list_length(tables) - 1))
 		return "true";
+	for (int i = 1; i < list_length(tables); i++)
+		if (!constraint_can_be_parsed(list_nth_oid(tables, i)))
+			return "true";
 	level = settings_print_exactly();
 	for (int i = 1; i < list_length(tables); i++)
 	{

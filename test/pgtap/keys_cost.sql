@@ -59,6 +59,9 @@ CREATE TABLE z_s PARTITION OF z FOR VALUES IN ('s');
 CREATE TABLE z_m PARTITION OF z FOR VALUES IN ('m');
 SELECT is(inserted, 20::bigint, 'partitioned by a domain over an enum')
 FROM load_fact('z', $$SELECT 's' AS size, generate_series(1, 20) AS n$$, key => 'size, n');
+ALTER TABLE z ADD COLUMN note text;
+SELECT is(updated, 20::bigint, 'and its rows are overwritten')
+FROM load_fact('z', $$SELECT 's' AS size, generate_series(1, 20) AS n, 'x' AS note$$, key => 'size, n', overwrite => 'note');
 
 -- The greatest key may be in a partition that the load has no row for.
 CREATE TABLE g (sk bigserial, day int) PARTITION BY LIST (day);
