@@ -4,8 +4,10 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parser.h"
+#include "utils/lsyscache.h"
 
 #include "base/names.h"
 #include "base/types.h"
@@ -45,6 +47,23 @@ transform_item(LoadPlan *plan, const SortBy *item)
 	return plan_transform_expression(plan, item->node, "order_by");
 }
 
+/* A column that drops a time of day or decimals would make distinct rows tie.
+ */
+static int
+unrounded_column(Converter *converter, int column)
+{
+	int32 typmod = converter->layout.columns[column].typmod;
+	Oid type =
+		getBaseTypeAndTypmod(converter->layout.columns[column].type, &typmod);
+
+	if (type != DATEOID && (typmod < 0 || type_is_string(type)))
+		return column;
+	return converter_add(converter, converter_input(converter, column),
+						 type == DATEOID ? TIMESTAMPOID : type, -1,
+						 converter->layout.columns[column].collation,
+						 "order_by");
+}
+
 /*
  * Staged text sorts as the column that it is for: 9 before 10.  If there is no
  * such column, or that is a string too, order.c looks at the values.  A cast
@@ -71,6 +90,7 @@ choose_column(LoadPlan *plan, const SortBy *item, OrderKey *key)
 			continue;
 		key->untyped = type_is_varlena_string(
 			converter->layout.columns[key->column].type);
+		key->column = unrounded_column(converter, key->column);
 		return;
 	}
 	key->untyped = true;

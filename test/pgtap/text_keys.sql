@@ -78,5 +78,11 @@ SELECT is(winner('9', '10', 'kept', 'kept'), 'new', 'text that fills a text colu
 SELECT is(winner('1.10', '1.9', 'o::numeric'), 'new', 'a cast settles it');
 SELECT is(winner('10', '9', 'o::text'), 'new', 'also one to text');
 
+CREATE TABLE coarse (sk serial, id int UNIQUE, day date, size numeric(3), v text);
+SELECT run($$load_dimension('coarse', $q$SELECT * FROM (VALUES (1, '2020-01-01 10:00', '1', 'new', 1), (1, '2020-01-01 09:00', '1', 'old', 2),
+                                                               (2, '2020-01-01', '1.2', 'new', 3), (2, '2020-01-01', '1.1', 'old', 4))
+                                         v (id, day, size, v, line)$q$, order_by => 'day, size, line')$$);
+SELECT holds('SELECT id, v FROM coarse ORDER BY id', '(1,new) (2,new)', 'text is ordered before its column rounds it');
+
 SELECT * FROM finish();
 ROLLBACK;
