@@ -519,6 +519,7 @@ inserts_write(Load *load)
 	load_hold_parents(plan, writer.expected_rows);
 	writer.condition = partition_condition(load);
 	writer.open_references = 1;
+	writer.feed_is_volatile = plan->stamp_runs_queries;
 	progress_phase(load->progress, "writing", writer.expected_rows);
 	(void) writer_run(&writer, feed_rows, new_row);
 }

@@ -142,8 +142,9 @@ typedef struct LoadPlan
 	void **domain_checks;	/* and domain_check()'s cache for each column */
 	Bitmapset *stamped; /* the columns in "stamp": ROLE_STAMP, or else in */
 	List *own_stamps;
-	Expr *member_predicate; /* NULL if all rows are members */
-	const char *members;	/* the same as SQL */
+	bool stamp_runs_queries; /* an own one, in a volatile function */
+	Expr *member_predicate;	 /* NULL if all rows are members */
+	const char *members;	 /* the same as SQL */
 	List *lookups;
 	List *held; /* Relations that stay open, as the target does */
 	List *order;

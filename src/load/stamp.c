@@ -20,6 +20,7 @@
 #include "base/json.h"
 #include "base/names.h"
 #include "base/rights.h"
+#include "base/user_code.h"
 #include "load/plan.h"
 
 /* A JSON number, boolean or null means what it does in SQL. */
@@ -87,6 +88,8 @@ add_own_stamp(LoadPlan *plan, AttrNumber column, Node *expression)
 		stamp->value = evaluate(stamp);
 		stamp->expression = NULL;
 	}
+	else if (user_code_in(list_make1(expression)) == USER_CODE_VOLATILE)
+		plan->stamp_runs_queries = true;
 	plan->own_stamps = lappend(plan->own_stamps, stamp);
 }
 

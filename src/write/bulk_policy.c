@@ -197,7 +197,7 @@ bulk_policy(const WriterSpec *spec, const Statement *insert)
 	BulkPolicy *policy = palloc0(sizeof(BulkPolicy));
 
 	policy->target = spec->relid;
-	if (!starload_bulk ||
+	if (!starload_bulk || spec->feed_is_volatile ||
 		(!spec->prefer_bulk && spec->expected_rows > 0 &&
 		 spec->expected_rows < MIN_BULK_ROWS) ||
 		SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA ||

@@ -20,6 +20,7 @@ typedef struct WriterSpec
 	List *proven_keys;		 /* OIDs of foreign keys that the rows meet */
 	Progress *progress;		 /* counts the rows; the caller names the phase */
 	bool prefer_bulk;		 /* even for a handful of rows */
+	bool feed_is_volatile;	 /* could the rows' maker see those written? */
 	int open_references;	 /* the caller's table_open()s, with no scan */
 } WriterSpec;
 

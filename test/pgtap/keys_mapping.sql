@@ -89,6 +89,11 @@ SELECT holds('TABLE mark', '(1,3)', 'and the last one stamps');
 SELECT fails(format($$load_fact('mark', 'SELECT 10 AS id', stamp => '{"batch": "%s"}')$$, stamp), '23514 %', 'the domain checks ' || stamp)
 FROM unnest(ARRAY['10', 'id', 'id + 1']) AS stamp;
 
+CREATE TABLE tally (id int, seen bigint);
+CREATE FUNCTION tally_rows() RETURNS bigint LANGUAGE sql RETURN (SELECT count(*) FROM tally);
+SELECT run($$load_fact('tally', 'SELECT generate_series(1, 2100) AS id', stamp => '{"seen": "tally_rows()"}')$$);
+SELECT holds('SELECT DISTINCT seen FROM tally', '(0)', 'a function in a stamp does not see the table half written');
+
 CREATE TABLE balance (period int, id int, amount int, run int);
 CREATE FUNCTION refresh(run int, second int) RETURNS bigint LANGUAGE sql RETURN (
     SELECT unchanged FROM refresh_period(jsonb_build_object('balance', jsonb_build_object(
