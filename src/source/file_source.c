@@ -344,7 +344,7 @@ is_verbatim(const FileSource *source, const char *type,
 	static const char *const dated[] = {"date", "timestamp", "tsrange",
 										"tstzrange"};
 
-	if (type == NULL)
+	if (type == NULL || strcmp(type, "text[]") == 0)
 		return false;
 	for (int i = 0; i < lengthof(dated); i++)
 		if (strncmp(type, dated[i], strlen(dated[i])) == 0 &&

@@ -124,6 +124,11 @@ for my $ending (qw(csv jsonl parquet))
 my $dates = '{"d": ["03/04/2009", null]}';
 like(read_as('a.jsonl', $dates, undef, 'd date[]'), qr/cannot tell the day from the month/, 'dates in a JSON array ask');
 is(read_as('a.jsonl', $dates =~ s{03/04/2009}{2009-04-03}r, undef, 'd date[]'), '{2009-04-03,NULL}', 'unless they are clear');
+like(
+	outcome(
+		"SELECT starload.export(\$\$SELECT ARRAY['03/04/2009'] AS d\$\$, '$folder/list.parquet');
+		 SELECT * FROM starload.read_file('$folder/list_0001.parquet') AS t(d date[])"),
+	qr/cannot tell the day from the month/, 'dates in a list of strings ask');
 
 SKIP:
 {
