@@ -13,6 +13,7 @@
 #include "access/relation.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "commands/comment.h"
 #include "commands/defrem.h"
@@ -245,7 +246,29 @@ history_survey(History *history)
 	relation_close(table, NoLock);
 }
 
-/* After that, work out which columns to add or to widen. */
+bool
+history_lacks_row_security(const History *history)
+{
+	Relation table = relation_open(history->relid, NoLock);
+	bool has_it = table->rd_rel->relrowsecurity;
+
+	relation_close(table, NoLock);
+	return !has_it && row_security_statement(history->source, history->name,
+											 false) != NULL;
+}
+
+static void
+follow_row_security(History *history)
+{
+	if (history->is_left_open || !history_lacks_row_security(history))
+		return;
+	history->gains_row_security = true;
+	history->alterations =
+		lappend(history->alterations, "ENABLE ROW LEVEL SECURITY");
+	report_change(history, "turned on row security");
+}
+
+/* After that, work out what to add, to widen or to protect. */
 void
 history_compare(History *history)
 {
@@ -265,6 +288,7 @@ history_compare(History *history)
 	}
 	history->changes = list_concat(history->changes, drops);
 	relation_close(table, NoLock);
+	follow_row_security(history);
 
 	if (history->changes != NIL)
 		require_owner(history->relid, "Following a change in the source");
@@ -287,6 +311,12 @@ void
 history_alter(const History *history)
 {
 	alter_table(history->name, history->alterations);
+
+	/* It may have to be forced, and a partition can be read directly. */
+	if (history->gains_row_security)
+		foreach_oid(relid, find_all_inheritors(history->relid,
+											   AccessExclusiveLock, NULL))
+			row_security_inherit(relid, history->source);
 	foreach_ptr(const char, sql, history->comments)
 		run_command(sql);
 }

@@ -24,10 +24,14 @@ typedef struct History
 	List *comments;	   /* COMMENT commands, likewise */
 	List *dropped;	   /* names of the columns that the source has lost */
 	const char *lost;  /* one of those that was still being filled, if any */
+	bool gains_row_security; /* is that among the alterations? */
+
+	bool is_left_open; /* set by history_claim(): row security stays off */
 } History;
 
 extern void history_create(History *history, const char *schema);
 extern void history_survey(History *history);
+extern bool history_lacks_row_security(const History *history);
 extern void history_compare(History *history);
 extern void history_alter(const History *history);
 extern void history_alter_stand_in(History *history, int32 period);

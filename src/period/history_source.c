@@ -22,6 +22,7 @@
 #include "schema/catalog.h"
 
 #define SOURCE_MARK "[history of "
+#define OPEN_MARK "[without row security]"
 
 /*
  * What follows a source's name in the mark.  A connection string has no name,
@@ -84,10 +85,11 @@ command_to_mark(const History *history, const char *comment,
 /*
  * Refuse a table of another source.  One without a mark is new, or from before
  * there were marks; it is taken unless it is still filling a column that this
- * source lacks.  Call this after history_create() or history_survey().
+ * source lacks.  If its readers do without the source's row security, a second
+ * mark keeps it so.  Call this after history_create() or history_survey().
  */
 void
-history_claim(const History *history, const char *origin)
+history_claim(History *history, const char *origin)
 {
 	char *comment = GetComment(history->relid, RelationRelationId, 0);
 	char *marked = marked_source(comment);
@@ -95,8 +97,15 @@ history_claim(const History *history, const char *origin)
 	char *command;
 	Caller caller;
 
+	history->is_left_open = comment && strstr(comment, OPEN_MARK) != NULL;
 	if (marked != NULL && strcmp(marked, source) == 0)
 		return;
+	if (marked == NULL && !history->is_left_open &&
+		history_lacks_row_security(history))
+	{
+		history->is_left_open = true;
+		comment = comment ? psprintf("%s " OPEN_MARK, comment) : OPEN_MARK;
+	}
 	command = command_to_mark(history, comment ? comment : "", source);
 	if (marked != NULL || history->lost != NULL)
 		ereport(

@@ -8,7 +8,7 @@
 #include "period/history.h"
 
 extern char *history_origin(Connection *connection);
-extern void history_claim(const History *history, const char *origin);
+extern void history_claim(History *history, const char *origin);
 extern void history_warn_of_orphans(Connection *connection, const char *origin,
 									const char *schema, List *histories);
 

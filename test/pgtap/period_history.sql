@@ -74,5 +74,20 @@ ALTER TABLE app.sale ENABLE ROW LEVEL SECURITY;
 SELECT is(snap('app.sale', 1), 'hist.sale 4 created table');
 SELECT ok((SELECT relrowsecurity FROM pg_class WHERE oid = 'hist.sale'::regclass), 'row security is carried over');
 
+CREATE TABLE app.pay (id int);
+CREATE FUNCTION security_of(regclass) RETURNS bool[] LANGUAGE sql
+RETURN (SELECT ARRAY[relrowsecurity, relforcerowsecurity] FROM pg_class WHERE oid = $1);
+SELECT is(snap('app.pay', 1), 'hist.pay 0 created table');
+ALTER TABLE app.pay ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+SELECT is(schema_changes, '{turned on row security}') FROM snapshot('app.pay', 'hist', 2, dry_run => true);
+SELECT is(security_of('hist.pay'), '{f, f}', 'a dry run only reports that the source has gained it');
+SELECT is(snap('app.pay', 2), 'hist.pay 0 turned on row security');
+SELECT is(security_of('hist.pay'), '{t, t}', 'a real run follows');
+SELECT is(snap('app.pay', 3), 'hist.pay 0', 'once');
+ALTER TABLE hist.pay DISABLE ROW LEVEL SECURITY, NO FORCE ROW LEVEL SECURITY;
+COMMENT ON TABLE hist.pay IS NULL;
+SELECT is(snap('app.pay', period), 'hist.pay 0') FROM generate_series(4, 5) AS period;
+SELECT is(security_of('hist.pay'), '{f, f}', 'an adopted table stays as it is, in later calls too');
+
 SELECT * FROM finish();
 ROLLBACK;
