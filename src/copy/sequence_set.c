@@ -4,14 +4,18 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "access/transam.h"
 #include "catalog/pg_class.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "base/names.h"
 #include "copy/patterns.h"
 #include "copy/sequence_set.h"
 #include "schema/catalog.h"
+#include "schema/indirect_draws.h"
 #include "schema/model_read.h"
 #include "schema/sequence_use.h"
 
@@ -161,4 +165,89 @@ sequence_set_free_standing(const CopyPlan *plan)
 		sequences = lappend(sequences, sequence);
 	}
 	return sequences;
+}
+
+/* The uses of sequences by these tables, and perhaps by others. */
+static List *
+all_uses(List *relids)
+{
+	List *uses = sequence_uses_of_tables(relids);
+
+	foreach_row(row, catalog_query(&(Connection){0},
+								   "SELECT seqrelid FROM pg_sequence"))
+		if (indirect_draws_from(value_oid(row[0])) != NIL)
+			uses = list_concat(uses, sequence_uses_of(value_oid(row[0])));
+	return uses;
+}
+
+static bool
+computes_with(const SequenceUse *use)
+{
+	Relation table = table_open(use->relid, AccessShareLock);
+	Oid drawn = column_drawn_sequence(table, use->column);
+
+	table_close(table, NoLock);
+	return use->kind != USE_OWNER && drawn != use->sequence;
+}
+
+/* Pair a sequence of a table's copy with its namesake, if the source has one.
+ */
+static List *
+add_pair(List *pairs, const CopyPlan *plan, const Table *table, Oid here)
+{
+	const char *target_schema = plan->spec->target_schema;
+	const char *name = get_rel_name(here);
+	const char *schema = get_namespace_name(get_rel_namespace(here));
+	bool moved = target_schema != NULL && strcmp(schema, target_schema) == 0;
+
+	foreach_ptr(const SequencePair, known, pairs)
+		if (known->here == here)
+			return pairs;
+	foreach_row(
+		row,
+		catalog_query(
+			plan->source,
+			"SELECT c.oid, nspname FROM pg_class c"
+			" JOIN pg_namespace n ON n.oid = relnamespace"
+			" WHERE relkind = 'S' AND relname = %s AND nspname IN (%s, %s)",
+			quote_literal_cstr(name), quote_literal_cstr(schema),
+			quote_literal_cstr(moved ? table->schema : schema)))
+	{
+		SequencePair *pair = palloc(sizeof(SequencePair));
+
+		*pair = (SequencePair){
+			here,
+			{.oid = value_oid(row[0]), .qualified = quote_name(row[1], name)}};
+		pairs = lappend(pairs, pair);
+	}
+	return pairs;
+}
+
+/*
+ * A SequencePair for each sequence that a kept table's default computes with,
+ * as in 'INV-' || nextval(), also through a function or a domain.  The copied
+ * keys do not show what was drawn, so only the source's sequence can.
+ */
+List *
+sequence_set_computed_with(const CopyPlan *plan)
+{
+	HTAB *sources = oid_map_create(list_length(plan->transfers));
+	List *kept = NIL;
+	List *pairs = NIL;
+
+	foreach_ptr(const Transfer, transfer, plan->transfers)
+	{
+		if (!transfer->kept || plan->source->is_this_database)
+			continue;
+		kept = lappend_oid(kept, transfer->target);
+		oid_map_put(sources, transfer->target, (void *) transfer->table);
+	}
+	foreach_ptr(const SequenceUse, use, kept != NIL ? all_uses(kept) : NIL)
+	{
+		const Table *source = oid_map_get(sources, use->relid);
+
+		if (source != NULL && computes_with(use))
+			pairs = add_pair(pairs, plan, source, use->sequence);
+	}
+	return pairs;
 }

@@ -7,6 +7,14 @@
 
 #include "copy/plan.h"
 
+/* A sequence here, and the one of its name in another database. */
+typedef struct SequencePair
+{
+	Oid here;
+	Sequence source; /* only its oid and qualified name */
+} SequencePair;
+
+extern List *sequence_set_computed_with(const CopyPlan *plan);
 extern void sequence_set_keep_whole(const CopyPlan *plan, List *needed);
 extern List *sequence_set_free_standing(const CopyPlan *plan);
 

@@ -10,6 +10,8 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/transam.h"
+#include "catalog/dependency.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -33,6 +35,7 @@ typedef struct SourceSequence
 {
 	const Sequence *source;
 	SequencePosition position;
+	Oid follower; /* of a SequencePair: the one here, which only catches up */
 } SourceSequence;
 
 /* USAGE shows only the last value given out, and nothing before the first. */
@@ -103,12 +106,16 @@ sequences_read(const CopyPlan *plan)
 	int level = connection_begin_catalog();
 	List *sequences = list_concat_copy(plan->set->sequences,
 									   sequence_set_free_standing(plan));
+	List *pairs = sequence_set_computed_with(plan);
+	int first_pair = list_length(sequences);
 	List *oids = NIL;
 	List *positions = NIL;
 	List *rights;
 	ListCell *cell;
 	ListCell *row;
 
+	foreach_ptr(SequencePair, pair, pairs)
+		sequences = lappend(sequences, &pair->source);
 	foreach_ptr(Sequence, copied, sequences)
 		oids = lappend_oid(oids, copied->oid);
 	rights = catalog_query_of(plan->source, oids,
@@ -124,19 +131,63 @@ sequences_read(const CopyPlan *plan)
 			{read_state(plan->source, lfirst(cell), lfirst(row))}};
 		positions = lappend(positions, sequence);
 	}
+	foreach_ptr(const SequencePair, pair, pairs)
+		((SourceSequence *) list_nth(positions, first_pair++))->follower =
+			pair->here;
 	find_restarts(plan, oids, positions);
 	connection_end_catalog(level);
 	return positions;
 }
 
-static List *
-all_targets(const CopyPlan *plan)
+/* The tables whose rows the copy has replaced. */
+typedef struct Replaced
 {
-	List *targets = NIL;
+	List *relids;
+	bool are_all; /* has this database no others, but for extensions'? */
+} Replaced;
 
+static Replaced
+find_replaced(const CopyPlan *plan)
+{
+	Replaced replaced = {NIL, false};
+	int level;
+
+	if (plan->spec->if_exists == EXISTS_ERROR)
+		return replaced;
 	foreach_ptr(Transfer, transfer, plan->transfers)
-		targets = list_concat(targets, with_partitions(transfer->target));
-	return targets;
+		replaced.relids =
+			list_concat(replaced.relids, with_partitions(transfer->target));
+
+	level = connection_begin_catalog();
+	replaced.are_all =
+		catalog_query_of(
+			&(Connection){0}, replaced.relids,
+			"SELECT 1 FROM pg_class c WHERE relkind IN ('r', 'f')"
+			" AND oid >= %u AND relpersistence <> 't' AND oid <> ALL ($1)"
+			" AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = c.tableoid"
+			"  AND objid = c.oid AND deptype = 'e') LIMIT 1",
+			FirstNormalObjectId) == NIL;
+	connection_end_catalog(level);
+	return replaced;
+}
+
+/*
+ * The tables for which a sequence may go back.  One that no table owns may
+ * have given keys to any table, through a trigger or the application.
+ */
+static List *
+rewind_scope(Oid sequence, const Replaced *replaced)
+{
+	Oid table;
+	int32 column;
+
+	return replaced->are_all ||
+				   sequenceIsOwned(sequence, DEPENDENCY_AUTO, &table,
+								   &column) ||
+				   sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &table,
+								   &column) ?
+			   replaced->relids :
+			   NIL;
 }
 
 static bool
@@ -151,7 +202,7 @@ is_source_sequence(const CopyPlan *plan, Oid sequence)
 /* A kept table's sequences are found by column, whatever they are called. */
 static bool
 move_for_kept_table(const CopyPlan *plan, const Transfer *transfer,
-					const SourceSequence *from, List *targets)
+					const SourceSequence *from, const Replaced *replaced)
 {
 	bool found = false;
 	Relation table = table_open(transfer->target, NoLock);
@@ -170,7 +221,8 @@ move_for_kept_table(const CopyPlan *plan, const Transfer *transfer,
 		sequence = column_sequence(table, column);
 		found = found || OidIsValid(sequence);
 		if (OidIsValid(sequence) && !is_source_sequence(plan, sequence))
-			sequence_follow_reload(table, column, &from->position, targets);
+			sequence_follow_reload(table, column, &from->position,
+								   rewind_scope(sequence, replaced));
 	}
 	table_close(table, NoLock);
 	return found;
@@ -260,7 +312,8 @@ set_new_sequence(const CopyPlan *plan, const SourceSequence *from)
 
 /* No plain default leads to it: a trigger, say, or the application draws. */
 static void
-move_by_name(const CopyPlan *plan, const SourceSequence *from, List *targets)
+move_by_name(const CopyPlan *plan, const SourceSequence *from,
+			 const Replaced *replaced)
 {
 	const Sequence *source = from->source;
 	Oid sequence = patterns_counterpart(plan, source->schema, source->name);
@@ -269,8 +322,7 @@ move_by_name(const CopyPlan *plan, const SourceSequence *from, List *targets)
 	{
 		if (!is_source_sequence(plan, sequence))
 			sequence_follow(sequence, &from->position,
-							plan->spec->if_exists == EXISTS_ERROR ? NIL :
-																	targets);
+							rewind_scope(sequence, replaced));
 	}
 	else if (source->users == NIL)
 	{
@@ -298,7 +350,8 @@ should_pass_keys(const CopyPlan *plan, const Sequence *sequence)
 }
 
 static void
-set_sequence(const CopyPlan *plan, SourceSequence *from, List *targets)
+set_sequence(const CopyPlan *plan, SourceSequence *from,
+			 const Replaced *replaced)
 {
 	bool is_new = from->source->users != NIL;
 	bool found = false;
@@ -310,25 +363,28 @@ set_sequence(const CopyPlan *plan, SourceSequence *from, List *targets)
 
 		is_new = is_new && !transfer->kept;
 		if (transfer->kept && transfer->table == table)
-			found |= move_for_kept_table(plan, transfer, from, targets);
+			found |= move_for_kept_table(plan, transfer, from, replaced);
 	}
 	if (is_new)
 		set_new_sequence(plan, from);
 	else if (!found)
-		move_by_name(plan, from, targets);
+		move_by_name(plan, from, replaced);
 }
 
 void
 sequences_set(const CopyPlan *plan, List *positions)
 {
-	List *targets = all_targets(plan);
+	Replaced replaced = find_replaced(plan);
 	MemoryContext scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "pg_starload sequence", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(scratch);
 
 	foreach_ptr(SourceSequence, from, positions)
 	{
-		set_sequence(plan, from, targets);
+		if (OidIsValid(from->follower))
+			sequence_follow(from->follower, &from->position, NIL);
+		else
+			set_sequence(plan, from, &replaced);
 		MemoryContextReset(scratch);
 	}
 	foreach_ptr(const Transfer, transfer, plan->transfers)

@@ -10,6 +10,7 @@
 #include "utils/acl.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "base/command.h"
 #include "base/compat.h"
@@ -136,10 +137,13 @@ sequence_follow_reload(Relation table, AttrNumber column,
 {
 	Oid sequence = column_sequence(table, column);
 
-	if (try_following_exactly(sequence, position, reloaded))
-		return;
-	surrogate_require_rights(surrogate_of_column(table, column));
-	catch_up(sequence, position);
+	if (!type_can_be_surrogate(get_atttype(RelationGetRelid(table), column)))
+		sequence_follow(sequence, position, reloaded);
+	else if (!try_following_exactly(sequence, position, reloaded))
+	{
+		surrogate_require_rights(surrogate_of_column(table, column));
+		catch_up(sequence, position);
+	}
 }
 
 /* Move the sequence that a column draws from past all its keys in use. */

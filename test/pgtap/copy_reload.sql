@@ -112,6 +112,11 @@ INSERT INTO m.b DEFAULT VALUES;
 SELECT is((SELECT ARRAY[a.n, b.n] FROM m.a, m.b), '{1,2}', 'one that a function draws from is not split');
 SELECT is(nextval('m.loose'), 7::int8, 'a free-standing one comes along');
 SELECT is(nextval('m.c_id_seq'), 102::int8, 'and a copy stands past masked keys');
+CREATE TABLE q.left_out (n bigint);
+CREATE TABLE m.left_out AS SELECT nextval('m.loose') AS n;
+SELECT is(pg_temp.reload('q.*', $$, exclude => 'q.left_out', mask => '{"q.c": {"id": "id + 10"}}' $$), '1');
+SELECT is(nextval('m.loose'), 9::int8, 'a free-standing one stays past the keys of an excluded table');
+SELECT is(nextval('m.c_id_seq'), 12::int8, 'while an owned one goes back');
 CREATE FUNCTION q.draw_c() RETURNS bigint RETURN nextval('q.c_id_seq');
 ALTER TABLE q.c ADD other bigint DEFAULT q.draw_c();
 SELECT throws_ok($$ SELECT starload.copy_tables('q.c', 'other') $$, '0A000',

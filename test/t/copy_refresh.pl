@@ -211,6 +211,20 @@ SQL
 		'SELECT 1|2', 'the jobs here stay, and the source\'s do not come');
 }
 
+# Keys that a default computes do not show how far its sequence has come.
+my $invoices = q{
+CREATE SEQUENCE plain; CREATE SEQUENCE called; CREATE SEQUENCE typed;
+CREATE FUNCTION number() RETURNS text LANGUAGE plpgsql AS $$ BEGIN RETURN 'B-' || nextval('public.called'); END $$;
+CREATE DOMAIN code AS text DEFAULT 'C-' || nextval('typed');
+CREATE TABLE invoice (a text DEFAULT 'A-' || nextval('plain'), b text DEFAULT number(), c code);
+};
+my $new_invoice = 'INSERT INTO invoice DEFAULT VALUES RETURNING *;';
+create_database($node, 'billing',     $invoices . $new_invoice x 2);
+create_database($node, 'billing_dev', $invoices);
+$node->safe_psql('billing_dev', copy_from('billing', q{'public.invoice', if_exists => 'reload'}));
+is($node->safe_psql('billing_dev', $new_invoice), 'A-3|B-3|C-3', 'computed keys continue after a reload by name');
+drop_databases('billing', 'billing_dev');
+
 SKIP:
 {
 	skip 'STARLOAD_CORPUS is not set', 3 if !$ENV{STARLOAD_CORPUS};
