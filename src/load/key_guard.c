@@ -11,7 +11,10 @@
 
 #include "access/genam.h"
 #include "catalog/pg_inherits.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "base/plain_heap.h"
@@ -29,17 +32,54 @@ overlapping_versions_share(const KeyUse *key, AttrNumber column)
 	return bms_is_member(column, validity_columns(key->validity));
 }
 
+/* Put a version's values in place of the columns that say when it ends. */
+static Node *
+substitute_end(Node *node, void *context)
+{
+	const VersionEnd *end = context;
+
+	if (node == NULL)
+		return NULL;
+	for (int i = 0; IsA(node, Var) && i < end->count; i++)
+	{
+		const Var *var = (Var *) node;
+
+		if (var->varattno == end->columns[i])
+			return (Node *) makeConst(var->vartype, var->vartypmod,
+									  var->varcollid, get_typlen(var->vartype),
+									  end->values[i], end->nulls[i],
+									  get_typbyval(var->vartype));
+	}
+	return expression_tree_mutator(node, substitute_end, context);
+}
+
+/* Is the clause true of an open version, whatever its other columns hold? */
+static bool
+holds_while_open(Node *clause, const Validity *validity)
+{
+	VersionEnd open = validity_end(validity, MOMENT_OPEN);
+	Const *result =
+		(Const *) eval_const_expressions(NULL, substitute_end(clause, &open));
+
+	return IsA(result, Const) && !result->constisnull &&
+		   DatumGetBool(result->constvalue);
+}
+
 /* Does the index have an entry for each row that the load may add? */
 static bool
 covers_new_rows(Relation index, const KeyUse *key)
 {
-	foreach_node(Var, var,
-				 pull_var_clause((Node *) RelationGetIndexPredicate(index), 0))
+	foreach_ptr(Node, clause, RelationGetIndexPredicate(index))
 	{
-		if (bms_is_member(var->varattno, validity_columns(key->validity)) ?
-				key->adds_past_versions ||
-					var->varattno == key->validity->from :
-				!key->among_members)
+		bool on_validity = false;
+
+		foreach_node(Var, var, pull_var_clause(clause, 0))
+			on_validity |=
+				var->varattno > 0 &&
+				bms_is_member(var->varattno, validity_columns(key->validity));
+		if (on_validity ? key->adds_past_versions ||
+							  !holds_while_open(clause, key->validity) :
+						  !key->among_members)
 			return false;
 	}
 	return true;
