@@ -60,12 +60,23 @@ step_past(const FormData_pg_sequence *options, int64 origin, int64 key)
 	NextKey next;
 
 	Assert(step > 0);
-	ahead = step - distance(key, origin) % step;
+	ahead = comes_after(options, origin, key) ?
+				(distance(key, origin) - 1) % step + 1 :
+				step - distance(key, origin) % step;
 
 	next.exists = ahead <= distance(key, end_of(options));
 	next.value = (int64) (options->seqincrement > 0 ? (uint64) key + ahead :
 													  (uint64) key - ahead);
 	return next;
+}
+
+/* Likewise, but key itself will do. */
+static NextKey
+step_from(const FormData_pg_sequence *options, int64 origin, int64 key)
+{
+	if (distance(key, origin) % distance(options->seqincrement, 0) == 0)
+		return (NextKey){true, key};
+	return step_past(options, origin, key);
 }
 
 /* reseed_add_locks() has checked the caller's rights. */
@@ -114,8 +125,8 @@ read_last_key(const KeyColumn *key, const FormData_pg_sequence *options,
 
 /* The first value that a call has deleted from these columns. */
 static NextKey
-first_deleted_key(const FormData_pg_sequence *options, List *keys,
-				  Snapshot before)
+first_deleted_key(const FormData_pg_sequence *options, int64 origin,
+				  List *keys, Snapshot before)
 {
 	NextKey first = {false, 0};
 
@@ -131,22 +142,25 @@ first_deleted_key(const FormData_pg_sequence *options, List *keys,
 		if (goes_back(options, first, found))
 			first = found;
 	}
-	if (!first.exists || first.value == options->seqstart)
-		return first;
-	return step_past(options, options->seqstart,
-					 first.value + (options->seqincrement > 0 ? -1 : 1));
+	return first.exists ? step_from(options, origin, first.value) : first;
 }
 
 /*
  * The first value that comes after the keys of every column.  If a deletion
  * has left its tables empty, their earlier keys may be in a detached partition
  * or an archive, so only those that it deleted are known to be free.
+ *
+ * Steps count from where the sequence stands, not from its START: a RESTART
+ * may have given it the even keys, while another server draws the odd ones.
  */
 static NextKey
 first_free_key(const FormData_pg_sequence *options, List *keys,
 			   NextKey current, const Deletion *deletion)
 {
-	NextKey next = {true, options->seqstart};
+	int64 origin = current.exists ?
+					   current.value :
+					   sequence_peek(options->seqrelid).last_value;
+	NextKey next = step_from(options, origin, options->seqstart);
 	NextKey floor;
 	List *emptied = NIL;
 	bool keys_remain = false;
@@ -159,8 +173,7 @@ first_free_key(const FormData_pg_sequence *options, List *keys,
 
 		if (read_last_key(key, options, end_of(options), &last))
 		{
-			next = later_of(options, next,
-							step_past(options, options->seqstart, last));
+			next = later_of(options, next, step_past(options, origin, last));
 			keys_remain |= deleted_from;
 		}
 		else if (deleted_from && key->readable)
@@ -171,11 +184,10 @@ first_free_key(const FormData_pg_sequence *options, List *keys,
 
 	floor = keys_remain ?
 				next :
-				first_deleted_key(options, emptied, deletion->before);
+				first_deleted_key(options, origin, emptied, deletion->before);
 	if (reserved_here(options->seqrelid, &last) && last >= options->seqstart &&
 		last <= options->seqmax)
-		floor = later_of(options, floor,
-						 step_past(options, options->seqstart, last));
+		floor = later_of(options, floor, step_past(options, origin, last));
 	return later_of(options, next,
 					goes_back(options, current, floor) ? floor : current);
 }
@@ -255,6 +267,18 @@ was_restarted_here(Oid sequence)
 	return restarted;
 }
 
+/* The last value that the sequence can give from where it stands. */
+static int64
+final_value(const FormData_pg_sequence *options)
+{
+	int64 end = end_of(options);
+	int64 rest =
+		(int64) (distance(end, sequence_peek(options->seqrelid).last_value) %
+				 distance(options->seqincrement, 0));
+
+	return options->seqincrement > 0 ? end - rest : end + rest;
+}
+
 /*
  * RESTART gives the sequence new storage, which rolls back with whatever is
  * drawn from it later, and voids the values that other sessions have cached.
@@ -265,7 +289,7 @@ was_restarted_here(Oid sequence)
 static void
 restart(const FormData_pg_sequence *options, NextKey next)
 {
-	int64 value = next.exists ? next.value : end_of(options);
+	int64 value = next.exists ? next.value : final_value(options);
 
 	if (!was_restarted_here(options->seqrelid) ||
 		pg_class_aclcheck(options->seqrelid, GetUserId(), ACL_UPDATE) !=

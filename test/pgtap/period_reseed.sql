@@ -56,6 +56,28 @@ FROM (VALUES
     ('MINVALUE -9223372036854775808 INCREMENT 2', '{5}', '6 6')
 ) AS cases (options, keys, expected);
 
+CREATE FUNCTION restarted(options text, keys bigint[]) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    DROP TABLE k;
+    CREATE TABLE k (sk bigserial);
+    EXECUTE 'ALTER SEQUENCE k_sk_seq ' || options;
+    INSERT INTO k SELECT unnest(keys);
+    RETURN (SELECT new_next FROM starload.reseed('k'));
+END
+$$;
+SELECT is(restarted(options, keys), expected, format('%s with keys %s', options, keys))
+FROM (VALUES
+    ('INCREMENT 2 RESTART 2', '{}'::bigint[], 2::bigint),
+    ('INCREMENT 2 RESTART 2', '{2, 4}', 6),
+    ('INCREMENT 2 RESTART 2', '{2, 7}', 8),
+    ('INCREMENT 10 RESTART 93', '{3, 15}', 23),
+    ('INCREMENT 10 RESTART 93', '{3, 13}', 23),
+    ('INCREMENT -10 MINVALUE -999 MAXVALUE -1 START -1 RESTART -93', '{-15}', -23),
+    ('INCREMENT 2 MAXVALUE 9 RESTART 2', '{8}', NULL)
+) AS cases (options, keys, expected);
+UPDATE k SET sk = 4;
+SELECT is(new_next, 6::bigint, 'a sequence that was used up keeps its offset too') FROM starload.reseed('k');
+
 CREATE SEQUENCE shared;
 CREATE DOMAIN shared_key AS int DEFAULT nextval('shared');
 CREATE TABLE a (id int DEFAULT nextval('shared'), "Other Id" numeric DEFAULT nextval('shared'));
