@@ -318,6 +318,9 @@ connection_restart(Connection *connection)
  * Fail if rows were read from a table that was truncated, rewritten or created
  * after the snapshot, under which it looks empty.  The transaction's locks say
  * which tables its queries have reached, through views and functions too.
+ *
+ * A new table is known by its columns being invisible, since Citus hides its
+ * shards from queries on pg_class.
  */
 void
 connection_check_snapshot(Connection *connection)
@@ -333,7 +336,9 @@ connection_check_snapshot(Connection *connection)
 		" WHERE pid = pg_backend_pid() AND locktype = 'relation'"
 		" AND CASE WHEN relation >= " CppAsString2(FirstNormalObjectId)
 		"  AND pg_relation_filenode(relation) <> coalesce("
-		"   (SELECT relfilenode FROM pg_class WHERE oid = relation), 0)"
+		"   (SELECT relfilenode FROM pg_class WHERE oid = relation),"
+		"   (SELECT 0::oid WHERE NOT EXISTS"
+		"    (SELECT FROM pg_attribute WHERE attrelid = relation)))"
 		" THEN (pg_identify_object('pg_class'::regclass, relation, 0)).type"
 		"  IN ('table', 'materialized view') END ORDER BY 1 LIMIT 1");
 	/* clang-format on */
