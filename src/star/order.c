@@ -63,11 +63,14 @@ find_parents(LoadNode *node, HTAB *by_member)
 	parents = list_copy(node->looked_up);
 	foreach_oid(oid, node->members)
 	{
-		Relation member = relation_open(oid, NoLock);
+		/* A partition, or a table that nothing looks up, is not locked yet. */
+		Relation member = try_relation_open(oid, AccessShareLock);
 
+		if (member == NULL)
+			continue;
 		foreach_ptr(ForeignKeyCacheInfo, key, RelationGetFKeyList(member))
 			parents = add_parent(parents, node, by_member, key->confrelid);
-		relation_close(member, NoLock);
+		relation_close(member, AccessShareLock);
 	}
 	node->table.depends_on = parents;
 }
