@@ -103,8 +103,8 @@ typedef struct LoadPlan
 	ColumnRole *roles;
 	int nkeys; /* 0 if every row is appended */
 	int key_columns[INDEX_MAX_KEYS];
-	List *key;			  /* their attribute numbers */
 	int surrogate_column; /* NO_COLUMN unless the source supplies it */
+	List *key;			  /* the key columns' attribute numbers */
 	List *locator;		  /* the target's columns that find a row again */
 
 	/*
@@ -133,9 +133,9 @@ typedef struct LoadPlan
 
 	Surrogate *surrogate;	/* NULL if there is none */
 	AttrNumber default_key; /* or else, one that its default fills */
+	bool versioning;		/* may the load start and end versions? */
 	Validity *validity;		/* NULL if the target keeps no history */
 	Datum as_of;			/* in the validity columns' type */
-	bool versioning;		/* may the load start and end versions? */
 	AttrNumber is_inferred;
 	Flag inferred_flag;		/* its spelling, if there is that column */
 	Bitmapset *own_domains; /* columns for plan_check_own_value() to check, */

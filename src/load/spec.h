@@ -92,8 +92,8 @@ typedef struct LoadSpec
 
 	/* LOAD_DIMENSION and LOAD_FACT */
 	const char *order_by;
-	OnAbsent on_absent;
 	const char *scope;
+	OnAbsent on_absent;
 	bool allow_empty;
 	const char *deleted_when;
 	const char *newer;

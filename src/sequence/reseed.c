@@ -51,15 +51,23 @@ distance(int64 a, int64 b)
 	return (uint64) Max(a, b) - (uint64) Min(a, b);
 }
 
+static uint64
+step_of(const FormData_pg_sequence *options)
+{
+	uint64 step = distance(options->seqincrement, 0);
+
+	Assert(step > 0);
+	return step;
+}
+
 /* The first value after key that is a whole number of steps from origin. */
 static NextKey
 step_past(const FormData_pg_sequence *options, int64 origin, int64 key)
 {
-	uint64 step = distance(options->seqincrement, 0);
+	uint64 step = step_of(options);
 	uint64 ahead;
 	NextKey next;
 
-	Assert(step > 0);
 	ahead = comes_after(options, origin, key) ?
 				(distance(key, origin) - 1) % step + 1 :
 				step - distance(key, origin) % step;
@@ -74,7 +82,7 @@ step_past(const FormData_pg_sequence *options, int64 origin, int64 key)
 static NextKey
 step_from(const FormData_pg_sequence *options, int64 origin, int64 key)
 {
-	if (distance(key, origin) % distance(options->seqincrement, 0) == 0)
+	if (distance(key, origin) % step_of(options) == 0)
 		return (NextKey){true, key};
 	return step_past(options, origin, key);
 }
@@ -274,7 +282,7 @@ final_value(const FormData_pg_sequence *options)
 	int64 end = end_of(options);
 	int64 rest =
 		(int64) (distance(end, sequence_peek(options->seqrelid).last_value) %
-				 distance(options->seqincrement, 0));
+				 step_of(options));
 
 	return options->seqincrement > 0 ? end - rest : end + rest;
 }
