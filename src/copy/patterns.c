@@ -98,6 +98,7 @@ patterns_counterpart(const CopyPlan *plan, const char *schema,
 {
 	const char *target = plan->spec->target_schema;
 
-	return get_relname_relid(
-		name, get_namespace_oid(target ? target : schema, true));
+	/* Unlike get_namespace_oid(), this knows pg_temp. */
+	return get_relname_relid(name,
+							 LookupNamespaceNoError(target ? target : schema));
 }

@@ -149,10 +149,13 @@ can_load_beside_workers(Oid relid, bool parses_values)
 {
 	bool safe = workers_can_read(relid) &&
 				SessionReplicationRole != SESSION_REPLICATION_ROLE_REPLICA;
+	bool has_leaf = false;
 
 	foreach_oid(member, with_partitions(relid))
 	{
 		Relation table = table_open(member, NoLock);
+
+		has_leaf |= table->rd_rel->relkind == RELKIND_RELATION;
 
 		/* An event trigger can add any of the first three to a new table. */
 		if (has_insert_trigger(table->trigdesc) || table->rd_rules != NULL ||
@@ -161,5 +164,7 @@ can_load_beside_workers(Oid relid, bool parses_values)
 			safe = false;
 		table_close(table, NoLock);
 	}
-	return safe;
+
+	/* Without a leaf, the writer runs a plain INSERT. */
+	return safe && has_leaf;
 }

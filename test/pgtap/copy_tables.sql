@@ -197,6 +197,15 @@ SET search_path = evil, pg_catalog, public;
 SELECT is(pg_temp.copied($$ 's.fact', 'x', filter => 'id < 2' $$), 'dim 1+1, fact 1', 'search_path changes nothing');
 RESET search_path;
 
+CREATE SCHEMA odd;
+CREATE TABLE odd.numbered (id serial PRIMARY KEY, code text UNIQUE);
+CREATE TABLE odd.undivided (id int) PARTITION BY LIST (id);
+INSERT INTO odd.numbered (code) SELECT generate_series(1, 500);
+SELECT is(sum(rows), 500.0, 'a schema is copied into pg_temp') FROM starload.copy_tables('odd.*', 'pg_temp');
+SELECT is(nextval('pg_temp.numbered_id_seq'), 501::bigint, 'with its sequence');
+SET min_parallel_index_scan_size = 0;
+SELECT is(sum(rows), 500.0, 'a table without partitions is copied although workers run')
+FROM starload.copy_tables('odd.*', 'even', jobs => 2);
 
 SELECT * FROM finish();
 ROLLBACK;
