@@ -35,6 +35,9 @@ $node->safe_psql('postgres', "CREATE TABLESPACE disk LOCATION '$disk/tables'");
 my $exports = create_warehouse($node, 'original', short_or_long(16_000, 40_000), "$disk/exports");
 my %calls = calls_of($node, 'original', 'calls');
 
+# In a copy of this database the server "loopback" is another source, so the history tables must name none.
+$node->safe_psql('original', 'COMMENT ON TABLE history.customer IS NULL; COMMENT ON TABLE history.sale IS NULL');
+
 sub fresh_session
 {
 	$node->safe_psql(
