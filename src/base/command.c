@@ -137,6 +137,33 @@ collect_rows(Statement *query)
 	return list;
 }
 
+/* Run work and return NULL, or undo it and return its error. */
+ErrorData *
+try_in_subtransaction(void (*work)(void *arg), void *arg)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		work(arg);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+	return error;
+}
+
 /*
  * Run a job and return its result.  A dry run is the same job in a
  * subtransaction that rolls back, so it meets the same errors and counts.

@@ -23,6 +23,7 @@ extern bool query_integer_under(const char *sql, Snapshot snapshot,
 extern bool query_integer(const char *sql, int64 *value);
 extern bool query_finds_row(const char *sql);
 extern TidList collect_rows(Statement *query);
+extern ErrorData *try_in_subtransaction(void (*work)(void *arg), void *arg);
 extern List *run_or_rehearse(List *(*job)(const void *arg), const void *arg,
 							 bool dry_run);
 

@@ -8,9 +8,7 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "miscadmin.h"
-#include "utils/resowner.h"
 #include "utils/timestamp.h"
 
 #include "base/command.h"
@@ -26,38 +24,26 @@ is_about_a_missing_name(int code)
 }
 
 static void
-analyze_or_warn(const Transfer *transfer, const char *sql)
+run_analyze(void *sql)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
+	run_command(sql);
+}
 
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		run_command(sql);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		ErrorData *error;
+static void
+analyze_or_warn(const Transfer *transfer, char *sql)
+{
+	ErrorData *error = try_in_subtransaction(run_analyze, sql);
 
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-		CurrentResourceOwner = owner;
-		if (!is_about_a_missing_name(error->sqlerrcode))
-			ReThrowError(error);
-		ereport(
-			WARNING,
-			errmsg("could not analyze %s: %s", transfer->target_name,
-				   error->message),
-			errhint(
-				"Give the functions of its indexes a search_path, with ALTER FUNCTION."));
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
+	if (error == NULL)
+		return;
+	if (!is_about_a_missing_name(error->sqlerrcode))
+		ReThrowError(error);
+	ereport(
+		WARNING,
+		errmsg("could not analyze %s: %s", transfer->target_name,
+			   error->message),
+		errhint(
+			"Give the functions of its indexes a search_path, with ALTER FUNCTION."));
 }
 
 /* A role that reloads another's table leaves its statistics to autovacuum. */

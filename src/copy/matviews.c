@@ -7,10 +7,8 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "catalog/pg_class.h"
 #include "utils/lsyscache.h"
-#include "utils/resowner.h"
 
 #include "base/command.h"
 #include "base/compat.h"
@@ -69,9 +67,9 @@ matviews_find(const CopyPlan *plan)
 }
 
 static void
-refresh_view(Oid view)
+refresh_view(void *view)
 {
-	char *name = relation_name(view);
+	char *name = relation_name(*(Oid *) view);
 
 	run_command(psprintf("REFRESH MATERIALIZED VIEW %s", name));
 	run_command(psprintf("ANALYZE %s", name));
@@ -81,26 +79,8 @@ refresh_view(Oid view)
 static ErrorData *
 try_refresh(Oid view)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
+	ErrorData *error = try_in_subtransaction(refresh_view, &view);
 
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		refresh_view(view);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
 	if (error != NULL &&
 		error->sqlerrcode != ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE)
 		ReThrowError(error);

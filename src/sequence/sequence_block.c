@@ -22,9 +22,9 @@
 #include "storage/bufmgr.h"
 #include "utils/inval.h"
 #include "utils/rel.h"
-#include "utils/resowner.h"
 #include "utils/syscache.h"
 
+#include "base/command.h"
 #include "base/compat.h"
 #include "sequence/sequence_block.h"
 
@@ -131,6 +131,23 @@ unlock_sequence(LockedSequence *sequence)
 	relation_close(sequence->relation, NoLock);
 }
 
+typedef struct Peek
+{
+	LockedSequence *sequence;
+	SequenceState *state;
+} Peek;
+
+static void
+read_state(void *arg)
+{
+	const Peek *peek = arg;
+
+	lock_row(peek->sequence, BUFFER_LOCK_SHARE);
+	*peek->state = (SequenceState){peek->sequence->state->last_value,
+								   peek->sequence->state->is_called};
+	UnlockReleaseBuffer(peek->sequence->buffer);
+}
+
 /*
  * False if a restart has replaced the file that we knew the sequence by.  Then
  * even a read that succeeds is worthless: the restart discards the old buffer
@@ -139,31 +156,10 @@ unlock_sequence(LockedSequence *sequence)
 static bool
 try_peek(LockedSequence *sequence, SequenceState *state)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
 	Oid file = sequence->relation->rd_rel->relfilenode;
-	ErrorData *volatile error = NULL;
+	Peek peek = {sequence, state};
+	ErrorData *error = try_in_subtransaction(read_state, &peek);
 	bool replaced;
-
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		lock_row(sequence, BUFFER_LOCK_SHARE);
-		*state = (SequenceState){sequence->state->last_value,
-								 sequence->state->is_called};
-		UnlockReleaseBuffer(sequence->buffer);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
 
 	/* A restart announces the new file before it touches the old one. */
 	AcceptInvalidationMessages();
