@@ -23,6 +23,7 @@
 #include "load/load_source.h"
 #include "load/pipeline.h"
 #include "sequence/position.h"
+#include "source/convert_read.h"
 #include "write/writer.h"
 
 typedef struct Import

@@ -18,6 +18,7 @@
 #include "load/load.h"
 #include "load/load_source.h"
 #include "load/updates.h"
+#include "source/convert_read.h"
 #include "write/delete.h"
 #include "write/locator.h"
 

@@ -7,7 +7,7 @@
 #include "base/names.h"
 #include "base/sql.h"
 #include "load/import.h"
-#include "source/convert.h"
+#include "source/convert_read.h"
 #include "source/file_source.h"
 
 typedef struct StoredRows

@@ -1,6 +1,6 @@
 /*
  * convert.c
- *	  Matching a source's columns with a table's, and converting its rows.
+ *	  Converting a source's rows, column by column.
  */
 #include "postgres.h"
 
@@ -15,104 +15,6 @@
 #include "base/names.h"
 #include "source/convert.h"
 #include "source/file_source.h"
-
-/* How one column is made.  With neither from nor expression, it is null. */
-struct Conversion
-{
-	AttrNumber from;
-	Cast *cast;
-	ExprState *expression;
-	const char *what;
-	bool source_parses; /* in a row that is_parsed */
-	bool skippable;		/* see converter_skip_when() */
-};
-
-typedef struct Reading
-{
-	Converter *converter;
-	Snapshot snapshot;
-	Batcher *batcher;
-	Datum *values;
-	bool *nulls;
-	int64 rows;
-	TupleTableSlot *slot; /* for expressions on the rows of files */
-} Reading;
-
-char *
-describe_column(Relation table, AttrNumber column)
-{
-	return psprintf(
-		"column \"%s\" of %s",
-		NameStr(TupleDescAttr(RelationGetDescr(table), column - 1)->attname),
-		relation_name(RelationGetRelid(table)));
-}
-
-/*
- * For each column of table, the source's column of that name, if any; the
- * array is indexed by attribute number.  Generated columns get none.
- */
-AttrNumber *
-match_columns(const RowSource *source, Relation table,
-			  const Bitmapset *left_out)
-{
-	TupleDesc desc = RelationGetDescr(table);
-	AttrNumber *matches = palloc0(sizeof(AttrNumber) * (desc->natts + 1));
-	char *label = relation_name(RelationGetRelid(table));
-
-	for (AttrNumber i = 1; i <= desc->natts; i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(desc, i - 1);
-		AttrNumber from;
-
-		if (column->attisdropped || column->attgenerated ||
-			bms_is_member(i, left_out))
-			continue;
-		from = source_find_column(source, NameStr(column->attname));
-
-		/* The table may have two columns that differ only in case. */
-		if (from != InvalidAttrNumber &&
-			find_column(
-				desc, NameStr(TupleDescAttr(source->desc, from - 1)->attname),
-				label) == i)
-			matches[i] = from;
-	}
-	return matches;
-}
-
-/* An unused column and an unfilled one with nearly one name are a mistake. */
-void
-refuse_near_misses(const RowSource *source, const Bitmapset *used,
-				   Relation table, const Bitmapset *filled)
-{
-	TupleDesc desc = RelationGetDescr(table);
-
-	for (AttrNumber to = 1; to <= desc->natts; to++)
-	{
-		Form_pg_attribute column = TupleDescAttr(desc, to - 1);
-
-		if (column->attisdropped || column->attgenerated ||
-			bms_is_member(to, filled))
-			continue;
-		for (AttrNumber from = 1; from <= source->desc->natts; from++)
-		{
-			char *name =
-				NameStr(TupleDescAttr(source->desc, from - 1)->attname);
-
-			if (!bms_is_member(from, used) &&
-				names_nearly_equal(name, NameStr(column->attname)))
-				ereport(
-					ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
-					errmsg("column \"%s\" of %s nearly matches %s", name,
-						   source->label, describe_column(table, to)),
-					errdetail(
-						"The first would be ignored, and the second would take its default."),
-					errhint(
-						"In a source query, select %s AS %s, or leave it out.",
-						quote_identifier(name),
-						quote_identifier(NameStr(column->attname))));
-		}
-	}
-}
 
 Converter *
 converter_create(RowSource *source)
@@ -353,9 +255,9 @@ convert_value(Converter *converter, int column, TupleTableSlot *row,
  * values has the source's value for each column, and gets the converted one.
  * Only expressions need the source's row.
  */
-static void
-convert_values(Converter *converter, TupleTableSlot *row, int64 number,
-			   Datum *values, bool *nulls)
+void
+converter_apply_to_values(Converter *converter, TupleTableSlot *row,
+						  int64 number, Datum *values, bool *nulls)
 {
 	int ncolumns = converter->layout.ncolumns;
 	int condition = converter->skip_condition;
@@ -410,7 +312,23 @@ converter_apply(Converter *converter, TupleTableSlot *row, int64 number,
 		values[i] = from < 0 ? (Datum) 0 : row->tts_values[from];
 		nulls[i] = from < 0 || row->tts_isnull[from];
 	}
-	convert_values(converter, row, number, values, nulls);
+	converter_apply_to_values(converter, row, number, values, nulls);
+}
+
+/* Nothing in a faulty row can be trusted, so it keeps only its text. */
+void
+converter_reject_row(Converter *converter, SourceRow *row, int64 number)
+{
+	int at = converter->reason_column;
+
+	if (at < 0 || converter->nrejected++ == converter->max_rejects)
+		source_report_fault(converter->source, number, row->fault);
+	for (int i = 0; i < converter->layout.ncolumns; i++)
+		row->nulls[i] |= converter->conversions[i].what != NULL;
+	row->values[at] = CStringGetTextDatum(
+		psprintf("%s: %s", source_describe_row(converter->source, number),
+				 text_to_cstring(row->fault)));
+	row->nulls[at] = false;
 }
 
 static void
@@ -465,190 +383,4 @@ converter_guard(Converter *converter, void (*work)(void *arg), void *arg)
 		ReThrowError(error);
 	}
 	PG_END_TRY();
-}
-
-static void
-receive_row(TupleTableSlot *row, void *arg)
-{
-	Reading *reading = arg;
-	MemoryContext previous =
-		MemoryContextSwitchTo(reading->batcher->arena.context);
-
-	converter_apply(reading->converter, row, ++reading->rows, reading->values,
-					reading->nulls);
-	MemoryContextSwitchTo(previous);
-	batcher_add(reading->batcher, reading->values, reading->nulls,
-				reading->rows);
-}
-
-/* Converted values can be of any size, so the rows are batched anew. */
-static void
-receive_batch(RowBatch *batch, void *arg)
-{
-	Reading *reading = arg;
-
-	for (int row = 0; row < batch->nrows; row++)
-	{
-		Datum *values = batch_values(batch, row);
-		bool *nulls = batch_nulls(batch, row);
-		MemoryContext previous =
-			MemoryContextSwitchTo(reading->batcher->arena.context);
-
-		convert_values(reading->converter, NULL, batch->positions[row], values,
-					   nulls);
-		MemoryContextSwitchTo(previous);
-		batcher_add(reading->batcher, values, nulls, batch->positions[row]);
-	}
-}
-
-static bool
-read_in_batches(Reading *reading)
-{
-	Converter *converter = reading->converter;
-	int count = converter->layout.ncolumns;
-	AttrNumber *inputs = palloc(sizeof(AttrNumber) * count);
-	BatchRequest request = {{count, inputs}, receive_batch, reading};
-	bool only_copies = true;
-
-	for (int i = 0; i < count; i++)
-	{
-		if (converter->conversions[i].expression != NULL)
-			return false;
-		inputs[i] = converter->conversions[i].from;
-		only_copies &= converter->conversions[i].cast == NULL;
-	}
-	if (only_copies)
-	{
-		request.callback = reading->batcher->callback;
-		request.arg = reading->batcher->arg;
-	}
-	source_check_snapshot(converter->source, reading->snapshot);
-	return query_by_pages(converter->source->statement, reading->snapshot,
-						  &request);
-}
-
-/* Nothing in such a row can be trusted, so it keeps only the source's text. */
-static void
-reject_row(Converter *converter, SourceRow *row, int64 number)
-{
-	int at = converter->reason_column;
-
-	if (at < 0 || converter->nrejected++ == converter->max_rejects)
-		source_report_fault(converter->source, number, row->fault);
-	for (int i = 0; i < converter->layout.ncolumns; i++)
-		row->nulls[i] |= converter->conversions[i].what != NULL;
-	row->values[at] = CStringGetTextDatum(
-		psprintf("%s: %s", source_describe_row(converter->source, number),
-				 text_to_cstring(row->fault)));
-	row->nulls[at] = false;
-}
-
-static inline void
-pass_single_row(Reading *reading, SourceRow *row)
-{
-	Batcher *batcher = reading->batcher;
-	int64 position = reading->rows;
-	RowBatch batch = {batcher->layout->ncolumns, 1, row->values, row->nulls,
-					  &position};
-
-	batcher->callback(&batch, batcher->arg);
-	MemoryContextReset(batcher->arena.context);
-}
-
-static void
-receive_values(SourceRow *row, void *arg)
-{
-	Reading *reading = arg;
-	Converter *converter = reading->converter;
-	TupleTableSlot *slot = reading->slot;
-	int count = converter->layout.ncolumns;
-	MemoryContext previous =
-		MemoryContextSwitchTo(reading->batcher->arena.context);
-
-	if (slot != NULL)
-	{
-		int natts = ExecClearTuple(slot)->tts_tupleDescriptor->natts;
-
-		memcpy(slot->tts_values, row->values + count, sizeof(Datum) * natts);
-		memcpy(slot->tts_isnull, row->nulls + count, natts);
-		ExecStoreVirtualTuple(slot);
-	}
-	converter->row_is_parsed = row->is_parsed;
-	if (row->fault != NULL)
-		reject_row(converter, row, ++reading->rows);
-	else
-		convert_values(converter, slot, ++reading->rows, row->values,
-					   row->nulls);
-	MemoryContextSwitchTo(previous);
-	if (converter->single_rows)
-		pass_single_row(reading, row);
-	else
-		batcher_add(reading->batcher, row->values, row->nulls, reading->rows);
-}
-
-/* Ask for each column's input, followed by the row that expressions read. */
-static void
-read_from_files(Reading *reading)
-{
-	Converter *converter = reading->converter;
-	RowSource *source = converter->source;
-	int count = converter->layout.ncolumns;
-	ValueRequest *requests =
-		palloc0(sizeof(ValueRequest) * (count + source->desc->natts));
-
-	for (int i = 0; i < count; i++)
-	{
-		Conversion *conversion = &converter->conversions[i];
-		const RowColumn *column = &converter->layout.columns[i];
-		const Cast *cast = conversion->cast;
-
-		conversion->source_parses =
-			cast != NULL && cast->parser != NULL && cast->rounding == NULL &&
-			cast->options == converter->parse &&
-			text_parser_is_inline(cast->parser) &&
-			bms_is_member(conversion->from, source->parsable);
-		requests[i] =
-			(ValueRequest){conversion->from, column->type, column->typmod,
-						   conversion->source_parses};
-	}
-	if (converter->context != NULL)
-	{
-		reading->slot = MakeSingleTupleTableSlot(source->desc, &TTSOpsVirtual);
-		for (AttrNumber from = 1; from <= source->desc->natts; from++)
-			requests[count++].from = bms_is_member(from, converter->used) ?
-										 from :
-										 InvalidAttrNumber;
-	}
-	source->read_values(source, requests, count, converter->parse,
-						receive_values, reading);
-	converter->row_is_parsed = false;
-}
-
-static void
-read_source(void *arg)
-{
-	Reading *reading = arg;
-	RowSource *source = reading->converter->source;
-
-	if (source->read_values != NULL)
-		read_from_files(reading);
-	else if (source->statement == NULL || !read_in_batches(reading))
-		source->read(source, reading->snapshot, receive_row, reading);
-	batcher_flush(reading->batcher);
-}
-
-/* Pass on all of the source's rows, converted. */
-void
-converter_read(Converter *converter, Snapshot snapshot, BatchCallback callback,
-			   void *arg)
-{
-	Reading reading = {
-		.converter = converter,
-		.snapshot = snapshot,
-		.batcher = batcher_create(&converter->layout, callback, arg),
-		.values = palloc(sizeof(Datum) * converter->layout.ncolumns),
-		.nulls = palloc(sizeof(bool) * converter->layout.ncolumns),
-	};
-
-	converter_guard(converter, read_source, &reading);
 }

@@ -1,6 +1,6 @@
 /*
  * convert.h
- *	  Matching a source's columns with a table's, and converting its rows.
+ *	  Converting a source's rows, column by column.
  */
 #ifndef STARLOAD_SOURCE_CONVERT_H
 #define STARLOAD_SOURCE_CONVERT_H
@@ -9,9 +9,18 @@
 
 #include "batch/batch.h"
 #include "source/cast.h"
-#include "source/source.h"
+#include "source/column_match.h"
 
-typedef struct Conversion Conversion;
+/* How one column is made.  With neither from nor expression, it is null. */
+typedef struct Conversion
+{
+	AttrNumber from;
+	Cast *cast;
+	ExprState *expression;
+	const char *what;
+	bool source_parses; /* in a row that is_parsed */
+	bool skippable;		/* see converter_skip_when() */
+} Conversion;
 
 /* Makes rows of layout from a source's rows. */
 typedef struct Converter
@@ -24,7 +33,7 @@ typedef struct Converter
 	/* May a file's rows be passed on one by one, which saves copying them? */
 	bool single_rows;
 
-	/* Private */
+	/* Private to convert.c and convert_read.c */
 	Conversion *conversions;
 	AttrNumber last_used;
 	ExprContext *context;
@@ -56,15 +65,12 @@ extern void converter_allow_rejects(Converter *converter, int reason_column,
 extern AttrNumber converter_input(const Converter *converter, int column);
 extern void converter_apply(Converter *converter, TupleTableSlot *row,
 							int64 number, Datum *values, bool *nulls);
+extern void converter_apply_to_values(Converter *converter,
+									  TupleTableSlot *row, int64 number,
+									  Datum *values, bool *nulls);
+extern void converter_reject_row(Converter *converter, SourceRow *row,
+								 int64 number);
 extern void converter_guard(Converter *converter, void (*work)(void *arg),
 							void *arg);
-extern void converter_read(Converter *converter, Snapshot snapshot,
-						   BatchCallback callback, void *arg);
-
-extern AttrNumber *match_columns(const RowSource *source, Relation table,
-								 const Bitmapset *left_out);
-extern void refuse_near_misses(const RowSource *source, const Bitmapset *used,
-							   Relation table, const Bitmapset *filled);
-extern char *describe_column(Relation table, AttrNumber column);
 
 #endif /* STARLOAD_SOURCE_CONVERT_H */
