@@ -65,6 +65,7 @@ is( $node->safe_psql('demo', q{SELECT rtrim(starload.diagram('dw.sales'), E'\n')
 run_examples('docs/replacing.md', 'demo');
 
 my $reference = slurp_file("$root/docs/reference.md");
+my $type = qr/(?:text|int|bigint|bool|jsonb|strict_json|regclass|date|timestamptz|interval)\b/;
 my $functions = $node->safe_psql(
 	'empty', q{
 	SELECT DISTINCT proname, array_to_string(proargnames, ' ')
@@ -74,9 +75,14 @@ for (split /\n/, $functions)
 {
 	my ($name, $names) = split /\|/;
 	my ($signature) = $reference =~ /^```\n$name\((.*?)^```/ms;
-	my @listed = $signature =~ /(\w+) (?:text|int|bigint|bool|jsonb|strict_json|regclass|date|timestamptz|interval)\b/g;
+	my @listed = $signature =~ /(\w+) $type/g;
 
 	is("@listed", $names, "the reference has the arguments and columns of $name");
+
+	my ($tasks) = $reference =~ /^The common call is `$name\((.*?)^```/ms or next;
+	my (undef, undef, @optional) = ($signature =~ s/→.*//sr) =~ /(\w+) $type/g;
+
+	is_deeply([ sort $tasks =~ /`(\w+)`/g ], [ sort @optional ], "each option of $name is under one task");
 }
 
 is( $node->safe_psql(
@@ -86,13 +92,25 @@ is( $node->safe_psql(
 	'',
 	'every function has a comment');
 
+# A heading's anchor, as GitHub makes it.
+sub has_heading
+{
+	my ($file, $anchor) = @_;
+
+	return grep { $anchor eq lc(s/\]\(.*?\)|[^\w -]//gr =~ tr/ /-/r) } slurp_file($file) =~ /^#+ (.*)/gm;
+}
+
 my @broken;
 for my $page (glob "$root/*.md $root/*/*.md")
 {
-	my @links = slurp_file($page) =~ /\]\(([\w.\/-]+)(?:#[\w-]+)?\)/g;
+	for my $link (slurp_file($page) =~ /\]\(([\w.\/#-]+)\)/g)
+	{
+		my ($name, $anchor) = split /#/, $link;
+		my $file = $name eq '' ? $page : dirname($page) . "/$name";
 
-	push @broken, map { "$page: $_" } grep { !-e dirname($page) . "/$_" } @links;
+		push @broken, "$page: $link" if !-e $file || (defined $anchor && !has_heading($file, $anchor));
+	}
 }
-is_deeply(\@broken, [], 'every link leads to a file');
+is("@broken", '', 'every link leads to a file, and to a heading that it has');
 
 done_testing();
