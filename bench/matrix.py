@@ -1,7 +1,7 @@
 """Run "make bench" at every size, setting, version and interface, and tabulate it all.
 
 python3 -m bench.matrix [PASS...] runs the passes named, or else those that
-have no results yet. The tables go to build/matrix/matrix.md.
+have no results yet. The tables are printed, and kept in build/matrix/matrix.md.
 """
 
 import os
@@ -18,10 +18,12 @@ from bench.shape import SHAPES
 FOLDER = Path("build/matrix")
 
 SHAPE_JOBS = ["first", "add", "overwrite", "history", "fact", "refresh", "snapshot", "copy"]
-EVERY_SHAPE = "shapes order ddl --except export-25m"
+EVERY_SHAPE = "shapes order ddl --except *-25m"
 GRID = " ".join(f"*-{shape.name}" for shape in SHAPES) + " --except export-*"
 EVERY_FUNCTION = """order diagram copy-text add-text history-text fact-text reserve-keys period-key reseed
-                    clear-period refresh-text snapshot-text export-text"""
+                    clear-period refresh-text snapshot-text export-text star-staging star-wide calendar rekey
+                    import-csv read-file export-parquet feed-deletes feed-scope option-stamp option-partitions
+                    option-server text-date-order text-rejects refresh-grain copy-reload"""
 LARGE_SHAPES = """*-uuid *-partitions add-* history-text history-log history-close dim-order dim-known dim-large-target
                   overwrite-all fact-key fact-infer fact-members-10 refresh-text clear-period reseed copy-tables
                   copy-children --except add-long-key --except export-*"""
@@ -116,7 +118,9 @@ def main(names: list[str]) -> None:
         sys.exit(f"no pass is called {min(unknown)}; the passes are: {' '.join(one.name for one in PASSES)}")
     wanted = [one for one in PASSES if (one.name in names if names else not results_of(one))]
     failed = [one.name for one in wanted if not run(one)]
-    (FOLDER / "matrix.md").write_text("".join(f"## {name}\n\n{table}\n\n" for name, table in tables().items()))
+    matrix = "".join(f"## {name}\n\n{table}\n\n" for name, table in tables().items())
+    (FOLDER / "matrix.md").write_text(matrix)
+    print(matrix, end="")
     if failed:
         sys.exit(f"failed: {' '.join(failed)}")
 

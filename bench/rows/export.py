@@ -173,6 +173,10 @@ ROWS: list[Benchmark] = [
     shape("sha256", "2M facts with SHA-256", export("dw.sales", ", checksum => 'sha256'"),
           Rival("COPY, sha256sum", f"COPY dw.sales TO PROGRAM 'tee :dir/out | sha256sum > :dir/manifest' ({CSV})")),
     shape("bytes", "2M facts in files of 10 MB", export("dw.sales", ", max_bytes => 10000000"), copy("dw.sales")),
+    shape("tables", "each table of the star", export("dw.*", "", "*.csv"), Rival("COPY for each", ";".join(
+        f"COPY dw.{table} TO ':dir/{table}.csv' ({CSV})" for table in ("customer", "day", "item", "sales", "store")))),
+    shape("server", "2M facts from another server", export("dw.sales", ", server => 'host=:host dbname=bench'"),
+          Rival("\\copy", Shell(f'psql -c "\\copy dw.sales TO :dir/out.csv ({CSV})"'))),
     replace(
         shape(
             "small",
