@@ -414,3 +414,11 @@ name_part_matches(Node *part, const char *name)
 {
 	return IsA(part, A_Star) || (name && strcmp(strVal(part), name) == 0);
 }
+
+/* A column of the table "t", in SQL. */
+char *
+column_reference(Oid relid, AttrNumber column)
+{
+	return psprintf("t.%s",
+					quote_identifier(get_attname(relid, column, false)));
+}

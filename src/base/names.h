@@ -29,6 +29,7 @@ extern bool names_match(const char *a, const char *b);
 extern bool names_nearly_equal(const char *a, const char *b);
 extern char *quote_name(const char *schema, const char *name);
 extern char *relation_name(Oid relid);
+extern char *column_reference(Oid relid, AttrNumber column);
 extern char *local_relation_alone(Oid relid);
 
 #endif /* STARLOAD_BASE_NAMES_H */

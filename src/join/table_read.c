@@ -10,7 +10,7 @@
  *
  * A partitioned table is not even planned while the keys rule out most of its
  * partitions, as that would lock them all.  Of a history, a reader that names
- *a span of time may get only the versions around it.
+ * a span of time may get only the versions around it.
  *
  * Unless the reader has a snapshot, rows are read under the latest: the
  * transaction's own may miss a committed row, and a key would be given twice.
@@ -18,26 +18,21 @@
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "access/sysattr.h"
 #include "access/xact.h"
-#include "catalog/heap.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
-#include "utils/typcache.h"
 
 #include "base/compat.h"
 #include "base/datum.h"
 #include "base/names.h"
 #include "base/plain_heap.h"
 #include "base/rights.h"
-#include "base/sql.h"
 #include "base/types.h"
 #include "join/table_read.h"
 #include "scan/scan_plan.h"
@@ -69,31 +64,6 @@ typedef struct Receiver
 	Versions versions;
 } Receiver;
 
-/* A column of the table "t", in SQL. */
-char *
-column_reference(Oid relid, AttrNumber column)
-{
-	return psprintf("t.%s",
-					quote_identifier(get_attname(relid, column, false)));
-}
-
-static const JoinedColumn *
-joined_column(const TableReadSpec *spec, int column)
-{
-	return column < FIRST_JOINED_COLUMN ?
-			   NULL :
-			   list_nth(spec->joined, column - FIRST_JOINED_COLUMN);
-}
-
-static const char *
-column_sql(const TableReadSpec *spec, int column)
-{
-	const JoinedColumn *joined = joined_column(spec, column);
-
-	return joined ? joined->sql :
-					column_reference(spec->relid, (AttrNumber) column);
-}
-
 static Caller
 become_reader(const TableRead *read)
 {
@@ -108,45 +78,12 @@ stop_reading(const TableRead *read, Caller caller)
 		act_as_caller(caller);
 }
 
-static char *
-select_list(const TableReadSpec *spec, List *columns)
-{
-	StringInfo list = makeStringInfo();
-
-	foreach_int(column, columns)
-		append_item(list, "%s", column_sql(spec, column));
-	return list->data;
-}
-
-/* FROM and WHERE for the rows that may be read, with this join added. */
-static char *
-rows_clause(const TableRead *read, const char *join)
-{
-	const TableReadSpec *spec = &read->spec;
-
-	return psprintf("FROM %s t%s%s WHERE (%s)",
-					spec->only ? local_relation_alone(spec->relid) :
-								 relation_name(spec->relid),
-					spec->joins ? spec->joins : "", join,
-					spec->condition ? spec->condition : "true");
-}
-
 static Statement *
-make_statement(const TableRead *read, const char *rows)
+make_statement(const TableRead *read, const char *sql)
 {
-	const TableReadSpec *spec = &read->spec;
-	StringInfoData sql;
-	Statement *statement;
+	Statement *statement = statement_create(sql);
 
-	initStringInfo(&sql);
-	appendStringInfo(&sql, "SELECT %s %s", select_list(spec, spec->columns),
-					 rows);
-	if (spec->order_by != NULL)
-		appendStringInfo(&sql, " ORDER BY %s", spec->order_by);
-	if (spec->lock_rows)
-		appendStringInfoString(&sql, " FOR KEY SHARE OF t");
-	statement = statement_create(sql.data);
-	statement->any_schema = spec->as_owner;
+	statement->any_schema = read->spec.as_owner;
 	return statement;
 }
 
@@ -212,7 +149,7 @@ plan_whole(TableRead *read)
 	Caller caller = become_reader(read);
 
 	read->filter = NULL;
-	read->whole = make_statement(read, rows_clause(read, ""));
+	read->whole = make_statement(read, read_query_whole(&read->spec));
 	plan_read(read, read->whole);
 	stop_reading(read, caller);
 	MemoryContextSwitchTo(previous);
@@ -230,28 +167,10 @@ table_read_create(const TableReadSpec *spec)
 {
 	TableRead *read = palloc0(sizeof(TableRead));
 	Relation table = relation_open(spec->relid, AccessShareLock);
-	ListCell *cell;
 
 	read->spec = *spec;
 	read->context = CurrentMemoryContext;
-	foreach(cell, spec->columns)
-	{
-		AttrNumber column = (AttrNumber) lfirst_int(cell);
-
-		const JoinedColumn *joined = joined_column(spec, column);
-
-		if (joined != NULL)
-			(void) layout_add(&read->layout, joined->type.type,
-							  joined->type.typmod, joined->type.collation);
-		else if (column > 0)
-			(void) layout_add_attribute(
-				&read->layout,
-				TupleDescAttr(RelationGetDescr(table), column - 1));
-		else
-			(void) layout_add(&read->layout,
-							  SystemAttributeDefinition(column)->atttypid, -1,
-							  InvalidOid);
-	}
+	read->layout = read_query_layout(spec, table);
 	if (!spec->all_rows)
 		read->filter = partition_filter_create(table, key_of(spec));
 	relation_close(table, NoLock);
@@ -345,87 +264,11 @@ table_read_want(TableRead *read, const Datum *values, const bool *nulls,
 		table_read_want_all(read);
 }
 
-/* A domain is cast to its base type, as anyenum and its like take no domain.
- */
-static void
-append_equality(StringInfo sql, const char *column, const char *wanted,
-				Oid type)
-{
-	Oid base = getBaseType(type);
-
-	if (type != base)
-		column = psprintf("%s::%s", column,
-						  format_type_extended(base, -1,
-											   FORMAT_TYPE_TYPEMOD_GIVEN |
-												   FORMAT_TYPE_FORCE_QUALIFY));
-	if (type_is_integer(base))
-		appendStringInfo(sql, "%s OPERATOR(pg_catalog.=) %s", column, wanted);
-	else
-		generate_operator_clause(
-			sql, column, base,
-			lookup_type_cache(base, TYPECACHE_EQ_OPR)->eq_opr, wanted, base);
-}
-
-/* Is this a text column whose equal values have the same bytes? */
-static bool
-is_equal_by_bytes(const RowColumn *column)
-{
-	return type_is_text(column->type) &&
-		   get_collation_isdeterministic(column->collation);
-}
-
-/* IS NOT DISTINCT FROM uses no index, so nulls are asked for by pattern. */
-static void
-append_match(StringInfo sql, const TableRead *read, int part, bool is_null)
-{
-	const RowColumn *type = &read->layout.columns[part];
-	const char *column =
-		column_sql(&read->spec, list_nth_int(read->spec.columns, part));
-	char *wanted = psprintf("w.c%d", part);
-
-	if (is_null)
-		appendStringInfo(
-			sql,
-			"%s IS NOT DISTINCT FROM NULL AND %s IS NOT DISTINCT FROM NULL",
-			column, wanted);
-	else
-		append_equality(sql, column, wanted, type->type);
-}
-
-/* SQL that pairs a row "t" with a wanted key "w". */
-static char *
-match_condition(const TableRead *read, uint32 null_pattern)
-{
-	StringInfo matches = makeStringInfo();
-
-	for (int i = 0; i < read->spec.nkeys; i++)
-	{
-		appendStringInfoString(matches, i > 0 ? " AND " : "");
-		append_match(matches, read, i, null_pattern >> i & 1);
-	}
-	return matches->data;
-}
-
-/*
- * DISTINCT sorts the keys, so that index probes that follow each other share
- * pages.  Text is sorted by its bytes, which is quick and close enough.
- */
-static char *
-distinct_keys(const TableRead *read)
-{
-	StringInfo keys = makeStringInfo();
-
-	for (int i = 0; i < read->spec.nkeys; i++)
-		append_item(keys, "c%d%s", i,
-					is_equal_by_bytes(&read->layout.columns[i]) ?
-						" COLLATE pg_catalog.\"C\"" :
-						"");
-	return psprintf("(SELECT DISTINCT ON (%s) * FROM wanted)", keys->data);
-}
-
 static Statement *
-plan_with_keys(const TableRead *read, Statement *statement)
+plan_with_keys(const TableRead *read, const char *sql)
 {
+	Statement *statement = make_statement(read, sql);
+
 	statement_attach(statement, "wanted", read->wanted, read->wanted_desc,
 					 read->nwanted);
 	plan_read(read, statement);
@@ -436,10 +279,8 @@ static Statement *
 select_wanted(const TableRead *read, uint32 null_pattern,
 			  const char *condition)
 {
-	char *join = psprintf(" JOIN %s w ON %s AND %s", distinct_keys(read),
-						  match_condition(read, null_pattern), condition);
-
-	return plan_with_keys(read, make_statement(read, rows_clause(read, join)));
+	return plan_with_keys(read, read_query_wanted(&read->spec, &read->layout,
+												  null_pattern, condition));
 }
 
 static void
@@ -454,8 +295,6 @@ select_span(const TableRead *read, Snapshot snapshot)
 	const TableReadSpec *spec = &read->spec;
 	VersionIndexes indexes =
 		version_indexes(spec->relid, key_of(spec), &spec->span);
-	char *rows =
-		psprintf("%s AND %s", rows_clause(read, ""), match_condition(read, 0));
 	char *covers;
 	Statement *uncovered;
 
@@ -463,26 +302,14 @@ select_span(const TableRead *read, Snapshot snapshot)
 		(read->nwanted <= MAX_KEYS_FOR_SPAN ||
 		 plan_of(select_wanted(read, 0, "true"))->plan_rows >
 			 LONG_HISTORY * (double) read->nwanted))
-		return plan_with_keys(
-			read,
-			make_statement(
-				read,
-				psprintf("FROM %s",
-						 version_span_join(
-							 spec->relid, &spec->span, distinct_keys(read),
-							 select_list(spec, list_concat_unique_int(
-												   NIL, spec->columns)),
-							 rows))));
+		return plan_with_keys(read, read_query_span(spec, &read->layout));
 	if (indexes.has_all || indexes.predicate == NULL || spec->span.needs_ended)
 		return NULL;
 
 	covers = psprintf("%s AND %s", indexes.predicate,
 					  version_span_is_covered(spec->relid, &spec->span));
 	uncovered = plan_with_keys(
-		read,
-		statement_create(psprintf(
-			"SELECT FROM wanted w WHERE NOT EXISTS (SELECT %s AND %s) LIMIT 1",
-			rows, covers)));
+		read, read_query_unmatched(spec, &read->layout, covers));
 	if (statement_run(uncovered, snapshot, ignore_row, NULL) > 0)
 		return NULL;
 	return select_wanted(read, 0, covers);

@@ -18,11 +18,11 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
 #include "base/compat.h"
+#include "base/names.h"
 #include "base/settings.h"
 #include "join/version_span.h"
 
@@ -100,24 +100,17 @@ time_literal(const VersionSpan *span, int64 time)
 		JsonEncodeDateTime(NULL, Int64GetDatum(time), span->type, NULL));
 }
 
-static char *
-column_sql(Oid relid, AttrNumber column)
-{
-	return psprintf("t.%s",
-					quote_identifier(get_attname(relid, column, false)));
-}
-
 /* SQL for whether the last version to start by a time holds at that time. */
 static char *
 last_start_holds(Oid relid, const VersionSpan *span, int64 time,
 				 const char *member_rows)
 {
-	char *from = column_sql(relid, span->from);
+	char *from = column_reference(relid, span->from);
 
 	return psprintf(
 		"(SELECT (%1$s OPERATOR(pg_catalog.<=) %2$s) IS NOT TRUE %3$s"
 		" AND %4$s OPERATOR(pg_catalog.<=) %5$s ORDER BY %4$s DESC LIMIT 1)",
-		column_sql(relid, span->to),
+		column_reference(relid, span->to),
 		time_literal(span, Min(time, span->open_from - 1)), member_rows, from,
 		time_literal(span, time));
 }
@@ -135,10 +128,10 @@ char *
 version_span_join(Oid relid, const VersionSpan *span, const char *keys,
 				  const char *columns, const char *member_rows)
 {
-	char *from = column_sql(relid, span->from);
+	char *from = column_reference(relid, span->from);
 	char *starts = psprintf(
 		"SELECT %s %s AND (%s OPERATOR(pg_catalog.<=) %s) IS NOT TRUE AND %s",
-		from, member_rows, column_sql(relid, span->to), from, from);
+		from, member_rows, column_reference(relid, span->to), from, from);
 	char *since = psprintf(
 		"%s OPERATOR(pg_catalog.<=) %s ORDER BY 1 DESC OFFSET %d LIMIT 1",
 		starts, time_literal(span, span->since), EARLIER_VERSIONS);
@@ -172,6 +165,7 @@ version_span_is_covered(Oid relid, const VersionSpan *span)
 {
 	return psprintf(
 		"(%s OPERATOR(pg_catalog.>) %s OR %s OPERATOR(pg_catalog.<) %s) IS NOT TRUE",
-		column_sql(relid, span->from), time_literal(span, span->since),
-		column_sql(relid, span->to), time_literal(span, span->open_from));
+		column_reference(relid, span->from), time_literal(span, span->since),
+		column_reference(relid, span->to),
+		time_literal(span, span->open_from));
 }

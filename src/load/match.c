@@ -15,6 +15,7 @@
 
 #include "base/compat.h"
 #include "base/errors.h"
+#include "base/names.h"
 #include "load/match.h"
 #include "load/updates.h"
 

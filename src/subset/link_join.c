@@ -11,6 +11,7 @@
 #include "access/sysattr.h"
 #include "utils/lsyscache.h"
 
+#include "base/names.h"
 #include "base/settings.h"
 #include "base/sql.h"
 #include "join/join.h"
