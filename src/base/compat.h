@@ -245,4 +245,30 @@ compat_owns_schema(Oid schema, Oid role)
 #define compat_new_storage_subid(relation) ((relation)->rd_newRelfilenodeSubid)
 #endif
 
+/* Tell a VacAttrStats its target.  It may change the column's row. */
+#if PG_VERSION_NUM >= 170000
+#define compat_set_statistics_target(stats, column, target)                   \
+	((stats)->attstattarget = (target))
+#else
+#define compat_set_statistics_target(stats, column, target)                   \
+	((stats)->attr = (column))
+#endif
+
+/* What ANALYZE records of a relation that has no all-visible page. */
+#if PG_VERSION_NUM >= 180000
+#define compat_set_relation_size(relation, pages, rows)                       \
+	vac_update_relstats(relation, pages, rows, 0, 0, false,                   \
+						InvalidTransactionId, InvalidMultiXactId, NULL, NULL, \
+						true)
+#define compat_report_analyze(table, rows)                                    \
+	pgstat_report_analyze(table, rows, 0, true, GetCurrentTimestamp())
+#else
+#define compat_set_relation_size(relation, pages, rows)                       \
+	vac_update_relstats(relation, pages, rows, 0, false,                      \
+						InvalidTransactionId, InvalidMultiXactId, NULL, NULL, \
+						true)
+#define compat_report_analyze(table, rows)                                    \
+	pgstat_report_analyze(table, rows, 0, true)
+#endif
+
 #endif /* STARLOAD_BASE_COMPAT_H */
