@@ -14,6 +14,7 @@
 
 #include "base/compat.h"
 #include "base/types.h"
+#include "fkey/still_parents.h"
 #include "load/load_locks.h"
 #include "load/pipeline.h"
 #include "write/writer.h"
@@ -410,7 +411,7 @@ feed_rows(Writer *writer, void *arg)
 
 /*
  * A foreign key needs no check if its values were copied unchanged from a
- * parent that is locked against writers.
+ * parent that nobody has changed since.
  */
 static bool
 lookup_proves_key(const LoadPlan *plan, const Lookup *lookup)
@@ -448,7 +449,8 @@ proven_keys(const Load *load)
 
 	foreach_ptr(const Lookup, lookup, plan->lookups)
 		if (lookup_proves_key(plan, lookup) &&
-			list_member_oid(load->still_parents, lookup->request->key->parent))
+			parent_stood_still(load->still_parents,
+							   lookup->request->key->parent))
 			keys = lappend_oid(keys, lookup->request->key->oid);
 	return keys;
 }

@@ -10,10 +10,10 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "fkey/still_parents.h"
 #include "load/pipeline.h"
 #include "load/load.h"
 #include "load/load_source.h"
@@ -176,9 +176,8 @@ write_rows(Load *load)
 
 /*
  * A lookup proves a foreign key only if its parent is held still from before
- * the lookup, and has no partition that could be on its way out.  A load that
- * may yet attach a partition or infer a member takes no such lock now: two
- * that each held it would wait for each other.
+ * the lookup.  A load that may yet attach a partition or infer a member takes
+ * no such lock now: two that each held it would wait for each other.
  */
 static void
 take_planned_locks(Load *load)
@@ -188,11 +187,7 @@ take_planned_locks(Load *load)
 	load->null_key_needs_lock = load_confirm_locks(plan);
 	if (plan->spec->partitions == NULL && !load_infers_unlocked(plan))
 		load_hold_parents(plan, plan->spec->source->estimated_rows);
-	foreach_ptr(const ForeignKey, key, plan->foreign_keys)
-		if (get_rel_relkind(key->parent) != RELKIND_PARTITIONED_TABLE &&
-			table_is_held_still(key->parent))
-			load->still_parents =
-				lappend_oid(load->still_parents, key->parent);
+	load->still_parents = watch_still_parents(plan->foreign_keys);
 }
 
 /* Stage the source, then write.  The caller frees the inserts and the plan. */

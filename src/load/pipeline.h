@@ -45,7 +45,7 @@ struct Load
 
 	/* See load_locks.c */
 	bool null_key_needs_lock;
-	List *still_parents; /* OIDs of those held since before the lookups */
+	List *still_parents; /* those watched since before the lookups */
 
 	/* What is to be written, once every stage has finished */
 	List *inserts;	   /* Spools, each a run in order of position */
