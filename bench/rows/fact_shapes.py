@@ -69,6 +69,12 @@ UNIQUE_TICKET = "ALTER TABLE fact ADD UNIQUE (ticket)"
 LOADED_BEFORE = "SET session_replication_role = replica;" + insert().replace(";", " WHERE ticket % 10 > 0;") + """
     UPDATE fact SET name = 'Old' WHERE ticket % 100 = 1; VACUUM ANALYZE fact"""
 
+AUDIT_TRIGGER = """
+    CREATE TABLE audit (at timestamptz, ticket bigint);
+    CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN INSERT INTO audit SELECT now(), ticket FROM added; RETURN NULL; END';
+    CREATE TRIGGER audit AFTER INSERT ON {table} REFERENCING NEW TABLE added EXECUTE FUNCTION audit();"""
+
 TWO_VERSIONS = """
     ALTER TABLE dim DROP CONSTRAINT dim_id_key, ADD valid_from date DEFAULT '2020-01-01',
         ADD valid_to date DEFAULT '2021-01-01', ADD UNIQUE (id, valid_from);
@@ -85,6 +91,8 @@ ROWS: list[Benchmark] = [
                   replace(TEXT, rows=f"2 * :customers / {times}"), "2 * :customers", "2 * :customers", foreign_key=""),
              UNDECLARED, insert()) for times in (10, 100)),
     fact("after-trigger", "facts with an AFTER trigger", replace(TEXT, extra=ROW_TRIGGER.replace("BEFORE", "AFTER"))),
+    option(fact("audit", "facts that a trigger copies from its transition table", replace(TEXT, extra=AUDIT_TRIGGER)),
+           "", insert(), reset="TRUNCATE audit"),
     fact("deferred", "facts with a deferred foreign key", foreign_key="REFERENCES dim INITIALLY DEFERRED"),
     on_missing("null", insert(join="LEFT JOIN")),
     on_missing("unknown", insert(join="LEFT JOIN", sk="coalesce(dim.sk, -1)")),

@@ -44,8 +44,10 @@ typedef struct SingleKeyCheck
 struct KeyCheck
 {
 	const RowSource *source; /* NULL if rows have no number */
+	bool quiet;				 /* is a violation only noted? */
+	bool violated;
 	List *checks;
-	List *attributes; /* the child's columns that any key has */
+	List *attributes; /* the rows' columns that any key has */
 	AttrNumber last_attribute;
 	RowLayout layout; /* of those */
 	Batcher *batcher;
@@ -108,13 +110,23 @@ key_check_supports(const ForeignKey *key)
 												key->child_columns[i] - 1),
 								  TupleDescAttr(RelationGetDescr(parent),
 												key->parent_columns[i] - 1));
+
+	/* Until the parent was locked, REINDEX CONCURRENTLY could replace it. */
 	if (result && OidIsValid(key->index))
-		result =
-			index_has_default_equality(key->index, RelationGetDescr(parent));
+		result = index_has_default_equality(foreign_key_read(key->oid)->index,
+											RelationGetDescr(parent));
 
 	table_close(parent, NoLock);
 	table_close(child, NoLock);
 	return result;
+}
+
+/* Note a violation.  Returns true if it must be reported. */
+static bool
+note_violation(KeyCheck *all)
+{
+	all->violated = true;
+	return !all->quiet;
 }
 
 static void
@@ -151,7 +163,8 @@ note_child_keys(RowBatch *batch, KeyEntry **entries, void *arg)
 		for (int i = 0; i < check->key->ncolumns; i++)
 			if (batch_nulls(batch, row)[check->columns[i]])
 				entry->mark = KEY_MET;
-		if (entry->mark == KEY_MET && check->key->match_full)
+		if (entry->mark == KEY_MET && check->key->match_full &&
+			note_violation(check->all))
 			report_violation(
 				check,
 				"MATCH FULL does not allow mixing of null and nonnull key values.",
@@ -173,7 +186,7 @@ require_met(KeyEntry *entry, void *arg)
 	const SingleKeyCheck *check = arg;
 	const ForeignKey *key = check->key;
 
-	if (entry->mark != KEY_MET)
+	if (entry->mark != KEY_MET && note_violation(check->all))
 		report_violation(
 			check,
 			psprintf("Key%s is not present in table \"%s\".",
@@ -281,6 +294,25 @@ key_check_begin(List *keys, const RowSource *source)
 	return begin_checks(keys, source, false);
 }
 
+KeyCheck *
+key_check_begin_quiet(List *keys, List *columns)
+{
+	KeyCheck *check = begin_checks(keys, NULL, false);
+	ListCell *cell;
+
+	check->quiet = true;
+	check->last_attribute = (AttrNumber) list_length(columns);
+	foreach(cell, check->attributes)
+	{
+		int at = 0;
+
+		while (list_nth_int(columns, at) != lfirst_int(cell))
+			at++;
+		lfirst_int(cell) = at + 1;
+	}
+	return check;
+}
+
 void
 key_check_row(KeyCheck *check, TupleTableSlot *row, int64 source_row)
 {
@@ -303,6 +335,13 @@ key_check_end(KeyCheck *check)
 	batcher_flush(check->batcher);
 	foreach(cell, check->checks)
 		join_finish(((SingleKeyCheck *) lfirst(cell))->join);
+}
+
+bool
+key_check_passes(KeyCheck *check)
+{
+	key_check_end(check);
+	return !check->violated;
 }
 
 void

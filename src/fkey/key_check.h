@@ -26,6 +26,13 @@ extern void key_check_row(KeyCheck *check, TupleTableSlot *row,
 extern void key_check_end(KeyCheck *check);
 
 /*
+ * Likewise for rows that have only these columns of the table, and without an
+ * error: key_check_passes() ends the check, and says if every key was met.
+ */
+extern KeyCheck *key_check_begin_quiet(List *keys, List *columns);
+extern bool key_check_passes(KeyCheck *check);
+
+/*
  * Check all rows of the keys' child in one scan.  The transaction must hold
  * locks that keep writers out of the parents.  Workers may call this.
  */

@@ -2,9 +2,10 @@
  * bulk_policy.c
  *	  Deciding whether rows may be written in bulk.
  *
- * The bulk writer holds rows back, fires no trigger, and may fill indexes
- * late.  That is allowed only if a survey of the target and the partitions
- * that the rows may go to finds nothing that could tell the difference.
+ * The bulk writer holds rows back, fires only the user's AFTER triggers, and
+ * may fill indexes late.  That is allowed only if a survey of the target and
+ * the partitions that the rows may go to finds nothing that could tell the
+ * difference.
  */
 #include "postgres.h"
 
@@ -27,6 +28,7 @@
 #include "base/settings.h"
 #include "base/user_code.h"
 #include "fkey/key_check.h"
+#include "write/after_triggers.h"
 #include "write/bulk_policy.h"
 
 /* For fewer rows, setting up costs more than it saves. */
@@ -36,11 +38,12 @@
 #define MIN_ROWS_TO_DEFER 2000
 
 /*
- * Does each insert trigger of this table check a foreign key of the target?
- * Sets *keys to the sorted OIDs of those keys.
+ * Can each insert trigger of this table be queued, unless it checks a foreign
+ * key of the target?  Sets *keys to the sorted OIDs of those keys, and *fires
+ * if there is a trigger to queue.
  */
 static bool
-triggers_only_check_keys(Relation table, Oid target, List **keys)
+triggers_allow_bulk(Relation table, Oid target, List **keys, bool *fires)
 {
 	const TriggerDesc *triggers = table->trigdesc;
 
@@ -53,8 +56,14 @@ triggers_only_check_keys(Relation table, Oid target, List **keys)
 		if (!TRIGGER_FOR_INSERT(trigger->tgtype) ||
 			trigger->tgenabled == TRIGGER_DISABLED)
 			continue;
-		if (RI_FKey_trigger_type(trigger->tgfoid) != RI_TRIGGER_FK ||
-			trigger->tgenabled != TRIGGER_FIRES_ON_ORIGIN)
+		if (RI_FKey_trigger_type(trigger->tgfoid) != RI_TRIGGER_FK)
+		{
+			if (IsInParallelMode() || !trigger_can_be_queued(trigger))
+				return false;
+			*fires = true;
+			continue;
+		}
+		if (trigger->tgenabled != TRIGGER_FIRES_ON_ORIGIN)
 			return false;
 
 		key = foreign_key_read(trigger->tgconstraint);
@@ -69,7 +78,7 @@ triggers_only_check_keys(Relation table, Oid target, List **keys)
 }
 
 static bool
-table_allows_bulk(Relation table, Oid target, List **keys)
+table_allows_bulk(Relation table, Oid target, List **keys, bool *fires)
 {
 	List *expressions = insert_expressions(table);
 
@@ -83,7 +92,7 @@ table_allows_bulk(Relation table, Oid target, List **keys)
 	foreach_oid(index_oid, RelationGetIndexList(table))
 		expressions = list_concat(expressions, index_expressions(index_oid));
 	return user_code_in(expressions) != USER_CODE_VOLATILE &&
-		   triggers_only_check_keys(table, target, keys);
+		   triggers_allow_bulk(table, target, keys, fires);
 }
 
 /* The target, and the partitions that the rows' condition leaves. */
@@ -125,7 +134,8 @@ survey_tables(BulkPolicy *policy, List *members)
 			table_open(list_nth_oid(members, i), RowExclusiveLock);
 		List *keys;
 
-		allowed = table_allows_bulk(table, policy->target, &keys);
+		allowed = table_allows_bulk(table, policy->target, &keys,
+									&policy->fires_triggers);
 		if (allowed && table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
 		{
 			allowed =
@@ -170,7 +180,8 @@ leaves_to_index_later(const BulkPolicy *policy, const WriterSpec *spec)
 	List *empty = NIL;
 	List *held = NIL;
 
-	if (rows < MIN_ROWS_TO_DEFER || IsInParallelMode())
+	if (rows < MIN_ROWS_TO_DEFER || IsInParallelMode() ||
+		policy->fires_triggers)
 		return NIL;
 	foreach_oid(leaf, policy->leaves)
 	{
@@ -190,6 +201,40 @@ leaves_to_index_later(const BulkPolicy *policy, const WriterSpec *spec)
 	return rows / MIN_ROWS_TO_DEFER >= list_length(empty) ? empty : NIL;
 }
 
+static bool
+rows_supply_key(const WriterSpec *spec, const ForeignKey *key)
+{
+	for (int i = 0; i < key->ncolumns; i++)
+		if (!list_member_int(spec->columns, key->child_columns[i]))
+			return false;
+	return true;
+}
+
+/*
+ * A missing parent is not yet an error if the key can be deferred, or if a
+ * trigger could add the parent or remove the row.  Only PostgreSQL's trigger
+ * for the key can then decide, so such a key is checked before any row is
+ * written, while the plain back end can still take over.
+ */
+static bool
+plan_key_check(BulkPolicy *policy, const WriterSpec *spec, ForeignKey *key)
+{
+	if (!key_check_supports(key))
+		return false;
+
+	/* TimescaleDB lets only the key's trigger lock a compressed row. */
+	if (table_is_taken_over(key->parent) && !table_is_held_still(key->parent))
+		return false;
+
+	if (!key->deferrable && !policy->fires_triggers)
+		policy->foreign_keys = lappend(policy->foreign_keys, key);
+	else if (rows_supply_key(spec, key))
+		policy->keys_first = lappend(policy->keys_first, key);
+	else
+		return false;
+	return true;
+}
+
 /* How to write in bulk, or NULL to run the planned INSERT as it is. */
 BulkPolicy *
 bulk_policy(const WriterSpec *spec, const Statement *insert)
@@ -207,18 +252,8 @@ bulk_policy(const WriterSpec *spec, const Statement *insert)
 
 	foreach_oid(oid,
 				list_difference_oid(policy->trigger_keys, spec->proven_keys))
-	{
-		ForeignKey *key = foreign_key_read(oid);
-
-		if (key->deferrable || !key_check_supports(key))
+		if (!plan_key_check(policy, spec, foreign_key_read(oid)))
 			return NULL;
-
-		/* TimescaleDB lets only the key's trigger lock a compressed row. */
-		if (table_is_taken_over(key->parent) &&
-			!table_is_held_still(key->parent))
-			return NULL;
-		policy->foreign_keys = lappend(policy->foreign_keys, key);
-	}
 	policy->index_later = leaves_to_index_later(policy, spec);
 	return policy;
 }
@@ -231,9 +266,11 @@ void
 bulk_policy_require_leaf(const BulkPolicy *policy, Relation leaf)
 {
 	List *keys;
+	bool fires = policy->fires_triggers;
 
 	if (!list_member_oid(policy->leaves, RelationGetRelid(leaf)) &&
-		!(table_allows_bulk(leaf, policy->target, &keys) &&
+		!(table_allows_bulk(leaf, policy->target, &keys, &fires) &&
+		  fires == policy->fires_triggers &&
 		  equal(keys, policy->trigger_keys)))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("partition %s was attached while %s was being written",

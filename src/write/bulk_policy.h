@@ -14,8 +14,10 @@ typedef struct BulkPolicy
 	List *leaves; /* OIDs of the surveyed tables that store rows */
 	List
 		*trigger_keys; /* OIDs of the foreign keys that their triggers check */
-	List *foreign_keys; /* ForeignKey: those of them that are not proven */
-	List *index_later;	/* OIDs of empty leaves that may be indexed last */
+	List *foreign_keys;	 /* ForeignKey: those to check after the rows */
+	List *keys_first;	 /* ForeignKey: those that must be found met before */
+	bool fires_triggers; /* has the user any AFTER triggers? */
+	List *index_later;	 /* OIDs of empty leaves that may be indexed last */
 } BulkPolicy;
 
 extern BulkPolicy *bulk_policy(const WriterSpec *spec,

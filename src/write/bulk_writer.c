@@ -33,6 +33,7 @@
 #include "fkey/key_check.h"
 #include "index/index_insert.h"
 #include "index/presort.h"
+#include "write/after_triggers.h"
 #include "write/bulk_writer.h"
 
 /* Rows go to the heap this many at a time. */
@@ -67,6 +68,7 @@ struct BulkWriter
 	ModifyTableState *modify;
 	ProjectionInfo *add_defaults; /* NULL if rows are complete */
 	KeyCheck *key_check;		  /* NULL if there is nothing to check */
+	AfterTriggers *triggers;	  /* NULL if the user has none */
 
 	HTAB *leaf_table;
 	List *leaves;
@@ -237,6 +239,8 @@ bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
 	writer->root_slot = ExecInitExtraTupleSlot(
 		writer->estate, RelationGetDescr(table), &TTSOpsVirtual);
 
+	if (policy->fires_triggers)
+		writer->triggers = after_triggers_begin(writer->modify);
 	if (!rows_are_complete(spec, table))
 		writer->add_defaults = ExecBuildProjectionInfo(
 			outerPlanState(writer->modify)->plan->targetlist,
@@ -309,8 +313,19 @@ flush_leaf(BulkWriter *writer, Leaf *leaf)
 }
 
 static void
+queue_row_triggers(BulkWriter *writer)
+{
+	foreach_ptr(Leaf, leaf, writer->leaves)
+		if (leaf->nstored < leaf->nrows)
+			store_rows(writer, leaf);
+	after_triggers_queue_rows(writer->triggers);
+}
+
+static void
 flush_all(BulkWriter *writer)
 {
+	if (writer->triggers != NULL)
+		queue_row_triggers(writer);
 	foreach_ptr(Leaf, leaf, writer->leaves)
 		if (leaf->nrows > 0)
 			flush_leaf(writer, leaf);
@@ -425,6 +440,10 @@ bulk_put(BulkWriter *writer, TupleTableSlot *row, int64 source_row)
 
 	if (writer->key_check != NULL)
 		check_row_keys(writer, leaf->info, row, source_row);
+	if (writer->triggers != NULL &&
+		after_triggers_add(writer->triggers, leaf->info, leaf->slot,
+						   leaf->rows[leaf->nrows - 1].tuple) == STORE_ROWS)
+		queue_row_triggers(writer);
 	if (writer->held_bytes > writer->held_limit)
 		flush_all(writer);
 	else if (leaf->nrows - leaf->nstored < STORE_ROWS)
@@ -504,6 +523,8 @@ bulk_end(BulkWriter *writer)
 			FreeBulkInsertState(leaf->insert_state);
 		table_finish_bulk_insert(leaf->info->ri_RelationDesc, 0);
 	}
+	if (writer->triggers != NULL)
+		after_triggers_queue_statement(writer->triggers);
 	(void) statement_end(writer->insert);
 	MemoryContextDelete(writer->row_context);
 	if (!IsInParallelMode())

@@ -5,7 +5,9 @@
  * Every load is planned as INSERT ... SELECT from a tuplestore.  The plain
  * back end, which is here, fills the tuplestore and runs the plan; that suits
  * any table, whatever its triggers, rules, policies or storage.  Where
- * bulk_policy.c allows, bulk_writer.c takes over the plan instead.
+ * bulk_policy.c allows, bulk_writer.c takes over the plan instead.  If
+ * that depends on the rows meeting their foreign keys, they wait in the
+ * tuplestore until the keys are checked.
  */
 #include "postgres.h"
 
@@ -19,6 +21,7 @@
 #include "base/names.h"
 #include "base/sql.h"
 #include "batch/batch.h"
+#include "fkey/key_check.h"
 #include "write/bulk_writer.h"
 #include "write/writer.h"
 
@@ -29,6 +32,7 @@ struct Writer
 	TupleDesc columns;
 	Statement *insert;
 	BulkWriter *bulk;	   /* NULL for the plain back end */
+	KeyCheck *key_check;   /* of the rows in the tuplestore, or NULL */
 	Tuplestorestate *rows; /* the columns, then the source row's number */
 	TupleTableSlot *slot;  /* likewise; without the number for bulk */
 	int64 count;
@@ -96,6 +100,8 @@ writer_put(Writer *writer, const Datum *values, const bool *nulls,
 		slot->tts_values[writer->ncolumns] = Int64GetDatum(source_row);
 		slot->tts_isnull[writer->ncolumns] = false;
 		tuplestore_puttupleslot(writer->rows, slot);
+		if (writer->key_check != NULL)
+			key_check_row(writer->key_check, slot, source_row);
 		if (writer->count % BATCH_ROWS == 0)
 			progress_advance(writer->spec->progress, BATCH_ROWS);
 	}
@@ -141,30 +147,67 @@ failing_row(const Writer *writer)
 }
 
 static void
+announce(const Writer *writer, const char *back_end)
+{
+	elog(DEBUG1, "writing %s through the %s back end",
+		 relation_name(writer->spec->relid), back_end);
+}
+
+static void
+write_in_bulk(Writer *writer, const BulkPolicy *policy, WriterFeed feed,
+			  void *arg)
+{
+	announce(writer, "bulk");
+
+	/* A check on the whole row must find only the table's columns. */
+	writer->slot = MakeSingleTupleTableSlot(writer->columns, &TTSOpsVirtual);
+	writer->bulk =
+		bulk_begin(writer->spec, policy, writer->insert, &writer->current_row);
+	feed(writer, arg);
+	bulk_end(writer->bulk);
+}
+
+/* Feed the rows of the tuplestore once more, which counts them again. */
+static void
+feed_stored_rows(Writer *writer, void *arg)
+{
+	TupleTableSlot *row = MakeSingleTupleTableSlot(
+		writer->insert->attached->md.tupdesc, &TTSOpsMinimalTuple);
+
+	progress_advance(writer->spec->progress, -writer->count);
+	writer->count = 0;
+	while (tuplestore_gettupleslot(writer->rows, true, false, row))
+	{
+		CHECK_FOR_INTERRUPTS();
+		slot_getallattrs(row);
+		writer_put(writer, row->tts_values, row->tts_isnull,
+				   DatumGetInt64(row->tts_values[writer->ncolumns]));
+	}
+	ExecDropSingleTupleTableSlot(row);
+}
+
+static void
 write_rows(Writer *writer, WriterFeed feed, void *arg)
 {
 	const WriterSpec *spec = writer->spec;
 	BulkPolicy *policy = bulk_policy(spec, writer->insert);
 
-	ereport(DEBUG1, errmsg_internal("writing %s through the %s back end",
-									relation_name(spec->relid),
-									policy ? "bulk" : "plain"));
-	if (policy != NULL)
+	if (policy != NULL && policy->keys_first == NIL)
 	{
-		/* A check on the whole row must find only the table's columns. */
-		writer->slot =
-			MakeSingleTupleTableSlot(writer->columns, &TTSOpsVirtual);
-		writer->bulk =
-			bulk_begin(spec, policy, writer->insert, &writer->current_row);
+		write_in_bulk(writer, policy, feed, arg);
+		return;
 	}
 
-	feed(writer, arg);
-
 	if (policy != NULL)
-		bulk_end(writer->bulk);
+		writer->key_check =
+			key_check_begin_quiet(policy->keys_first, spec->columns);
+	feed(writer, arg);
+	progress_advance(spec->progress, writer->count % BATCH_ROWS);
+	if (policy != NULL && key_check_passes(writer->key_check))
+		write_in_bulk(writer, policy, feed_stored_rows, NULL);
 	else
 	{
-		progress_advance(spec->progress, writer->count % BATCH_ROWS);
+		announce(writer, "plain");
 		(void) statement_write(writer->insert);
 	}
 }

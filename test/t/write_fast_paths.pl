@@ -52,6 +52,25 @@ for my $path (@paths)
 	unlike($messages{off}, qr/\Q$path/, "off: not $path");
 }
 
+$node->safe_psql('postgres', <<'SQL');
+CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+CREATE TABLE audited (ref int REFERENCES parent);
+CREATE TRIGGER each_row AFTER INSERT ON audited FOR EACH ROW EXECUTE FUNCTION audit();
+CREATE TRIGGER all_rows AFTER INSERT ON audited REFERENCING NEW TABLE added EXECUTE FUNCTION audit();
+CREATE TABLE postponed (ref int REFERENCES parent INITIALLY DEFERRED);
+SQL
+
+# A trigger for each row would read the parent 100 times.
+for my $table (qw(audited postponed))
+{
+	my $load = qq{BEGIN; SELECT FROM starload.load_fact('$table', 'SELECT 1 AS ref FROM staged LIMIT 100');
+		SET CONSTRAINTS ALL IMMEDIATE;
+		SELECT seq_scan + idx_scan < 100 FROM pg_stat_xact_user_tables WHERE relid = 'parent'::regclass};
+
+	is($node->safe_psql('postgres', $load), 't', "on: the keys of $table are checked as a set");
+	is($node->safe_psql('postgres', "SET starload.bulk = off; $load"), 'f', 'off: and row by row');
+}
+
 is( $node->safe_psql('postgres', <<'SQL'), 3000, 'temporary partitions may outnumber the local buffers');
 SET temp_buffers = 100;
 CREATE TEMP TABLE wide (n int) PARTITION BY HASH (n);
