@@ -6,6 +6,10 @@
  * needs only those around the times that it has staged.  An index on the key
  * and the start finds them.  A partial index on the current rows will do if
  * every member has an open version there that began before the span.
+ *
+ * A much older version may have been left open, or end too late.  Only its end
+ * shows that, so we look for the latest end among the older versions.  That is
+ * one probe of an index on the key and the end, or else a pass over them.
  */
 #include "postgres.h"
 
@@ -26,10 +30,7 @@
 #include "base/settings.h"
 #include "join/version_span.h"
 
-/*
- * So many versions before the span are read too.  They show overlaps, and how
- * the table writes its ends.
- */
+/* So many earlier versions are read too, to show how ends are written. */
 #define EARLIER_VERSIONS 16
 
 static bool
@@ -100,19 +101,20 @@ time_literal(const VersionSpan *span, int64 time)
 		JsonEncodeDateTime(NULL, Int64GetDatum(time), span->type, NULL));
 }
 
-/* SQL for whether the last version to start by a time holds at that time. */
+/* SQL for whether a version that starts before w.earliest ends after it. */
 static char *
-last_start_holds(Oid relid, const VersionSpan *span, int64 time,
-				 const char *member_rows)
+older_version_overlaps(Oid relid, const VersionSpan *span,
+					   const char *member_rows)
 {
-	char *from = column_reference(relid, span->from);
-
+	if (span->ignores_overlaps)
+		return "false";
 	return psprintf(
-		"(SELECT (%1$s OPERATOR(pg_catalog.<=) %2$s) IS NOT TRUE %3$s"
-		" AND %4$s OPERATOR(pg_catalog.<=) %5$s ORDER BY %4$s DESC LIMIT 1)",
+		"(SELECT (%1$s OPERATOR(pg_catalog.<=) LEAST(w.earliest, %2$s)) IS NOT TRUE"
+		" %3$s AND (%4$s OPERATOR(pg_catalog.>=) w.earliest) IS NOT TRUE"
+		" ORDER BY %1$s DESC LIMIT 1)",
 		column_reference(relid, span->to),
-		time_literal(span, Min(time, span->open_from - 1)), member_rows, from,
-		time_literal(span, time));
+		time_literal(span, span->open_from - 1), member_rows,
+		column_reference(relid, span->from));
 }
 
 /*
@@ -121,8 +123,8 @@ last_start_holds(Oid relid, const VersionSpan *span, int64 time,
  * "FROM ... t WHERE ..." for the versions of a member "w".  A version that
  * holds at no time does not count towards either limit.
  *
- * Where a member seems closed at either end of the span, a much older version
- * may still hold, so all the earlier ones are read.
+ * If an older version overlaps these, all of the member's earlier ones are
+ * read.
  */
 char *
 version_span_join(Oid relid, const VersionSpan *span, const char *keys,
@@ -132,10 +134,9 @@ version_span_join(Oid relid, const VersionSpan *span, const char *keys,
 	char *starts = psprintf(
 		"SELECT %s %s AND (%s OPERATOR(pg_catalog.<=) %s) IS NOT TRUE AND %s",
 		from, member_rows, column_reference(relid, span->to), from, from);
-	char *since = psprintf(
+	char *earliest = psprintf(
 		"%s OPERATOR(pg_catalog.<=) %s ORDER BY 1 DESC OFFSET %d LIMIT 1",
 		starts, time_literal(span, span->since), EARLIER_VERSIONS);
-	char *holds = last_start_holds(relid, span, span->since, member_rows);
 	char *until =
 		span->until == PG_INT64_MAX ?
 			"'infinity'" :
@@ -143,20 +144,18 @@ version_span_join(Oid relid, const VersionSpan *span, const char *keys,
 				"COALESCE((%s OPERATOR(pg_catalog.>) %s ORDER BY 1 LIMIT 1), 'infinity')",
 				starts, time_literal(span, span->until));
 
-	if (span->until != span->since)
-		holds =
-			psprintf("%s AND %s", holds,
-					 last_start_holds(relid, span, span->until, member_rows));
-
 	/* OFFSET 0 has each limit computed once.  A null start is the earliest. */
 	return psprintf(
-		"(SELECT *, CASE WHEN %7$s THEN (%1$s) END AS since"
-		" FROM %2$s w OFFSET 0) w, LATERAL ("
+		"(SELECT *, CASE WHEN w.earliest IS NULL OR %7$s THEN NULL"
+		" ELSE w.earliest END AS since"
+		" FROM (SELECT *, (%1$s) AS earliest FROM %2$s w OFFSET 0) w"
+		" OFFSET 0) w, LATERAL ("
 		"SELECT %3$s %4$s"
 		" AND %5$s OPERATOR(pg_catalog.>=) COALESCE(w.since, '-infinity')"
 		" AND %5$s OPERATOR(pg_catalog.<=) %6$s"
 		" UNION ALL SELECT %3$s %4$s AND %5$s IS NULL AND w.since IS NULL) t",
-		since, keys, columns, member_rows, from, until, holds);
+		earliest, keys, columns, member_rows, from, until,
+		older_version_overlaps(relid, span, member_rows));
 }
 
 /* SQL for a version "t" that holds from the start of the span on. */

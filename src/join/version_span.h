@@ -18,7 +18,8 @@ typedef struct VersionSpan
 	int64 open_from; /* any end from here on counts as open */
 	int64 since;
 	int64 until;
-	bool needs_ended; /* would the open version alone not do? */
+	bool needs_ended;	   /* would the open version alone not do? */
+	bool ignores_overlaps; /* may an older one that still holds be missed? */
 } VersionSpan;
 
 /* What a table's indexes offer to find a member's versions by. */

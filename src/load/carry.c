@@ -168,6 +168,7 @@ open_target(Carry *carry)
 			lappend_int(spec.columns, plan->attributes[sparse->column]);
 	if (!carry->load->has_late_change)
 		spec.span = validity_span(plan->validity, MOMENT_OPEN);
+	spec.span.ignores_overlaps = true;
 	carry->target = table_read_create(&spec);
 
 	stored = &carry->target->layout;

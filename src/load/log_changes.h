@@ -36,6 +36,7 @@ typedef struct MemberChanges
 	Change *changes;   /* newest first */
 	Change *unsettled; /* the first that the merge has not passed */
 	Moment newer;	   /* the time of the change or version passed last */
+	Moment earliest;   /* that of the change passed last */
 	ChosenRow newest;  /* the row that "overwrite" columns are taken from */
 	bool in_target;
 	bool was_inferred; /* is its only stored version an inferred row? */

@@ -72,6 +72,7 @@ pass_change(LogMatch *log, MemberChanges *member, Moment stored_end)
 	Change *change = member->unsettled;
 
 	member->unsettled = change->older;
+	member->earliest = change->start;
 	if (change->deletes)
 	{
 		pass_delete(log, member, change->start);
@@ -166,6 +167,7 @@ pass_same_time(LogMatch *log, MemberChanges *member, Moment end, int order)
 	bool closes = same->deletes && order >= 0;
 
 	member->unsettled = same->older;
+	member->earliest = same->start;
 	if (closes && end > same->start)
 		result->closed++;
 	else if (same->deletes)
@@ -245,6 +247,10 @@ settle_version(LogMatch *log, MemberChanges *member, const TargetRow *target)
 		pass_same_time(log, member, target->end, order);
 	}
 	end = pass_start(member, start);
+
+	/* A small load may not read a version that ends before every change. */
+	if (member->unsettled == NULL && target->end <= member->earliest)
+		end = Max(end, target->end);
 
 	parts = compare_version(log, member, target, same, order);
 	if (end != target->end)

@@ -277,6 +277,7 @@ survey_gaps(Relation table, const Validity *validity, List *key,
 	/* A partial index has only open versions, which show no gaps. */
 	read->spec.span = validity_span(validity, MOMENT_OPEN);
 	read->spec.span.needs_ended = true;
+	read->spec.span.ignores_overlaps = true;
 	if (read->selective)
 		want_some_members(read, table, validity, key, surrogate,
 						  searched_rows);

@@ -83,7 +83,7 @@ ANALYZE rate;
 CREATE FUNCTION effect(index text, call text, OUT outcome text, OUT reads bigint) LANGUAGE plpgsql AS $$
 DECLARE
     counter text := $q$SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
-                       WHERE oid IN ('rate'::regclass, to_regclass('by_key'))$q$;
+                       WHERE oid IN ('rate'::regclass, to_regclass('by_key'), to_regclass('by_end'))$q$;
     before bigint;
 BEGIN
     EXECUTE index;
@@ -94,9 +94,13 @@ BEGIN
     reads := reads - before;
     outcome := outcome || md5(rows_of('TABLE rate ORDER BY sk')) || rows_of('TABLE trade');
     RAISE SQLSTATE 'UNDO1';
-EXCEPTION WHEN SQLSTATE 'UNDO1' THEN
+EXCEPTION
+    WHEN SQLSTATE 'UNDO1' THEN
+    WHEN cardinality_violation OR invalid_parameter_value THEN outcome := SQLSTATE || SQLERRM;
 END $$;
 
+\set by_start 'CREATE UNIQUE INDEX by_key ON rate (id, valid_from);'
+\set by_end 'CREATE INDEX by_end ON rate (id, valid_to);'
 CREATE TABLE calls AS
 SELECT format(call, format('SELECT unnest(%L::int[]) AS id, -1 AS v, %L::date AS at', ids, at)) AS call, short
 FROM (VALUES
@@ -110,18 +114,23 @@ FROM (VALUES
     ($$load_fact('trade', %L, lookups => '{"rate_sk": {"match": {"id": "id"}}}', event_time => 'current', on_missing => 'null')$$, '{1,2}', '2019-01-01', true)
 ) AS v (call, ids, at, short);
 SELECT unnest(ARRAY[is(a.outcome, b.outcome, call)] || CASE WHEN short THEN ARRAY[cmp_ok(a.reads, '<', 1000::bigint, 'few are read')] END)
-FROM calls, effect('CREATE UNIQUE INDEX by_key ON rate (id, valid_from)', call) AS a, effect('SELECT', call) AS b;
+FROM calls, effect(:'by_start' || :'by_end', call) AS a, effect('SELECT', call) AS b;
 SELECT is(a.outcome, b.outcome, 'with a partial index: ' || call)
 FROM calls, effect('CREATE UNIQUE INDEX by_key ON rate (id) WHERE is_current', call) AS a, effect('SELECT', call) AS b;
 SELECT cmp_ok(reads, '<', 10::bigint, 'a partial index finds current members')
 FROM effect('CREATE UNIQUE INDEX by_key ON rate (id) WHERE is_current',
             $$load_fact('trade', 'SELECT 1 AS id, date ''2021-01-01'' AS at', event_time => 'at')$$);
 
--- An early version that was never ended still holds after the hundred that followed it.
-UPDATE rate SET valid_to = NULL WHERE id = 2 AND v = 1;
-SELECT is(a.outcome, b.outcome, 'with an early open version: ' || call)
-FROM calls, effect('CREATE UNIQUE INDEX by_key ON rate (id, valid_from)', call) AS a, effect('SELECT', call) AS b
-WHERE call ~ '[{]1,2' AND call !~ 'changed_at';
+-- An early version overlaps the hundred that follow it, or only its neighbours. Member 2 is closed, and member 1 is not.
+CREATE TABLE damaged AS
+SELECT format('UPDATE rate SET valid_to = %L WHERE id <= 2 AND v = %s;', valid_to, v) AS edit, reaches_load
+FROM (VALUES (1, NULL, true), (0, NULL, true), (1, '2021-06-01', true), (1, '2020-01-09', false)) AS v (v, valid_to, reaches_load);
+SELECT is(a.outcome, b.outcome, edit || indexes || call)
+FROM damaged, calls, unnest(ARRAY[:'by_start', :'by_start' || :'by_end']) AS indexes,
+    effect(edit || indexes, call) AS a, effect(edit, call) AS b
+WHERE call ~ '[{]1,2,99' AND (indexes = :'by_start' OR edit ~ 'NULL.*v = 1');
+SELECT is(outcome LIKE '21000%', reaches_load, 'a lookup after ' || edit)
+FROM damaged, effect(edit || :'by_start', $$load_fact('trade', 'SELECT 1 AS id, date ''2021-01-01'' AS at', event_time => 'at')$$);
 
 -- One member's changes pass the memory budget, and arrive out of order.
 CREATE TABLE hot (sk serial, id int, v text, valid_from date, valid_to date);
