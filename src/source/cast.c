@@ -10,6 +10,7 @@
 
 #include "access/transam.h"
 #include "catalog/pg_type.h"
+#include "common/shortest_dec.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -33,7 +34,9 @@ struct RoundingCheck
 {
 	Cast *before;
 	Cast *after;
-	PGFunction equal;
+	Oid before_type; /* what each of them gives */
+	Oid after_type;
+	PGFunction equal; /* NULL to compare the numbers as they are printed */
 };
 
 /* One value on its way through cast_try(). */
@@ -143,13 +146,24 @@ prepare_rounding_check(const Cast *cast, const char *what)
 		wide = NUMERICOID;
 		equal = numeric_eq;
 	}
+	else if (type_is_float(to) &&
+			 (from == NUMERICOID || cast->parser != NULL ||
+			  (from == FLOAT8OID && to == FLOAT4OID)))
+	{
+		/* No float is exactly 0.1, but one stands for it. */
+		wide = from == FLOAT8OID ? FLOAT8OID : NUMERICOID;
+		equal = NULL;
+	}
 	else
 		return NULL;
 
 	check = palloc(sizeof(RoundingCheck));
 	check->before = cast_create_staged(cast->from_type, -1, wide, -1, what,
 									   cast->options, false);
-	check->after = cast_create(cast->to_type, -1, wide, -1, what);
+	check->after =
+		equal ? cast_create(cast->to_type, -1, wide, -1, what) : NULL;
+	check->before_type = wide;
+	check->after_type = equal ? wide : to;
 	check->equal = equal;
 	return check;
 }
@@ -285,20 +299,43 @@ clean_string(const Cast *cast, Datum value, bool *isnull)
 	return PointerGetDatum(cstring_to_text_with_len(start, length));
 }
 
+/* A float becomes the shortest decimal that is read as that float. */
+static Datum
+as_printed(Oid type, Datum number)
+{
+	char digits[DOUBLE_SHORTEST_DECIMAL_LEN];
+
+	if (type == NUMERICOID)
+		return number;
+	if (type == FLOAT4OID)
+		(void) float_to_shortest_decimal_buf(DatumGetFloat4(number), digits);
+	else
+		(void) double_to_shortest_decimal_buf(DatumGetFloat8(number), digits);
+	return DirectFunctionCall3(numeric_in, CStringGetDatum(digits), (Datum) 0,
+							   Int32GetDatum(-1));
+}
+
 static void
 refuse_rounding(const Cast *cast, Datum before, Datum after)
 {
 	const RoundingCheck *check = cast->rounding;
 	bool isnull = false;
+	Datum given = cast_apply(check->before, before, &isnull);
+	Datum kept = cast_apply(check->after, after, &isnull);
 
-	if (!DatumGetBool(DirectFunctionCall2(
-			check->equal, cast_apply(check->before, before, &isnull),
-			cast_apply(check->after, after, &isnull))))
-		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("key %s would be rounded to %s",
-					   value_for_message(cast->from_type, before, false),
-					   value_for_message(cast->to_type, after, false)),
-				errhint("If that is right, round() it in a source query."));
+	if (!DatumGetBool(
+			check->equal ?
+				DirectFunctionCall2(check->equal, given, kept) :
+				DirectFunctionCall2(numeric_eq,
+									as_printed(check->before_type, given),
+									as_printed(check->after_type, kept))))
+		ereport(
+			ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+			errmsg("key %s would be rounded to %s",
+				   value_for_message(cast->from_type, before, false),
+				   value_for_message(cast->to_type, after, false)),
+			errhint(
+				"If that is right, round() or cast it in a source query."));
 }
 
 /* The bytes of a text value; NULL for a null. */

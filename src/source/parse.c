@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
+#include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/pg_locale.h"
 
@@ -22,6 +23,7 @@
 #include "source/parse.h"
 #include "source/parse_date.h"
 #include "source/parse_inline.h"
+#include "source/parse_nested.h"
 #include "source/written_style.h"
 
 /* Longer numbers with separators are not read inline. */
@@ -34,7 +36,7 @@ typedef enum TextKind
 	TEXT_SEPARATED_NUMBER, /* written with "decimal" or "thousands" */
 	TEXT_MONEY,
 	TEXT_DATE,	/* with a time or without */
-	TEXT_DATES, /* an array or a range of them */
+	TEXT_DATES, /* an array, a range or a row with some */
 	TEXT_OTHER
 } TextKind;
 
@@ -49,6 +51,7 @@ struct TextParser
 	Oid domain; /* or InvalidOid */
 	void *domain_cache;
 	bool fails_cleanly;
+	TextParser *timestamps; /* for those inside a value, or NULL */
 };
 
 /* One value on its way. */
@@ -83,14 +86,8 @@ type_is_varlena_string(Oid type)
 static bool
 holds_dates(Oid type)
 {
-	type = getBaseType(type);
-	if (type_is_array(type))
-		return holds_dates(get_element_type(type));
-	if (type_is_multirange(type))
-		return holds_dates(get_multirange_range(type));
-	if (type_is_range(type))
-		return holds_dates(get_range_subtype(type));
-	return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+	return type_contains(type, DATEOID) || type_contains(type, TIMESTAMPOID) ||
+		   type_contains(type, TIMESTAMPTZOID);
 }
 
 static TextKind
@@ -139,6 +136,8 @@ text_parser_create(Oid type, int32 typmod, const ParseOptions *options)
 	parser->fails_cleanly = type_fails_cleanly(type);
 	getTypeInputInfo(base, &input, &parser->input_parameter);
 	fmgr_info(input, &parser->input);
+	if (type_contains(base, TIMESTAMPOID))
+		parser->timestamps = text_parser_create(TIMESTAMPOID, -1, options);
 	if (parser->parse_inline != NULL)
 		elog(DEBUG1, "parsing text as %s inline", format_type_be(base));
 	return parser;
@@ -209,7 +208,7 @@ report_separators(const char *text)
 }
 
 static Datum
-call_input(TextParser *parser, char *text)
+call_own_input(TextParser *parser, char *text)
 {
 	if (parser->options->style != NULL)
 		return written_style_read(parser->options->style, &parser->input, text,
@@ -221,6 +220,25 @@ call_input(TextParser *parser, char *text)
 								   Int32GetDatum(parser->base.typmod));
 	return InputFunctionCall(&parser->input, text, parser->input_parameter,
 							 parser->base.typmod);
+}
+
+/* An item without a digit is a blank or a word, such as NULL. */
+static char *
+move_to_session_zone(char *text, void *parser)
+{
+	if (strpbrk(text, "0123456789") == NULL || text_is_local_time(text))
+		return text;
+	return JsonEncodeDateTime(NULL, call_own_input(parser, text), TIMESTAMPOID,
+							  NULL);
+}
+
+static Datum
+call_input(TextParser *parser, char *text)
+{
+	if (parser->timestamps != NULL)
+		text = rewrite_timestamps(parser->base.type, text,
+								  move_to_session_zone, parser->timestamps);
+	return call_own_input(parser, text);
 }
 
 static Datum

@@ -52,6 +52,11 @@ CREATE TABLE gauge (sk serial, id float4 UNIQUE);
 SELECT fails($$load_dimension('card', 'SELECT 1234567890123456::float8 AS id')$$, '22003 %rounded to 1234567890123460%', 'a float loses no digit in a numeric');
 SELECT fails($$load_dimension('gauge', 'SELECT 16777217 AS id')$$, '22003 %key 16777217 would be rounded%', 'nor an integer in a float');
 SELECT gives($$load_dimension('gauge', 'SELECT 16777216 AS id')$$, 'staged=1 inserted=1 keys=1..1', 'which holds some exactly');
+SELECT fails(format($$load_dimension('gauge', %L)$$, format('SELECT 16777217::%s AS id', type)), '22003 %would be rounded%', 'nor ' || type)
+FROM unnest(ARRAY['text', 'numeric', 'float8']) AS type;
+SELECT alike(run(format($$load_dimension('gauge', %L)$$, format('SELECT unnest(ARRAY[''0.10'', ''NaN'', ''16777216''])::%s AS id', type))),
+             'staged=3 %existing=%', 'a float stands for the ' || type || ' that it prints as')
+FROM unnest(ARRAY['text', 'numeric', 'float8']) AS type;
 SELECT gives($$load_dimension('shoe', 'SELECT 1234567::float4 AS size')$$, 'staged=1 existing=1', 'a large one');
 SELECT gives($$load_fact('sold', 'SELECT 10.0 AS size, 1.5 AS pairs')$$, 'staged=1 inserted=1', 'a whole number is a key, and a measure is rounded');
 SELECT gives($$load_dimension('day', $q$SELECT timestamp '2009-03-26 10:00' AS day$q$)$$, 'staged=1 inserted=1 keys=1..1', 'a timestamp finds its date');

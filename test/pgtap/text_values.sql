@@ -6,6 +6,7 @@ SELECT no_plan();
 CREATE DOMAIN required AS int NOT NULL;
 CREATE DOMAIN recent AS timestamp(0) CHECK (value > '2000-01-01');
 CREATE TYPE mood AS ENUM ('glad');
+CREATE TYPE stay AS (note text, at timestamp, day date);
 SET LOCAL lc_monetary = 'C';
 
 -- What a load stores, or its SQLSTATE.
@@ -26,6 +27,16 @@ $$;
 
 CREATE TABLE cases (type text, staged text, options jsonb, expected text);
 INSERT INTO cases VALUES
+-- Times inside arrays, ranges and rows
+('timestamp[]', '[0:2]={2009-03-26T08:00Z, NULL, "2009-03-26 08:00"}', NULL, '[0:2]={"2009-03-26 09:00:00",NULL,"2009-03-26 08:00:00"}'),
+('timestamp(0)[]', '{{"March 26, 2009 08:00:00.7 -01"}}', NULL, '{{"2009-03-26 10:00:01"}}'),
+('recent[]', '{03/04/2009 08:00Z}', '{"date_order": "dmy"}', '{"2009-04-03 10:00:00"}'),
+('timestamp[]', '{03/04/2009 08:00Z}', NULL, '22007'), ('timestamp[]', '{2009-03-26T08:00Z', NULL, '22P02'),
+('tsrange', '[2009-03-26T08:00Z,)', NULL, '["2009-03-26 09:00:00",)'),
+('tsrange[]', '{"(,\"2009-03-26 08:00Z\"]",empty}', NULL, '{"(,\"2009-03-26 09:00:00\"]",empty}'),
+('tsmultirange', '{[2009-03-26T08:00Z,infinity), empty}', NULL, '{["2009-03-26 09:00:00",infinity)}'),
+('stay', '("2009-03-26T08:00Z,""",2009-03-26T08:00Z,)', NULL, '("2009-03-26T08:00Z,""","2009-03-26 09:00:00",)'),
+('stay', '(,,03/04/2009)', NULL, '22007'), ('stay', '(,,03/04/2009)', '{"date_order": "dmy"}', '(,,2009-04-03)'),
 -- Blanks and spaces
 ('int', '', NULL, 'null'), ('money', ' ', NULL, 'null'), ('date', E'\t\r', NULL, 'null'), ('mood', '', NULL, 'null'),
 ('jsonb', '', NULL, 'null'), ('text', ' ', NULL, ' '), ('varchar(2)', '', NULL, ''), ('required', '', NULL, '23502'),
