@@ -31,5 +31,16 @@ SELECT gives($$other(NULL, 2, 'member')$$, 'keys=1..2', 'order does not matter, 
 SELECT declare('starload_load_fact', 'source text, target regclass', :facts);
 SELECT gives($$other('SELECT 1 AS id', 'member')$$, 'a=1 inserted=1 keys=3..3', 'undeclared options have defaults');
 
+-- The binary form of a JSON argument is that of jsonb, or of json.
+SELECT current_setting('data_directory') || '/strict_json_' || pg_backend_pid() AS file \gset
+CREATE TABLE argument (v strict_json);
+COPY (SELECT '{"a": 1}'::strict_json) TO :'file' (FORMAT binary);
+COPY argument FROM :'file' (FORMAT binary);
+COPY (SELECT '{"b": 2}'::json) TO :'file' (FORMAT binary);
+COPY argument FROM :'file' (FORMAT binary);
+SELECT is(string_agg(v::text, ' '), '{"a": 1} {"b": 2}', 'strict_json is sent and received') FROM argument;
+COPY (SELECT '{"a": 1, "a": 2}'::json) TO :'file' (FORMAT binary);
+SELECT throws_ok(format('COPY argument FROM %L (FORMAT binary)', :'file'), '22030', NULL, 'and still refuses a repeated key');
+
 SELECT * FROM finish();
 ROLLBACK;
