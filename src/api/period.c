@@ -103,6 +103,7 @@ period_choice(FunctionCallInfo fcinfo)
 	PeriodChoice period = {
 		.column = required_text(fcinfo, "period_column"),
 		.number = DatumGetInt32(required_arg(fcinfo, "period", INT4OID)),
+		.is_left_out = period_is_left_out(fcinfo),
 		.backfill = required_bool(fcinfo, "backfill"),
 		.has_grain = optional_text(fcinfo, "grain") != NULL,
 		.grain = GRAIN_QUARTER,
@@ -112,7 +113,7 @@ period_choice(FunctionCallInfo fcinfo)
 
 	if (period.has_grain)
 		period.grain = required_word(fcinfo, "grain", grain_words);
-	if (period_is_left_out(fcinfo))
+	if (period.is_left_out)
 		period.number = period_of_day(today, period.grain, 1);
 	return period;
 }

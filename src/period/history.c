@@ -192,7 +192,8 @@ mark_dropped(History *history, Form_pg_attribute column, bool dropped)
 		return;
 	if (dropped)
 	{
-		history->lost = pstrdup(NameStr(column->attname));
+		history->lost =
+			lappend(history->lost, pstrdup(NameStr(column->attname)));
 		comment = psprintf("%s" DROPPED_MARK, comment ? comment : "");
 	}
 	else
@@ -268,6 +269,76 @@ follow_row_security(History *history)
 	report_change(history, "turned on row security");
 }
 
+/*
+ * Can we see that the lost columns were dropped, and the new ones added?  A
+ * renamed column keeps its place.  A dropped one leaves a gap in the source's
+ * column numbers, and an added one comes last.
+ */
+static bool
+rules_out_renaming(const History *history, List *lost)
+{
+	const TableDefinition *source = history->source->definition;
+	List *columns = source->columns;
+	AttrNumber last_kept = InvalidAttrNumber;
+	bool follows_new = false;
+
+	foreach_ptr(const Column, column, columns)
+	{
+		AttrNumber kept = get_attnum(history->relid, column->name);
+
+		if (follows_new && kept > 0)
+			return false;
+		follows_new = kept <= 0;
+		last_kept = Max(last_kept, kept);
+	}
+	return get_attnum(history->relid, llast(lost)) < last_kept &&
+		   ((const Column *) llast(columns))->number >
+			   list_length(columns) + list_length(source->excluded);
+}
+
+static bool
+is_excluded(const Table *source, const char *name)
+{
+	foreach_ptr(const Column, column, source->definition->excluded)
+		if (strcmp(column->name, name) == 0)
+			return true;
+	return false;
+}
+
+/* Following a rename as a drop and an addition would split the column. */
+static void
+refuse_possible_rename(const History *history, List *added)
+{
+	StringInfo lost = makeStringInfo();
+	StringInfo gained = makeStringInfo();
+	StringInfo additions = makeStringInfo();
+	List *gone = NIL;
+
+	foreach_ptr(char, name, history->lost)
+		if (!is_excluded(history->source, name))
+			gone = lappend(gone, name);
+	if (gone == NIL || added == NIL || rules_out_renaming(history, gone))
+		return;
+	foreach_ptr(const char, name, gone)
+		append_item(lost, "%s", quote_identifier(name));
+	foreach_ptr(const Column, column, added)
+	{
+		append_item(gained, "%s", quote_identifier(column->name));
+		append_item(additions, "ADD COLUMN %s",
+					column_definition(history, column));
+	}
+	ereport(
+		ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
+		errmsg("cannot tell whether a column of %s was renamed",
+			   history->source->qualified),
+		errdetail("It has lost %s, and gained %s.", lost->data, gained->data),
+		errhint(
+			"Rename it in the history too, as in: ALTER TABLE %s RENAME COLUMN %s TO %s; If none was renamed, run: ALTER TABLE %s %s;",
+			history->name, quote_identifier(linitial(gone)),
+			quote_identifier(((const Column *) linitial(added))->name),
+			history->name, additions->data));
+}
+
 /* After that, work out what to add, to widen or to protect. */
 void
 history_compare(History *history)
@@ -275,17 +346,22 @@ history_compare(History *history)
 	Relation table = relation_open(history->relid, NoLock);
 	TupleDesc desc = RelationGetDescr(table);
 	List *drops = history->changes;
+	List *added = NIL;
 
 	history->changes = NIL;
-	foreach_ptr(const Column, column, history->source->definition->columns)
+	foreach_ptr(Column, column, history->source->definition->columns)
 	{
 		AttrNumber kept = get_attnum(history->relid, column->name);
 
 		if (kept <= 0 || is_own_column(column->name))
+		{
 			add_column(history, column);
+			added = lappend(added, column);
+		}
 		else
 			follow_type(history, column, TupleDescAttr(desc, kept - 1));
 	}
+	refuse_possible_rename(history, added);
 	history->changes = list_concat(history->changes, drops);
 	relation_close(table, NoLock);
 	follow_row_security(history);

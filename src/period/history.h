@@ -23,7 +23,7 @@ typedef struct History
 	List *alterations; /* ALTER TABLE subcommands, yet to be run */
 	List *comments;	   /* COMMENT commands, likewise */
 	List *dropped;	   /* names of the columns that the source has lost */
-	const char *lost;  /* one of those that was still being filled, if any */
+	List *lost;		   /* those of them that were still being filled */
 	bool gains_row_security; /* is that among the alterations? */
 
 	bool is_left_open; /* set by history_claim(): row security stays off */

@@ -107,7 +107,7 @@ history_claim(History *history, const char *origin)
 		comment = comment ? psprintf("%s " OPEN_MARK, comment) : OPEN_MARK;
 	}
 	command = command_to_mark(history, comment ? comment : "", source);
-	if (marked != NULL || history->lost != NULL)
+	if (marked != NULL || history->lost != NIL)
 		ereport(
 			ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
 			errmsg("%s is not the history of %s", history->name, source),
@@ -115,7 +115,7 @@ history_claim(History *history, const char *origin)
 				errdetail("It is the history of %s.", marked) :
 				errdetail(
 					"Its comment names no source, and it has a column \"%s\" that this one lacks.",
-					history->lost),
+					(char *) linitial(history->lost)),
 			errhint(
 				"Choose another target_schema. If it is the same source, run: %s;",
 				command));

@@ -7,10 +7,14 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
+#include "utils/rel.h"
+
 #include "base/command.h"
 #include "base/compat.h"
 #include "base/settings.h"
 #include "period/other_periods.h"
+#include "write/target_rows.h"
 
 #define BACKFILL_HINT                                                         \
 	"To replace an older period, pass backfill => true to refresh_period() or clear_period()."
@@ -118,4 +122,57 @@ check_other_periods(const PeriodPlan *plan)
 									 other_length_condition(table))))
 			explain_conflict(table);
 	settings_restore(level);
+}
+
+static bool
+has_triggers_or_rules(const PeriodTable *table)
+{
+	bool found = false;
+
+	foreach_oid(member, table->members)
+	{
+		Relation relation = relation_open(member, AccessShareLock);
+		const TriggerDesc *triggers = relation->trigdesc;
+
+		found |= relation->rd_rules != NULL;
+		for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+			found |= !triggers->triggers[i].tgisinternal;
+		relation_close(relation, NoLock);
+	}
+	return found;
+}
+
+/*
+ * After a refresh: a row that a trigger has moved to another period would
+ * change that one, and each rerun would add it again.  A trigger may also just
+ * decline a row, so the other periods are counted if this one lacks any.
+ */
+void
+check_rows_stayed_in_period(const PeriodTable *table)
+{
+	const LoadResult *result = &table->result;
+	TargetRows rows = {table->relid, period_table_condition(table)};
+	char *count_others;
+	int64 before = 0;
+	int64 after = 0;
+
+	if (!has_triggers_or_rules(table) ||
+		target_rows_count(&rows, false) >=
+			result->inserted + result->updated + result->existing)
+		return;
+
+	count_others =
+		psprintf("SELECT pg_catalog.count(*) FROM %s t WHERE (%s) IS NOT TRUE",
+				 table->name, rows.condition);
+	(void) query_integer_under(count_others, table->plan->deletion.before,
+							   &before);
+	(void) query_integer(count_others, &after);
+	if (after > before)
+		ereport(
+			ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+			errmsg("a trigger or rule moved rows of %s out of period %d",
+				   table->name, table->range.number),
+			errhint(
+				"Have it leave column %s alone. To load another period, name that in period.",
+				table->column_name));
 }

@@ -8,5 +8,6 @@
 #include "period/plan.h"
 
 extern void check_other_periods(const PeriodPlan *plan);
+extern void check_rows_stayed_in_period(const PeriodTable *table);
 
 #endif /* STARLOAD_PERIOD_OTHER_PERIODS_H */

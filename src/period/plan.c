@@ -22,9 +22,9 @@
 #include "base/rights.h"
 #include "base/types.h"
 #include "fkey/foreign_key.h"
+#include "period/column_mark.h"
 #include "period/partition.h"
 #include "period/plan.h"
-#include "period/table_zone.h"
 #include "schema/catalog.h"
 #include "sequence/surrogate.h"
 #include "write/delete.h"
@@ -156,9 +156,9 @@ keep_to_one_zone(const PeriodTable *table)
 						   pg_get_timezone_name(session_timezone);
 	PeriodRange range;
 
-	period.time_zone = table_zone_get(table->relid, table->column);
+	period.time_zone = column_mark_get(table->relid, table->column, ZONE_MARK);
 	if (period.time_zone == NULL && table->load != NULL)
-		table_zone_set(table->relid, table->column, zone);
+		column_mark_set(table->relid, table->column, ZONE_MARK, zone);
 	if (period.time_zone == NULL || strcmp(period.time_zone, zone) == 0)
 		return;
 	range = calendar_range(&period, TIMESTAMPTZOID);
@@ -173,6 +173,28 @@ keep_to_one_zone(const PeriodTable *table)
 			errhint(
 				"Pass time_zone => %s. To change the table's zone, edit the comment on column %s.",
 				quote_literal_cstr(period.time_zone), table->column_name));
+}
+
+/* A bare number has no grain, and is taken for one of the table's. */
+static void
+keep_to_one_grain(const PeriodTable *table)
+{
+	const PeriodChoice *period = &table->plan->period;
+	const char *grain = grain_words[period->grain];
+	char *marked = column_mark_get(table->relid, table->column, GRAIN_MARK);
+
+	if (!period->has_grain && !period->is_left_out)
+		return;
+	if (marked == NULL && table->load != NULL)
+		column_mark_set(table->relid, table->column, GRAIN_MARK, grain);
+	if (marked != NULL && strcmp(marked, grain) != 0)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("period %d is a %s, but each period of %s is a %s",
+				   period->number, grain, table->name, marked),
+			errhint(
+				"Pass grain => %s. To change the table's grain, edit the comment on column %s.",
+				quote_literal_cstr(marked), table->column_name));
 }
 
 static void
@@ -291,6 +313,8 @@ period_plan_lock(PeriodPlan *plan)
 		require_all_rows_visible(table->relid);
 		if (table->range.type == TIMESTAMPTZOID)
 			keep_to_one_zone(table);
+		else if (!period_is_calendar(&table->range))
+			keep_to_one_grain(table);
 		find_members(table);
 	}
 	plan->deletion = (Deletion){plan->by_member, snapshot_take_latest()};

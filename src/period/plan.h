@@ -16,6 +16,7 @@ typedef struct PeriodChoice
 {
 	const char *column; /* as it was typed */
 	int32 number;
+	bool is_left_out; /* is the number the current one of the grain? */
 	bool backfill;
 	bool has_grain;
 	Grain grain;

@@ -195,7 +195,10 @@ refresh_run(PeriodPlan *plan)
 	UnregisterSnapshot(snapshot);
 
 	foreach_ptr(PeriodTable, table, plan->tables)
+	{
+		check_rows_stayed_in_period(table);
 		references_finish(table);
+	}
 	period_plan_finish(plan);
 }
 

@@ -160,6 +160,7 @@ exclude_columns(const Table *table, List *exclusions)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("exclude lists every column of %s", table->qualified),
 				errhint("List the table itself."));
+	definition->excluded = list_difference_ptr(definition->columns, kept);
 	definition->columns = kept;
 }
 

@@ -161,6 +161,7 @@ typedef struct Statistics
 typedef struct TableDefinition
 {
 	List *columns;		/* Column, in order, without dropped ones */
+	List *excluded;		/* Column: left out of those by a snapshot */
 	List *constraints;	/* TableConstraint, by name, without foreign keys */
 	List *foreign_keys; /* TableConstraint, by name: declared here, within the
 						   set */

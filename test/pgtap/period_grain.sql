@@ -133,5 +133,31 @@ SELECT throws_ok($$SELECT clear_period('zoned', 'at', 200904, grain => 'month')$
 SELECT is(refresh_zoned('2009-04-10', 200904, 'Etc/GMT'), 1::int8, 'a zone with the same range will do');
 SELECT is((SELECT count(*) FROM zoned), 2::int8, 'the last hours of March remain');
 
+-- 200901 is a month and a quarter.
+CREATE TABLE monthly (period int, v int);
+CREATE TABLE quarterly (LIKE monthly);
+SELECT FROM refresh_period('{"monthly": "SELECT 1 AS v"}', 'period', 200901, grain => 'month') \gset
+SELECT FROM refresh_period('{"quarterly": "SELECT 1 AS v"}', 'period') \gset
+SELECT alike(error_of(call), '22023 period % is a %, but each period of % is a % Pass grain => %', call)
+FROM unnest(ARRAY[$$SELECT refresh_period('{"monthly": "SELECT 2 AS v"}', 'period', 200901, grain => 'quarter')$$,
+                  $$SELECT refresh_period('{"monthly": "SELECT 2 AS v"}', 'period')$$,
+                  $$SELECT clear_period('monthly', 'period', 200901, grain => 'week')$$,
+                  $$SELECT refresh_period('{"quarterly": "SELECT 2 AS v"}', 'period', grain => 'month')$$]) AS call;
+SELECT is(deleted, 1::bigint, 'a bare number is of the table''s grain') FROM clear_period('monthly', 'period', 200901);
+
+-- A trigger may decline a row, but not move it to another period.
+CREATE TABLE moved (period int, v int);
+INSERT INTO moved VALUES (1, 0);
+CREATE FUNCTION move() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    new.period := CASE new.v WHEN 3 THEN 1 ELSE new.period END;
+    RETURN CASE WHEN new.v <> 2 THEN new END;
+END $$;
+CREATE TRIGGER move BEFORE INSERT ON moved FOR EACH ROW EXECUTE FUNCTION move();
+SELECT is(error_of($$SELECT refresh_period('{"moved": "SELECT generate_series(1, 2) AS v"}', 'period', 2)$$), 'no error', 'a declined row');
+SELECT alike(error_of(format($$SELECT refresh_period('{"moved": {"source": "SELECT generate_series(1, 3) AS v", "key": %s}}', 'period', 2)$$, key)),
+             '27000 a trigger or rule moved rows of rpt.moved out of period 2 %', 'a moved row, with key ' || key)
+FROM unnest(ARRAY['null', '"v"']) AS key;
+
 SELECT * FROM finish();
 ROLLBACK;

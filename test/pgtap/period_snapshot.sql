@@ -20,6 +20,8 @@ SELECT is(rpt.columns('hist.customer'),
 SELECT is(rpt.snap('app.customer', 2), 'hist.customer -0 +3 ~0 =0 ');
 SELECT is(rpt.snap('app.customer', 2), 'hist.customer -0 +0 ~0 =3 ', 'the primary key is the key');
 
+ALTER TABLE app.customer ADD city text;
+SELECT rpt.snap('app.customer', 2) \gset
 ALTER TABLE app.customer ADD "e-mail" text, DROP name;
 UPDATE app.customer SET "e-mail" = 'a@x' WHERE customer_id = 'a';
 COMMENT ON COLUMN hist.customer.name IS 'As signed';
@@ -34,9 +36,17 @@ SELECT results_eq($$SELECT name, "e-mail", loaded::text FROM hist.customer WHERE
 SELECT is(rpt.snap('app.customer', 2), 'hist.customer -0 +0 ~0 =3 ', 'a change is reported once');
 ALTER TABLE app.customer ADD name text;
 ALTER TABLE app.customer RENAME "e-mail" TO "E-Mail";
-SELECT is(rpt.snap('app.customer', 2),
-          'hist.customer -0 +0 ~1 =2 added column "E-Mail" text, dropped column name is back, '
-          'dropped column "e-mail" is NULL from now on');
+SELECT alike(rpt.error_of($$SELECT rpt.snap('app.customer', 2)$$),
+             '42702 % renamed It has lost "e-mail", and gained "E-Mail". %RENAME COLUMN "e-mail" TO "E-Mail";% ADD COLUMN "E-Mail" text;',
+             'a renamed column is not split in two');
+ALTER TABLE hist.customer RENAME COLUMN "e-mail" TO "E-Mail";
+SELECT is(rpt.snap('app.customer', 2), 'hist.customer -0 +0 ~0 =3 dropped column name is back');
+ALTER TABLE app.customer DROP name, DROP "E-Mail", ADD phone text;
+SELECT alike(rpt.error_of($$SELECT rpt.snap('app.customer', 2)$$), '42702 %', 'the last column may have been renamed');
+ALTER TABLE hist.customer ADD COLUMN phone text;
+SELECT alike(rpt.snap('app.customer', 2), '%dropped column "E-Mail" is NULL from now on', 'until its successor is added');
+ALTER TABLE app.customer ADD name text;
+SELECT rpt.snap('app.customer', 2) \gset
 SELECT is(col_description('hist.customer'::regclass, 4), 'As signed', 'a comment survives');
 
 -- Snapshot one value, change the column's type and the value, and snapshot again.
