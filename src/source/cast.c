@@ -20,6 +20,7 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/numeric.h"
 #include "utils/typcache.h"
 
 #include "base/compat.h"
@@ -315,20 +316,29 @@ as_printed(Oid type, Datum number)
 							   Int32GetDatum(-1));
 }
 
+static bool
+is_exact(const RoundingCheck *check, Datum before, Datum after)
+{
+	bool isnull = false;
+
+	after = cast_apply(check->after, after, &isnull);
+	if (check->equal != NULL)
+		return DatumGetBool(DirectFunctionCall2(
+			check->equal, cast_apply(check->before, before, &isnull), after));
+
+	/* A float's NaN has spellings that a numeric's lacks. */
+	after = as_printed(check->after_type, after);
+	if (numeric_is_nan(DatumGetNumeric(after)))
+		return true;
+	before = cast_apply(check->before, before, &isnull);
+	return DatumGetBool(DirectFunctionCall2(
+		numeric_eq, as_printed(check->before_type, before), after));
+}
+
 static void
 refuse_rounding(const Cast *cast, Datum before, Datum after)
 {
-	const RoundingCheck *check = cast->rounding;
-	bool isnull = false;
-	Datum given = cast_apply(check->before, before, &isnull);
-	Datum kept = cast_apply(check->after, after, &isnull);
-
-	if (!DatumGetBool(
-			check->equal ?
-				DirectFunctionCall2(check->equal, given, kept) :
-				DirectFunctionCall2(numeric_eq,
-									as_printed(check->before_type, given),
-									as_printed(check->after_type, kept))))
+	if (!is_exact(cast->rounding, before, after))
 		ereport(
 			ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 			errmsg("key %s would be rounded to %s",
