@@ -6,7 +6,10 @@
 
 #include "catalog/pg_class.h"
 #include "utils/builtins.h"
+#include "utils/json.h"
+#include "utils/ruleutils.h"
 
+#include "base/settings.h"
 #include "base/sql.h"
 
 /* Add an item to a list that is the whole of "list", with a comma between. */
@@ -31,4 +34,27 @@ relation_alone(const char *qualified, char kind, bool taken_over)
 	return psprintf(
 		"%s%s", kind == RELKIND_PARTITIONED_TABLE || taken_over ? "" : "ONLY ",
 		qualified);
+}
+
+/*
+ * An expression on a table's columns, as SQL that calls the table "t".  Its
+ * constants are printed so that they read back as the same values.
+ */
+char *
+expression_on_t(Oid relid, Expr *expression)
+{
+	int level = settings_print_exactly();
+	char *sql = deparse_expression(
+		(Node *) expression, deparse_context_for("t", relid), true, false);
+
+	settings_restore(level);
+	return sql;
+}
+
+/* A date or timestamp in ISO 8601, which reads the same under any settings. */
+char *
+time_literal(Oid type, int64 value)
+{
+	return quote_literal_cstr(
+		JsonEncodeDateTime(NULL, Int64GetDatum(value), type, NULL));
 }

@@ -6,6 +6,7 @@
 #define STARLOAD_BASE_SQL_H
 
 #include "lib/stringinfo.h"
+#include "nodes/primnodes.h"
 
 /* Set text to what psprintf() would make of the calling function's "...". */
 #define FORMAT_ARGUMENTS(text, format)                                        \
@@ -25,5 +26,7 @@
 extern void append_item(StringInfo list, const char *format, ...)
 	pg_attribute_printf(2, 3);
 extern char *relation_alone(const char *qualified, char kind, bool taken_over);
+extern char *expression_on_t(Oid relid, Expr *expression);
+extern char *time_literal(Oid type, int64 value);
 
 #endif /* STARLOAD_BASE_SQL_H */

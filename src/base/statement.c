@@ -18,6 +18,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/analyze.h"
+#include "rewrite/rewriteManip.h"
 #include "tcop/tcopprot.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -136,7 +137,11 @@ analyze(const Statement *statement)
 	int context;
 	Query *query;
 
-	/* Rights on tables are checked later, by the executor. */
+	/*
+	 * Rights on tables are checked later, by the executor.  But reading a
+	 * literal can run a domain's check now, so with any_schema a user's
+	 * expression must come as the filter, and never as text.
+	 */
 	GetUserIdAndSecContext(&user, &context);
 	if (statement->any_schema)
 		SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID,
@@ -144,6 +149,7 @@ analyze(const Statement *statement)
 	query = parse_analyze_fixedparams(parsed, statement->sql, types, count,
 									  statement->environment);
 	SetUserIdAndSecContext(user, context);
+	AddQual(query, (Node *) statement->filter);
 	return query;
 }
 
@@ -251,7 +257,7 @@ statement_end(Statement *statement)
 
 /*
  * Run a query under snapshot, passing each row to callback in the caller's
- * memory context.  Returns the number of rows.
+ * memory context.  Returns the number of rows; callback may be NULL.
  */
 uint64
 statement_run(Statement *statement, Snapshot snapshot, RowCallback callback,
@@ -260,8 +266,9 @@ statement_run(Statement *statement, Snapshot snapshot, RowCallback callback,
 	if (statement->plans == NIL)
 		statement_plan(statement);
 
-	statement_start(statement, linitial_node(PlannedStmt, statement->plans),
-					snapshot, receiver_for_callback(callback, arg));
+	statement_start(
+		statement, linitial_node(PlannedStmt, statement->plans), snapshot,
+		callback ? receiver_for_callback(callback, arg) : None_Receiver);
 	compat_executor_run(statement->running);
 	return statement_end(statement);
 }

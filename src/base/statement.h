@@ -15,6 +15,7 @@ typedef void (*RowCallback)(TupleTableSlot *row, void *arg);
 typedef struct Statement
 {
 	const char *sql;
+	Expr *filter; /* a further condition on its first table, or NULL */
 	QueryEnvironment *environment;	 /* rows that sql reads by name */
 	EphemeralNamedRelation attached; /* those rows, or NULL */
 	bool uses_arrays;		  /* are they passed as parameters instead? */

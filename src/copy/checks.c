@@ -4,7 +4,7 @@
  *
  * A check that calls a user's function can read any table, so it is tested
  * once all have their rows.  One that is NOT VALID in the source, on a table
- *or a domain, is not tested at all, since the source's rows may break it.
+ * or a domain, is not tested at all, since the source's rows may break it.
  *
  * Meanwhile its expression in the catalog is "true".  Dropping it and adding
  *it again would come to the same, but lose its comment and its place in an
@@ -24,7 +24,6 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
@@ -228,14 +227,11 @@ static void
 test_rows(LateCheck *check)
 {
 	Caller caller = act_as_owner_on_path(check->table);
-	char *name = get_rel_name(check->table);
-	Statement *query = statement_create(psprintf(
-		"SELECT FROM ONLY %s WHERE NOT (%s)", relation_name(check->table),
-		deparse_expression(stringToNode(check->expression),
-						   deparse_context_for(name, check->table), false,
-						   false)));
+	Statement *query = statement_create(
+		psprintf("SELECT FROM ONLY %s", relation_name(check->table)));
 	Snapshot snapshot = snapshot_take_latest();
 
+	query->filter = make_notclause(stringToNode(check->expression));
 	query->any_schema = true;
 	(void) statement_run(query, snapshot, report_violation, check);
 	UnregisterSnapshot(snapshot);

@@ -5,20 +5,17 @@
 #include "postgres.h"
 
 #include "utils/builtins.h"
-#include "utils/json.h"
 
+#include "base/sql.h"
 #include "load/period_range.h"
 
-/* A time is in ISO 8601, which reads the same under any settings. */
 char *
 period_bound(const PeriodRange *range, int64 value)
 {
 	if (!period_is_calendar(range))
 		return psprintf("(%lld)", (long long) value);
-	return psprintf(
-		"'%s'::%s",
-		JsonEncodeDateTime(NULL, Int64GetDatum(value), range->type, NULL),
-		format_type_be_qualified(range->type));
+	return psprintf("%s::%s", time_literal(range->type, value),
+					format_type_be_qualified(range->type));
 }
 
 /* With hide_values, the planner cannot look the period up in statistics. */

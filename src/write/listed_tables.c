@@ -8,18 +8,17 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "executor/tuptable.h"
 #include "miscadmin.h"
-#include "optimizer/optimizer.h"
+#include "nodes/makefuncs.h"
 #include "partitioning/partdesc.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
-#include "utils/ruleutils.h"
 
 #include "base/compat.h"
-#include "base/settings.h"
 #include "write/listed_tables.h"
 #include "write/locator.h"
 
@@ -74,44 +73,28 @@ is_worth_pruning(Oid relid, int listed)
 	return worth;
 }
 
-/* The parser finds no operator for a domain over an enum. */
-static bool
-constraint_can_be_parsed(Oid partition)
+/* A statement's filter that the rows of listed_tables() meet, or NULL. */
+Expr *
+listed_tables_filter(Oid relid, List *tables)
 {
-	foreach_node(
-		Var, var,
-		pull_var_clause((Node *) get_partition_qual_relid(partition), 0))
-	{
-		Oid base = getBaseType(var->vartype);
-
-		if (base != var->vartype && type_is_enum(base))
-			return false;
-	}
-	return true;
-}
-
-/* SQL on the table "t" that the rows of listed_tables() meet. */
-char *
-listed_tables_condition(Oid relid, List *tables)
-{
-	StringInfo sql = makeStringInfo();
-	int level;
+	List *alternatives = NIL;
+	Relation table;
 
 	if (list_length(tables) == 1 ||
 		!is_worth_pruning(relid, list_length(tables) - 1))
-		return "true";
-	for (int i = 1; i < list_length(tables); i++)
-		if (!constraint_can_be_parsed(list_nth_oid(tables, i)))
-			return "true";
-	level = settings_print_exactly();
+		return NULL;
+	table = relation_open(relid, NoLock);
 	for (int i = 1; i < list_length(tables); i++)
 	{
-		char *bounds =
-			pg_get_partconstrdef_string(list_nth_oid(tables, i), "t");
+		Relation partition =
+			relation_open(list_nth_oid(tables, i), AccessShareLock);
+		List *bounds = map_partition_varattnos(
+			RelationGetPartitionQual(partition), 1, table, partition);
 
-		appendStringInfo(sql, "%s(%s)", i > 1 ? " OR " : "",
-						 *bounds ? bounds : "true");
+		alternatives = lappend(alternatives, make_ands_explicit(bounds));
+		relation_close(partition, NoLock);
 	}
-	settings_restore(level);
-	return sql->data;
+	relation_close(table, NoLock);
+	return list_length(alternatives) == 1 ? linitial(alternatives) :
+											make_orclause(alternatives);
 }

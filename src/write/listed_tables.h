@@ -8,6 +8,6 @@
 #include "base/command.h"
 
 extern List *listed_tables(Oid relid, const TidList *list);
-extern char *listed_tables_condition(Oid relid, List *tables);
+extern Expr *listed_tables_filter(Oid relid, List *tables);
 
 #endif /* STARLOAD_WRITE_LISTED_TABLES_H */

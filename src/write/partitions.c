@@ -17,7 +17,6 @@
 #include "partitioning/partdesc.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
-#include "utils/json.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
@@ -26,6 +25,7 @@
 #include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
+#include "base/sql.h"
 #include "fkey/foreign_key.h"
 #include "write/partitions.h"
 
@@ -155,14 +155,6 @@ partition_create(Oid relid, const char *suffix, const char *bound)
 						 quote_identifier(GetUserNameFromId(owner, false))));
 	run_command(psprintf("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES %s",
 						 parent, name, bound));
-}
-
-/* In ISO 8601, which reads the same under any DateStyle. */
-static char *
-time_literal(Oid type, int64 value)
-{
-	return quote_literal_cstr(
-		JsonEncodeDateTime(NULL, Int64GetDatum(value), type, NULL));
 }
 
 /* In a table that is_partitioned_by_time(), fill each gap in a range. */

@@ -28,22 +28,23 @@ target_rows_statement(const TargetRows *rows, const char *head)
 		!by_tid || (strcmp(rows->condition, "true") != 0 &&
 					(has_subclass(rows->relid) ||
 					 get_rel_relkind(rows->relid) == RELKIND_FOREIGN_TABLE));
-	Statement *statement = statement_create(psprintf(
-		"%s WHERE (%s) AND (%s)%s", head,
-		tids == NULL ? "true" :
-					   listed_tables_condition(
-						   rows->relid, listed_tables(rows->relid, tids)),
-		tids == NULL || prune ? rows->condition : "true",
-		tids == NULL ?
-			"" :
-			psprintf(" AND EXISTS (SELECT FROM listed s %s WHERE %s)",
-					 by_tid ? "(c0, c1)" : "",
-					 locator_condition(rows->relid, tids->locator))));
+	Statement *statement = statement_create(
+		psprintf("%s WHERE (%s)%s", head,
+				 tids == NULL || prune ? rows->condition : "true",
+				 tids == NULL ?
+					 "" :
+					 psprintf(" AND EXISTS (SELECT FROM listed s %s WHERE %s)",
+							  by_tid ? "(c0, c1)" : "",
+							  locator_condition(rows->relid, tids->locator))));
 	int level;
 
 	if (tids != NULL)
+	{
 		statement_attach(statement, "listed", tids->rows, tids->desc,
 						 tids->count);
+		statement->filter = listed_tables_filter(
+			rows->relid, listed_tables(rows->relid, tids));
+	}
 	statement->any_schema = true;
 
 	/*
@@ -56,11 +57,6 @@ target_rows_statement(const TargetRows *rows, const char *head)
 	return statement;
 }
 
-static void
-ignore_row(TupleTableSlot *row, void *arg)
-{
-}
-
 /* Count the rows, under the latest snapshot or the transaction's. */
 int64
 target_rows_count(const TargetRows *rows, bool latest)
@@ -68,7 +64,7 @@ target_rows_count(const TargetRows *rows, bool latest)
 	Statement *query = target_rows_statement(
 		rows, psprintf("SELECT FROM %s t", relation_name(rows->relid)));
 	Snapshot snapshot = latest ? snapshot_take_latest() : snapshot_take();
-	uint64 count = statement_run(query, snapshot, ignore_row, NULL);
+	uint64 count = statement_run(query, snapshot, NULL, NULL);
 
 	UnregisterSnapshot(snapshot);
 	return (int64) count;

@@ -13,9 +13,9 @@
 #include "catalog/pg_inherits.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
-#include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
@@ -52,16 +52,16 @@ returning_strays(Relation table, List *tables)
 		return cases->data;
 	foreach_oid(member, tables)
 	{
-		char *bounds;
+		Expr *bounds;
 
 		if (get_rel_relkind(member) != RELKIND_FOREIGN_TABLE)
 			continue;
-		bounds = pg_get_partconstrdef_string(member, "t");
+		bounds = get_partition_qual_relid(member);
 		if (bounds != NULL)
 			appendStringInfo(
 				cases,
 				" WHEN t.tableoid OPERATOR(pg_catalog.=) '%u' AND NOT (%s) THEN t.tableoid",
-				member, bounds);
+				member, expression_on_t(member, bounds));
 	}
 	return cases->len > 0 ? psprintf(" RETURNING CASE%s END", cases->data) :
 							cases->data;
@@ -85,11 +85,12 @@ refuse_stray(TupleTableSlot *row, void *arg)
 
 /* A statement that joins the table with "changes". */
 static Statement *
-plan_join(const Update *update, const char *sql)
+plan_join(const Update *update, Expr *filter, const char *sql)
 {
 	Statement *statement = statement_create(sql);
 	int level;
 
+	statement->filter = filter;
 	statement_attach(statement, "changes", update->changes.rows,
 					 update->changes.desc, update->changes.count);
 	if (!locator_is_tid(update->changes.locator))
@@ -157,32 +158,31 @@ update_run(Update *update)
 	char *name = relation_name(relid);
 	List *tables = listed_tables(relid, &update->changes);
 	char *returning = returning_strays(table, tables);
-	char *match = psprintf("%s AND (%s)",
-						   locator_condition(relid, update->changes.locator),
-						   listed_tables_condition(relid, tables));
+	char *match = locator_condition(relid, update->changes.locator);
+	Expr *filter = listed_tables_filter(relid, tables);
 	bool declinable = may_decline(table, tables);
 	StringInfo assignments = makeStringInfo();
 	Snapshot snapshot = snapshot_take();
 	Statement *statement;
 	int64 count;
 
-	/* The UPDATE's count cannot tell a declined row from one that has moved.
-	 */
+	/* The UPDATE's count cannot tell a declined row from a moved one. */
 	if (declinable)
-		require_all_found(
-			update, name,
-			statement_write(plan_join(
-				update, psprintf("SELECT FROM %s t, changes s WHERE %s", name,
-								 match))));
+		require_all_found(update, name,
+						  statement_write(plan_join(
+							  update, filter,
+							  psprintf("SELECT FROM %s t, changes s WHERE %s",
+									   name, match))));
 
 	foreach_int(column, update->columns)
 		append_item(assignments, "%s = s.c%d",
 					quote_identifier(get_attname(relid, column, false)),
 					foreach_current_index(column) +
 						list_length(update->changes.locator));
-	statement = plan_join(
-		update, psprintf("UPDATE %s t SET %s FROM changes s WHERE %s%s", name,
-						 assignments->data, match, returning));
+	statement =
+		plan_join(update, filter,
+				  psprintf("UPDATE %s t SET %s FROM changes s WHERE %s%s",
+						   name, assignments->data, match, returning));
 	count = *returning ?
 				statement_run(statement, snapshot, refuse_stray, NULL) :
 				statement_write(statement);

@@ -48,4 +48,12 @@ is( $node->safe_psql(
 my (undef, undef, $error) = $node->psql('postgres', q{SELECT starload.load_fact('sale', 'nowhere', server => 'shop')});
 like($error, qr/"nowhere" does not exist/, 'a missing remote table');
 
+is( $node->safe_psql(
+		'postgres', q{
+	CREATE FOREIGN TABLE far (client_no int, net numeric) SERVER shop OPTIONS (table_name 'sale');
+	SELECT updated FROM starload.load_fact('far', 'SELECT 8 AS client_no, 1 AS net', 'client_no', overwrite => 'net');
+	SELECT * FROM far ORDER BY 1}),
+	"1\n7|2\n8|1",
+	'a foreign table that is no partition is updated');
+
 done_testing();
