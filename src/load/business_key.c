@@ -30,7 +30,9 @@ read_unique_key(Oid index, const Bitmapset *ignored)
 	form = (Form_pg_index) GETSTRUCT(tuple);
 	key->whole = heap_attisnull(tuple, Anum_pg_index_indpred, NULL);
 
-	for (int i = 0; form->indisunique && i < form->indnkeyatts; i++)
+	/* The invalid index that a failed build leaves proves nothing. */
+	for (int i = 0;
+		 form->indisunique && form->indisvalid && i < form->indnkeyatts; i++)
 	{
 		AttrNumber column = form->indkey.values[i];
 

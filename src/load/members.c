@@ -15,10 +15,11 @@
 #include "optimizer/optimizer.h"
 #include "utils/formatting.h"
 #include "utils/lsyscache.h"
-#include "utils/ruleutils.h"
 
 #include "base/compat.h"
+#include "base/sql.h"
 #include "load/business_key.h"
+#include "load/validity.h"
 
 static Bitmapset *
 columns_read_by(Node *clause)
@@ -31,12 +32,24 @@ columns_read_by(Node *clause)
 	return columns;
 }
 
-static char *
-deparse_on_t(Relation table, Node *clause)
+static bool
+is_named_like_end(const char *column)
 {
-	return deparse_expression(
-		clause, deparse_context_for("t", RelationGetRelid(table)), true,
-		false);
+	static const char *const ends[] = {"end",	"to",	 "until",	 "thru",
+									   "expir", "valid", "effective"};
+
+	/* These contain one of those, but say what happened to the member. */
+	static const char *const states[] = {"suspend", "amend", "restor",
+										 "tombston"};
+	char *name = asc_tolower(column, strlen(column));
+
+	for (int i = 0; i < lengthof(states); i++)
+		if (strstr(name, states[i]) != NULL)
+			return false;
+	for (int i = 0; i < lengthof(ends); i++)
+		if (strstr(name, ends[i]) != NULL)
+			return true;
+	return false;
 }
 
 /*
@@ -46,9 +59,7 @@ deparse_on_t(Relation table, Node *clause)
 static bool
 looks_like_history(Relation table, Node *clause)
 {
-	static const char *const ends[] = {"end",	"to",	 "until",	 "thru",
-									   "expir", "valid", "effective"};
-	char *sql = deparse_on_t(table, clause);
+	char *sql = expression_on_t(RelationGetRelid(table), (Expr *) clause);
 	Bitmapset *columns = columns_read_by(clause);
 	int column = -1;
 
@@ -57,14 +68,10 @@ looks_like_history(Relation table, Node *clause)
 	while ((column = bms_next_member(columns, column)) >= 0)
 	{
 		Form_pg_attribute attribute = column_of(table, column);
-		char *name = asc_tolower(NameStr(attribute->attname), NAMEDATALEN - 1);
-		Oid type = getBaseType(attribute->atttypid);
 
-		if (type != DATEOID && type != TIMESTAMPOID && type != TIMESTAMPTZOID)
-			continue;
-		for (int i = 0; i < lengthof(ends); i++)
-			if (strstr(name, ends[i]) != NULL)
-				return true;
+		if (type_is_time(getBaseType(attribute->atttypid)) &&
+			is_named_like_end(NameStr(attribute->attname)))
+			return true;
 	}
 	return false;
 }
@@ -137,5 +144,6 @@ member_condition(Relation table, Expr *predicate)
 {
 	if (predicate == NULL)
 		return NULL;
-	return psprintf("(%s)", deparse_on_t(table, (Node *) predicate));
+	return psprintf("(%s)",
+					expression_on_t(RelationGetRelid(table), predicate));
 }

@@ -50,7 +50,7 @@ apply_defaults(Node *node, void *arg)
 
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, apply_defaults, check);
-	if (load_writes(check->load, var->varattno))
+	if (var->varattno > 0 && load_writes(check->load, var->varattno))
 	{
 		check->columns = list_append_unique_int(check->columns, var->varattno);
 		return node;
