@@ -16,7 +16,9 @@
 #include "base/settings.h"
 #include "export/sources.h"
 #include "schema/table_set.h"
+#include "source/file_source.h"
 #include "source/remote_source.h"
+#include "source/typed_files.h"
 
 /* A remote source, with values that traveled as text back in their types. */
 typedef struct TypedSource
@@ -185,7 +187,8 @@ open_local(RowSource *rows)
 ExportSource
 export_source_open(Connection *remote, const char *text)
 {
-	if (remote == NULL)
-		return open_local(source_open(text));
-	return open_remote(remote_source_open(remote, text));
+	if (remote != NULL)
+		return open_remote(remote_source_open(remote, text));
+	return open_local(source_is_path(text) ? typed_files_open(text) :
+											 source_open(text));
 }

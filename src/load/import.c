@@ -24,6 +24,7 @@
 #include "load/pipeline.h"
 #include "sequence/position.h"
 #include "source/convert_read.h"
+#include "source/typed_files.h"
 #include "write/writer.h"
 
 typedef struct Import
@@ -57,40 +58,34 @@ open_files(const ImportRequest *request)
 }
 
 /* A file's word for a type is parsed, and never pasted into a command. */
-static char *
-column_type(const RowSource *source, AttrNumber column)
-{
-	const char *declared = file_source_declared_type(source, column);
-	Oid type = TupleDescAttr(source->desc, column - 1)->atttypid;
-	int32 typmod = TupleDescAttr(source->desc, column - 1)->atttypmod;
-
-	if (declared != NULL)
-		compat_parse_type(declared, &type, &typmod);
-	return format_type_extended(
-		type, typmod, FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
-}
-
 static void
 create_target(const ImportRequest *request, RangeVar *name)
 {
 	LoadSpec *spec = request->load;
 	Oid schema = RangeVarGetCreationNamespace(name);
 	StringInfo columns = makeStringInfo();
+	TupleDesc desc;
 
 	if (spec->columns != NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("table \"%s\" does not exist", name->relname),
 				errhint("Create it first, or leave out columns."));
 	spec->source = open_files(request);
-	if (spec->source->desc->natts == 0)
+	desc = recorded_columns(spec->source);
+	if (desc->natts == 0)
 		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
 				errmsg("%s has no columns to create a table with",
 					   spec->source->label));
-	for (AttrNumber i = 1; i <= spec->source->desc->natts; i++)
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(desc, i);
+
 		append_item(columns, "%s %s",
-					quote_identifier(NameStr(
-						TupleDescAttr(spec->source->desc, i - 1)->attname)),
-					column_type(spec->source, i));
+					quote_identifier(NameStr(column->attname)),
+					format_type_extended(column->atttypid, column->atttypmod,
+										 FORMAT_TYPE_TYPEMOD_GIVEN |
+											 FORMAT_TYPE_FORCE_QUALIFY));
+	}
 	run_command(psprintf(
 		"CREATE TABLE %s (%s)",
 		quote_qualified_identifier(get_namespace_name(schema), name->relname),

@@ -91,12 +91,10 @@ load_source_open(const LoadSpec *spec, const char *text, Connection *remote)
 {
 	FileRequest request = {text};
 
-	if (!source_is_path(text))
-		return remote ? remote_source_open(remote, text) : source_open(text);
 	if (remote != NULL)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("files cannot be read on another server"),
-				errhint("Leave out server, or name a table or query there."));
+		return remote_source_open(remote, text);
+	if (!source_is_path(text))
+		return source_open(text);
 	request.parse = parse_options_from_json(spec->parse);
 	load_request_columns(spec, &request);
 	return file_source_open(&request);

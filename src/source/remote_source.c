@@ -24,6 +24,7 @@
 #include "base/names.h"
 #include "base/sql.h"
 #include "connect/money.h"
+#include "source/file_source.h"
 #include "source/remote_source.h"
 
 /* The signature, then the flags and the length of an extension, both zero. */
@@ -328,9 +329,15 @@ remote_source_open(Connection *connection, const char *text)
 	List *name = text_as_qualified_name(text);
 	const char *label =
 		name ? NameListToQuotedString(name) : "the source query";
-	char *sql = name ? psprintf("SELECT * FROM %s", label) : only_select(text);
-	RowSource *source = remote_source_select(connection, sql, label);
+	char *sql;
+	RowSource *source;
 
+	if (source_is_path(text))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("files cannot be read on another server"),
+				errhint("Leave out server, or name a table or query there."));
+	sql = name ? psprintf("SELECT * FROM %s", label) : only_select(text);
+	source = remote_source_select(connection, sql, label);
 	((RemoteSource *) source)->is_users_query = true;
 	source->estimated_rows = estimate_rows(connection, sql);
 	return source;

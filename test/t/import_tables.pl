@@ -115,6 +115,40 @@ for my $case (
 	like(outcome($import_set), $case->[2], "manifest: $case->[2]");
 }
 
+like(outcome("SELECT starload.import('typo', '${\ save('set.csv.manifest.json', $manifest =~ s/integer/intger/r)}')"),
+	qr/type "intger" of column "n" in "set.csv.manifest.json"/, 'a type that does not exist is traced to its manifest');
+
+# Files are a source of an export too, with the types that they record.
+is( outcome(
+		qq{SELECT file, rows FROM starload.export($both, '$folder/split.jsonl', max_rows => 2);
+		SELECT pg_read_file('$folder/split_0002.jsonl')}),
+	qq(split_0001.jsonl|2\nsplit_0002.jsonl|1\n{"Customer ID":"2","City":"Bern","twice":"0"}\n),
+	'an export splits files, as text');
+is( outcome(
+		qq{SET DateStyle = 'SQL, DMY';
+		SELECT rows FROM starload.export('SELECT 1.5::numeric(3, 2) AS n, date ''2024-03-04'' AS day', '$folder/first.csv');
+		RESET DateStyle;
+		SELECT rows FROM starload.export('$folder/first.csv.manifest.json', '$folder/second.parquet');
+		SELECT rows FROM starload.export('$folder/second_*.parquet', '$folder/third.jsonl');
+		SELECT pg_read_file('$folder/third_0001.jsonl')}),
+	qq(1\n1\n1\n{"n":1.50,"day":"2024-03-04"}\n),
+	'and keeps the types of a manifest and of Parquet');
+is(outcome("SELECT sum(rows) FROM starload.export('${\ save('whole.csv', qq(n,note,at\n$rows))}',
+		'$folder/parts.csv.gz', files => 3, jobs => 3)"), 30_000, 'from many chunks');
+like(outcome("SELECT starload.$_, server => '${\ $node->connstr =~ s/'/''/gr} dbname=postgres')"),
+	qr/files cannot be read on another server/, "$_ takes no server")
+  for "export($both, '$folder/far.csv'", "load_fact('c', $both";
+
+is(outcome("SELECT inserted FROM starload.load_fact('monthly', '/* a comment */ SELECT 1 AS month')"),
+	1, 'a query that opens with a comment is no path');
+is( outcome(
+		qq{CREATE TABLE traced (city text, _file text, _line int);
+		SELECT rows FROM starload.import('traced', '$folder/c_2.csv', columns => '{"*": null}');
+		SELECT inserted FROM starload.load_fact('traced', '$folder/c_2.csv', stamp => '{"_file": "_file", "_line": "_line"}');
+		TABLE traced}),
+	"1\n1\nBern||\nBern|c_2.csv|2",
+	'_file and _line fill only what names them');
+
 mkdir "$folder/in" or die "cannot make a folder: $!";
 save('in/own.csv', "city\nOslo\n");
 symlink "$folder/c_1.csv", "$folder/in/link.csv" or die "cannot link: $!";
@@ -131,5 +165,8 @@ is(as_clerk('in/own.csv', "$folder/in"), 'Oslo', 'a confined role reads its fold
 like(as_clerk('in/own.csv', ''), qr/permission denied to import from/, 'but none by default');
 like(as_clerk($_, "$folder/in"), qr/permission denied to import from/, "and not $_")
   for 'c_1.csv', 'in/../c_1.csv', 'in/link.csv', 'in/*.csv';
+
+like(outcome("SET ROLE clerk; CALL starload.download($both, 'c.csv')"),
+	qr/permission denied to import from/, 'nor can it download them');
 
 done_testing();
