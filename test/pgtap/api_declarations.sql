@@ -42,5 +42,9 @@ SELECT is(string_agg(v::text, ' '), '{"a": 1} {"b": 2}', 'strict_json is sent an
 COPY (SELECT '{"a": 1, "a": 2}'::json) TO :'file' (FORMAT binary);
 SELECT throws_ok(format('COPY argument FROM %L (FORMAT binary)', :'file'), '22030', NULL, 'and still refuses a repeated key');
 
+SELECT is_empty($$SELECT proname FROM pg_proc
+    WHERE pronamespace = 'starload'::regnamespace AND proargtypes::oid[] && '{json, jsonb}'::regtype[]::oid[]$$,
+    'no JSON argument can lose a repeated key');
+
 SELECT * FROM finish();
 ROLLBACK;

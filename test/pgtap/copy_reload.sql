@@ -68,6 +68,15 @@ SET ROLE reloader;
 SELECT matches(pg_temp.reload('s.base', ', triggers => ''skip'''), 'only the table''s owner', 'skipping takes ownership');
 RESET ROLE;
 
+CREATE TABLE s.ruled AS SELECT 1 AS n;
+CREATE TABLE m.ruled (n int);
+CREATE TABLE m.journal (n int);
+CREATE RULE note AS ON INSERT TO m.ruled DO ALSO INSERT INTO m.journal VALUES (new.n);
+SELECT is(pg_temp.reload('s.ruled'), '55000 m.ruled has rule note: the source does not have it.', 'a rule asks too');
+SELECT is(pg_temp.reload('s.ruled', format(', triggers => %L', choice)), '1', choice)
+FROM unnest('{fire,skip}'::text[]) AS choice;
+SELECT results_eq('TABLE m.journal', 'VALUES (1)', 'and acts only when it is to fire');
+
 -- Checks
 CREATE FUNCTION s.is_known(int) RETURNS bool STABLE LANGUAGE sql AS 'SELECT $1 IN (TABLE m.base)';
 CREATE TABLE s.asks (n int CHECK (s.is_known(n)));

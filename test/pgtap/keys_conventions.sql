@@ -20,6 +20,13 @@ SELECT FROM run(state('ssis', '2024-01-01', 'Oslo', :status)), run(state('ssis',
 SELECT holds('SELECT city, "IsCurrent", "Status" FROM ssis ORDER BY sk', '(Oslo,0,) (Rome,1,Current)', 'both flags are kept');
 SELECT gives(state('ssis', '2024-01-03', 'Rome', '{"current": null}'), 'staged=1 existing=1', 'null says that it is no flag');
 
+TRUNCATE ssis;
+SELECT fails(sale('ssis', '2024-01-01', ', "on_missing": "infer"'), '22023 %flag of the current version%',
+    'a lookup that infers asks too');
+SELECT FROM run(sale('ssis', '2024-01-01', ', "on_missing": "infer",
+    "history": {"current": "Status", "current_values": ["Now", "Old"], "first_from": "1900-01-01"}')) \gset
+SELECT holds('SELECT valid_from, "IsCurrent", "Status" FROM ssis', '(1900-01-01,1,Now)', 'and its entry takes the same history');
+
 CREATE FUNCTION asks_about(name text) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     DROP TABLE IF EXISTS named;

@@ -71,6 +71,11 @@ SELECT holds('SELECT name, city, ts, valid_to FROM h ORDER BY sk', '(Lund,Oslo,2
              'old versions keep their own value of it');
 SELECT fails(night($$('U', NULL::int, 'a', 'x', 'x')$$, 9), '23502 newer is null in row 1%', 'a null');
 
+CREATE TABLE replayed (sk serial, id int, name text, city text, valid_from date, valid_to date, UNIQUE (id, valid_from));
+SELECT FROM (VALUES ('Lnud', date '2024-01-01'), ('Lund', '2024-01-02'), ('Lnud', '2024-01-01')) AS nights (name, day),
+    load_dimension('replayed', format('SELECT 1 AS id, %L AS name, 0 AS city', name), track => 'city', overwrite => 'name', as_of => day);
+SELECT holds('SELECT name FROM replayed', '(Lnud)', 'without newer, the replay of an old night overwrites');
+
 CREATE TABLE daily (sk serial PRIMARY KEY, id int, city text, ts timestamp, valid_from date, valid_to date, UNIQUE (id, valid_from));
 SELECT FROM (VALUES ('evening', '18:00'), ('morning', '09:00')) AS v (city, clock),
     load_dimension('daily', format($$SELECT 1 AS id, %L AS city, date '2024-01-01' AS day, date '2024-01-01' + time %L AS ts$$, city, clock),

@@ -49,6 +49,8 @@ FROM (VALUES
 SELECT holds('TABLE sale', '(1,9.5,,kg,web,2) (1,,,kg,web,2) (1,9.5,x,kg,web,2) (2,5,,kg,web,4)', 'with these rows');
 SELECT gives($$load_fact('sale', 'SELECT 3 AS ticket, now() AS at, 1 AS n, 2 AS b', 'ticket', event_time => 'at', order_by => 'n', stamp => '{"note": "b + 1"}')$$,
     'staged=1 inserted=1', 'a column that an argument names is used');
+SELECT gives($$load_fact('sale', 'SELECT 4 AS ticket, 0 AS op', 'ticket', deleted_when => 'op = 1')$$,
+    'staged=1 inserted=1', 'in deleted_when too');
 SELECT fails(format($$load_fact('sale', 'till', %s)$$, arguments), pattern, arguments)
 FROM (VALUES
     ($$columns => '[]'$$, '22023 columns must be a JSON object%'),

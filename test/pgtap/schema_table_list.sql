@@ -47,9 +47,17 @@ SELECT is((SELECT array_agg(DISTINCT table_name) FILTER (WHERE table_name IS NOT
 SELECT throws_ok('SELECT starload.' || call, '42809', NULL, call)
 FROM unnest(ARRAY[$$ copy_tables('b.doc_1', 'x') $$, $$ copy_tables('b.*', 'x') $$, $$ copy_tables('a.capital', 'x') $$,
                   $$ copy_tables('a.org', 'x', whole => 'b.doc_1') $$, $$ load_order('a.doc', exclude => 'b.doc_1') $$,
-                  $$ clear_period('b.doc_1', 'period', 202601) $$, $$ snapshot('a.capital', 'x', 202601) $$]) AS call;
+                  $$ load_star('b.doc_1', 'SELECT 1 AS org') $$, $$ export('b.doc_1', '/*.csv') $$,
+    $$ clear_period('b.doc_1', 'period', 202601) $$, $$ snapshot('a.capital', 'x', 202601) $$]) AS call;
 SELECT is(pg_temp.names($$ 'b.doc_1' $$), 'a.doc', 'a call that only describes takes a partition for its root');
 SELECT lives_ok($$ SELECT starload.copy_tables('a.doc, b.doc_1', 'x') $$, 'and any call does if the root is listed too');
+
+CREATE SCHEMA only_views;
+CREATE VIEW only_views.v AS SELECT 1 AS period;
+SELECT throws_like(format('SELECT starload.' || call, 'only_views.*'), '%matches no table%', call)
+FROM unnest(ARRAY[
+    'diagram(%L)', 'ddl(%L)', $$copy_tables(%L, 'x')$$, $$load_star(%L, 'a.*')$$, 'reseed(%L)',
+    $$clear_period(%L, 'period')$$, $$snapshot(%L, 'x')$$, $$export(%L, '/*.csv')$$]) AS call;
 
 SELECT * FROM finish();
 ROLLBACK;

@@ -9,9 +9,27 @@ use PostgreSQL::Test::Utils;
 use SchemaTest qw(literal);
 use Test::More;
 
+# The source gets a locale whose currency has no cents.
+my $locales = PostgreSQL::Test::Utils::tempdir();
+append_to_file("$locales/yen.def", <<'DEFINITION');
+LC_MONETARY
+int_curr_symbol "JPY "
+currency_symbol "Y"
+mon_decimal_point "."
+mon_thousands_sep ","
+mon_grouping 3
+int_frac_digits 0
+frac_digits 0
+END LC_MONETARY
+DEFINITION
+run_command([ 'localedef', '--force', '--inputfile', "$locales/yen.def", "$locales/yen" ]);
+
 my $source = PostgreSQL::Test::Cluster->new('source');
 $source->init;
-$source->start;
+{
+	local $ENV{LOCPATH} = $locales;
+	$source->start;
+}
 my $target = PostgreSQL::Test::Cluster->new('target');
 $target->init;
 $target->start;
@@ -39,13 +57,9 @@ SELECT inserted FROM starload.refresh_period(
 SELECT day, cutoff FROM report;
 SQL
 
-SKIP:
-{
-	skip 'the locale ja_JP.UTF-8 is not installed', 1
-	  if $source->psql('postgres', q{ALTER DATABASE postgres SET lc_monetary = 'ja_JP.UTF-8'}) != 0;
-	like(messages(pull(q{'spaced', 'yen'})), qr/money in column "m"/, 'yen do not become cents');
-	there('ALTER DATABASE postgres RESET lc_monetary');
-}
+there(q{ALTER DATABASE postgres SET lc_monetary = 'yen'});
+like(messages(pull(q{'spaced', 'yen'})), qr/money in column "m"/, 'yen do not become cents');
+there('ALTER DATABASE postgres RESET lc_monetary');
 
 # The source judges whether a key's mask is immutable.
 there(<<'SQL');

@@ -52,6 +52,8 @@ for my $case (
 	[ 'no header', "1;Ann;2,50\n2;Bo;\n", '{"header": false, "delimiter": ";", "decimal": ","}' ],
 	[ 'a given header', "$head$clean", '{"header": 2}' ],
 	[ 'another quote', "${head}1,'Ann',2.50\n2,Bo,\n", q({"quote": "''"}) ],
+	[ 'TSV', $clean =~ s/,/\t/gr, undef, 'a.tsv' ],
+	[ 'a format against the ending', $json =~ s/}/, "paid": 2.50}/r, '{"format": "jsonl"}' ],
 	[ 'gzip members', zipped($head) . zipped("1,Ann,2.50\n2,Bo,\n"), undef, 'a.CSV.gz' ],
 	[ 'JSON Lines', $json =~ s/}/, "paid": 2.50}/r, undef, 'a.ndjson' ])
 {
@@ -100,6 +102,11 @@ for my $case (
 	like(read_as($name // 'a.csv', $bytes), $message, "refused: $message");
 }
 
+is( outcome(
+		"SELECT rows FROM starload.export('SELECT 7 AS id', '$folder/packed.csv.zst');
+		SELECT * FROM starload.read_file('$folder/packed_0001.csv.zst') AS t(id int)"),
+	"1\n7",
+	'the ending gives zstd, without a manifest');
 like(read_as('a.txt', "a\nx\n\\101\n", '{"format": "text"}', 'a text'), qr/line 3 .* octal/, 'no byte escapes');
 is(read_as('a.csv', "n\n1\n\n3\n", undef, '_line int, n int'), "2|1\n3|\n4|3", 'one column keeps its blank rows');
 is(read_as('a.csv', "a,b\nx,y\nTotal,z\n", '{"footer": 0}', 'a text'), "x\nTotal", 'a total can be data');

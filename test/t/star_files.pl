@@ -73,6 +73,12 @@ $node->safe_psql('postgres',
 	qq{SELECT starload.export(\$\$SELECT generate_series(1, 5) AS ticket, 'B' AS item_id\$\$, '$folder/sales.csv.gz', max_rows => 2)});
 is(load("'sales', '$folder/'"), 'public.item Item.csv 2, public.sales sales.csv.gz.manifest.json 5', 'an export');
 
+$folder = folder(%item);
+$node->safe_psql('postgres',
+	qq{SELECT starload.export(\$\$SELECT generate_series(1, 3) AS ticket, 'B' AS item_id\$\$, '$folder/sales.parquet', max_rows => 2)});
+unlink "$folder/sales.parquet.manifest.json" or die "cannot remove the manifest: $!";
+is(load("'sales', '$folder/'"), 'public.item Item.csv 2, public.sales sales_000*.parquet 3', 'a series of Parquet files');
+
 $folder = folder('wide.csv' => "ticket,item_id,name\n1,A,Bell\n2,A,Bell\n");
 is(load("'sales', '$folder/wide.csv'"), 'public.item wide.csv 1, public.sales wide.csv 2', 'one wide file');
 
