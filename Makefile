@@ -70,8 +70,10 @@ $(INSTALL_SCRIPT_FILE): $(DECLARATIONS) sql/install
 	cat $(filter %.sql,$^) > $@
 
 # The update runs the same declarations, so each is written once.
-$(UPDATE_SCRIPT_FILE): sql/update/before.sql $(filter-out $(DECLARED_BEFORE),$(DECLARATIONS)) sql/update/after.sql sql/install
+$(UPDATE_SCRIPT_FILE): sql/update/before.sql $(filter-out $(DECLARED_BEFORE),$(DECLARATIONS)) sql/update/after.sql sql/install \
+		$(EXTENSION).control
 	sed -E 's/^CREATE (FUNCTION|PROCEDURE)/CREATE OR REPLACE \1/' $(filter %.sql,$^) > $@
+	sed -n 's/^comment = \(.*\)/COMMENT ON EXTENSION $(EXTENSION) IS \1;/p' $(EXTENSION).control >> $@
 
 .PHONY: FORCE
 endif

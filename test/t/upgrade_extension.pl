@@ -14,17 +14,21 @@ $node->start;
 
 my $update = 'ALTER EXTENSION pg_starload UPDATE';
 
-# Each member of the extension: its name, comment and definition.
+# The extension and each of its members: name, comment, definition, owner,
+# grants and dependencies.  A change is made first, and rolled back.
 sub members
 {
-	my ($database) = @_;
+	my ($database, $change) = @_;
 
 	return [
 		split /\n/,
 		$node->safe_psql(
-			$database, q{
+			$database, 'BEGIN;' . ($change // '') . q{;
 		SELECT pg_describe_object(d.classid, d.objid, 0) AS member, c.description,
-			pg_get_functiondef(p.oid), p.proacl,
+			pg_get_functiondef(p.oid), p.proowner::regrole, p.proacl,
+			(SELECT initprivs FROM pg_init_privs WHERE (classoid, objoid) = (d.classid, d.objid)),
+			ARRAY(SELECT pg_describe_object(refclassid, refobjid, 0) FROM pg_depend
+				  WHERE (classid, objid) = (d.classid, d.objid) ORDER BY 1),
 			to_jsonb(t) - '{oid,typnamespace,typarray,typelem,typrelid,typbasetype}'::text[],
 			format_type(t.typbasetype, t.typtypmod),
 			ARRAY(SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE contypid = t.oid ORDER BY 1),
@@ -38,9 +42,11 @@ sub members
 		LEFT JOIN pg_type AS t ON (t.tableoid, t.oid) = (d.classid, d.objid)
 		LEFT JOIN pg_cast AS k ON (k.tableoid, k.oid) = (d.classid, d.objid)
 		WHERE e.extname = 'pg_starload' ORDER BY member;
-		SELECT extversion, nspacl FROM pg_extension JOIN pg_namespace AS n ON n.oid = extnamespace
+		SELECT extversion, obj_description(e.oid, 'pg_extension'), nspacl
+		FROM pg_extension AS e JOIN pg_namespace AS n ON n.oid = extnamespace
 		WHERE extname = 'pg_starload';
-		SELECT count(*) FROM pg_proc WHERE pronamespace = 'starload'::regnamespace})
+		SELECT pg_describe_object(classid, objid, 0) FROM pg_depend
+		WHERE refclassid = 'pg_namespace'::regclass AND refobjid = 'starload'::regnamespace ORDER BY 1})
 	];
 }
 
@@ -50,8 +56,36 @@ $node->safe_psql($_, "CREATE EXTENSION pg_starload VERSION '0.1'")
   for qw(plain used);
 
 my $fresh = members('fresh');
-like("@{$fresh}", qr/starload\.load_fact\(target regclass/,
-	'the comparison sees declarations');
+isnt("@{ members('fresh', $_) }", "@{$fresh}", 'the comparison sees: ' . s/\n.*//sr)
+  for q{COMMENT ON PROCEDURE starload.download IS 'other'},
+  'REVOKE ALL ON FUNCTION starload.import FROM PUBLIC',
+  'REVOKE ALL ON TYPE starload.strict_json FROM PUBLIC',
+  q{UPDATE pg_cast SET castcontext = 'a' WHERE casttarget = 'starload.strict_json'::regtype},
+  q{CREATE OR REPLACE FUNCTION starload.reseed(tables text, dry_run bool DEFAULT true)
+	RETURNS TABLE (table_name text, column_name text, sequence_name text, old_next bigint, new_next bigint)
+	AS '$libdir/pg_starload', 'starload_reseed' LANGUAGE c};
+
+# Calls pass arguments by position, and logs take results by position.
+sub signatures
+{
+	my ($database) = @_;
+
+	return map { [ split /\|/ ] } split /\n/, $node->safe_psql(
+		$database, q{
+		SELECT proname, replace(pg_get_function_arguments(oid), 'starload.strict_json', 'jsonb'), pg_get_function_result(oid)
+		FROM pg_proc WHERE pronamespace = 'starload'::regnamespace});
+}
+
+my @new = signatures('fresh');
+for (signatures('plain'))
+{
+	my ($name, $arguments, $result) = @$_;
+
+	$arguments =~ s/format text DEFAULT 'csv'/format text DEFAULT NULL/ if $name eq 'export';
+	$result =~ s/\)$/, deleted bigint)/ if $name eq 'load_fact';
+	is( scalar(grep { $_->[0] eq $name && index("$_->[1],", "$arguments,") == 0 && $_->[2] eq $result } @new),
+		1, "$name keeps its arguments, their defaults and its result");
+}
 
 # The new library is loaded before anyone updates the declarations.  A call
 # then gives what it gives under the new ones, or says what to do.
@@ -93,6 +127,8 @@ for my $call (
 	}
 }
 
+# The previous release's control file had another comment.
+$node->safe_psql('plain', q{COMMENT ON EXTENSION pg_starload IS 'older'});
 is( $node->safe_psql('plain', "BEGIN; $update; SHOW search_path; COMMIT"),
 	'"$user", public',
 	'the update leaves the search path alone');

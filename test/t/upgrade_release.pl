@@ -137,6 +137,14 @@ query(q{ALTER TYPE app.tier RENAME VALUE 'basic' TO 'free'});
 is(history(200901), $closed, 'the closed period is as it was stored');
 is(query($load), '1|1', 'a dimension goes on from its stored versions');
 
+is( query(
+		qq{
+		SELECT sum(rows) FROM starload.import('sale_back', '$folder/sale.csv.manifest.json');
+		SELECT sum(amount), pg_typeof(sum(id)) FROM sale_back;
+		SELECT * FROM starload.read_file('$folder/customer.jsonl.gz.manifest.json') AS t(name text, tier text)}),
+	"3\n60.00|bigint\nAnn|basic\nBob|gold",
+	'stored exports are read through their manifests');
+
 query(
 	qq{
 	SELECT starload.export('app.sale', '$folder/sale.csv', max_rows => 1, if_exists => 'replace');
