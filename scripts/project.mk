@@ -58,4 +58,5 @@ deb:
 	@ls build/deb/*.deb
 
 test-packages: dist deb
+	@scripts/install-packages test
 	@scripts/check-packages build/$(DISTNAME).zip build/deb
