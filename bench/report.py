@@ -55,7 +55,7 @@ def chart(results: list[Result]) -> str:
     bars = [result for result in results if result.kind == "speed"]
     ends = [1.0, 2.0, *(bar.ratio for bar in bars), *(bar.target for bar in bars)]
     powers = range(math.floor(math.log2(min(ends))), math.ceil(math.log2(max(ends))) + 1)
-    top, pitch = 56, 24
+    top, pitch = 56, 36
     bottom = top + pitch * len(bars)
 
     def x(ratio: float) -> int:
@@ -76,8 +76,8 @@ def chart(results: list[Result]) -> str:
         y = top + pitch * index
         left, right = sorted((x(1), x(bar.ratio)))
         parts.append(
-            f'<text x="12" y="{y + 16}">{escape(bar.name)}</text>'
-            f'<text x="140" y="{y + 16}" fill="#555">{escape(bar.against)}</text>'
+            f'<text x="12" y="{y + 13}">{escape(bar.work)}</text>'
+            f'<text x="12" y="{y + 27}" fill="#555" font-size="11">against {escape(bar.against)}</text>'
             f'<rect x="{left}" y="{y + 4}" width="{right - left}" height="16"'
             f' fill="{"#5b93c5" if bar.met else "#e08a2e"}"/>'
             f'<rect x="{x(bar.target) - 1}" y="{y + 2}" width="2" height="20"/>'
