@@ -6,12 +6,17 @@
  * Otherwise a stage ahead of it joins the staged keys with only the rows in
  * scope, so that the cost follows the scope and not the table.  A scope of
  * columns is one more join, of those rows with the staged values.
+ *
+ * Under "newer" the stage always runs, and notes the greatest staged value.
+ * The source is at least that recent, so it vouches for rows up to there.
  */
 #include "postgres.h"
 
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/errors.h"
+#include "base/names.h"
 #include "load/match.h"
 #include "load/updates.h"
 
@@ -28,7 +33,8 @@ typedef struct AbsentStage
 {
 	Match match;
 	StagedValues keys;
-	StagedValues scope; /* all zeroes unless scope lists columns */
+	StagedValues scope;	  /* all zeroes unless scope lists columns */
+	NullableDatum newest; /* the greatest staged value of "newer" */
 } AbsentStage;
 
 /* Can the match find the absent rows on its way? */
@@ -37,7 +43,8 @@ absent_found_by_match(const LoadSpec *spec)
 {
 	return spec->period != NULL ||
 		   (spec->on_absent != ABSENT_KEEP && spec->scope == NULL &&
-			spec->changed_at == NULL && !OidIsValid(spec->rejects));
+			spec->changed_at == NULL && spec->newer == NULL &&
+			!OidIsValid(spec->rejects));
 }
 
 /* Rows without a key, inferred members and the unknown member have none. */
@@ -55,41 +62,78 @@ came_from_source(const Match *match, const TargetRow *target)
 				1);
 }
 
+/* Does on_absent act on this row, if its key is not staged? */
+static bool
+can_be_absent(const Match *match, const TargetRow *target)
+{
+	const LoadPlan *plan = match->plan;
+
+	/* An old extract of a change log says nothing about later versions. */
+	return target->end == MOMENT_OPEN && came_from_source(match, target) &&
+		   (plan->spec->changed_at == NULL ||
+			target->start <= DatumGetInt64(plan->as_of));
+}
+
 /* Act on a row whose key is not staged. */
 void
 absent_settle(Match *match, const TargetRow *target)
 {
 	const LoadPlan *plan = match->plan;
-	Moment as_of = DatumGetInt64(plan->as_of);
 
-	if (plan->spec->period != NULL)
-		match_delete(match, target);
-	else if (target->end != MOMENT_OPEN || !came_from_source(match, target))
+	if (plan->spec->period == NULL && !can_be_absent(match, target))
 		return;
-	else if (plan->spec->on_absent == ABSENT_DELETE)
+	if (plan->spec->period != NULL || plan->spec->on_absent == ABSENT_DELETE)
 		match_delete(match, target);
-
-	/* An old extract of a change log says nothing about later versions. */
-	else if (plan->spec->changed_at == NULL || target->start <= as_of)
+	else
 	{
 		match_require_not_later(match, target);
-		match_update(match, target, UPDATE_END, NULL, 0, as_of);
+		match_update(match, target, UPDATE_END, NULL, 0,
+					 DatumGetInt64(plan->as_of));
 		match->base.load->result.closed++;
 	}
+}
+
+/* Such a row was deleted after the source's last change, or added since. */
+static void
+refuse_newer_than_source(AbsentStage *stage, const TargetRow *target)
+{
+	Match *match = &stage->match;
+	const LoadPlan *plan = match->plan;
+	int column = plan->feed.newer_column;
+	Oid type;
+
+	if (stage->newest.isnull || !can_be_absent(match, target) ||
+		match_compare_newer(match, stage->newest.value, target) >= 0)
+		return;
+	type = plan->kept.columns[column].type;
+	ereport(
+		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		errmsg("%s lacks %s, but may be older than that row of %s",
+			   plan->spec->source->label, match_describe_member(match, target),
+			   plan->label),
+		errdetail(
+			"The row has %s in %s, and no staged row has more than %s.",
+			value_for_message(type, target->values[match->newer_at], false),
+			describe_column(plan->target, plan->attributes[column]),
+			value_for_message(type, stage->newest.value, false)),
+		errhint(
+			"If the source is old, leave out on_absent, or keep newer rows out of scope. If it is current, leave out newer."));
 }
 
 static void
 settle_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 {
-	Match *match = arg;
+	AbsentStage *stage = arg;
 
 	for (int row = 0; row < batch->nrows; row++)
 		if (entries[row] == NULL)
 		{
-			TargetRow target = match_target_row(match, batch, row);
+			TargetRow target = match_target_row(&stage->match, batch, row);
 
-			absent_settle(match, &target);
+			refuse_newer_than_source(stage, &target);
+			absent_settle(&stage->match, &target);
 		}
+	arena_reset(&stage->match.scratch);
 }
 
 static void
@@ -157,12 +201,54 @@ note_values(StagedValues *staged, const RowBatch *batch)
 }
 
 static void
+note_newest(AbsentStage *stage, const RowBatch *batch)
+{
+	const LoadPlan *plan = stage->match.plan;
+	int column = plan->feed.newer_column;
+	NullableDatum newest = stage->newest;
+	const RowColumn *type;
+	MemoryContext previous;
+
+	if (column == NO_COLUMN)
+		return;
+	type = &plan->kept.columns[column];
+	previous = MemoryContextSwitchTo(stage->match.scratch.context);
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		NullableDatum staged = {batch_values(batch, row)[column],
+								batch_nulls(batch, row)[column]};
+
+		if (ApplySortComparator(staged.value, staged.isnull, newest.value,
+								newest.isnull, plan->feed.newer_order) > 0)
+			newest = staged;
+	}
+
+	MemoryContextSwitchTo(GetMemoryChunkContext(stage));
+	if (!type->by_value && newest.value != stage->newest.value)
+	{
+		newest.value = datumCopy(newest.value, false, type->length);
+		if (!stage->newest.isnull)
+			pfree(DatumGetPointer(stage->newest.value));
+	}
+	stage->newest = newest;
+	MemoryContextSwitchTo(previous);
+	arena_reset(&stage->match.scratch);
+}
+
+static void
+note_present(AbsentStage *stage, const RowBatch *batch)
+{
+	note_values(&stage->keys, batch);
+	note_values(&stage->scope, batch);
+	note_newest(stage, batch);
+}
+
+static void
 put_rows(RowBatch *batch, void *arg)
 {
 	AbsentStage *stage = arg;
 
-	note_values(&stage->keys, batch);
-	note_values(&stage->scope, batch);
+	note_present(stage, batch);
 	stage_put(stage->match.base.next, batch);
 }
 
@@ -187,8 +273,7 @@ note_rejected(RowBatch *batch, void *arg)
 							  plan_describe_key(plan, batch_values(batch, row),
 												batch_nulls(batch, row))),
 					errhint("Correct the row, or load without on_absent."));
-	note_values(&stage->keys, batch);
-	note_values(&stage->scope, batch);
+	note_present(stage, batch);
 }
 
 static void
@@ -214,6 +299,7 @@ absent_stage(Load *load, Stage *next)
 
 	stage->match.base = (Stage){put_rows, finish, next, load};
 	match_init_for_absent(&stage->match, load);
+	stage->newest.isnull = true;
 	stage->keys.columns = plan->key_columns;
 	start_join(stage, &stage->keys, plan->nkeys, nscope, settle_rows);
 

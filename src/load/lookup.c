@@ -277,7 +277,8 @@ handle_miss(LookupStage *stage, RowBatch *batch, int row,
 	if (!lookup->not_null &&
 		batch_key_is_null(batch, row, lookup->key_columns, stage->nkeys))
 		return;
-	if (lookup_is_needless(stage->base.load->plan, lookup, batch, row))
+	if (lookup_is_needless(stage->base.load->plan, lookup, batch, row) ||
+		misses_follow_from_bad_value(misses, lookup, batch, row))
 		return;
 
 	misses_count(misses, lookup);

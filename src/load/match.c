@@ -206,6 +206,9 @@ match_init_for_absent(Match *match, Load *load)
 		spec.all_rows = true;
 	if (plan->feed.scope_condition != NULL)
 		add_condition(&spec, plan->feed.scope_condition);
+	if (plan->feed.newer_column != NO_COLUMN)
+		match->newer_at = add_columns(
+			&spec, list_make1_int(plan->attributes[plan->feed.newer_column]));
 	open_target(match, &spec, true, true);
 }
 

@@ -134,9 +134,9 @@ is_near_first(const LookupMisses *tally, int64 position)
 }
 
 /* Is the row rejected already, and may a bad value have caused this miss? */
-static bool
-follows_from_bad_value(const Misses *misses, const Lookup *lookup,
-					   const RowBatch *batch, int row)
+bool
+misses_follow_from_bad_value(const Misses *misses, const Lookup *lookup,
+							 const RowBatch *batch, int row)
 {
 	const bool *nulls = batch_nulls(batch, row);
 	bool lacks_input =
@@ -156,8 +156,6 @@ misses_fail(Misses *misses, const Lookup *lookup, const RowBatch *batch,
 	LookupMisses *tally = tally_of(misses, lookup);
 	int64 position = batch->positions[row];
 
-	if (follows_from_bad_value(misses, lookup, batch, row))
-		return;
 	misses->only_closed =
 		is_closed && (misses->only_closed || !misses->failed);
 	misses->failed = true;
@@ -178,8 +176,6 @@ misses_reject(Misses *misses, const Lookup *lookup, RowBatch *batch, int row,
 	Datum *reason = &batch_values(batch, row)[misses->plan->reason_column];
 	bool *is_first = &batch_nulls(batch, row)[misses->plan->reason_column];
 
-	if (follows_from_bad_value(misses, lookup, batch, row))
-		return;
 	*reason = CStringGetTextDatum(psprintf(
 		"%s%s%s: %s has no (%s)=%s",
 		*is_first ? "" : TextDatumGetCString(*reason), *is_first ? "" : "; ",

@@ -109,6 +109,9 @@ extern void lookup_expect_members(Stage *stage, Load *adding, bool written);
 
 /* misses.c */
 extern Misses *misses_create(const LoadPlan *plan);
+extern bool misses_follow_from_bad_value(const Misses *misses,
+										 const Lookup *lookup,
+										 const RowBatch *batch, int row);
 extern void misses_count(Misses *misses, const Lookup *lookup);
 extern void misses_fail(Misses *misses, const Lookup *lookup,
 						const RowBatch *batch, int row, bool is_closed);

@@ -4,7 +4,8 @@
  *
  * The catalog does not say which date another tool wrote for "no end", nor
  * whether its versions end a day before the next begin.  A tool does the same
- * in every row, so a sample tells, and a small load stays cheap.
+ * in every row, so a sample tells, and a small load stays cheap.  A sample
+ * that shows nothing proves nothing, so the search then goes on.
  */
 #include "postgres.h"
 
@@ -23,7 +24,7 @@
 #define SAMPLED_ROWS 500
 #define SAMPLED_MEMBERS 20
 
-/* How far even a small load looks for versions that have ended. */
+/* How far even a small load first looks for versions that have ended. */
 #define MIN_SEARCHED_ROWS 5000
 
 typedef struct OpenEnd
@@ -43,7 +44,10 @@ typedef struct GapSurvey
 {
 	const Validity *validity;
 	int nkeys;
-	int64 ended;		  /* versions that are not open */
+	int64 searched_rows; /* 0 for all */
+	int64 members;		 /* how many to ask for */
+	bool is_complete;	 /* has it seen every ended version? */
+	int64 ended; /* versions that another follows; the last shows nothing */
 	int64 counts[NTICKS]; /* those that end each tick before the next */
 } GapSurvey;
 
@@ -194,21 +198,25 @@ want_member(TupleTableSlot *row, void *arg)
  * UPDATE moves rows to the end, so ask for the newest rows' members too.
  */
 static void
-want_some_members(TableRead *read, Relation table, const Validity *validity,
-				  List *key, AttrNumber surrogate, int64 searched_rows)
+want_some_members(TableRead *read, Relation table, GapSurvey *survey,
+				  List *key, AttrNumber surrogate)
 {
 	char *name = relation_name(read->spec.relid);
 	char *columns = references(table, key);
 	char *order = newest_first(table, surrogate);
-
-	(void) run_query(
+	int64 found = (int64) run_query(
 		psprintf(
-			"SELECT %s FROM (SELECT %s FROM %s t LIMIT %lld) t WHERE %s OPERATOR(pg_catalog.<) '%d-01-01' LIMIT %d",
+			"SELECT %s FROM (SELECT %s FROM %s t LIMIT %s) t WHERE %s OPERATOR(pg_catalog.<) '%d-01-01' LIMIT %lld",
 			columns, references(table, read->spec.columns), name,
-			(long long) searched_rows,
-			column_reference(read->spec.relid, validity->to), FIRST_OPEN_YEAR,
-			SAMPLED_MEMBERS),
+			survey->searched_rows ?
+				psprintf("%lld", (long long) survey->searched_rows) :
+				"ALL",
+			column_reference(read->spec.relid, survey->validity->to),
+			FIRST_OPEN_YEAR, (long long) survey->members),
 		want_member, read);
+
+	survey->is_complete =
+		survey->searched_rows == 0 && found < survey->members;
 	if (*order != '\0' &&
 		leads_an_index(table, (AttrNumber) linitial_int(key)))
 		(void) run_query(psprintf("SELECT %s FROM %s t%s LIMIT %d", columns,
@@ -239,24 +247,23 @@ note_gaps(RowBatch *batch, KeyEntry **entries, void *arg)
 				   NO_TICK;
 		if (tick != NO_TICK)
 			survey->counts[tick]++;
+		survey->ended += entry->mark;
 
 		entry->mark =
 			end_moment(survey->validity, times[1], nulls[1]) != MOMENT_OPEN;
 		*end = DatumGetInt64(times[1]);
-		survey->ended += entry->mark;
 	}
 }
 
-static GapSurvey
-survey_gaps(Relation table, const Validity *validity, List *key,
-			AttrNumber surrogate, int64 searched_rows)
+static void
+sample_gaps(GapSurvey *survey, Relation table, List *key, AttrNumber surrogate)
 {
+	const Validity *validity = survey->validity;
 	List *times = list_make2_int(validity->from, validity->to);
-	GapSurvey survey = {validity, list_length(key)};
 	TableReadSpec spec = {
 		.relid = RelationGetRelid(table),
 		.columns = list_concat_copy(key, times),
-		.nkeys = survey.nkeys,
+		.nkeys = survey->nkeys,
 		.order_by =
 			psprintf("%s NULLS FIRST, %s",
 					 column_reference(RelationGetRelid(table), validity->from),
@@ -267,10 +274,10 @@ survey_gaps(Relation table, const Validity *validity, List *key,
 	JoinSpec members = {
 		.build = {&read->layout, read->key_columns, note_gaps},
 		.probe = {&read->layout, read->key_columns},
-		.nparts = survey.nkeys,
+		.nparts = survey->nkeys,
 		.payload_size = sizeof(Moment),
 		.memory = join_memory_create(memory_budget()),
-		.arg = &survey,
+		.arg = survey,
 	};
 	KeyJoin *join = join_create(&members);
 
@@ -279,11 +286,27 @@ survey_gaps(Relation table, const Validity *validity, List *key,
 	read->spec.span.needs_ended = true;
 	read->spec.span.ignores_overlaps = true;
 	if (read->selective)
-		want_some_members(read, table, validity, key, surrogate,
-						  searched_rows);
+		want_some_members(read, table, survey, key, surrogate);
+	survey->is_complete |= !read->selective;
 	table_read_run(read, join_build, join);
 	join_finish(join);
 	UnregisterSnapshot(spec.snapshot);
+}
+
+static GapSurvey
+survey_gaps(Relation table, const Validity *validity, List *key,
+			AttrNumber surrogate, int64 searched_rows)
+{
+	GapSurvey survey = {validity, list_length(key), searched_rows,
+						SAMPLED_MEMBERS};
+
+	sample_gaps(&survey, table, key, surrogate);
+	while (survey.ended == 0 && !survey.is_complete)
+	{
+		survey.members *= survey.searched_rows == 0 ? SAMPLED_MEMBERS : 1;
+		survey.searched_rows = 0;
+		sample_gaps(&survey, table, key, surrogate);
+	}
 	return survey;
 }
 
@@ -297,7 +320,7 @@ survey_tick(Relation table, Validity *validity, List *key,
 
 	if (!validity->tick_is_assumed)
 		return;
-	survey = survey_gaps(table, validity, key, surrogate, PG_INT64_MAX);
+	survey = survey_gaps(table, validity, key, surrogate, 0);
 	for (int i = 0; i < NTICKS; i++)
 		if (survey.counts[i] > most)
 		{
@@ -325,6 +348,6 @@ survey_refuse_inclusive_ends(Relation table, const Validity *validity,
 		validity_ask_inclusive(
 			RelationGetRelid(table),
 			psprintf(
-				"Of %lld ended versions that were examined, %lld end a day or a tick before the next one starts.",
+				"Of %lld ended versions that were examined and have a successor, %lld end a day or a tick before it starts.",
 				(long long) survey.ended, (long long) early));
 }
