@@ -31,7 +31,8 @@ typedef struct Import
 {
 	LoadPlan *plan;
 	Progress *progress;
-	Writer *writer; /* NULL in a dry run */
+	Writer *writer;		  /* NULL in a dry run */
+	TupleTableSlot *slot; /* for the tuples that workers form */
 	Spool *rejected;
 
 	/* For counting the rejected rows by file */
@@ -161,14 +162,33 @@ write_batch(RowBatch *batch, void *arg)
 }
 
 static void
-feed_rows(Writer *writer, void *arg)
+write_tuple(HeapTuple tuple, int64 position, void *arg)
 {
 	Import *import = arg;
 
+	writer_put_slot(import->writer,
+					ExecStoreHeapTuple(tuple, import->slot, false), position);
+}
+
+static void
+feed_rows(Writer *writer, void *arg)
+{
+	Import *import = arg;
+	Converter *converter = import->plan->converter;
+
 	import->writer = writer;
-	import->plan->converter->single_rows = writer != NULL;
-	converter_read(import->plan->converter, InvalidSnapshot, write_batch,
-				   import);
+	if (writer != NULL)
+	{
+		RowLayout written = {import->plan->nwritten,
+							 converter->layout.columns};
+
+		import->slot = MakeSingleTupleTableSlot(layout_to_desc(&written),
+												&TTSOpsHeapTuple);
+		converter->single_rows = true;
+		converter->take_tuple = write_tuple;
+		converter->ntuple = written.ncolumns;
+	}
+	converter_read(converter, InvalidSnapshot, write_batch, import);
 }
 
 static void

@@ -33,6 +33,13 @@ typedef struct Converter
 	/* May a file's rows be passed on one by one, which saves copying them? */
 	bool single_rows;
 
+	/*
+	 * If set, this may be given a file's row in place of the batch callback:
+	 * a heap tuple of the first ntuple columns, of a row that is not rejected.
+	 */
+	void (*take_tuple)(HeapTuple tuple, int64 position, void *arg);
+	int ntuple;
+
 	/* Private to convert.c and convert_read.c */
 	Conversion *conversions;
 	AttrNumber last_used;

@@ -4,8 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 
+#include "base/settings.h"
+#include "base/types.h"
 #include "source/convert_read.h"
 
 typedef struct Reading
@@ -122,41 +126,92 @@ receive_values(SourceRow *row, void *arg)
 		batcher_add(reading->batcher, row->values, row->nulls, reading->rows);
 }
 
-/* Ask for each column's input, followed by the row that expressions read. */
-static void
-read_from_files(Reading *reading)
+/* Can a reader of files do all that this cast does, for most values? */
+static bool
+source_can_cast(const Converter *converter, const Conversion *conversion)
 {
-	Converter *converter = reading->converter;
-	RowSource *source = converter->source;
+	const Cast *cast = conversion->cast;
+	Oid to = cast->to_type;
+
+	if (!starload_bulk || cast->rounding != NULL || cast->trims ||
+		cast->options != converter->parse)
+		return false;
+	if (!bms_is_member(conversion->from, converter->source->parsable))
+		return type_is_integer(cast->from_type) && type_is_integer(to) &&
+			   to < FirstGenbkiObjectId &&
+			   !bms_is_member(conversion->from, converter->source->added);
+	return cast->parser != NULL ?
+			   text_parser_is_inline(cast->parser) :
+			   to == TEXTOID || to == VARCHAROID || to == BPCHAROID;
+}
+
+/* Is a parsed row ready to be stored, by one who knows only built-in types? */
+static bool
+source_can_form_tuples(const Converter *converter)
+{
+	if (!starload_bulk || converter->take_tuple == NULL ||
+		!converter->single_rows || converter->context != NULL)
+		return false;
+	for (int i = 0; i < converter->ntuple; i++)
+		if (converter->layout.columns[i].type >= FirstGenbkiObjectId ||
+			(converter->conversions[i].cast != NULL &&
+			 !converter->conversions[i].source_parses))
+			return false;
+	return true;
+}
+
+/* Each column's input, followed by the row that expressions read. */
+RowRequest
+converter_request(Converter *converter)
+{
+	int natts = converter->source->desc->natts;
 	int count = converter->layout.ncolumns;
-	ValueRequest *requests =
-		palloc0(sizeof(ValueRequest) * (count + source->desc->natts));
+	RowRequest request = {count,
+						  palloc0(sizeof(ValueRequest) * (count + natts)),
+						  converter->parse};
 
 	for (int i = 0; i < count; i++)
 	{
 		Conversion *conversion = &converter->conversions[i];
 		const RowColumn *column = &converter->layout.columns[i];
-		const Cast *cast = conversion->cast;
 
 		conversion->source_parses =
-			cast != NULL && cast->parser != NULL && cast->rounding == NULL &&
-			cast->options == converter->parse &&
-			text_parser_is_inline(cast->parser) &&
-			bms_is_member(conversion->from, source->parsable);
-		requests[i] =
+			conversion->cast != NULL && source_can_cast(converter, conversion);
+		request.values[i] =
 			(ValueRequest){conversion->from, column->type, column->typmod,
 						   conversion->source_parses};
 	}
+	for (AttrNumber from = 1; converter->context != NULL && from <= natts;
+		 from++)
+		request.values[request.count++].from =
+			bms_is_member(from, converter->used) ? from : InvalidAttrNumber;
+	if (source_can_form_tuples(converter))
+		request.ntuple = converter->ntuple;
+	return request;
+}
+
+static void
+receive_tuple_or_values(SourceRow *row, void *arg)
+{
+	Reading *reading = arg;
+
+	if (row->tuple != NULL)
+		reading->converter->take_tuple(row->tuple, ++reading->rows,
+									   reading->batcher->arg);
+	else
+		receive_values(row, reading);
+}
+
+static void
+read_from_files(Reading *reading)
+{
+	Converter *converter = reading->converter;
+	RowSource *source = converter->source;
+	RowRequest request = converter_request(converter);
+
 	if (converter->context != NULL)
-	{
 		reading->slot = MakeSingleTupleTableSlot(source->desc, &TTSOpsVirtual);
-		for (AttrNumber from = 1; from <= source->desc->natts; from++)
-			requests[count++].from = bms_is_member(from, converter->used) ?
-										 from :
-										 InvalidAttrNumber;
-	}
-	source->read_values(source, requests, count, converter->parse,
-						receive_values, reading);
+	source->read_values(source, &request, receive_tuple_or_values, reading);
 	converter->row_is_parsed = false;
 }
 

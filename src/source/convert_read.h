@@ -7,6 +7,7 @@
 
 #include "source/convert.h"
 
+extern RowRequest converter_request(Converter *converter);
 extern void converter_read(Converter *converter, Snapshot snapshot,
 						   BatchCallback callback, void *arg);
 

@@ -36,8 +36,9 @@
 typedef struct ValueMaker
 {
 	int column;			/* of the current file, or a FROM_ */
-	bool is_text;		/* in the file */
+	Oid file_type;		/* as in FileColumn */
 	TextParser *parser; /* or NULL */
+	int64 greatest;		/* of the type that an integer is to have; or 0 */
 	JsonUse json;
 } ValueMaker;
 
@@ -167,14 +168,28 @@ with_decimal_comma(Arena *arena, const FileValue *number)
 	return (FileValue){text, number->length};
 }
 
+/* Give an integer another width, or return false if it does not fit. */
+static inline bool
+fit_integer(const ValueMaker *how, Datum *value)
+{
+	int64 number = how->file_type == INT8OID ? DatumGetInt64(*value) :
+				   how->file_type == INT4OID ? DatumGetInt32(*value) :
+											   DatumGetInt16(*value);
+
+	*value = Int64GetDatum(number);
+	return number <= how->greatest && number >= -how->greatest;
+}
+
 /* Returns false if parses is set and a parser declines. */
 static inline bool
 make_values(RowMaker *maker, const FileValue *fields, int64 line, bool parses)
 {
 	Datum *values = maker->row.values;
 	bool *nulls = maker->row.nulls;
+	const FilePlan *plan = maker->plan;
+	int count = parses && plan->ntuple > 0 ? plan->ntuple : plan->nvalues;
 
-	for (int i = 0; i < maker->plan->nvalues; i++)
+	for (int i = 0; i < count; i++)
 	{
 		const ValueMaker *how = &maker->makers[i];
 		const FileValue *field;
@@ -203,9 +218,14 @@ make_values(RowMaker *maker, const FileValue *fields, int64 line, bool parses)
 		}
 		else if (how->json == JSON_AS_CONTAINER)
 			values[i] = read_container(maker, i, field, line);
+		else if (!OidIsValid(how->file_type))
+			values[i] = make_text(&maker->arena, field);
 		else
-			values[i] =
-				how->is_text ? make_text(&maker->arena, field) : field->datum;
+		{
+			values[i] = field->datum;
+			if (how->greatest > 0 && parses && !fit_integer(how, &values[i]))
+				return false;
+		}
 	}
 	return true;
 }
@@ -223,11 +243,10 @@ make_row(const FileValue *fields, int64 line, const char *fault, void *arg)
 	row->nulls[maker->plan->nvalues] = fault == NULL;
 	if (fault != NULL)
 		row->values[maker->plan->nvalues] = CStringGetTextDatum(fault);
-	MemoryContextSwitchTo(previous);
-
 	maker->sink->put_row(maker->sink, row, line);
+	MemoryContextSwitchTo(previous);
 	if (++maker->rows_since_reset == ROWS_PER_RESET ||
-		maker->arena.used > BATCH_BYTES)
+		MemoryContextMemAllocated(maker->arena.context, false) > BATCH_BYTES)
 	{
 		CHECK_FOR_INTERRUPTS();
 		arena_reset(&maker->arena);
@@ -375,8 +394,12 @@ file_rows_read(const FilePlan *plan, int process, int nprocesses,
 		const FileValuePlan *value = &plan->values[i];
 
 		maker.makers[i] =
-			(ValueMaker){value->column, !value->file_type, NULL, value->json};
-		if (value->request.parse)
+			(ValueMaker){value->column, value->file_type, .json = value->json};
+		if (value->request.parse && OidIsValid(value->file_type))
+			maker.makers[i].greatest =
+				PG_INT64_MAX >>
+				(64 - BITS_PER_BYTE * get_typlen(value->request.type));
+		else if (value->request.parse)
 			maker.makers[i].parser = text_parser_create(
 				value->request.type, value->request.typmod, plan->parse);
 	}

@@ -38,12 +38,14 @@ typedef struct FilePlan
 	List *columns; /* C strings: the first file's */
 	int nvalues;
 	FileValuePlan *values;
+	int ntuple; /* if not 0, a parsed row has only so many values */
 } FilePlan;
 
 /* row has one more value than the plan: NULL, or its fault as text. */
 typedef struct FileSink FileSink;
 struct FileSink
 {
+	/* This runs in a memory context that lasts for a few rows. */
 	void (*put_row)(FileSink *sink, SourceRow *row, int64 line);
 
 	/* position is in the file.  ends_turn says that the next is another's. */

@@ -140,7 +140,9 @@ put_row(FileSink *sink, SourceRow *row, int64 line)
 	if (line != source->next_line)
 		start_run(source, line);
 	source->next_line = line + 1;
-	row->fault = row->nulls[last] ? NULL : DatumGetTextPP(row->values[last]);
+	row->fault = row->tuple || row->nulls[last] ?
+					 NULL :
+					 DatumGetTextPP(row->values[last]);
 	source->callback(row, source->arg);
 	MemoryContextSwitchTo(previous);
 }
@@ -218,19 +220,20 @@ has_array_nulls(const FileSource *source)
 }
 
 static void
-read_values(RowSource *base, const ValueRequest *requests, int count,
-			const ParseOptions *options, SourceRowCallback callback, void *arg)
+read_values(RowSource *base, const RowRequest *request,
+			SourceRowCallback callback, void *arg)
 {
 	FileSource *source = (FileSource *) base;
 	FilePlan *plan = &source->plan;
 	bool overrides = !Array_nulls && has_array_nulls(source);
 	int level = overrides ? settings_override("array_nulls", "on") : 0;
 
-	plan->parse = options;
-	plan->nvalues = count;
-	plan->values = palloc(sizeof(FileValuePlan) * count);
-	for (int i = 0; i < count; i++)
-		plan->values[i] = plan_value(source, requests[i]);
+	plan->parse = request->options;
+	plan->nvalues = request->count;
+	plan->ntuple = request->ntuple;
+	plan->values = palloc(sizeof(FileValuePlan) * request->count);
+	for (int i = 0; i < request->count; i++)
+		plan->values[i] = plan_value(source, request->values[i]);
 	source->callback = callback;
 	source->arg = arg;
 	source->context = CurrentMemoryContext;
@@ -239,7 +242,10 @@ read_values(RowSource *base, const ValueRequest *requests, int count,
 	memset(source->file_rows, 0, sizeof(int64) * plan->set->nfiles);
 
 	if (!file_workers_read(plan, source->jobs, &source->sink))
+	{
+		plan->ntuple = 0;
 		file_rows_read(plan, 0, 1, &source->sink);
+	}
 	if (overrides)
 		settings_restore(level);
 }
@@ -273,15 +279,15 @@ read_slots(RowSource *source, Snapshot snapshot, RowCallback callback,
 		   void *arg)
 {
 	int natts = source->desc->natts;
-	ValueRequest *requests = palloc0(sizeof(ValueRequest) * natts);
+	RowRequest request = {natts, palloc0(sizeof(ValueRequest) * natts),
+						  &default_parse_options};
 	SlotReading reading = {
 		source, MakeSingleTupleTableSlot(source->desc, &TTSOpsVirtual),
 		callback, arg};
 
 	for (int i = 0; i < natts; i++)
-		requests[i].from = (AttrNumber) (i + 1);
-	read_values(source, requests, natts, &default_parse_options, pass_slot,
-				&reading);
+		request.values[i].from = (AttrNumber) (i + 1);
+	read_values(source, &request, pass_slot, &reading);
 }
 
 /* The keys of all lines of all files. */

@@ -13,12 +13,14 @@
 #include "optimizer/cost.h"
 
 #include "base/compat.h"
+#include "batch/heap_row.h"
 #include "batch/packed_row.h"
 #include "parallel/feeders.h"
 #include "parallel/parallel_job.h"
 #include "source/file_workers.h"
 
 #define MESSAGE_BYTES (64 * 1024)
+#define PREFETCH_BYTES 1024
 
 /* Starting a worker takes about as long as reading this much. */
 #define BYTES_PER_WORKER (2 * 1024 * 1024)
@@ -44,7 +46,10 @@ typedef enum MessageEnd
 	END_FILE
 } MessageEnd;
 
-/* Packed rows follow.  A row's position is twice its line, plus is_parsed. */
+/*
+ * Packed rows follow.  A row's position is twice its line, plus is_parsed.  If
+ * the plan asks for tuples, each parsed row is a TupleRow instead.
+ */
 typedef struct MessageHead
 {
 	int64 position;
@@ -53,10 +58,19 @@ typedef struct MessageHead
 
 #define HEAD_BYTES MAXALIGN(sizeof(MessageHead))
 
+/* It begins as a PackedRow does, and the heap tuple follows. */
+typedef struct TupleRow
+{
+	int64 position;
+	uint32 size;
+	uint32 tuple_size;
+} TupleRow;
+
 typedef struct Sender
 {
 	FileSink sink;
 	RowLayout layouts[2]; /* by is_parsed */
+	HeapRowShape *shape;  /* of its tuples; or NULL */
 	StringInfoData message;
 } Sender;
 
@@ -110,6 +124,7 @@ write_plan(const FilePlan *plan)
 	append_names(task, plan->wanted);
 	append_names(task, plan->columns);
 	append_part(task, &plan->nvalues, sizeof(int));
+	append_part(task, &plan->ntuple, sizeof(int));
 	append_part(task, plan->values, sizeof(FileValuePlan) * plan->nvalues);
 	return task;
 }
@@ -124,6 +139,7 @@ read_plan(char *task)
 	plan.wanted = take_names(&task);
 	plan.columns = take_names(&task);
 	plan.nvalues = *(int *) take_part(&task);
+	plan.ntuple = *(int *) take_part(&task);
 	plan.values = take_part(&task);
 	return plan;
 }
@@ -136,20 +152,43 @@ send_rows(Sender *sender, MessageEnd end, int64 position)
 	sender->message.len = HEAD_BYTES;
 }
 
+static inline void *
+make_room(StringInfo message, Size size)
+{
+	if (size >= (Size) (message->maxlen - message->len))
+		enlargeStringInfo(message, (int) Min(size, MaxAllocSize));
+	message->len += (int) size;
+	return message->data + message->len - size;
+}
+
+static inline void
+add_tuple(Sender *sender, const SourceRow *row, int64 position)
+{
+	HeapTuple tuple = heap_row_form(sender->shape, row->values, row->nulls);
+	Size size = sizeof(TupleRow) + MAXALIGN(tuple->t_len);
+	TupleRow *head = make_room(&sender->message, size);
+
+	*head = (TupleRow){position, (uint32) size, tuple->t_len};
+	memcpy(head + 1, tuple->t_data, tuple->t_len);
+}
+
 static void
 pack_one_row(FileSink *sink, SourceRow *row, int64 line)
 {
 	Sender *sender = (Sender *) sink;
-	StringInfo message = &sender->message;
-	const RowLayout *layout = &sender->layouts[row->is_parsed];
-	Size size = packed_size(layout, row->values, row->nulls);
+	int64 position = line * 2 + row->is_parsed;
 
-	if (size >= (Size) (message->maxlen - message->len))
-		enlargeStringInfo(message, (int) Min(size, MaxAllocSize));
-	pack_row(layout, row->values, row->nulls, line * 2 + row->is_parsed,
-			 (PackedRow *) (message->data + message->len), size);
-	message->len += (int) size;
-	if (message->len >= MESSAGE_BYTES)
+	if (row->is_parsed && sender->shape != NULL)
+		add_tuple(sender, row, position);
+	else
+	{
+		const RowLayout *layout = &sender->layouts[row->is_parsed];
+		Size size = packed_size(layout, row->values, row->nulls);
+
+		pack_row(layout, row->values, row->nulls, position,
+				 make_room(&sender->message, size), size);
+	}
+	if (sender->message.len >= MESSAGE_BYTES)
 		send_rows(sender, END_NOTHING, 0);
 }
 
@@ -173,6 +212,9 @@ read_and_send(char *task, int number, int count)
 		{pack_one_row, send_chunk_end, send_file_end},
 		{file_row_layout(&plan, false), file_row_layout(&plan, true)}};
 
+	if (plan.ntuple > 0)
+		sender.shape = heap_row_shape(layout_to_desc(
+			&(RowLayout){plan.ntuple, sender.layouts[true].columns}));
 	initStringInfo(&sender.message);
 	sender.message.len = HEAD_BYTES;
 	file_rows_read(&plan, number, count, &sender.sink);
@@ -191,6 +233,7 @@ receive_rows(const FilePlan *plan, Feeders *feeders, int count, FileSink *sink)
 						   file_row_layout(plan, true)};
 	SourceRow row = {palloc(sizeof(Datum) * (plan->nvalues + 1)),
 					 palloc(sizeof(bool) * (plan->nvalues + 1))};
+	HeapTupleData tuple = {0};
 
 	for (int file = 0, worker = 0; file < plan->set->nfiles;)
 	{
@@ -204,7 +247,19 @@ receive_rows(const FilePlan *plan, Feeders *feeders, int count, FileSink *sink)
 			const PackedRow *packed = (PackedRow *) (message + at);
 
 			row.is_parsed = packed->position % 2;
-			unpack_row(&layouts[row.is_parsed], packed, row.values, row.nulls);
+			row.tuple = row.is_parsed && plan->ntuple > 0 ? &tuple : NULL;
+			if (row.tuple != NULL)
+			{
+				tuple.t_len = ((TupleRow *) packed)->tuple_size;
+				tuple.t_data = (HeapTupleHeader) ((TupleRow *) packed + 1);
+			}
+			else
+				unpack_row(&layouts[row.is_parsed], packed, row.values,
+						   row.nulls);
+
+			/* The rows are in another processor's cache. */
+			__builtin_prefetch(message + at + PREFETCH_BYTES);
+			__builtin_prefetch(message + at + PREFETCH_BYTES + 64);
 			sink->put_row(sink, &row, packed->position / 2);
 			at += packed->size;
 		}
@@ -252,7 +307,8 @@ file_workers_read(const FilePlan *plan, int jobs, FileSink *sink)
 	if (feeders == NULL)
 		return false;
 
-	elog(DEBUG1, "reading files with %d workers", count);
+	elog(DEBUG1, "reading files with %d workers%s", count,
+		 plan->ntuple > 0 ? ", which form the tuples" : "");
 	receive_rows(plan, feeders, count, sink);
 	feeders_end(feeders);
 	return true;

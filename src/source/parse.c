@@ -51,6 +51,7 @@ struct TextParser
 	Oid domain; /* or InvalidOid */
 	void *domain_cache;
 	bool fails_cleanly;
+	bool is_direct;			/* is parse_inline all there is to trimmed text? */
 	TextParser *timestamps; /* for those inside a value, or NULL */
 };
 
@@ -133,6 +134,9 @@ text_parser_create(Oid type, int32 typmod, const ParseOptions *options)
 	parser->parse_inline =
 		starload_bulk && !options->verbatim ? inline_parser_for(base) : NULL;
 	parser->domain = base == type ? InvalidOid : type;
+	parser->is_direct = text_parser_is_inline(parser) &&
+						options->nnulls == 0 &&
+						parser->kind != TEXT_SEPARATED_NUMBER;
 	parser->fails_cleanly = type_fails_cleanly(type);
 	getTypeInputInfo(base, &input, &parser->input_parameter);
 	fmgr_info(input, &parser->input);
@@ -389,9 +393,16 @@ bool
 text_parse_inline(TextParser *parser, const char *text, int length,
 				  Datum *value, bool *isnull)
 {
-	Parsing parsing = {parser, text, length};
-	bool is_done = begin_parsing(&parsing);
+	Parsing parsing;
+	bool is_done;
 
+	/* Most text needs none of the preparation. */
+	*isnull = false;
+	if (parser->is_direct && has_plain_ends(text, length))
+		return parser->parse_inline(&parser->base, text, length, value);
+
+	parsing = (Parsing){parser, text, length};
+	is_done = begin_parsing(&parsing);
 	*value = parsing.value;
 	*isnull = parsing.isnull;
 	return is_done;

@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "mb/pg_wchar.h"
 #include "pgtime.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
@@ -280,6 +281,41 @@ parse_timestamp(const InlineTarget *target, const char *text, int length,
 	return true;
 }
 
+static inline int
+count_characters(const char *text, int length)
+{
+	char bits = 0;
+
+	for (int i = 0; i < length; i++)
+		bits = (char) (bits | text[i]);
+	return IS_HIGHBIT_SET(bits) ? pg_mbstrlen_with_len(text, length) : length;
+}
+
+/* A varchar or a char that is not too long; the latter is padded. */
+static bool
+parse_string(const InlineTarget *target, const char *text, int length,
+			 Datum *value)
+{
+	int limit = target->typmod - VARHDRSZ;
+	bool pads = target->type == BPCHAROID;
+	int spare = 0;
+	char *result;
+
+	if (limit >= 0 && (pads || length > limit))
+		spare = limit - count_characters(text, length);
+	if (spare < 0)
+		return false;
+	if (!pads)
+		spare = 0;
+	result = palloc(VARHDRSZ + length + spare);
+	SET_VARSIZE(result, VARHDRSZ + length + spare);
+	memcpy(VARDATA(result), text, length);
+	if (spare > 0)
+		memset(VARDATA(result) + length, ' ', spare);
+	*value = PointerGetDatum(result);
+	return true;
+}
+
 /* NULL if the type has none. */
 InlineParser
 inline_parser_for(Oid type)
@@ -301,6 +337,9 @@ inline_parser_for(Oid type)
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
 			return parse_timestamp;
+		case VARCHAROID:
+		case BPCHAROID:
+			return parse_string;
 		default:
 			return NULL;
 	}

@@ -19,8 +19,19 @@ typedef struct ValueRequest
 	AttrNumber from; /* InvalidAttrNumber for a null */
 	Oid type;		 /* that it is meant for, if any */
 	int32 typmod;
-	bool parse; /* may the source parse it inline, as that type? */
+	bool parse; /* may the source give it that type, by the inline parsers? */
 } ValueRequest;
+
+/* All that one reading asks for. */
+typedef struct RowRequest
+{
+	int count;
+	ValueRequest *values;
+	const ParseOptions *options;
+
+	/* A parsed row may come as a heap tuple of so many values; or 0. */
+	int ntuple;
+} RowRequest;
 
 /* The values asked for, which are valid and may be changed in a callback. */
 typedef struct SourceRow
@@ -28,6 +39,7 @@ typedef struct SourceRow
 	Datum *values;
 	bool *nulls;
 	bool is_parsed;	   /* are all that may be parsed?  Otherwise none is. */
+	HeapTuple tuple;   /* NULL, or all there is of the row */
 	const text *fault; /* NULL, or why the row can only be rejected */
 } SourceRow;
 
@@ -52,8 +64,7 @@ struct RowSource
 	Bitmapset *added; /* _file and _line, which match no name by themselves */
 	const struct WrittenStyle **styles; /* by column, for the verbatim ones */
 	Progress *progress; /* gets the bytes that are read; may be NULL */
-	void (*read_values)(RowSource *source, const ValueRequest *requests,
-						int count, const ParseOptions *options,
+	void (*read_values)(RowSource *source, const RowRequest *request,
 						SourceRowCallback callback, void *arg);
 	char *(*locate_row)(const RowSource *source,
 						int64 row); /* may give NULL */

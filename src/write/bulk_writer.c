@@ -30,6 +30,8 @@
 #include "base/compat.h"
 #include "base/settings.h"
 #include "base/user_code.h"
+#include "batch/arena.h"
+#include "batch/heap_row.h"
 #include "fkey/key_check.h"
 #include "index/index_insert.h"
 #include "index/presort.h"
@@ -42,6 +44,9 @@
 /* The more rows are held, the more entries each index page gets at a time. */
 #define MAX_HELD_BYTES ((Size) 256 * 1024 * 1024)
 
+/* Freeing less is not worth a flush of every partition. */
+#define MIN_RECLAIMED_BYTES ((Size) 4 * 1024 * 1024)
+
 /* A table that stores rows: the target, or one of its partitions. */
 typedef struct Leaf
 {
@@ -49,6 +54,7 @@ typedef struct Leaf
 	Oid relid;
 	int64 total_rows;
 	TupleDesc desc; /* a copy, which slots need not pin */
+	HeapRowShape *shape;
 	TupleTableSlot *slot;
 	BulkInsertState insert_state;
 	bool indexes_deferred;
@@ -76,18 +82,18 @@ struct BulkWriter
 	List *deferred_indexes;
 	TupleTableSlot *root_slot; /* for a row in the target's layout */
 
-	MemoryContext row_context; /* of the held rows */
+	Arena tuples; /* of the held rows, and of flushed ones until a reset */
 	Size held_bytes;
 	Size held_limit;
 	TupleTableSlot *slots[STORE_ROWS];
 	int nslots;
 };
 
-/* With palloc()'s rounding, and the arrays that point to the tuple. */
+/* With the arrays that point to the tuple. */
 static Size
 held_size(HeapTuple tuple)
 {
-	return (HEAPTUPLESIZE + tuple->t_len) * 3 / 2 + 64;
+	return HEAPTUPLESIZE + MAXALIGN(tuple->t_len) + 64;
 }
 
 /*
@@ -156,6 +162,7 @@ open_leaf(BulkWriter *writer, Leaf *leaf, ResultRelInfo *info)
 		(Leaf){.info = info, .relid = RelationGetRelid(table), .capacity = 16};
 	leaf->rows = palloc(sizeof(HeldRow) * leaf->capacity);
 	leaf->desc = CreateTupleDescCopy(RelationGetDescr(table));
+	leaf->shape = heap_row_shape(leaf->desc);
 	leaf->slot = ExecInitExtraTupleSlot(
 		writer->estate, RelationGetDescr(table), &TTSOpsHeapTuple);
 
@@ -223,8 +230,7 @@ bulk_begin(const WriterSpec *spec, const BulkPolicy *policy, Statement *insert,
 
 	writer->leaf_table = hash_create("starload leaves", 16, &leaves,
 									 HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	writer->row_context = AllocSetContextCreate(
-		CurrentMemoryContext, "starload held rows", ALLOCSET_DEFAULT_SIZES);
+	arena_init(&writer->tuples);
 	if (policy->foreign_keys != NIL)
 		writer->key_check =
 			key_check_begin(policy->foreign_keys, spec->source);
@@ -263,7 +269,8 @@ store_rows(BulkWriter *writer, Leaf *leaf)
 {
 	HeldRow *rows = leaf->rows + leaf->nstored;
 	int nrows = leaf->nrows - leaf->nstored;
-	MemoryContext previous = MemoryContextSwitchTo(writer->row_context);
+	MemoryContext previous =
+		MemoryContextSwitchTo(GetMemoryChunkContext(writer));
 
 	while (writer->nslots < nrows)
 		writer->slots[writer->nslots++] =
@@ -286,7 +293,6 @@ store_rows(BulkWriter *writer, Leaf *leaf)
 	{
 		rows[i].tuple->t_self = writer->slots[i]->tts_tid;
 		writer->slots[i]->tts_flags &= ~TTS_FLAG_SHOULDFREE;
-		ExecClearTuple(writer->slots[i]);
 	}
 	leaf->nstored = leaf->nrows;
 	leaf->total_rows += nrows;
@@ -294,7 +300,7 @@ store_rows(BulkWriter *writer, Leaf *leaf)
 	progress_advance(writer->spec->progress, nrows);
 }
 
-/* Store and index all of a leaf's rows, and free them. */
+/* Store and index all of a leaf's rows. */
 static void
 flush_leaf(BulkWriter *writer, Leaf *leaf)
 {
@@ -305,10 +311,7 @@ flush_leaf(BulkWriter *writer, Leaf *leaf)
 						  leaf->nrows, writer->current_row);
 
 	for (int i = 0; i < leaf->nrows; i++)
-	{
 		writer->held_bytes -= held_size(leaf->rows[i].tuple);
-		heap_freetuple(leaf->rows[i].tuple);
-	}
 	leaf->nrows = leaf->nstored = 0;
 }
 
@@ -329,28 +332,52 @@ flush_all(BulkWriter *writer)
 	foreach_ptr(Leaf, leaf, writer->leaves)
 		if (leaf->nrows > 0)
 			flush_leaf(writer, leaf);
+	arena_reset(&writer->tuples);
+}
+
+/* Free the flushed rows once they are all, or much, of what the arena has. */
+static void
+reclaim_flushed_rows(BulkWriter *writer)
+{
+	if (writer->held_bytes == 0 ||
+		writer->tuples.used > 2 * writer->held_bytes + MIN_RECLAIMED_BYTES)
+		flush_all(writer);
 }
 
 static HeapTuple
-form_tuple(TupleTableSlot *row, TupleDesc desc)
+tuple_of_row(BulkWriter *writer, const Leaf *leaf, TupleTableSlot *row)
 {
-	/* A stored tuple can be copied whole, unless it predates some columns. */
-	if (TTS_IS_BUFFERTUPLE(row))
-	{
-		HeapTuple stored = ((BufferHeapTupleTableSlot *) row)->base.tuple;
+	HeapTuple tuple = TTS_IS_BUFFERTUPLE(row) || TTS_IS_HEAPTUPLE(row) ?
+						  ((HeapTupleTableSlot *) row)->tuple :
+						  NULL;
+	MemoryContext previous;
 
-		if (stored != NULL &&
-			HeapTupleHeaderGetNatts(stored->t_data) == desc->natts)
-			return heap_copytuple(stored);
-	}
+	/* A tuple can be taken whole, unless it predates some columns. */
+	if (tuple != NULL &&
+		HeapTupleHeaderGetNatts(tuple->t_data) == leaf->desc->natts)
+		return tuple;
 	slot_getallattrs(row);
-	return heap_form_tuple(desc, row->tts_values, row->tts_isnull);
+	previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(writer->estate));
+	tuple = heap_row_form(leaf->shape, row->tts_values, row->tts_isnull);
+	MemoryContextSwitchTo(previous);
+	return tuple;
+}
+
+static HeapTuple
+copy_tuple(Arena *arena, HeapTuple tuple)
+{
+	HeapTuple copy = arena_alloc(arena, HEAPTUPLESIZE + tuple->t_len);
+
+	*copy = (HeapTupleData){
+		.t_len = tuple->t_len,
+		.t_data = (HeapTupleHeader) ((char *) copy + HEAPTUPLESIZE)};
+	memcpy(copy->t_data, tuple->t_data, tuple->t_len);
+	return copy;
 }
 
 static void
 hold_row(BulkWriter *writer, Leaf *leaf, TupleTableSlot *row, int64 source_row)
 {
-	MemoryContext previous = MemoryContextSwitchTo(writer->row_context);
 	HeldRow *held;
 
 	if (leaf->nrows == leaf->capacity)
@@ -359,10 +386,9 @@ hold_row(BulkWriter *writer, Leaf *leaf, TupleTableSlot *row, int64 source_row)
 		leaf->rows = repalloc(leaf->rows, sizeof(HeldRow) * leaf->capacity);
 	}
 	held = &leaf->rows[leaf->nrows++];
-	held->tuple = form_tuple(row, leaf->desc);
+	held->tuple = copy_tuple(&writer->tuples, tuple_of_row(writer, leaf, row));
 	held->source_row = source_row;
 	writer->held_bytes += held_size(held->tuple);
-	MemoryContextSwitchTo(previous);
 }
 
 /* Choose the row's partition, and give *row that partition's layout. */
@@ -444,14 +470,17 @@ bulk_put(BulkWriter *writer, TupleTableSlot *row, int64 source_row)
 		after_triggers_add(writer->triggers, leaf->info, leaf->slot,
 						   leaf->rows[leaf->nrows - 1].tuple) == STORE_ROWS)
 		queue_row_triggers(writer);
-	if (writer->held_bytes > writer->held_limit)
+	if (Max(writer->held_bytes, writer->tuples.used) > writer->held_limit)
 		flush_all(writer);
 	else if (leaf->nrows - leaf->nstored < STORE_ROWS)
 		return;
 	else if (needs_indexing(leaf))
 		store_rows(writer, leaf);
 	else
+	{
 		flush_leaf(writer, leaf);
+		reclaim_flushed_rows(writer);
+	}
 }
 
 static void
@@ -526,7 +555,7 @@ bulk_end(BulkWriter *writer)
 	if (writer->triggers != NULL)
 		after_triggers_queue_statement(writer->triggers);
 	(void) statement_end(writer->insert);
-	MemoryContextDelete(writer->row_context);
+	MemoryContextDelete(writer->tuples.context);
 	if (!IsInParallelMode())
 		CommandCounterIncrement();
 

@@ -41,6 +41,49 @@ my $codes = save('codes.csv', "code\nab\n\xC3\xA9\nc\nde \n");
 is(outcome("SELECT string_agg(octet_length(code)::text, '') FROM starload.read_file('$codes') AS t(code char(2))"),
 	'2322', 'char(n) is padded by characters');
 
+# Workers form the tuples of rows that they can parse.  Every ninth row here is left to the caller.
+$node->safe_psql(
+	'postgres', qq{
+	CREATE TABLE sent (a bool, b int8, c char(3), d int2, e varchar(4), f numeric(6, 2), g text, h date, i timestamptz, j int);
+	INSERT INTO sent
+	SELECT n % 2 = 0, nullif(n % 5, 0), (ARRAY['', 'a', 'abc', U&'\\00E9', U&'\\00E9\\00E9\\00E9'])[n % 6], n,
+	       (ARRAY['', ' a', 'abcd', U&'\\00E9\\00E9\\00E9'])[n % 5], n / 7.0, repeat('x', CASE n WHEN 7 THEN 9000 ELSE n % 140 END),
+	       CASE WHEN n % 9 = 0 THEN 'infinity' ELSE date '2024-01-01' + n END, to_timestamp(n), nullif(n % 3, 0)
+	FROM generate_series(1, 1500) AS n;
+	COPY sent TO '$folder/sent.csv' (FORMAT csv, HEADER);
+	SELECT starload.export('sent', '$folder/sent.parquet');
+	CREATE TABLE same (LIKE sent);
+	CREATE TABLE numbered (id serial, LIKE sent, twice int GENERATED ALWAYS AS (d * 2) STORED, CHECK (d > 0));
+	CREATE TABLE split (LIKE sent) PARTITION BY LIST (a);
+	CREATE TABLE split_true PARTITION OF split FOR VALUES IN (true);
+	CREATE TABLE split_false (gone int, LIKE sent); ALTER TABLE split_false DROP gone;
+	ALTER TABLE split ATTACH PARTITION split_false DEFAULT;
+	CREATE TABLE widths (LIKE sent); ALTER TABLE widths ALTER b TYPE int2, ALTER d TYPE int8;});
+for my $case ([ 'same', 'sent.csv' ], [ 'numbered', 'sent.csv' ], [ 'split', 'sent.csv' ], [ 'widths', 'sent_0001.parquet' ])
+{
+	my ($table, $file) = @$case;
+	my $columns = 'a, b::int8, c, d::int2, e, f, g, h, i, j';
+	my (undef, undef, $log) = $node->psql('postgres',
+		"SET client_min_messages = debug1; SELECT starload.import('$table', '$folder/$file', jobs => 2)");
+
+	like($log, qr/workers, which form the tuples/, "workers form the tuples of $table");
+	is( outcome(
+			"SELECT count(*) FROM (SELECT $columns FROM $table) AS t JOIN sent USING (d)
+			 WHERE t *= sent AND pg_column_size(t) = pg_column_size(sent)"),
+		1500, 'which have the bytes that were sent');
+}
+like(
+	outcome("CREATE TABLE narrow (e varchar(3)); SELECT starload.import('narrow', '$folder/sent.csv', jobs => 2)"),
+	qr/too long for type character varying\(3\).*line 4 of/s, 'a string that is too long is left to the caller');
+like(
+	outcome(
+		"SELECT FROM starload.export('VALUES (1), (32768)', '$folder/big.parquet'); CREATE TABLE small (column1 int2);
+		 SELECT starload.import('small', '$folder/big_0001.parquet', jobs => 2)"),
+	qr/smallint out of range.*row 2 of/s, 'and so is an integer that is too large');
+like(
+	outcome("CREATE TABLE strict (j int NOT NULL); SELECT starload.import('strict', '$folder/sent.csv', jobs => 2)"),
+	qr/violates not-null.*line 4 of/s, 'constraints hold for formed tuples');
+
 # The file keeps its size, and as a rule its second.
 like(
 	outcome(
