@@ -210,7 +210,7 @@ deliver_sets(const ExportCall *call)
 		List *files;
 
 		MemoryContextSwitchTo(per_set);
-		source = export_source_open(call->remote, text);
+		source = export_source_open(call->remote, text, call->request->jobs);
 		if (snapshot == NULL)
 			snapshot = snapshot_take();
 		files = write_set(call->request, &source, snapshot, destination);

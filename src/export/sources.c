@@ -185,10 +185,10 @@ open_local(RowSource *rows)
 }
 
 ExportSource
-export_source_open(Connection *remote, const char *text)
+export_source_open(Connection *remote, const char *text, int jobs)
 {
 	if (remote != NULL)
 		return open_remote(remote_source_open(remote, text));
-	return open_local(source_is_path(text) ? typed_files_open(text) :
+	return open_local(source_is_path(text) ? typed_files_open(text, jobs) :
 											 source_open(text));
 }

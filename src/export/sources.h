@@ -19,6 +19,7 @@ typedef struct ExportSource
 /* remote is NULL for this database. */
 extern List *export_tables(Connection *remote, const char *list);
 extern char *export_table_text(const Table *table);
-extern ExportSource export_source_open(Connection *remote, const char *text);
+extern ExportSource export_source_open(Connection *remote, const char *text,
+									   int jobs);
 
 #endif /* STARLOAD_EXPORT_SOURCES_H */

@@ -89,10 +89,11 @@ read_typed_files(RowSource *base, Snapshot snapshot, RowCallback callback,
 	converter_read(source->converter, snapshot, pass_rows, source);
 }
 
+/* jobs is 0 for the default. */
 RowSource *
-typed_files_open(const char *path)
+typed_files_open(const char *path, int jobs)
 {
-	FileRequest request = {path, &default_parse_options};
+	FileRequest request = {path, &default_parse_options, .jobs = jobs};
 	RowSource *files = file_source_open(&request);
 	TypedFiles *source = palloc0(sizeof(TypedFiles));
 

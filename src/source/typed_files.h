@@ -8,6 +8,6 @@
 #include "source/source.h"
 
 extern TupleDesc recorded_columns(const RowSource *files);
-extern RowSource *typed_files_open(const char *path);
+extern RowSource *typed_files_open(const char *path, int jobs);
 
 #endif /* STARLOAD_SOURCE_TYPED_FILES_H */

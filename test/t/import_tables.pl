@@ -133,8 +133,8 @@ is( outcome(
 		SELECT pg_read_file('$folder/third_0001.jsonl')}),
 	qq(1\n1\n1\n{"n":1.50,"day":"2024-03-04"}\n),
 	'and keeps the types of a manifest and of Parquet');
-is(outcome("SELECT sum(rows) FROM starload.export('${\ save('whole.csv', qq(n,note,at\n$rows))}',
-		'$folder/parts.csv.gz', files => 3, jobs => 3)"), 30_000, 'from many chunks');
+like(outcome("SET client_min_messages = debug1; SELECT sum(rows) FROM starload.export('${\ save('whole.csv', qq(n,note,at\n$rows))}',
+		'$folder/parts.csv.gz', files => 3, jobs => 3)"), qr/\A30000.*with 2 workers/s, 'which workers read');
 like(outcome("SELECT starload.$_, server => '${\ $node->connstr =~ s/'/''/gr} dbname=postgres')"),
 	qr/files cannot be read on another server/, "$_ takes no server")
   for "export($both, '$folder/far.csv'", "load_fact('c', $both";
