@@ -70,3 +70,14 @@ value_for_message(Oid type, Datum value, bool isnull)
 	return psprintf("%.*s...", pg_mbcliplen(text, length, MAX_SHOWN_BYTES),
 					text);
 }
+
+/*
+ * An error context callback for an argument whose SQL is parsed inside some of
+ * ours, where a position would point to text that the user never wrote.
+ */
+void
+describe_sql_argument(void *description)
+{
+	errposition(0);
+	errcontext("%s", (const char *) description);
+}

@@ -9,6 +9,7 @@
 
 extern ErrorData *error_take_if_about_data(MemoryContext context);
 extern void error_add_detail(ErrorData *error, const char *sentence);
+extern void describe_sql_argument(void *description);
 extern char *value_for_message(Oid type, Datum value, bool isnull);
 
 #endif /* STARLOAD_BASE_ERRORS_H */

@@ -206,6 +206,13 @@ text_is_word(const char *text, const char *word)
 		   *skip_spaces(text + length) == '\0';
 }
 
+/* Is a list of names, which may be NULL, just "*"? */
+bool
+lists_all(const char *names)
+{
+	return names != NULL && text_is_word(names, "*");
+}
+
 /* The index of text in words, which ends with NULL. */
 int
 parse_option(const char *text, const char *argument, const char *const *words)
@@ -362,18 +369,22 @@ require_column(TupleDesc desc, const char *name, const char *owner,
 }
 
 /*
- * Likewise for a name in a JSON argument.  Quotes are awkward there, so text
- * that is no SQL name is taken as it is.
+ * The name that text in a JSON argument stands for.  Quotes are awkward there,
+ * so text that is no SQL name is taken as it is.
  */
+const char *
+name_in_json(const char *text)
+{
+	List *name = text_as_qualified_name(text);
+
+	return list_length(name) == 1 ? strVal(linitial(name)) : text;
+}
+
 AttrNumber
 require_column_in_json(TupleDesc desc, const char *text, const char *owner,
 					   const char *argument)
 {
-	List *name = text_as_qualified_name(text);
-
-	return require_column(
-		desc, list_length(name) == 1 ? strVal(linitial(name)) : text, owner,
-		argument);
+	return require_column(desc, name_in_json(text), owner, argument);
 }
 
 /* Like quote_qualified_identifier(), which takes a kilobyte for each name. */

@@ -15,6 +15,7 @@ extern List *parse_names(const char *text, const char *argument);
 extern char *parse_name(const char *text, const char *argument);
 extern bool name_part_matches(Node *part, const char *name);
 extern bool text_is_word(const char *text, const char *word);
+extern bool lists_all(const char *names);
 extern int parse_option(const char *text, const char *argument,
 						const char *const *words);
 
@@ -22,6 +23,7 @@ extern AttrNumber find_column(TupleDesc desc, const char *name,
 							  const char *owner);
 extern AttrNumber require_column(TupleDesc desc, const char *name,
 								 const char *owner, const char *argument);
+extern const char *name_in_json(const char *text);
 extern AttrNumber require_column_in_json(TupleDesc desc, const char *text,
 										 const char *owner,
 										 const char *argument);

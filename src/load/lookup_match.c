@@ -243,13 +243,13 @@ match_as_requested(LookupDraft *draft)
 
 	foreach_ptr(const char, text, names)
 		lookup->sources = lappend_int(
-			lookup->sources,
-			require_json_column(source->desc, text, source->label));
+			lookup->sources, require_column_in_json(source->desc, text,
+													source->label, "lookups"));
 	foreach(cell, request->match_columns)
-		lookup->matches =
-			lappend_int(lookup->matches,
-						require_json_column(RelationGetDescr(draft->dimension),
-											lfirst(cell), draft->label));
+		lookup->matches = lappend_int(
+			lookup->matches,
+			require_column_in_json(RelationGetDescr(draft->dimension),
+								   lfirst(cell), draft->label, "lookups"));
 
 	if (lookup->sources == NIL)
 		(void) match_by_name(draft);

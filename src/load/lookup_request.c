@@ -31,18 +31,6 @@ string_value(const JsonMember *field)
 	return json_string(&field->value);
 }
 
-/* Quotes are awkward in JSON, so text that is no SQL name is taken as it is.
- */
-AttrNumber
-require_json_column(TupleDesc desc, const char *text, const char *owner)
-{
-	List *name = text_as_qualified_name(text);
-
-	return require_column(
-		desc, list_length(name) == 1 ? strVal(linitial(name)) : text, owner,
-		"lookups");
-}
-
 static void
 parse_match(LookupRequest *request, const JsonMember *field)
 {
@@ -207,8 +195,9 @@ parse_request(const LoadSpec *spec, Relation target, const JsonMember *field)
 	LookupRequest *request = lookup_request_default(spec, NULL);
 	ListCell *cell;
 
-	request->column = require_json_column(
-		RelationGetDescr(target), field->name, relation_name(spec->target));
+	request->column =
+		require_column_in_json(RelationGetDescr(target), field->name,
+							   relation_name(spec->target), "lookups");
 	if (field->value.type == jbvNull)
 		request->off = true;
 	else if (field->value.type == jbvString)

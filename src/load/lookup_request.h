@@ -45,7 +45,5 @@ extern List *lookup_requests_parse(const LoadSpec *spec, Relation target,
 extern List *lookup_requests_all(const LoadSpec *spec, Relation target);
 extern LookupRequest *lookup_request_default(const LoadSpec *spec,
 											 const ForeignKey *key);
-extern AttrNumber require_json_column(TupleDesc desc, const char *text,
-									  const char *owner);
 
 #endif /* STARLOAD_LOAD_LOOKUP_REQUEST_H */

@@ -19,16 +19,10 @@
 #include "load/plan.h"
 
 static bool
-is_time(Relation table, int column)
-{
-	return column > 0 && type_is_time(getBaseType(
-							 column_of(table, (AttrNumber) column)->atttypid));
-}
-
-static bool
 is_one_time(Relation table, List *columns)
 {
-	return list_length(columns) == 1 && is_time(table, linitial_int(columns));
+	return list_length(columns) == 1 &&
+		   column_holds_times(table, linitial_int(columns));
 }
 
 static bool
@@ -52,7 +46,8 @@ find_times(const LoadPlan *plan, Bitmapset **times, Bitmapset **keys)
 {
 	for (AttrNumber column = 1; column <= plan->pinned->natts; column++)
 		if (!column_of(plan->target, column)->attisdropped &&
-			is_time(plan->target, column) && plan_source_has(plan, column))
+			column_holds_times(plan->target, column) &&
+			plan_source_has(plan, column))
 			*times = bms_add_member(*times, plan_source_column(plan, column));
 	foreach_ptr(const Lookup, lookup, plan->lookups)
 	{

@@ -9,6 +9,7 @@
 #include "parser/parse_expr.h"
 #include "parser/parser.h"
 
+#include "base/errors.h"
 #include "base/names.h"
 #include "load/plan.h"
 
@@ -56,19 +57,11 @@ plan_transform_expression(LoadPlan *plan, Node *raw, const char *argument)
 	return expression;
 }
 
-static void
-describe_argument(void *description)
-{
-	/* A position would point into SQL that the user never wrote. */
-	errposition(0);
-	errcontext("%s", (const char *) description);
-}
-
 /* Likewise for text, which must be one expression and nothing else. */
 Node *
 plan_parse_expression(LoadPlan *plan, const char *text, const char *argument)
 {
-	ErrorContextCallback context = {error_context_stack, describe_argument,
+	ErrorContextCallback context = {error_context_stack, describe_sql_argument,
 									psprintf("%s \"%s\"", argument, text)};
 	List *parsed;
 	SelectStmt *select;

@@ -12,16 +12,11 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/errors.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/types.h"
 #include "load/plan.h"
-
-static bool
-lists_all(const char *names)
-{
-	return names != NULL && text_is_word(names, "*");
-}
 
 /* Where the staged row has the target's column that an argument names. */
 static int
@@ -98,20 +93,12 @@ add_sparse_column(LoadPlan *plan, int column)
 	feed->sparse = lappend(feed->sparse, sparse);
 }
 
-static void
-describe_scope(void *text)
-{
-	/* A position would point into SQL that the user never wrote. */
-	errposition(0);
-	errcontext("scope \"%s\"", (const char *) text);
-}
-
 /* The names that scope lists; NIL if it is a condition. */
 static List *
 parse_scope(const char *text)
 {
-	ErrorContextCallback context = {error_context_stack, describe_scope,
-									unconstify(char *, text)};
+	ErrorContextCallback context = {error_context_stack, describe_sql_argument,
+									psprintf("scope \"%s\"", text)};
 	List *names = NIL;
 	RawStmt *parsed;
 

@@ -131,12 +131,6 @@ plan_key(LoadPlan *plan)
 	plan->members = member_condition(plan->target, plan->member_predicate);
 }
 
-static bool
-lists_all(const char *names)
-{
-	return names != NULL && text_is_word(names, "*");
-}
-
 static void
 give_role_by_name(LoadPlan *plan, const char *names, const char *argument,
 				  ColumnRole role)

@@ -63,7 +63,8 @@ dimension_surrogate(const LookupRequest *request, Relation target,
 	AttrNumber first;
 
 	if (request->surrogate != NULL)
-		return require_json_column(desc, request->surrogate, label);
+		return require_column_in_json(desc, request->surrogate, label,
+									  "lookups");
 
 	surrogate = surrogate_find(dimension, sibling ? sibling->surrogate : NULL);
 	if (surrogate != NULL)
@@ -77,7 +78,7 @@ dimension_surrogate(const LookupRequest *request, Relation target,
 	/* Last, the rule by which load_dimension fills such a table. */
 	first = implied_surrogate(dimension);
 	foreach_ptr(const char, text, request->match_columns)
-		if (require_json_column(desc, text, label) == first)
+		if (require_column_in_json(desc, text, label, "lookups") == first)
 			first = InvalidAttrNumber;
 	if (first == InvalidAttrNumber)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

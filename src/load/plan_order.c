@@ -9,17 +9,10 @@
 #include "parser/parser.h"
 #include "utils/lsyscache.h"
 
+#include "base/errors.h"
 #include "base/names.h"
 #include "base/types.h"
 #include "load/plan.h"
-
-static void
-describe_argument(void *text)
-{
-	/* A position would point into SQL that the user never wrote. */
-	errposition(0);
-	errcontext("order_by \"%s\"", (const char *) text);
-}
 
 static List *
 parse_sort_list(const char *text)
@@ -47,7 +40,9 @@ transform_item(LoadPlan *plan, const SortBy *item)
 	return plan_transform_expression(plan, item->node, "order_by");
 }
 
-/* A column that drops a time of day or decimals would make distinct rows tie.
+/*
+ * The staged column to sort by.  One that drops a time of day or decimals
+ * would make distinct rows tie, so its input is staged again.
  */
 static int
 unrounded_column(Converter *converter, int column)
@@ -103,13 +98,14 @@ void
 plan_order(LoadPlan *plan)
 {
 	const char *text = plan->spec->order_by;
-	ErrorContextCallback context = {error_context_stack, describe_argument,
-									unconstify(char *, text)};
+	ErrorContextCallback context = {error_context_stack,
+									describe_sql_argument};
 	ListCell *cell;
 
 	if (text == NULL)
 		return;
 
+	context.arg = psprintf("order_by \"%s\"", text);
 	error_context_stack = &context;
 	foreach(cell, parse_sort_list(text))
 	{

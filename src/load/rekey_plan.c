@@ -53,8 +53,8 @@ named_key(const LookupRequest *request, Relation dimension)
 	List *key = NIL;
 
 	foreach_ptr(const char, name, request->match_columns)
-		key = list_append_unique_int(key,
-									 require_json_column(desc, name, label));
+		key = list_append_unique_int(
+			key, require_column_in_json(desc, name, label, "lookups"));
 	if (request->sources != NULL &&
 		text_as_qualified_name(request->sources) == NIL &&
 		strchr(request->sources, ',') == NULL)
@@ -69,7 +69,9 @@ named_key(const LookupRequest *request, Relation dimension)
 			   key;
 }
 
-/* NIL if a member has one row, so that validity columns are mere attributes.
+/*
+ * The dimension's business key.  NIL if a member has one row, so that the
+ * validity columns are ordinary ones.
  */
 static List *
 member_key(const LookupRequest *request, Relation dimension,
@@ -110,14 +112,9 @@ member_key(const LookupRequest *request, Relation dimension,
 	return named;
 }
 
-static bool
-holds_times(Relation table, int column)
-{
-	return column > 0 && type_is_time(getBaseType(
-							 column_of(table, (AttrNumber) column)->atttypid));
-}
-
-/* The time that the entry names, or else is unique, or else is the only one.
+/*
+ * A calendar's date or timestamp: the one that the entry names, or else the
+ * one with a unique index, or else the only one.
  */
 static AttrNumber
 calendar_time(const LookupRequest *request, Relation calendar)
@@ -127,16 +124,17 @@ calendar_time(const LookupRequest *request, Relation calendar)
 	if (times == NIL)
 		foreach_ptr(const UniqueKey, key, unique_keys(calendar, NULL, NULL))
 			if (list_length(key->columns) == 1 &&
-				holds_times(calendar, linitial_int(key->columns)))
+				column_holds_times(calendar, linitial_int(key->columns)))
 				times = list_concat(times, key->columns);
 	if (times == NIL)
 		for (int column = 1; column <= RelationGetNumberOfAttributes(calendar);
 			 column++)
 			if (!column_of(calendar, (AttrNumber) column)->attisdropped &&
-				holds_times(calendar, column))
+				column_holds_times(calendar, column))
 				times = lappend_int(times, column);
 
-	if (list_length(times) != 1 || !holds_times(calendar, linitial_int(times)))
+	if (list_length(times) != 1 ||
+		!column_holds_times(calendar, linitial_int(times)))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("cannot tell which column of %s holds the event time",
@@ -176,7 +174,7 @@ plan_time(RekeyColumn *plan, Relation target, Relation dimension,
 		require_column(RelationGetDescr(target),
 					   parse_name(plan->request->event_time, "event_time"),
 					   relation_name(RelationGetRelid(target)), "event_time");
-	if (holds_times(target, plan->time))
+	if (column_holds_times(target, plan->time))
 	{
 		refuse_coarse_time(plan, target, plan->time, dimension);
 		return;

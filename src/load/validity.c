@@ -46,6 +46,14 @@ type_is_time(Oid base_type)
 		   base_type == TIMESTAMPTZOID;
 }
 
+/* column may be 0, for an index's expression. */
+bool
+column_holds_times(Relation table, int column)
+{
+	return column > 0 && type_is_time(getBaseType(
+							 column_of(table, (AttrNumber) column)->atttypid));
+}
+
 /* The digits that a column keeps after the seconds; -1 for a date. */
 int
 time_precision(Form_pg_attribute column)
@@ -58,7 +66,7 @@ time_precision(Form_pg_attribute column)
 }
 
 static bool
-columns_hold_times(Relation table, const Validity *validity)
+can_bound_versions(Relation table, const Validity *validity)
 {
 	Form_pg_attribute from = column_of(table, validity->from);
 	Form_pg_attribute to = column_of(table, validity->to);
@@ -238,7 +246,7 @@ validity_find(Relation table, const char *names, Jsonb *history, bool required)
 	validity->to = require_column(desc, lsecond(columns), label, "validity");
 	validity->type = getBaseType(column_of(table, validity->from)->atttypid);
 
-	if (!columns_hold_times(table, validity))
+	if (!can_bound_versions(table, validity))
 	{
 		if (!required)
 			return NULL;

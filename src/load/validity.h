@@ -74,6 +74,7 @@ extern void validity_ask_inclusive(Oid relid, const char *detail);
 extern void validity_ask_about_gap(Oid relid, const Validity *validity,
 								   const char *member, Moment end);
 extern bool type_is_time(Oid base_type);
+extern bool column_holds_times(Relation table, int column);
 extern int time_precision(Form_pg_attribute column);
 
 /* The start of a member's first version, if it is first seen at this time. */

@@ -18,12 +18,6 @@
 #include "star/defaults.h"
 #include "star/options.h"
 
-static bool
-is_word(const char *option, const char *word)
-{
-	return option != NULL && text_is_word(option, word);
-}
-
 /* The column that a sequence or a default numbers, if any. */
 static AttrNumber
 numbered_column(const LoadSpec *spec, Relation target)
@@ -113,16 +107,16 @@ choose_roles(const StarTable *table, Relation target,
 	LoadSpec *spec = table->load.spec;
 	bool overwrite_is_given = star_option_is_given(table, "overwrite");
 
-	if (is_word(spec->key, "") || (spec->kind == LOAD_FACT && !spec->key))
+	if (spec->key ? text_is_word(spec->key, "") : spec->kind == LOAD_FACT)
 		return;
 	if (!star_option_is_given(table, "track"))
 		spec->track =
 			(spec->changed_at || keeps_history(spec, target, supplied)) &&
-					!(overwrite_is_given && is_word(spec->overwrite, "*")) ?
+					!(overwrite_is_given && lists_all(spec->overwrite)) ?
 				"*" :
 				NULL;
 	if (!overwrite_is_given)
-		spec->overwrite = is_word(spec->track, "*") ? NULL : "*";
+		spec->overwrite = lists_all(spec->track) ? NULL : "*";
 }
 
 /* This needs no source, and comes first as the locks depend on it. */

@@ -237,14 +237,10 @@ has_columns(Relation table, const JsonMember *option)
 	return true;
 }
 
-/* The column that a name in JSON stands for, as in require_json_column(). */
 static AttrNumber
 json_column(Relation table, const char *text)
 {
-	List *name = text_as_qualified_name(text);
-
-	return find_column(RelationGetDescr(table),
-					   list_length(name) == 1 ? strVal(linitial(name)) : text,
+	return find_column(RelationGetDescr(table), name_in_json(text),
 					   RelationGetRelationName(table));
 }
 

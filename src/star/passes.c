@@ -102,8 +102,9 @@ first_lookups(const StarLoad *load, Relation target)
 
 	pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
 	foreach_ptr(JsonMember, member, given ? json_members(&given->root) : NIL)
-		if (!bms_is_member(require_json_column(desc, member->name, name),
-						   postponed))
+		if (!bms_is_member(
+				require_column_in_json(desc, member->name, name, "lookups"),
+				postponed))
 			json_push_member(&state, member->name, &member->value);
 	while ((column = bms_next_member(postponed, column)) >= 0)
 		json_push_member(&state,
