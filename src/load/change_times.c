@@ -3,9 +3,9 @@
  *	  The stage that refuses a changed_at whose place in time would be lost.
  *
  * A later batch compares its changes with the stored starts.  So two changes
- * must not become one start, as those of one day do in a date column, and
- * those of the hour that repeats do in a timestamp column.  A source that
- *casts its times has accepted that.
+ * must not become one start, as those of one day do in a date column, those of
+ * one second in timestamp(0), and those of the hour that repeats in a
+ * timestamp column.  A source that casts its times has accepted that.
  */
 #include "postgres.h"
 
@@ -56,10 +56,9 @@ names_zone(Datum value)
 }
 
 static void
-report_lost_time(const LoadPlan *plan, const RowBatch *batch, int row)
+report_lost_time(const LoadPlan *plan, const RowBatch *batch, int row,
+				 int column, const char *problem, const char *hint)
 {
-	bool is_date = plan->validity->type == DATEOID;
-
 	ereport(
 		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 		errmsg("%s cannot hold the changed_at of %s",
@@ -67,23 +66,35 @@ report_lost_time(const LoadPlan *plan, const RowBatch *batch, int row)
 			   source_describe_row(plan->spec->source, batch->positions[row])),
 		errdetail(
 			"%s %s, so a later load could not tell which of two changes is newer.",
-			values_for_message(
-				&plan->converter->layout, batch_values(batch, row),
-				batch_nulls(batch, row), &plan->given_time_column, 1),
-			is_date ? "has a time of day" :
-					  "is in the hour that repeats when clocks are put back"),
-		is_date ?
-			errhint(
-				"Make the validity columns timestamptz, or cast changed_at to date in a source query and pass the time in order_by.") :
-			errhint(
-				"Make the validity columns timestamptz, or cast changed_at to timestamp in a source query, as AT TIME ZONE 'UTC' does."));
+			values_for_message(&plan->converter->layout,
+							   batch_values(batch, row),
+							   batch_nulls(batch, row), &column, 1),
+			problem),
+		errhint("%s", hint));
 }
 
 static void
-put_rows(RowBatch *batch, void *arg)
+refuse_rounded_times(const LoadPlan *plan, const RowBatch *batch)
 {
-	Stage *stage = arg;
-	const LoadPlan *plan = stage->load->plan;
+	int column = plan->unrounded_time_column;
+
+	for (int row = 0; row < batch->nrows; row++)
+	{
+		const Datum *values = batch_values(batch, row);
+		const bool *nulls = batch_nulls(batch, row);
+
+		if (nulls[column] || nulls[plan->start_column] ||
+			values[column] == values[plan->start_column])
+			continue;
+		report_lost_time(
+			plan, batch, row, column, "would be rounded",
+			"Give the validity columns more precision, or cast changed_at to their type in a source query and pass the time in order_by.");
+	}
+}
+
+static void
+refuse_merged_times(const LoadPlan *plan, const RowBatch *batch)
+{
 	int column = plan->given_time_column;
 	bool is_text = type_is_text(plan->converter->layout.columns[column].type);
 
@@ -98,11 +109,29 @@ put_rows(RowBatch *batch, void *arg)
 			batch_nulls(batch, row)[plan->start_column] ||
 			TIMESTAMP_NOT_FINITE(time))
 			continue;
-		if (plan->validity->type == DATEOID ?
-				time % USECS_PER_DAY != 0 :
-				time_repeats(time) && (!is_text || names_zone(given)))
-			report_lost_time(plan, batch, row);
+		if (plan->validity->type == DATEOID && time % USECS_PER_DAY != 0)
+			report_lost_time(
+				plan, batch, row, column, "has a time of day",
+				"Make the validity columns timestamptz, or cast changed_at to date in a source query and pass the time in order_by.");
+		if (plan->validity->type != DATEOID && time_repeats(time) &&
+			(!is_text || names_zone(given)))
+			report_lost_time(
+				plan, batch, row, column,
+				"is in the hour that repeats when clocks are put back",
+				"Make the validity columns timestamptz, or cast changed_at to timestamp in a source query, as AT TIME ZONE 'UTC' does.");
 	}
+}
+
+static void
+put_rows(RowBatch *batch, void *arg)
+{
+	Stage *stage = arg;
+	const LoadPlan *plan = stage->load->plan;
+
+	if (plan->unrounded_time_column != NO_COLUMN)
+		refuse_rounded_times(plan, batch);
+	if (plan->given_time_column != NO_COLUMN)
+		refuse_merged_times(plan, batch);
 	stage_put(stage->next, batch);
 }
 
@@ -112,7 +141,8 @@ change_times_stage(Load *load, Stage *next)
 {
 	Stage *stage;
 
-	if (load->plan->given_time_column == NO_COLUMN)
+	if (load->plan->given_time_column == NO_COLUMN &&
+		load->plan->unrounded_time_column == NO_COLUMN)
 		return next;
 	stage = palloc(sizeof(Stage));
 	*stage = (Stage){put_rows, stage_finish_next, next, load};

@@ -105,6 +105,10 @@ find_candidate_keys(LookupDraft *draft)
 		key = draft->plan->spec->key;
 	if (key != NULL)
 		named->columns = key_from_names(draft->dimension, key, ignored);
+	foreach_ptr(const UniqueKey, unique, draft->keys)
+		named->whole |=
+			unique->whole &&
+			list_difference_int(unique->columns, named->columns) == NIL;
 	if (named->columns != NIL)
 		draft->keys = list_make1(named);
 }

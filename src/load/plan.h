@@ -127,9 +127,10 @@ typedef struct LoadPlan
 	int end_column;	   /* the Moment at which that version ends */
 
 	/* The third part; each may be NO_COLUMN */
-	int given_time_column; /* changed_at, before it loses anything */
-	int reason_column;	   /* why the row is rejected, or null */
-	int original_column;   /* the first of the source's own, for rejects */
+	int given_time_column;	   /* changed_at, before it loses anything */
+	int unrounded_time_column; /* the same with all of its decimals */
+	int reason_column;		   /* why the row is rejected, or null */
+	int original_column;	   /* the first of the source's own, for rejects */
 
 	Surrogate *surrogate;	/* NULL if there is none */
 	AttrNumber default_key; /* or else, one that its default fills */

@@ -5,7 +5,7 @@
  * A column of the target is filled by the load itself (the surrogate, the
  * validity, the period), or by a lookup, or as columns or stamp say, or
  * matched with the source by name, or left to its default; in that order of
- *precedence.
+ * precedence.
  */
 #include "postgres.h"
 
@@ -18,6 +18,19 @@
 #include "base/rights.h"
 #include "load/plan.h"
 
+static Bitmapset *
+add_own_column(const LoadPlan *plan, Bitmapset *columns, AttrNumber column)
+{
+	if (bms_is_member(column, columns))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("the load would fill %s in two ways",
+				   describe_column(plan->target, column)),
+			errhint(
+				"The surrogate, the period and each flag need a column of their own."));
+	return bms_add_member(columns, column);
+}
+
 /* The columns that the load fills itself, whatever the source has. */
 static Bitmapset *
 own_columns(const LoadPlan *plan)
@@ -26,12 +39,12 @@ own_columns(const LoadPlan *plan)
 	Bitmapset *columns = validity_columns(plan->validity);
 
 	if (plan->is_inferred != InvalidAttrNumber)
-		columns = bms_add_member(columns, plan->is_inferred);
+		columns = add_own_column(plan, columns, plan->is_inferred);
 	if (period != NULL && !period_is_calendar(&period->range))
-		columns = bms_add_member(columns, period->column);
+		columns = add_own_column(plan, columns, period->column);
 	if (plan->surrogate != NULL &&
 		(period != NULL || !plan_source_has(plan, plan->surrogate->column)))
-		columns = bms_add_member(columns, plan->surrogate->column);
+		columns = add_own_column(plan, columns, plan->surrogate->column);
 	return columns;
 }
 

@@ -73,13 +73,20 @@ plan_change_times(LoadPlan *plan)
 {
 	AttrNumber from;
 	Oid given;
+	int precision;
 
-	plan->given_time_column = NO_COLUMN;
+	plan->given_time_column = plan->unrounded_time_column = NO_COLUMN;
 	if (plan->spec->changed_at == NULL)
 		return;
 	from = converter_input(plan->converter, plan->start_column);
 	given = getBaseType(
 		TupleDescAttr(plan->spec->source->desc, from - 1)->atttypid);
+
+	precision = time_precision(column_of(plan->target, plan->validity->from));
+	if (precision >= 0 && precision < MAX_TIMESTAMP_PRECISION)
+		plan->unrounded_time_column =
+			converter_add(plan->converter, from, plan->validity->type, -1,
+						  InvalidOid, "changed_at");
 
 	if (plan->validity->type == DATEOID && given != DATEOID)
 		plan->given_time_column = converter_add(

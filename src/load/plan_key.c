@@ -122,6 +122,13 @@ plan_key(LoadPlan *plan)
 	else if (spec->kind == LOAD_DIMENSION)
 		plan->key = infer_key(plan);
 
+	if (plan->key == NIL && spec->period == NULL && spec->key != NULL &&
+		!text_is_word(spec->key, ""))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("key \"%s\" has only columns that tell versions apart",
+					   spec->key),
+				errhint("Name the columns that identify a member of %s.",
+						plan->label));
 	foreach_int(attnum, plan->key)
 		add_key_column(plan, (AttrNumber) attnum);
 	if (plan->nkeys == 0)

@@ -13,6 +13,19 @@ SELECT is(versioned, 1::bigint, 'an invalid unique index does not rule out histo
 FROM load_star('customer', $$SELECT 'a' AS id, 'Oslo' AS city$$, as_of => '2021-01-01');
 SELECT holds('SELECT city FROM customer ORDER BY sk', '(Lund) (Oslo)', 'so the old version keeps its value');
 
+SELECT fails($$load_dimension('customer', 'SELECT id, city FROM customer', key => 'valid_from')$$,
+    '22023 %only columns that tell versions apart%', 'a key that comes to nothing does not append');
+CREATE TABLE flagged (id text, valid_from date, valid_to date, is_current int);
+SELECT fails($$load_dimension('flagged', 'SELECT id FROM customer', 'id', surrogate => 'is_current')$$,
+    '22023 %"is_current"%in two ways%', 'a flag is no surrogate');
+
+CREATE TABLE offer (sk serial PRIMARY KEY, code text UNIQUE, valid_from date, valid_to date);
+INSERT INTO offer (code, valid_from, valid_to) VALUES ('p', '2020-01-01', '2020-02-01');
+CREATE TABLE claim (ticket int UNIQUE, day date, offer_sk int REFERENCES offer);
+SELECT is(inserted, 1::bigint, 'naming the key of a table with one row for each member gives it no history')
+FROM load_star('claim', $$SELECT 1 AS ticket, date '2020-03-01' AS day, 'p' AS code$$, '{"offer": {"key": "code", "source": null}}')
+WHERE table_name = 'k.claim';
+
 CREATE TABLE account (sk serial PRIMARY KEY, email text, name text, suspended_at date);
 CREATE UNIQUE INDEX ON account (email) WHERE suspended_at IS NULL;
 INSERT INTO account (email, name, suspended_at) VALUES ('e', 'old', '2020-01-01');

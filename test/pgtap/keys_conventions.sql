@@ -162,6 +162,7 @@ SELECT holds('SELECT city, name, valid_from, valid_to FROM timed ORDER BY valid_
 SET LOCAL timezone = 'Europe/Oslo';
 CREATE TABLE by_date (sk serial, id text, city text, valid_from date, valid_to date);
 CREATE TABLE by_clock (sk serial, id text, city text, valid_from timestamp, valid_to timestamp);
+CREATE TABLE by_second (sk serial, id text, city text, valid_from timestamp(0), valid_to timestamp(0));
 SELECT fails(format($$load_dimension(%L, %L, key => 'id', changed_at => 'at', dry_run => true)$$, target,
                     format($$SELECT 'A' AS id, 'Oslo' AS city, %s AS at$$, at)), pattern, at || ' for ' || target)
 FROM (VALUES
@@ -170,6 +171,11 @@ FROM (VALUES
     ('by_date', $$timestamptz '2024-01-01 00:00+00'$$, '22023 %time of day%'),
     ('by_date', $$timestamptz '2024-01-01'$$, 'no error%'),
     ('by_date', $$text '1999-01-01'$$, 'no error%'),
+    ('by_second', $$timestamp '2024-01-01 10:00:00.4'$$, '22023 %row 1%10:00:00.4 would be rounded%'),
+    ('by_second', $$text '2024-01-01 10:00:00.6'$$, '22023 %would be rounded%'),
+    ('by_second', $$timestamptz '2024-10-27 02:00+02'$$, '22023 %hour that repeats%'),
+    ('by_second', $$timestamp(0) '2024-01-01 10:00:00.4'$$, 'no error%'),
+    ('by_second', $$text '2024-01-01 10:00:01.000'$$, 'no error%'),
     ('by_clock', $$timestamptz '2024-10-27 02:00+02'$$, '22023 %hour that repeats%'),
     ('by_clock', $$timestamptz '2024-10-27 02:59:59.9+01'$$, '22023 %hour that repeats%'),
     ('by_clock', $$text '2024-10-27T00:30:00Z'$$, '22023 %hour that repeats%'),
