@@ -7,6 +7,7 @@
 
 #include "copy/plan.h"
 
+extern void analyze_beside_workers(List *transfers);
 extern void analyze_targets(const CopyPlan *plan);
 
 #endif /* STARLOAD_COPY_ANALYZE_H */

@@ -21,6 +21,7 @@
 
 #include "base/compat.h"
 #include "base/settings.h"
+#include "copy/analyze.h"
 #include "copy/fill.h"
 #include "copy/safety.h"
 #include "copy/statements.h"
@@ -349,6 +350,7 @@ load_beside_workers(const Fill *fill)
 		transfer_run(fill->plan, transfer, fill->reload->keys);
 		workers_announce_load(workers);
 	}
+	analyze_beside_workers(fill->transfers);
 	workers_finish(workers);
 }
 

@@ -77,6 +77,7 @@ typedef struct Transfer
 	List *checked_keys; /* TableConstraint: foreign keys that we check */
 
 	/* The outcome */
+	List *statistics; /* see statistics.h; NIL leaves them to ANALYZE */
 	int64 rows;
 	int64 pulled_in;
 	int64 microseconds;

@@ -102,6 +102,37 @@ $logged = -s $node->logfile;
 $node->safe_psql('postgres', q{SELECT starload.copy_tables('dw.folded', 'a', if_exists => 'reload', jobs => 2)});
 like(slurp_file($node->logfile, $logged), qr/filling hidden index whole/, 'a reload hides its indexes too');
 
+# The sample is the whole of so small a table, so the statistics must be those of ANALYZE.
+$node->safe_psql('postgres', <<'SQL');
+CREATE TYPE dw.mood AS ENUM ('low', 'high');
+CREATE TABLE dw.varied (id int PRIMARY KEY, gone int, code text UNIQUE, mood dw.mood, tags int[], span int4range,
+    words tsvector, doc json, skipped int, coarse int, told int, twice int GENERATED ALWAYS AS (id * 2) STORED);
+ALTER TABLE dw.varied DROP gone, ALTER skipped SET STATISTICS 0, ALTER coarse SET STATISTICS 5,
+    ALTER told SET (n_distinct = 7);
+INSERT INTO dw.varied SELECT n, md5(n::text), (ARRAY['low', 'high']::dw.mood[])[n % 3], ARRAY[n % 9], int4range(0, n),
+    to_tsvector('simple', 'w' || n % 5), '{}', n, n % 50, n FROM generate_series(1, 500) n;
+SQL
+my $statistics = q{
+SELECT s FROM pg_statistic s WHERE starelid = 'a.varied'::regclass ORDER BY staattnum;
+SELECT relname, relpages, reltuples FROM pg_class WHERE relname ~ '^varied' AND relnamespace = 'a'::regnamespace ORDER BY 1;};
+for my $mode ('replace', 'reload')
+{
+	$logged = -s $node->logfile;
+	$node->safe_psql('postgres', "SELECT starload.copy_tables('dw.varied', 'a', if_exists => '$mode', jobs => 2)");
+	like(slurp_file($node->logfile, $logged), qr/computing the statistics of varied ahead/, "$mode analyzes beside workers");
+	is($node->safe_psql('postgres', $statistics), $node->safe_psql('postgres', "ANALYZE a.varied; $statistics"), 'as ANALYZE does');
+	$node->safe_psql('postgres', 'DELETE FROM dw.varied WHERE id % 4 = 0');
+}
+is($node->safe_psql('postgres', <<'SQL'), '1|t|t|t', 'a sample of a larger table is fair, and an index expression has statistics');
+SET default_statistics_target = 10;
+CREATE TABLE dw.sampled (n int PRIMARY KEY, m int UNIQUE);
+INSERT INTO dw.sampled SELECT n, CASE WHEN n > 5000 THEN n END FROM generate_series(1, 20000) n;
+DO $$ BEGIN PERFORM starload.copy_tables('dw.sampled', 'a', jobs => 2); END $$;
+SELECT correlation, null_frac BETWEEN 0.2 AND 0.3, (histogram_bounds::text::int[])[6] BETWEEN 11500 AND 13500,
+    EXISTS (SELECT FROM pg_stats WHERE schemaname = 'a' AND attname = 'lower')
+FROM pg_stats WHERE schemaname = 'a' AND tablename = 'sampled' AND attname = 'm';
+SQL
+
 copy_into('b', 'SET default_transaction_isolation = serializable');
 crash();
 check_indexes($node, 'b', 'after a crash');

@@ -43,12 +43,31 @@ for my $bulk ('on', 'off')
 	is($result, '{2,3,4}', "the subset with bulk $bulk");
 	$expect->($messages, qr/following foreign keys with a hash join/, "the join with bulk $bulk");
 	$expect->($messages, qr/fetching 3 rows by TID/, "the fetch with bulk $bulk");
-	$expect->($messages, qr/checking foreign keys as a set/, "a copy's check with bulk $bulk");
+	$expect->($messages, qr/checking foreign keys as a set, with bitmaps/, "a copy's check with bulk $bulk");
 
 	($result, $messages) = run_with_bulk($bulk, "load_fact('dw.fact', 'TABLE dw.fact', lookups => '{\"dim\": null}')",
 		'SELECT count(*) FROM dw.fact');
 	is($result, 2000, "the load with bulk $bulk");
 	$expect->($messages, qr/checking foreign keys as a set/, "a load's check with bulk $bulk");
+}
+
+# A bitmap proves a key or leaves it to the hash join, whatever the values.
+$node->safe_psql('postgres', <<'SQL');
+CREATE TABLE dw.wide (id bigint UNIQUE);
+CREATE TABLE dw.narrow (id bigint REFERENCES dw.wide (id), small smallint REFERENCES dw.wide (id));
+INSERT INTO dw.wide VALUES (NULL), (0), (-1), (7), (65534), (900000), (9223372036854775807);
+SQL
+for my $case (
+	[ 'NULL, NULL', 1 ], [ '900000, 0', 1 ], [ '9223372036854775807, -1', 1 ],
+	[ '8, 7', 0 ], [ '7, -2', 0 ], [ '900001, 7', 0 ], [ '4294967303, 7', 0 ])
+{
+	my ($values, $valid) = @{$case};
+	my (undef, undef, $error) = $node->psql(
+		'postgres',
+		"BEGIN; SET session_replication_role = replica; INSERT INTO dw.narrow VALUES (7, 7), ($values);
+		RESET session_replication_role; SELECT starload.copy_tables('dw.narrow', 'part'); ROLLBACK");
+
+	like($error, $valid ? qr/\A\z/ : qr/is not present in table "wide"/, "the keys $values");
 }
 
 done_testing();
