@@ -92,6 +92,14 @@ CREATE FUNCTION s.fits(s.whole) RETURNS bool IMMUTABLE RETURN true;
 CREATE INDEX ON s.whole (s.fits(whole));
 SELECT matches(pg_temp.reload('s.whole'), '^0A000 .* s.fits', 'a function of the row type is refused by name');
 
+CREATE TABLE s.rate AS SELECT 11 AS rate;
+CREATE TABLE s.sale AS SELECT 1 AS id;
+CREATE TABLE m.rate (rate int);
+CREATE FUNCTION m.rate_now() RETURNS int STABLE RETURN (TABLE m.rate);
+CREATE TABLE m.sale (id int, rate int DEFAULT m.rate_now());
+SELECT is(pg_temp.reload('s.rate, s.sale'), '2');
+SELECT is((SELECT rate FROM m.sale), 11, 'a default sees the rows that the call has written');
+
 -- Partitions
 CREATE TABLE s.parts (n int) PARTITION BY RANGE (n);
 CREATE TABLE s.low PARTITION OF s.parts FOR VALUES FROM (0) TO (5);

@@ -129,5 +129,12 @@ FROM (VALUES
     ($$'app.sale', NULL$$, '^22004 ')
 ) AS cases (arguments, expected);
 
+CREATE TABLE app.version (id int PRIMARY KEY, valid_from date, valid_to date, is_current bool, is_inferred bool);
+INSERT INTO app.version VALUES (1, NULL, '2002-01-01', true, true);
+SELECT is(rpt.snap('app.version', 1), 'hist.version -0 +1 ~0 =0 created table');
+SELECT is(rpt.snap('app.version', 1), 'hist.version -0 +0 ~0 =1 ');
+SELECT results_eq('SELECT id, valid_from, valid_to, is_current, is_inferred FROM hist.version', 'TABLE app.version',
+    'the columns that a dimension maintains are ordinary in a history');
+
 SELECT * FROM finish();
 ROLLBACK;

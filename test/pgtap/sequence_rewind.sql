@@ -105,5 +105,8 @@ SELECT is((SELECT new_next FROM reseed('c')), 3::int8, 'but does not skip to the
 TRUNCATE c;
 SELECT is((SELECT new_next FROM reseed('c')), 3::int8, 'nor go back');
 
+INSERT INTO c VALUES (2);
+SELECT is((SELECT next_key FROM clear_period('c', 'id', 2)), 3::int8, 'not for a period call either');
+
 SELECT * FROM finish();
 ROLLBACK;

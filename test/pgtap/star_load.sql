@@ -99,6 +99,9 @@ SELECT loads(format($$load_star('visit, tally', 'stg.*', '{%s, "*": {"event_time
              'shop: staged=1 versioned=1 | tally: staged=1 inserted=1 rekeyed=null | visit: staged=1 inserted=1 rekeyed=1',
              'facts that hold only the day of their time are not rekeyed');
 SELECT holds('SELECT shop_sk, batch FROM visit ORDER BY 2', '(2,7) (2,8)', 'a stamp of "*" goes where its column is');
+UPDATE stg.visit SET at = '2020-01-03 05:59:59.5';
+SELECT loads(format($$load_star('tally', 'stg.*', '{%s, "*": {"event_time": "at", "key": ""}}', '2020-01-04')$$, :'shop'),
+    'shop: staged=1 existing=1 | tally: staged=1 inserted=1', 'a dimension''s history serves the lookup of its last second');
 CREATE UNIQUE INDEX ON visit (batch);
 CREATE UNIQUE INDEX ON visit (batch, at);
 SELECT fails($$load_star('visit', 'stg.*')$$, '22023 cannot tell which columns of k.visit identify a fact%', 'two keys');
