@@ -2,10 +2,9 @@
  * rekey.c
  *	  Pointing loaded facts at the versions that held at their times.
  *
- * Each column takes two joins.  The first meets every fact with the version
- * that it references, and keeps the few whose time is outside that version.
- * The second looks those up again by their member's business key, as a load
- * would.  A join before both gives the time, if that is in a calendar.
+ * For each column, stale_facts.c finds the facts whose time is outside their
+ * version.  Those are looked up again by their member's business key, as a
+ * load would, and are updated if that gives another version.
  */
 #include "postgres.h"
 
@@ -19,30 +18,14 @@
 #include "base/errors.h"
 #include "base/names.h"
 #include "base/rights.h"
-#include "base/types.h"
 #include "load/load.h"
 #include "load/pipeline.h"
 #include "load/rekey.h"
 #include "load/rekey_plan.h"
+#include "load/stale_facts.h"
 #include "load/timeline.h"
 #include "write/locator.h"
 #include "write/update.h"
-
-/* The columns of a fact that is read. */
-enum
-{
-	FACT_SURROGATE,
-	FACT_TIME,
-	FACT_LOCATOR
-};
-
-/* The payload of a surrogate in the first join. */
-typedef struct StoredVersion
-{
-	Moment start;
-	Moment end;
-	PackedRow *member; /* NULL if it has no business key */
-} StoredVersion;
 
 typedef struct Rekeying
 {
@@ -54,316 +37,22 @@ typedef struct Rekeying
 	Progress *progress;
 	Arena scratch;
 
-	/* The dimension's rows have the business key, the surrogate, two times. */
-	int nkeys;
-	RowLayout member; /* without the times */
-
-	TableRead *facts;
-	Cast *casts[FACT_LOCATOR]; /* to the types that the first join takes */
-	Cast *calendar_cast;
-	KeyJoin *calendar; /* NULL if the fact holds the time */
-	KeyJoin *versions;
-
-	/* A stale fact has the member's columns, the time and the locator. */
-	RowLayout stale_layout;
-	Spool *stale;
-	TableRead *stale_members;
+	int nkeys; /* in the dimension's business key */
+	StaleFacts *stale;
 	KeyJoin *members;
-
 	Cast *surrogate_cast;
+
 	Update *update;
 	int64 updated;
 	int64 without_version;
 } Rekeying;
-
-static TableRead *
-read_dimension(const Rekeying *rekeying, bool all_rows, const char *condition)
-{
-	const RekeyColumn *plan = rekeying->plan;
-	TableReadSpec spec = {
-		.relid = plan->request->dimension,
-		.columns = list_concat_copy(
-			plan->key, list_make3_int(plan->surrogate, plan->validity->from,
-									  plan->validity->to)),
-		.nkeys = rekeying->nkeys,
-		.only = plan->request->key != NULL,
-		.condition = condition ? condition : plan->members,
-		.all_rows = all_rows,
-	};
-
-	return table_read_create(&spec);
-}
-
-static void
-want_members(RowBatch *batch, void *arg)
-{
-	TableRead *read = arg;
-
-	for (int row = 0; row < batch->nrows; row++)
-		table_read_want(read, batch_values(batch, row),
-						batch_nulls(batch, row), &read->layout,
-						read->key_columns);
-}
-
-/* The versions whose facts are to be examined. */
-static TableRead *
-read_versions(const Rekeying *rekeying)
-{
-	const RekeySpec *spec = rekeying->spec;
-	TableRead *read =
-		read_dimension(rekeying, !OidIsValid(spec->dimension), NULL);
-
-	if (read->selective)
-		table_read_run(
-			read_dimension(
-				rekeying, true,
-				psprintf(
-					"%1$s OPERATOR(pg_catalog.>=) %2$lld AND %1$s OPERATOR(pg_catalog.<=) %3$lld",
-					column_reference(spec->dimension,
-									 rekeying->plan->surrogate),
-					(long long) spec->first_key, (long long) spec->last_key)),
-			want_members, read);
-	return read;
-}
-
-static RowLayout
-copy_layout(const RowLayout *layout)
-{
-	Size size = sizeof(RowColumn) * layout->ncolumns;
-
-	return (RowLayout){layout->ncolumns,
-					   memcpy(palloc(size), layout->columns, size)};
-}
-
-/* Give a column of facts the type of the key that it is to meet. */
-static Cast *
-cast_to_key(RowColumn *column, const RowColumn *key)
-{
-	Oid from = getBaseType(column->type);
-
-	if (type_is_integer(from) && type_is_integer(key->type))
-		return NULL;
-	*column = *key;
-	return cast_create(from, -1, getBaseType(key->type), -1,
-					   "the referenced key");
-}
-
-static void
-note_times(RowBatch *batch, KeyEntry **entries, void *arg)
-{
-	Rekeying *rekeying = arg;
-
-	for (int row = 0; row < batch->nrows; row++)
-		if (entries[row] != NULL && !batch_nulls(batch, row)[1])
-		{
-			entries[row]->mark = true;
-			*(Datum *) entry_payload(entries[row]) = cast_apply(
-				rekeying->calendar_cast, batch_values(batch, row)[1],
-				&batch_nulls(batch, row)[1]);
-		}
-}
-
-static void
-give_times(RowBatch *batch, KeyEntry **entries, void *arg)
-{
-	for (int row = 0; row < batch->nrows; row++)
-	{
-		bool found = entries[row] != NULL && entries[row]->mark;
-
-		batch_nulls(batch, row)[FACT_TIME] = !found;
-		if (found)
-			batch_values(batch, row)[FACT_TIME] =
-				*(Datum *) entry_payload(entries[row]);
-	}
-	join_probe(batch, ((Rekeying *) arg)->versions);
-}
-
-/* facts is their layout, in which this changes the type of the time. */
-static void
-join_calendar(Rekeying *rekeying, RowLayout *facts)
-{
-	static const int fact_key = FACT_TIME;
-	TableReadSpec columns = {rekeying->plan->calendar,
-							 rekeying->plan->calendar_columns, 1,
-							 .all_rows = true};
-	TableRead *read = table_read_create(&columns);
-	JoinSpec spec = {
-		.build = {&read->layout, read->key_columns, note_times},
-		.probe = {facts, &fact_key, give_times},
-		.nparts = 1,
-		.payload_size = sizeof(Datum),
-		.memory = rekeying->memory,
-		.expected_rows = read->table_rows,
-		.distinct_keys = true,
-		.arg = rekeying,
-	};
-
-	rekeying->casts[FACT_TIME] =
-		cast_to_key(&facts->columns[FACT_TIME], &read->layout.columns[0]);
-	rekeying->calendar_cast =
-		cast_create(read->layout.columns[1].type, -1,
-					rekeying->plan->validity->type, -1, "event_time");
-	rekeying->calendar = join_create(&spec);
-	table_read_run(read, join_build, rekeying->calendar);
-}
-
-static void
-note_versions(RowBatch *batch, KeyEntry **entries, void *arg)
-{
-	Rekeying *rekeying = arg;
-	int times = rekeying->nkeys + 1;
-
-	for (int row = 0; row < batch->nrows; row++)
-	{
-		const Datum *values = batch_values(batch, row);
-		const bool *nulls = batch_nulls(batch, row);
-		Size size = packed_size(&rekeying->member, values, nulls);
-		StoredVersion *version;
-
-		if (entries[row] == NULL ||
-			batch_key_is_null(batch, row, rekeying->stale_members->key_columns,
-							  rekeying->nkeys))
-			continue;
-		version = entry_payload(entries[row]);
-		*version =
-			(StoredVersion){start_moment(values[times], nulls[times]),
-							end_moment(rekeying->plan->validity,
-									   values[times + 1], nulls[times + 1]),
-							arena_alloc(join_arena(rekeying->versions), size)};
-		pack_row(&rekeying->member, values, nulls, 0, version->member, size);
-	}
-}
-
-static void
-keep_stale_facts(RowBatch *batch, KeyEntry **entries, void *arg)
-{
-	Rekeying *rekeying = arg;
-	TableRead *members = rekeying->stale_members;
-	int at = rekeying->member.ncolumns;
-	int rest = rekeying->stale_layout.ncolumns - at;
-	Datum values[2 * INDEX_MAX_KEYS + 2];
-	bool nulls[2 * INDEX_MAX_KEYS + 2];
-
-	for (int row = 0; row < batch->nrows; row++)
-	{
-		const StoredVersion *version;
-		Moment time;
-
-		if (entries[row] == NULL || batch_nulls(batch, row)[FACT_TIME])
-			continue;
-		version = entry_payload(entries[row]);
-		time = DatumGetInt64(batch_values(batch, row)[FACT_TIME]);
-		if (version->member == NULL ||
-			(version->start <= time && is_before_end(time, version->end)))
-			continue;
-
-		unpack_row(&rekeying->member, version->member, values, nulls);
-		memcpy(values + at, batch_values(batch, row) + FACT_TIME,
-			   sizeof(Datum) * rest);
-		memcpy(nulls + at, batch_nulls(batch, row) + FACT_TIME, rest);
-		spool_put(rekeying->stale, values, nulls, batch->positions[row]);
-		table_read_want(members, values, nulls, &members->layout,
-						members->key_columns);
-	}
-}
-
-static void
-take_versions(RowBatch *batch, void *arg)
-{
-	Rekeying *rekeying = arg;
-
-	for (int row = 0; row < batch->nrows && rekeying->facts->selective; row++)
-		table_read_want(rekeying->facts, batch_values(batch, row),
-						batch_nulls(batch, row), &rekeying->member,
-						&rekeying->nkeys);
-	join_build(batch, rekeying->versions);
-}
-
-static void
-take_facts(RowBatch *batch, void *arg)
-{
-	Rekeying *rekeying = arg;
-	MemoryContext previous = MemoryContextSwitchTo(rekeying->scratch.context);
-
-	for (int i = 0; i < FACT_LOCATOR; i++)
-		for (int row = 0; row < batch->nrows && rekeying->casts[i] != NULL;
-			 row++)
-			batch_values(batch, row)[i] =
-				cast_apply(rekeying->casts[i], batch_values(batch, row)[i],
-						   &batch_nulls(batch, row)[i]);
-	MemoryContextSwitchTo(previous);
-
-	join_probe(batch,
-			   rekeying->calendar ? rekeying->calendar : rekeying->versions);
-	arena_reset(&rekeying->scratch);
-	progress_advance(rekeying->progress, batch->nrows);
-}
-
-/* Fill the spool with the facts whose time is outside their version. */
-static void
-find_stale_facts(Rekeying *rekeying)
-{
-	static const int fact_key = FACT_SURROGATE;
-	const RekeyColumn *plan = rekeying->plan;
-	TableRead *versions = read_versions(rekeying);
-	TableReadSpec columns = {
-		rekeying->spec->target,
-		list_concat(list_make2_int(plan->column, plan->time),
-					rekeying->locator),
-		1, .all_rows = !versions->selective};
-	RowLayout timed;
-	RowLayout facts;
-	JoinSpec spec = {
-		.build = {&versions->layout, &rekeying->nkeys, note_versions},
-		.probe = {&timed, &fact_key, keep_stale_facts},
-		.nparts = 1,
-		.payload_size = sizeof(StoredVersion),
-		.memory = rekeying->memory,
-		.expected_rows =
-			versions->selective ? versions->nwanted : versions->table_rows,
-		.distinct_keys = true,
-		.arg = rekeying,
-	};
-
-	rekeying->facts = table_read_create(&columns);
-	rekeying->facts->skims = true;
-	facts = copy_layout(&rekeying->facts->layout);
-	rekeying->casts[FACT_SURROGATE] =
-		cast_to_key(&facts.columns[FACT_SURROGATE],
-					&versions->layout.columns[rekeying->nkeys]);
-	if (rekeying->casts[FACT_SURROGATE] != NULL)
-		table_read_want_all(rekeying->facts);
-
-	timed = copy_layout(&facts);
-	timed.columns[FACT_TIME] = versions->layout.columns[rekeying->nkeys + 1];
-	if (OidIsValid(plan->calendar))
-		join_calendar(rekeying, &facts);
-	else
-		rekeying->casts[FACT_TIME] =
-			cast_create(facts.columns[FACT_TIME].type, -1,
-						plan->validity->type, -1, "event_time");
-
-	rekeying->stale_layout = copy_layout(&rekeying->member);
-	for (int i = FACT_TIME; i < timed.ncolumns; i++)
-		(void) layout_add(&rekeying->stale_layout, timed.columns[i].type,
-						  timed.columns[i].typmod, timed.columns[i].collation);
-	rekeying->stale = spool_create(&rekeying->stale_layout, spool_allowance());
-
-	rekeying->versions = join_create(&spec);
-	table_read_run(versions, take_versions, rekeying);
-	progress_phase(rekeying->progress, "reading", rekeying->facts->table_rows);
-	table_read_run(rekeying->facts, take_facts, rekeying);
-	if (rekeying->calendar != NULL)
-		join_finish(rekeying->calendar);
-	join_finish(rekeying->versions);
-}
 
 static void
 note_members(RowBatch *batch, KeyEntry **entries, void *arg)
 {
 	Rekeying *rekeying = arg;
 	int at = rekeying->nkeys;
-	const RowColumn *type = &rekeying->member.columns[at];
+	const RowColumn *type = &rekeying->stale->layout.columns[at];
 	Arena *arena = join_arena(rekeying->members);
 	MemoryContext previous = MemoryContextSwitchTo(arena->context);
 
@@ -390,9 +79,9 @@ report_doubt(const Rekeying *rekeying, const RowBatch *batch, int row,
 	char *member =
 		psprintf("(%s)=(%s)", plan->key_names,
 				 values_for_message(
-					 &rekeying->member, batch_values(batch, row),
+					 &rekeying->stale->layout, batch_values(batch, row),
 					 batch_nulls(batch, row),
-					 rekeying->stale_members->key_columns, rekeying->nkeys));
+					 rekeying->stale->members->key_columns, rekeying->nkeys));
 
 	if (found->outcome == VERSION_IN_DOUBT)
 		validity_ask_about_gap(plan->request->dimension, plan->validity,
@@ -432,7 +121,7 @@ settle_facts(RowBatch *batch, KeyEntry **entries, void *arg)
 {
 	Rekeying *rekeying = arg;
 	const RekeyColumn *plan = rekeying->plan;
-	const RowColumn *type = &rekeying->member.columns[rekeying->nkeys];
+	const RowColumn *type = &rekeying->stale->layout.columns[rekeying->nkeys];
 	MemoryContext previous = MemoryContextSwitchTo(rekeying->scratch.context);
 
 	for (int row = 0; row < batch->nrows; row++)
@@ -461,10 +150,10 @@ settle_facts(RowBatch *batch, KeyEntry **entries, void *arg)
 static void
 find_new_versions(Rekeying *rekeying)
 {
-	TableRead *read = rekeying->stale_members;
+	TableRead *read = rekeying->stale->members;
 	JoinSpec spec = {
 		.build = {&read->layout, read->key_columns, note_members},
-		.probe = {&rekeying->stale_layout, read->key_columns, settle_facts},
+		.probe = {&rekeying->stale->layout, read->key_columns, settle_facts},
 		.nparts = rekeying->nkeys,
 		.payload_size = sizeof(Timeline),
 		.memory = rekeying->memory,
@@ -473,7 +162,7 @@ find_new_versions(Rekeying *rekeying)
 		.bytes_per_row = timeline_bytes_per_version,
 		.arg = rekeying,
 	};
-	const RowColumn *from = &rekeying->member.columns[rekeying->nkeys];
+	const RowColumn *from = &rekeying->stale->layout.columns[rekeying->nkeys];
 	Form_pg_attribute to = column_of(rekeying->target, rekeying->plan->column);
 
 	rekeying->surrogate_cast =
@@ -481,7 +170,7 @@ find_new_versions(Rekeying *rekeying)
 					describe_column(rekeying->target, to->attnum));
 	rekeying->members = join_create(&spec);
 	table_read_run(read, join_build, rekeying->members);
-	spool_replay(rekeying->stale, join_probe, rekeying->members);
+	spool_replay(rekeying->stale->rows, join_probe, rekeying->members);
 	join_finish(rekeying->members);
 }
 
@@ -499,17 +188,15 @@ rekey_column(const RekeySpec *spec, Relation target, const RekeyColumn *plan)
 
 	arena_init(&rekeying.scratch);
 	rekeying.nkeys = list_length(plan->key);
-	rekeying.stale_members = read_dimension(&rekeying, false, NULL);
-	rekeying.member = (RowLayout){rekeying.nkeys + 1,
-								  rekeying.stale_members->layout.columns};
 	rekeying.update =
 		update_create(target, rekeying.locator, list_make1_int(plan->column));
 
-	find_stale_facts(&rekeying);
-	if (spool_rows(rekeying.stale) > 0)
+	rekeying.stale = find_stale_facts(spec, plan, rekeying.locator,
+									  rekeying.memory, rekeying.progress);
+	if (spool_rows(rekeying.stale->rows) > 0)
 		find_new_versions(&rekeying);
-	table_read_want_all(rekeying.stale_members);
-	spool_free(rekeying.stale);
+	table_read_want_all(rekeying.stale->members);
+	spool_free(rekeying.stale->rows);
 
 	progress_phase(rekeying.progress, "updating", rekeying.updated);
 	if (rekeying.update->changes.count > 0)
