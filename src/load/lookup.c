@@ -119,12 +119,21 @@ note_null_members(RowBatch *batch, void *arg)
 		note_member(stage, stage->null_member, &stage->null_arena, batch, row);
 }
 
+/* SQL for the rows of the dimension that can be found, or NULL for all. */
+static const char *
+rows_condition(const Lookup *lookup)
+{
+	return lookup->condition ? lookup->condition : lookup->members;
+}
+
 /* Below key 1 is the unknown member, which only on_missing hands out. */
 static void
 read_null_member(LookupStage *stage)
 {
 	TableReadSpec spec = stage->dimension->spec;
 
+	/* That read's own condition may by now rule out the null's partition. */
+	spec.condition = rows_condition(stage->lookup);
 	for (int i = 0; i < stage->nkeys; i++)
 		spec.condition = psprintf(
 			"(%s) AND %s IS NOT DISTINCT FROM NULL",
@@ -407,7 +416,7 @@ open_dimension(LookupStage *stage)
 		.columns = list_concat_copy(lookup->matches, lookup->copies),
 		.nkeys = stage->nkeys,
 		.only = lookup->request->key != NULL,
-		.condition = lookup->condition ? lookup->condition : lookup->members,
+		.condition = rows_condition(lookup),
 	};
 
 	if (lookup->validity != NULL)

@@ -11,6 +11,7 @@
 #include "utils/numeric.h"
 
 #include "base/compat.h"
+#include "base/json.h"
 #include "base/names.h"
 #include "base/rights.h"
 #include "base/sql.h"
@@ -275,14 +276,7 @@ finish(Stage *base)
 	stage_finish_next(base);
 }
 
-static void
-end_run(Stage *stage)
-{
-	stage->next->end_run(stage->next);
-}
-
-/* The stage, after some lookups, that acts on what they missed, and sets
- * rejected rows aside. */
+/* After some lookups: fail for their misses, or set rejected rows aside. */
 Stage *
 misses_stage(Load *load, Stage *next)
 {
@@ -292,7 +286,7 @@ misses_stage(Load *load, Stage *next)
 
 	/* Rejected rows are written in the order in which they come. */
 	if (next->end_run != NULL && load->plan->reason_column == NO_COLUMN)
-		stage->end_run = end_run;
+		stage->end_run = stage_end_next_run;
 	return stage;
 }
 
@@ -306,16 +300,11 @@ misses_to_json(const Misses *misses)
 	for (int i = 0; i < list_length(misses->plan->lookups); i++)
 	{
 		const LookupMisses *tally = &misses->tallies[i];
-		char *name = pstrdup(tally->lookup->column_name);
-		JsonbValue key = {.type = jbvString,
-						  .val.string = {(int) strlen(name), name}};
 		JsonbValue count = {.type = jbvNumeric,
 							.val.numeric = int64_to_numeric(tally->misses)};
 
-		if (tally->misses == 0)
-			continue;
-		(void) pushJsonbValue(&state, WJB_KEY, &key);
-		(void) pushJsonbValue(&state, WJB_VALUE, &count);
+		if (tally->misses > 0)
+			json_push_member(&state, tally->lookup->column_name, &count);
 	}
 	return JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
 }

@@ -152,12 +152,6 @@ put_rows(RowBatch *batch, void *arg)
 	stage_put(stage->base.next, batch);
 }
 
-static void
-end_run(Stage *stage)
-{
-	stage->next->end_run(stage->next);
-}
-
 Stage *
 partition_stage(Load *load, Stage *next)
 {
@@ -166,7 +160,7 @@ partition_stage(Load *load, Stage *next)
 	PartitionKey key = RelationGetPartitionKey(plan->target);
 
 	stage->base = (Stage){put_rows, stage_finish_next, next, load,
-						  next->end_run ? end_run : NULL};
+						  next->end_run ? stage_end_next_run : NULL};
 	stage->grain = &grains[parse_option(plan->spec->partitions, "partitions",
 										grain_names)];
 	if (key == NULL ||

@@ -60,18 +60,12 @@ put_rows(RowBatch *batch, void *arg)
 	stage_put(stage->next, batch);
 }
 
-static void
-end_run(Stage *stage)
-{
-	stage->next->end_run(stage->next);
-}
-
 Stage *
 period_stage(Load *load, Stage *next)
 {
 	Stage *stage = palloc(sizeof(Stage));
 
 	*stage = (Stage){put_rows, stage_finish_next, next, load,
-					 next->end_run ? end_run : NULL};
+					 next->end_run ? stage_end_next_run : NULL};
 	return stage;
 }

@@ -55,11 +55,11 @@ struct Load
 
 	/* For carry.c: staged rows that correct a version before the newest */
 	Spool *corrections;
+	bool has_late_change; /* is a staged change before a stored version? */
 	List *carried;	   /* attributes that follow the kept columns in inserts */
-	Stage *partitions; /* knows those that the rows lack; may be NULL */
+	Stage *partitions; /* partition_stage(), or NULL */
 
 	/* The block of keys, which a rehearsal reserves ahead of time */
-	bool has_late_change; /* is a staged change before a stored version? */
 	bool keys_are_ready;
 	int64 first_new_key;
 
@@ -149,6 +149,12 @@ static inline void
 stage_finish_next(Stage *stage)
 {
 	stage->next->finish(stage->next);
+}
+
+static inline void
+stage_end_next_run(Stage *stage)
+{
+	stage->next->end_run(stage->next);
 }
 
 #endif /* STARLOAD_LOAD_PIPELINE_H */

@@ -49,6 +49,16 @@ INSERT INTO item (code, gone) VALUES ('a', true), ('b', false);
 SELECT gives($$load_dimension('item', 'SELECT code FROM item')$$, 'staged=2 inserted=1 existing=1 keys=3..3',
     'a predicate on the whole row');
 
+CREATE TABLE kind (sk int, code text) PARTITION BY LIST (code);
+CREATE TABLE kind_a PARTITION OF kind FOR VALUES IN ('a');
+CREATE TABLE kind_none PARTITION OF kind FOR VALUES IN (NULL);
+INSERT INTO kind VALUES (1, 'a'), (7, NULL);
+CREATE TABLE thing (kind_sk int NOT NULL);
+SELECT gives($$load_fact('thing', 'VALUES (''a''), (NULL)', on_missing => 'unknown',
+    lookups => '{"kind_sk": {"dimension": "kind", "match": {"code": "column1"}, "surrogate": "sk"}}')$$,
+    'staged=2 inserted=2', 'a null key is found in its own partition');
+SELECT holds('TABLE thing', '(1) (7)', 'and gets that member');
+
 -- Bounds and checks are the owner's own expressions, with types from the schema that "$user" stands for.
 CREATE ROLE regress_keys_owner;
 CREATE SCHEMA AUTHORIZATION regress_keys_owner;
