@@ -5,6 +5,7 @@
  * The planner opens and locks every partition that it cannot rule out by
  * constants, and a join gives it none.  So we note the least and the greatest
  * value that rows have in each partition, and write those as a condition.
+ * Only equality rules out a hash partition, so there we note each value.
  *
  * Every row that was added meets the condition.  The partitions' bounds only
  * decide how values are grouped, so they may be out of date.
@@ -25,6 +26,7 @@
 
 #include "base/compat.h"
 #include "base/datum.h"
+#include "base/names.h"
 #include "base/settings.h"
 #include "base/types.h"
 #include "join/partition_filter.h"
@@ -47,6 +49,7 @@ typedef struct FilterColumn
 	Oid collation;
 	bool is_integer;
 	bool has_null;
+	bool is_hashed;			   /* is each value a range of its own? */
 	PartitionBoundInfo bounds; /* NULL to keep all values in one range */
 	ValueRange *ranges;
 	int nranges;
@@ -74,21 +77,26 @@ can_filter(Oid type)
 		   base == BOOLOID || get_typtype(type) == TYPTYPE_ENUM;
 }
 
+/* key is NULL unless the column is its first. */
 static FilterColumn *
-column_create(Form_pg_attribute attribute, int number,
-			  PartitionBoundInfo bounds)
+column_create(Form_pg_attribute attribute, int number, PartitionKey key,
+			  PartitionDesc partitions)
 {
 	FilterColumn *column = palloc0(sizeof(FilterColumn));
 
 	column->number = number;
-	column->sql =
-		psprintf("t.%s", quote_identifier(NameStr(attribute->attname)));
+	column->sql = column_reference(attribute->attrelid, attribute->attnum);
 	column->type = lookup_type_cache(getBaseType(attribute->atttypid),
 									 TYPECACHE_CMP_PROC_FINFO);
 	column->collation = attribute->attcollation;
 	column->is_integer = type_is_integer(attribute->atttypid);
-	column->bounds = bounds;
-	column->nranges = bounds ? 2 * bounds->ndatums + 1 : 1;
+	column->is_hashed = key && key->strategy == PARTITION_STRATEGY_HASH;
+	column->nranges = column->is_hashed ? partitions->nparts / 2 + 1 : 1;
+	if (key != NULL && !column->is_hashed)
+	{
+		column->bounds = partition_bounds_copy(partitions->boundinfo, key);
+		column->nranges = 2 * column->bounds->ndatums + 1;
+	}
 	column->ranges = palloc0(sizeof(ValueRange) * column->nranges);
 	return column;
 }
@@ -118,20 +126,19 @@ partition_filter_create(Relation table, List *columns)
 	/* Lower levels may be partitioned by any column. */
 	foreach_int(number, columns)
 	{
-		bool leads = number == key->partattrs[0] && partitions->nparts > 1 &&
-					 partitions->boundinfo->ndatums > 0 &&
-					 key->strategy != PARTITION_STRATEGY_HASH;
+		bool leads =
+			number == key->partattrs[0] && partitions->nparts > 1 &&
+			partitions->boundinfo->ndatums > 0 &&
+			(key->strategy != PARTITION_STRATEGY_HASH || key->partnatts == 1);
 
 		if (number < 1 || number > desc->natts ||
 			!(leads || filter->has_levels) ||
 			!can_filter(TupleDescAttr(desc, number - 1)->atttypid))
 			continue;
 		filter->columns = lappend(
-			filter->columns,
-			column_create(
-				TupleDescAttr(desc, number - 1), foreach_current_index(number),
-				leads ? partition_bounds_copy(partitions->boundinfo, key) :
-						NULL));
+			filter->columns, column_create(TupleDescAttr(desc, number - 1),
+										   foreach_current_index(number),
+										   leads ? key : NULL, partitions));
 	}
 	return filter->columns != NIL ? filter : NULL;
 }
@@ -141,6 +148,37 @@ compare(const FilterColumn *column, Datum a, Datum b)
 {
 	return DatumGetInt32(FunctionCall2Coll(&column->type->cmp_proc_finfo,
 										   column->collation, a, b));
+}
+
+/*
+ * The values are kept in order, and room is made for a new one.  Once they
+ * are too many to rule out much, the last range takes all others.
+ */
+static ValueRange *
+hashed_range_of(const FilterColumn *column, Datum value)
+{
+	ValueRange *ranges = column->ranges;
+	int low = 0;
+	int high = column->nused;
+
+	if (column->nused == column->nranges)
+		return &ranges[column->nused - 1];
+	while (low < high)
+	{
+		int middle = (low + high) / 2;
+		int order = compare(column, ranges[middle].least, value);
+
+		if (order == 0)
+			return &ranges[middle];
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	memmove(&ranges[low + 1], &ranges[low],
+			sizeof(ValueRange) * (column->nused - low));
+	ranges[low] = (ValueRange){false};
+	return &ranges[low];
 }
 
 /* Even ranges lie between two bounds; odd ones are the values of a list. */
@@ -189,7 +227,8 @@ add_value(const PartitionFilter *filter, FilterColumn *column, Datum value)
 	if (range != NULL && compare(column, value, range->least) >= 0 &&
 		compare(column, value, range->greatest) <= 0)
 		return;
-	range = column->last = range_of(column, value);
+	range = column->last = column->is_hashed ? hashed_range_of(column, value) :
+											   range_of(column, value);
 	if (!range->used || compare(column, value, range->least) < 0)
 		replace_value(filter, column, &range->least, value);
 	if (!range->used || compare(column, value, range->greatest) > 0)

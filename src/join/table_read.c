@@ -23,7 +23,9 @@
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/datum.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -33,6 +35,7 @@
 #include "base/names.h"
 #include "base/plain_heap.h"
 #include "base/rights.h"
+#include "base/settings.h"
 #include "base/types.h"
 #include "join/table_read.h"
 #include "scan/scan_plan.h"
@@ -124,15 +127,20 @@ describe_wanted(const TableRead *read)
 	return layout_to_desc(&layout);
 }
 
+static int
+planned_partitions(const TableRead *read)
+{
+	return list_length(
+			   linitial_node(PlannedStmt, read->whole->plans)->rtable) -
+		   1;
+}
+
 static bool
 is_small(const TableRead *read)
 {
-	int partitions =
-		list_length(linitial_node(PlannedStmt, read->whole->plans)->rtable) -
-		1;
-
 	return read->table_rows <=
-		   SMALL_TABLE_ROWS + (int64) SMALL_PARTITION_ROWS * partitions;
+		   SMALL_TABLE_ROWS +
+			   (int64) SMALL_PARTITION_ROWS * planned_partitions(read);
 }
 
 static const Plan *
@@ -173,6 +181,7 @@ table_read_create(const TableReadSpec *spec)
 	read->layout = read_query_layout(spec, table);
 	if (!spec->all_rows)
 		read->filter = partition_filter_create(table, key_of(spec));
+	read->keys_prune = read->filter != NULL;
 	relation_close(table, NoLock);
 
 	read->key_columns = palloc(sizeof(int) * spec->nkeys);
@@ -264,14 +273,24 @@ table_read_want(TableRead *read, const Datum *values, const bool *nulls,
 		table_read_want_all(read);
 }
 
+/*
+ * The planner charges each key for a probe of every partition, and would
+ * rather scan them.  The executor probes only the one that the key belongs to.
+ */
 static Statement *
 plan_with_keys(const TableRead *read, const char *sql)
 {
 	Statement *statement = make_statement(read, sql);
+	int level = NewGUCNestLevel();
 
+	if (read->keys_prune && planned_partitions(read) > 1)
+		(void) settings_override(
+			"random_page_cost",
+			psprintf("%g", random_page_cost / planned_partitions(read)));
 	statement_attach(statement, "wanted", read->wanted, read->wanted_desc,
 					 read->nwanted);
 	plan_read(read, statement);
+	settings_restore(level);
 	return statement;
 }
 
@@ -281,11 +300,6 @@ select_wanted(const TableRead *read, uint32 null_pattern,
 {
 	return plan_with_keys(read, read_query_wanted(&read->spec, &read->layout,
 												  null_pattern, condition));
-}
-
-static void
-ignore_row(TupleTableSlot *row, void *arg)
-{
 }
 
 /* The versions in the reader's span; NULL if no index finds just those. */
@@ -310,7 +324,7 @@ select_span(const TableRead *read, Snapshot snapshot)
 					  version_span_is_covered(spec->relid, &spec->span));
 	uncovered = plan_with_keys(
 		read, read_query_unmatched(spec, &read->layout, covers));
-	if (statement_run(uncovered, snapshot, ignore_row, NULL) > 0)
+	if (statement_run(uncovered, snapshot, NULL, NULL) > 0)
 		return NULL;
 	return select_wanted(read, 0, covers);
 }

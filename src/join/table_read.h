@@ -29,6 +29,7 @@ typedef struct TableRead
 
 	/* Private */
 	MemoryContext context;
+	bool keys_prune; /* does a key tell its partition? */
 	Statement *whole;
 	Tuplestorestate *wanted;
 	TupleDesc wanted_desc;

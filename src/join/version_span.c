@@ -20,14 +20,11 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
-#include "utils/json.h"
 #include "utils/rel.h"
-#include "utils/ruleutils.h"
 
 #include "base/compat.h"
 #include "base/names.h"
-#include "base/settings.h"
+#include "base/sql.h"
 #include "join/version_span.h"
 
 /* So many earlier versions are read too, to show how ends are written. */
@@ -44,18 +41,6 @@ starts_with_key(Relation index, List *key)
 	for (int i = 0; i < list_length(key); i++)
 		first = lappend_int(first, columns[i]);
 	return list_difference_int(key, first) == NIL;
-}
-
-static char *
-predicate_sql(Oid relid, List *predicate)
-{
-	int level = settings_print_exactly();
-	char *sql =
-		deparse_expression((Node *) make_ands_explicit(predicate),
-						   deparse_context_for("t", relid), true, false);
-
-	settings_restore(level);
-	return sql;
 }
 
 VersionIndexes
@@ -85,7 +70,8 @@ version_indexes(Oid relid, List *key, const VersionSpan *span)
 				 form->indnkeyatts == nkeys && starts_with_key(index, key) &&
 				 pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) ==
 					 ACLCHECK_OK)
-			found.predicate = predicate_sql(relid, predicate);
+			found.predicate =
+				expression_on_t(relid, make_ands_explicit(predicate));
 		index_close(index, AccessShareLock);
 	}
 	relation_close(table, NoLock);
@@ -93,12 +79,11 @@ version_indexes(Oid relid, List *key, const VersionSpan *span)
 }
 
 static char *
-time_literal(const VersionSpan *span, int64 time)
+span_literal(const VersionSpan *span, int64 time)
 {
 	if (span->type == DATEOID)
 		time = Max(Min(time, PG_INT32_MAX), PG_INT32_MIN);
-	return quote_literal_cstr(
-		JsonEncodeDateTime(NULL, Int64GetDatum(time), span->type, NULL));
+	return time_literal(span->type, time);
 }
 
 /* SQL for whether a version that starts before w.earliest ends after it. */
@@ -113,7 +98,7 @@ older_version_overlaps(Oid relid, const VersionSpan *span,
 		" %3$s AND (%4$s OPERATOR(pg_catalog.>=) w.earliest) IS NOT TRUE"
 		" ORDER BY %1$s DESC LIMIT 1)",
 		column_reference(relid, span->to),
-		time_literal(span, span->open_from - 1), member_rows,
+		span_literal(span, span->open_from - 1), member_rows,
 		column_reference(relid, span->from));
 }
 
@@ -136,13 +121,13 @@ version_span_join(Oid relid, const VersionSpan *span, const char *keys,
 		from, member_rows, column_reference(relid, span->to), from, from);
 	char *earliest = psprintf(
 		"%s OPERATOR(pg_catalog.<=) %s ORDER BY 1 DESC OFFSET %d LIMIT 1",
-		starts, time_literal(span, span->since), EARLIER_VERSIONS);
+		starts, span_literal(span, span->since), EARLIER_VERSIONS);
 	char *until =
 		span->until == PG_INT64_MAX ?
 			"'infinity'" :
 			psprintf(
 				"COALESCE((%s OPERATOR(pg_catalog.>) %s ORDER BY 1 LIMIT 1), 'infinity')",
-				starts, time_literal(span, span->until));
+				starts, span_literal(span, span->until));
 
 	/* OFFSET 0 has each limit computed once.  A null start is the earliest. */
 	return psprintf(
@@ -164,7 +149,7 @@ version_span_is_covered(Oid relid, const VersionSpan *span)
 {
 	return psprintf(
 		"(%s OPERATOR(pg_catalog.>) %s OR %s OPERATOR(pg_catalog.<) %s) IS NOT TRUE",
-		column_reference(relid, span->from), time_literal(span, span->since),
+		column_reference(relid, span->from), span_literal(span, span->since),
 		column_reference(relid, span->to),
-		time_literal(span, span->open_from));
+		span_literal(span, span->open_from));
 }

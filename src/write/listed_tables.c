@@ -3,7 +3,8 @@
  *	  The partitions that a list of rows lies in.
  *
  * The planner rules out no partition by tableoid, so a statement on listed
- * rows would plan and lock them all.  Their partitions' constraints do that.
+ * rows would plan and lock them all.  Their partitions' constraints do that,
+ * or under hash partitioning the rows' own keys.
  */
 #include "postgres.h"
 
@@ -19,6 +20,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "join/partition_filter.h"
 #include "write/listed_tables.h"
 #include "write/locator.h"
 
@@ -39,9 +41,7 @@ listed_tables(Oid relid, const TidList *list)
 		!locator_is_tid(list->locator))
 		return find_all_inheritors(relid, AccessShareLock, NULL);
 
-	row = MakeSingleTupleTableSlot(list->desc, &TTSOpsMinimalTuple);
-	tuplestore_select_read_pointer(list->rows, 0);
-	tuplestore_rescan(list->rows);
+	row = locator_list_rewind(list);
 	while (list_length(tables) <= MAX_LISTED_TABLES &&
 		   tuplestore_gettupleslot(list->rows, true, false, row))
 	{
@@ -97,4 +97,50 @@ listed_tables_filter(Oid relid, List *tables)
 	relation_close(table, NoLock);
 	return list_length(alternatives) == 1 ? linitial(alternatives) :
 											make_orclause(alternatives);
+}
+
+/* SQL that rules out most hash partitions by the rows' keys, or NULL. */
+static char *
+hashed_keys_condition(Relation table, const TidList *list)
+{
+	PartitionKey key = RelationGetPartitionKey(table);
+	int *places = palloc(sizeof(int) * list_length(list->locator));
+	RowLayout layout = {0};
+	PartitionFilter *filter;
+	TupleTableSlot *row;
+
+	if (key == NULL || key->strategy != PARTITION_STRATEGY_HASH)
+		return NULL;
+	filter = partition_filter_create(table, list->locator);
+	if (filter == NULL)
+		return NULL;
+	for (int i = 0; i < list_length(list->locator); i++)
+		places[i] =
+			layout_add_attribute(&layout, TupleDescAttr(list->desc, i));
+
+	row = locator_list_rewind(list);
+	while (partition_filter_is_narrow(filter) &&
+		   tuplestore_gettupleslot(list->rows, true, false, row))
+	{
+		CHECK_FOR_INTERRUPTS();
+		slot_getsomeattrs(row, layout.ncolumns);
+		partition_filter_add(filter, row->tts_values, row->tts_isnull, &layout,
+							 places);
+	}
+	ExecDropSingleTupleTableSlot(row);
+	return partition_filter_is_narrow(filter) ?
+			   partition_filter_condition(filter) :
+			   NULL;
+}
+
+/* SQL that joins the table, called t, with the list, called s. */
+char *
+listed_rows_condition(Oid relid, const TidList *list)
+{
+	Relation table = relation_open(relid, AccessShareLock);
+	char *keys = hashed_keys_condition(table, list);
+
+	relation_close(table, NoLock);
+	return psprintf("%s AND %s", locator_condition(relid, list->locator),
+					keys ? keys : "true");
 }

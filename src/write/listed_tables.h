@@ -9,5 +9,6 @@
 
 extern List *listed_tables(Oid relid, const TidList *list);
 extern Expr *listed_tables_filter(Oid relid, List *tables);
+extern char *listed_rows_condition(Oid relid, const TidList *list);
 
 #endif /* STARLOAD_WRITE_LISTED_TABLES_H */

@@ -6,6 +6,9 @@
  * mean nothing in a table that an extension has taken over: a compressed row
  * has no TID, and the replicas of a row each have another.  There, rows are
  * found by key.
+ *
+ * The planner rules out no partition by tableoid, and would look for each TID
+ * in all of them.  So in a partitioned table the partition key follows.
  */
 #include "postgres.h"
 
@@ -17,6 +20,7 @@
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
@@ -27,6 +31,34 @@
 #include "batch/batch.h"
 #include "write/locator.h"
 
+/* A domain over an enum has no operator that the parser finds. */
+static Oid
+equality_of(Oid type)
+{
+	Oid base = getBaseType(type);
+
+	return type != base && type_is_enum(base) ?
+			   InvalidOid :
+			   lookup_type_cache(base, TYPECACHE_EQ_OPR)->eq_opr;
+}
+
+/* NIL unless the partition key is made of columns that SQL can compare. */
+static List *
+partition_columns(Relation table)
+{
+	PartitionKey key = RelationGetPartitionKey(table);
+	List *columns = NIL;
+
+	for (int i = 0; key != NULL && i < key->partnatts; i++)
+	{
+		if (key->partattrs[i] == InvalidAttrNumber ||
+			!OidIsValid(equality_of(key->parttypid[i])))
+			return NIL;
+		columns = lappend_int(columns, key->partattrs[i]);
+	}
+	return columns;
+}
+
 /* key is the columns that should tell rows apart if no primary key does. */
 List *
 locator_choose(Relation table, List *key)
@@ -35,8 +67,9 @@ locator_choose(Relation table, List *key)
 	List *locator = NIL;
 
 	if (!table_is_taken_over(RelationGetRelid(table)))
-		return list_make2_int(TableOidAttributeNumber,
-							  SelfItemPointerAttributeNumber);
+		return list_concat(list_make2_int(TableOidAttributeNumber,
+										  SelfItemPointerAttributeNumber),
+						   partition_columns(table));
 
 	primary = RelationGetIndexAttrBitmap(table, INDEX_ATTR_BITMAP_PRIMARY_KEY);
 	for (int i = -1; (i = bms_next_member(primary, i)) >= 0;)
@@ -51,13 +84,20 @@ locator_is_tid(const List *locator)
 	return locator == NIL || linitial_int(locator) == TableOidAttributeNumber;
 }
 
+/* Its columns other than tableoid and ctid. */
+List *
+locator_table_columns(const List *locator)
+{
+	return list_copy_tail(locator, locator_is_tid(locator) ? 2 : 0);
+}
+
 /* An empty list of rows that have the locator, then more_columns. */
 TidList
 locator_list_create(Relation table, List *locator, List *more_columns)
 {
-	bool by_tid = locator_is_tid(locator);
-	RowLayout layout = by_tid ? layout_of_addresses() : (RowLayout){0};
-	List *columns = list_concat_copy(by_tid ? NIL : locator, more_columns);
+	RowLayout layout =
+		locator_is_tid(locator) ? layout_of_addresses() : (RowLayout){0};
+	List *columns = list_concat(locator_table_columns(locator), more_columns);
 
 	foreach_int(column, columns)
 		(void) layout_add_attribute(
@@ -66,27 +106,40 @@ locator_list_create(Relation table, List *locator, List *more_columns)
 					 layout_to_desc(&layout), 0, locator};
 }
 
+/* Go to the list's first row.  The caller drops the slot to read them in. */
+TupleTableSlot *
+locator_list_rewind(const TidList *list)
+{
+	tuplestore_select_read_pointer(list->rows, 0);
+	tuplestore_rescan(list->rows);
+	return MakeSingleTupleTableSlot(list->desc, &TTSOpsMinimalTuple);
+}
+
 /*
  * Nulls must match.  They do inside arrays, and unlike IS NOT DISTINCT FROM,
- * equality of arrays allows a hash join.  It also takes a domain over an enum,
- * which the enum's own operator does not.
+ * equality of arrays allows a hash join.  It also takes a domain over an enum.
+ * But it rules out no partition, and beside a TID any null may as well match.
  */
 static void
-append_equality(StringInfo sql, Form_pg_attribute column, int number)
+append_equality(StringInfo sql, Form_pg_attribute column, int number,
+				bool by_tid)
 {
-	char *stored =
-		psprintf("t.%s", quote_identifier(NameStr(column->attname)));
+	char *stored = column_reference(column->attrelid, column->attnum);
 	char *listed = psprintf("s.c%d", number);
 	Oid type = column->atttypid;
-	Oid base = getBaseType(type);
+	Oid equality = equality_of(type);
 
-	if (column->attnotnull && (type == base || !type_is_enum(base)))
-		generate_operator_clause(
-			sql, stored, type,
-			lookup_type_cache(base, TYPECACHE_EQ_OPR)->eq_opr, listed, type);
-	else
+	if (!OidIsValid(equality) || !(column->attnotnull || by_tid))
+	{
 		appendStringInfo(sql, "ARRAY[%s] OPERATOR(pg_catalog.=) ARRAY[%s]",
 						 stored, listed);
+		return;
+	}
+	appendStringInfoChar(sql, '(');
+	generate_operator_clause(sql, stored, type, equality, listed, type);
+	if (!column->attnotnull)
+		appendStringInfo(sql, " OR %s IS NULL", stored);
+	appendStringInfoChar(sql, ')');
 }
 
 /*
@@ -99,21 +152,20 @@ char *
 locator_condition(Oid relid, const List *locator)
 {
 	StringInfo sql = makeStringInfo();
-	Relation table;
-	ListCell *cell;
+	Relation table = relation_open(relid, AccessShareLock);
+	bool by_tid = locator_is_tid(locator);
+	int number = by_tid ? 2 : 0;
 
-	if (locator_is_tid(locator))
-		return "t.tableoid OPERATOR(pg_catalog.=) s.c0"
-			   " AND t.ctid OPERATOR(pg_catalog.=) s.c1"
-			   " AND pg_catalog.tideq(t.ctid, s.c1)";
-
-	table = relation_open(relid, AccessShareLock);
-	foreach(cell, locator)
+	if (by_tid)
+		appendStringInfoString(sql, "t.tableoid OPERATOR(pg_catalog.=) s.c0"
+									" AND t.ctid OPERATOR(pg_catalog.=) s.c1"
+									" AND pg_catalog.tideq(t.ctid, s.c1)");
+	foreach_int(column, locator_table_columns(locator))
 	{
 		appendStringInfoString(sql, sql->len > 0 ? " AND " : "");
-		append_equality(
-			sql, TupleDescAttr(RelationGetDescr(table), lfirst_int(cell) - 1),
-			foreach_current_index(cell));
+		append_equality(sql,
+						TupleDescAttr(RelationGetDescr(table), column - 1),
+						number++, by_tid);
 	}
 	relation_close(table, NoLock);
 	return sql->data;
@@ -166,9 +218,7 @@ locator_refuse_clash(Oid relid, const TidList *list)
 
 	if (!locator_is_tid(list->locator))
 		return;
-	row = MakeSingleTupleTableSlot(list->desc, &TTSOpsMinimalTuple);
-	tuplestore_select_read_pointer(list->rows, 0);
-	tuplestore_rescan(list->rows);
+	row = locator_list_rewind(list);
 	while (tuplestore_gettupleslot(list->rows, true, false, row))
 	{
 		CHECK_FOR_INTERRUPTS();

@@ -35,7 +35,7 @@ target_rows_statement(const TargetRows *rows, const char *head)
 					 "" :
 					 psprintf(" AND EXISTS (SELECT FROM listed s %s WHERE %s)",
 							  by_tid ? "(c0, c1)" : "",
-							  locator_condition(rows->relid, tids->locator))));
+							  listed_rows_condition(rows->relid, tids))));
 	int level;
 
 	if (tids != NULL)

@@ -98,8 +98,9 @@ plan_join(const Update *update, Expr *filter, const char *sql)
 
 	/*
 	 * The planner prices each fetch as random I/O, though these pages were
-	 * just read.  With partitions it chooses freely, as a nested loop would
-	 * look for every TID in every partition.
+	 * just read.  With partitions it chooses freely, as a nested loop passes
+	 * each of them for every TID; but it fetches from only one if the list has
+	 * the partition key.
 	 */
 	level = settings_override("enable_nestloop", "on");
 	if (!has_subclass(update->relid))
@@ -107,6 +108,8 @@ plan_join(const Update *update, Expr *filter, const char *sql)
 		(void) settings_override("enable_hashjoin", "off");
 		(void) settings_override("enable_mergejoin", "off");
 	}
+	else if (locator_table_columns(update->changes.locator) != NIL)
+		(void) settings_override("random_page_cost", "0");
 	statement_plan(statement);
 	settings_restore(level);
 	return statement;
@@ -158,7 +161,7 @@ update_run(Update *update)
 	char *name = relation_name(relid);
 	List *tables = listed_tables(relid, &update->changes);
 	char *returning = returning_strays(table, tables);
-	char *match = locator_condition(relid, update->changes.locator);
+	char *match = listed_rows_condition(relid, &update->changes);
 	Expr *filter = listed_tables_filter(relid, tables);
 	bool declinable = may_decline(table, tables);
 	StringInfo assignments = makeStringInfo();

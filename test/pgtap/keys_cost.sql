@@ -29,9 +29,20 @@ FROM (VALUES
     ('SELECT 3 AS day, generate_series(9, 30) AS ticket, 1 AS v', $$overwrite => 'v'$$, '(20,2,0) f3'),
     ('SELECT unnest(''{2,NULL,22}''::int[]) AS day, 1 AS ticket, 1 AS v', $$overwrite => 'v'$$, '(0,3,0) f2 f_null f_rest'),
     ('SELECT 5 AS day, 1 AS ticket, 0 AS v', $$on_absent => 'delete', scope => 'day'$$, '(0,0,9) f5'),
-    ('SELECT generate_series(1, 22) AS day, 1 AS ticket, 0 AS v', $$overwrite => 'v', dry_run => true$$,
-     '(0,2,0)' || (SELECT string_agg(' ' || name, '' ORDER BY name) FROM scans('f')))) AS v (source, options, expected);
+    ('SELECT nullif(generate_series(0, 22), 0) AS day, 1 AS ticket, 0 AS v', $$overwrite => 'v', dry_run => true$$,
+     '(0,3,0)' || (SELECT string_agg(' ' || name, '' ORDER BY name) FROM scans('f')))) AS v (source, options, expected);
 SELECT holds('SELECT day, count(*) FROM f WHERE v = 1 GROUP BY 1 ORDER BY 1', '(2,1) (3,22) (22,1) (,1)', 'the rows are written');
+
+-- Hash partitions are ruled out by the keys themselves, unless those are many.
+CREATE TABLE x (shop text, n int, v int) PARTITION BY HASH (shop);
+SELECT format('CREATE TABLE x%s PARTITION OF x FOR VALUES WITH (MODULUS 8, REMAINDER %1$s)', n) FROM generate_series(0, 7) AS n \gexec
+INSERT INTO x SELECT nullif(shop, 0), n, 0 FROM generate_series(0, 60) AS shop, generate_series(1, 2) AS n;
+SELECT is(touches('x', format($f$load_fact('x', %L, key => 'shop, n', %s)$f$,
+                              format('SELECT unnest(%L::text[]) AS shop, 1 AS n, 1 AS v', shops), options)), expected, options)
+FROM (VALUES ('{9,NULL,7,9}', $$overwrite => 'v'$$, '(0,3,0)'), ('{5}', $$on_absent => 'delete', scope => 'shop'$$, '(0,0,1)'),
+             (ARRAY(SELECT generate_series(60, 11, -1)::text), $$overwrite => 'v'$$, '(0,50,0)')) AS v (shops, options, counts),
+    LATERAL (SELECT counts || string_agg(DISTINCT ' ' || tableoid::regclass, '') FROM x
+             WHERE array_position(shops, shop) > 0) AS e (expected);
 
 -- Times, in settings under which they print ambiguously, and a second level
 CREATE TABLE e (at timestamptz, region text, v int) PARTITION BY RANGE (at);
@@ -131,6 +142,20 @@ FROM damaged, calls, unnest(ARRAY[:'by_start', :'by_start' || :'by_end']) AS ind
 WHERE call ~ '[{]1,2,99' AND (indexes = :'by_start' OR edit ~ 'NULL.*v = 1');
 SELECT is(outcome LIKE '21000%', reaches_load, 'a lookup after ' || edit)
 FROM damaged, effect(edit || :'by_start', $$load_fact('trade', 'SELECT 1 AS id, date ''2021-01-01'' AS at', event_time => 'at')$$);
+
+-- Beside a partial index alone, the current versions show how the others end, without a scan.
+CREATE TABLE wide (sk serial, id int, v text, valid_from date, valid_to date);
+INSERT INTO wide (id, v, valid_from) SELECT id, repeat('x', 200), '2020-02-01' FROM generate_series(1, 5000) AS id;
+INSERT INTO wide (id, valid_from, valid_to) SELECT id, '2020-01-01', '2020-01-31' FROM generate_series(1, 10) AS id;
+CREATE UNIQUE INDEX ON wide (id) WHERE valid_to IS NULL;
+ANALYZE wide;
+PREPARE change AS SELECT versioned FROM load_dimension('wide', $$SELECT 99 AS id, 'y' AS v$$, 'id', track => 'v');
+SELECT throws_like('change', 'cannot tell whether versions in % include their ends', 'inclusive ends are still noticed');
+UPDATE wide SET valid_to = '2020-02-01' WHERE valid_to IS NOT NULL;
+CREATE INDEX ON wide (sk);
+SELECT pg_stat_get_xact_tuples_returned('wide'::regclass) AS before \gset
+SELECT results_eq('change', ARRAY[1::bigint], 'exclusive ones are followed');
+SELECT cmp_ok(pg_stat_get_xact_tuples_returned('wide'::regclass) - :before, '<', 4000::bigint, 'and few rows are read');
 
 -- One member's changes pass the memory budget, and arrive out of order.
 CREATE TABLE hot (sk serial, id int, v text, valid_from date, valid_to date);
