@@ -171,8 +171,8 @@ distinct_keys(const TableReadSpec *spec, const RowLayout *layout)
 }
 
 /* FROM and WHERE for the rows of a key "w" that has no null part. */
-static char *
-member_rows(const TableReadSpec *spec, const RowLayout *layout)
+char *
+read_query_member_rows(const TableReadSpec *spec, const RowLayout *layout)
 {
 	return psprintf("%s AND %s", rows_clause(spec, ""),
 					match_condition(spec, layout, 0));
@@ -206,7 +206,7 @@ read_query_span(const TableReadSpec *spec, const RowLayout *layout)
 	char *versions = version_span_join(
 		spec->relid, &spec->span, distinct_keys(spec, layout),
 		select_list(spec, list_concat_unique_int(NIL, spec->columns)),
-		member_rows(spec, layout));
+		read_query_member_rows(spec, layout));
 
 	return select_from(spec, psprintf("FROM %s", versions));
 }
@@ -218,5 +218,5 @@ read_query_unmatched(const TableReadSpec *spec, const RowLayout *layout,
 {
 	return psprintf(
 		"SELECT FROM wanted w WHERE NOT EXISTS (SELECT %s AND %s) LIMIT 1",
-		member_rows(spec, layout), condition);
+		read_query_member_rows(spec, layout), condition);
 }

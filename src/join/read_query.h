@@ -38,6 +38,8 @@ typedef struct TableReadSpec
 } TableReadSpec;
 
 extern RowLayout read_query_layout(const TableReadSpec *spec, Relation table);
+extern char *read_query_member_rows(const TableReadSpec *spec,
+									const RowLayout *layout);
 extern char *read_query_whole(const TableReadSpec *spec);
 extern char *read_query_wanted(const TableReadSpec *spec,
 							   const RowLayout *layout, uint32 null_pattern,

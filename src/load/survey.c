@@ -10,10 +10,13 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "catalog/pg_inherits.h"
+#include "storage/bufmgr.h"
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
 #include "base/names.h"
+#include "base/plain_heap.h"
 #include "base/settings.h"
 #include "base/sql.h"
 #include "join/join.h"
@@ -26,6 +29,10 @@
 
 /* How far even a small load first looks for versions that have ended. */
 #define MIN_SEARCHED_ROWS 5000
+
+/* The pages at each end of a table that are searched beside a partial index.
+ */
+#define SEARCHED_PAGES 32
 
 typedef struct OpenEnd
 {
@@ -329,8 +336,76 @@ survey_tick(Relation table, Validity *validity, List *key,
 		}
 }
 
-/* Before a load ends versions: fail if the table's other ends are inclusive.
+typedef struct EndVote
+{
+	const Validity *validity;
+	int lead; /* of exclusive ends over inclusive ones */
+} EndVote;
+
+/* A row has a version's end, and the start of its member's current one. */
+static void
+count_end(TupleTableSlot *row, void *arg)
+{
+	EndVote *vote = arg;
+	Moment end;
+	Moment start;
+
+	slot_getallattrs(row);
+	end = DatumGetInt64(row->tts_values[0]);
+	start = start_moment(row->tts_values[1], row->tts_isnull[1]);
+	if (end == start)
+		vote->lead++;
+	else if (validity_tick_between(vote->validity, end, start) != NO_TICK)
+		vote->lead--;
+}
+
+/*
+ * If only a partial index has the key, it takes a scan to find a member's
+ * versions.  But an ended version is often the one before the current, which
+ * the index does find.  Do most such versions end just where that one starts?
  */
+static bool
+current_versions_adjoin(Relation table, const Validity *validity, List *key)
+{
+	Oid relid = RelationGetRelid(table);
+	VersionSpan span = validity_span(validity, MOMENT_OPEN);
+	VersionIndexes indexes = version_indexes(relid, key, &span);
+	TableReadSpec current = {relid, key, list_length(key),
+							 .condition = indexes.predicate};
+	EndVote vote = {validity};
+	StringInfo names = makeStringInfo();
+	RowLayout layout;
+	BlockNumber pages;
+	char *ended;
+
+	if (indexes.has_all || indexes.predicate == NULL || has_subclass(relid) ||
+		!table_is_plain_heap(table))
+		return false;
+	pages = RelationGetNumberOfBlocks(table);
+	if (pages <= 2 * SEARCHED_PAGES)
+		return false;
+
+	for (int i = 0; i < current.nkeys; i++)
+		append_item(names, "c%d", i);
+	layout = read_query_layout(&current, table);
+	ended =
+		psprintf("SELECT %1$s, %2$s FROM %3$s t"
+				 " WHERE %2$s OPERATOR(pg_catalog.<) '%4$d-01-01' AND t.ctid",
+				 references(table, key), column_reference(relid, validity->to),
+				 relation_name(relid), FIRST_OPEN_YEAR);
+	(void) run_query(
+		psprintf("SELECT w.ends, (SELECT %s %s) FROM ("
+				 "%s OPERATOR(pg_catalog.>) '(%u,0)' UNION ALL "
+				 "%s OPERATOR(pg_catalog.<) '(%d,0)' LIMIT %d) w (%s, ends)",
+				 column_reference(relid, validity->from),
+				 read_query_member_rows(&current, &layout), ended,
+				 pages - SEARCHED_PAGES, ended, SEARCHED_PAGES,
+				 2 * SAMPLED_MEMBERS, names->data),
+		count_end, &vote);
+	return vote.lead > 0;
+}
+
+/* Before a load ends versions: fail if the table's ends are inclusive. */
 void
 survey_refuse_inclusive_ends(Relation table, const Validity *validity,
 							 List *key, AttrNumber surrogate, int64 staged)
@@ -338,7 +413,8 @@ survey_refuse_inclusive_ends(Relation table, const Validity *validity,
 	GapSurvey survey;
 	int64 early = 0;
 
-	if (validity->inclusive != INCLUSIVE_UNSAID)
+	if (validity->inclusive != INCLUSIVE_UNSAID ||
+		current_versions_adjoin(table, validity, key))
 		return;
 	survey = survey_gaps(table, validity, key, surrogate,
 						 MIN_SEARCHED_ROWS + staged / 8);
