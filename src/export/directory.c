@@ -35,6 +35,7 @@
 #include "export/directory.h"
 #include "export/manifest.h"
 #include "export/stage_lock.h"
+#include "format/no_links.h"
 
 #define OLD_PREFIX "old."
 
@@ -72,7 +73,7 @@ exists(const char *path)
 {
 	struct stat status;
 
-	return lstat(path, &status) == 0;
+	return no_links_lstat(path, &status) == 0;
 }
 
 static bool
@@ -87,7 +88,7 @@ is_staged(const ExportStage *stage, int member)
 static bool
 move(const char *from, const char *to, int elevel)
 {
-	if (rename(from, to) == 0 || errno == ENOENT)
+	if (no_links_rename(from, to) == 0 || errno == ENOENT)
 		return true;
 	ereport(elevel, errcode_for_file_access(),
 			errmsg("could not rename file \"%s\" to \"%s\": %m", from, to));
@@ -127,7 +128,7 @@ restore_unless_manifest(const ExportStage *stage, const char *entry,
 static bool
 remove_file(const char *path, int elevel)
 {
-	if (unlink(path) == 0 || errno == ENOENT)
+	if (no_links_unlink(path) == 0 || errno == ENOENT)
 		return true;
 	ereport(elevel, errcode_for_file_access(),
 			errmsg("could not remove file \"%s\": %m", path));
@@ -148,14 +149,24 @@ for_each_entry(const ExportStage *stage,
 			   bool (*action)(const ExportStage *, const char *, int),
 			   int elevel)
 {
-	DIR *directory = AllocateDir(stage->directory);
-	struct dirent *entry;
-	bool done = directory != NULL;
+	DIR *directory = no_links_opendir(stage->directory);
+	volatile bool done = directory != NULL;
 
-	while ((entry = ReadDirExtended(directory, stage->directory, elevel)))
-		if (entry->d_name[0] != '.' && !action(stage, entry->d_name, elevel))
-			done = false;
-	FreeDir(directory);
+	PG_TRY();
+	{
+		const struct dirent *entry;
+
+		while ((entry = ReadDirExtended(directory, stage->directory, elevel)))
+			if (entry->d_name[0] != '.' &&
+				!action(stage, entry->d_name, elevel))
+				done = false;
+	}
+	PG_FINALLY();
+	{
+		if (directory != NULL)
+			closedir(directory);
+	}
+	PG_END_TRY();
 	return done;
 }
 
@@ -209,7 +220,7 @@ stage_close(ExportStage *stage)
 		close(stage->lock.descriptor);
 
 	/* This rightly fails if another export has moved in. */
-	(void) rmdir(stage->directory);
+	(void) no_links_rmdir(stage->directory);
 	pfree(stage);
 	RESUME_INTERRUPTS();
 }
@@ -255,7 +266,7 @@ publish_new(const ExportStage *stage, int member)
 
 	CHECK_FOR_INTERRUPTS();
 	require_no_file(path_member(&stage->base.path, member, to));
-	if (rename(stage_member(stage->directory, member, from), to) != 0)
+	if (no_links_rename(stage_member(stage->directory, member, from), to) != 0)
 		ereport(
 			ERROR, errcode_for_file_access(),
 			errmsg("could not rename file \"%s\" to \"%s\": %m", from, to));

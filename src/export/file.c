@@ -19,6 +19,7 @@
 #include "utils/builtins.h"
 
 #include "export/file.h"
+#include "format/no_links.h"
 
 /* The most that is read or synced between checks for a cancel. */
 #define READ_STEP (256 * 1024)
@@ -74,7 +75,8 @@ open_file(const char *path, int flags)
 
 	PG_TRY();
 	{
-		fd = OpenTransientFilePerm(path, flags | O_NOFOLLOW | PG_BINARY, 0666);
+		fd = no_links_open_transient(path, flags | O_NOFOLLOW | PG_BINARY,
+									 0666);
 	}
 	PG_CATCH();
 	{
@@ -232,7 +234,7 @@ file_size(const char *path)
 {
 	struct stat status;
 
-	if (stat(path, &status) != 0)
+	if (no_links_stat(path, &status) != 0)
 		report_failure("stat", path);
 	return status.st_size;
 }

@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include <sys/stat.h>
-
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -18,6 +16,7 @@
 #include "base/compat.h"
 #include "export/file.h"
 #include "export/manifest.h"
+#include "format/no_links.h"
 
 #define MANIFEST_VERSION "1"
 
@@ -243,7 +242,7 @@ check_member(const ServerPath *path, int member, bool replace)
 	struct stat status;
 
 	CHECK_FOR_INTERRUPTS();
-	if (lstat(path_member(path, member, file), &status) != 0)
+	if (no_links_lstat(path_member(path, member, file), &status) != 0)
 		return false;
 	if (!replace)
 		ereport(
@@ -265,7 +264,7 @@ require_no_file(const char *file)
 {
 	struct stat status;
 
-	if (lstat(file, &status) == 0)
+	if (no_links_lstat(file, &status) == 0)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_FILE),
 				errmsg("file \"%s\" already exists", file),
 				errdetail(

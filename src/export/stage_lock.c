@@ -16,9 +16,9 @@
 #include <unistd.h>
 
 #include "miscadmin.h"
-#include "storage/fd.h"
 
 #include "export/stage_lock.h"
+#include "format/no_links.h"
 
 /* Only a directory of our own account is trusted to say what to move. */
 static void
@@ -26,7 +26,7 @@ make_directory(const char *directory, const ServerPath *set)
 {
 	struct stat status;
 
-	if (mkdir(directory, S_IRWXU) == 0)
+	if (no_links_mkdir(directory, S_IRWXU) == 0)
 		return;
 	if (errno != EEXIST)
 		ereport(
@@ -35,7 +35,7 @@ make_directory(const char *directory, const ServerPath *set)
 			errhint(
 				"The server's account needs the right to write there, and free space."));
 
-	if (lstat(directory, &status) == 0 &&
+	if (no_links_lstat(directory, &status) == 0 &&
 		(!S_ISDIR(status.st_mode) || status.st_uid != geteuid()))
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_FILE),
 				errmsg("\"%s\" is in the way of the export", directory),
@@ -49,7 +49,7 @@ is_file(int fd, const char *path)
 	struct stat opened;
 	struct stat named;
 
-	return fstat(fd, &opened) == 0 && lstat(path, &named) == 0 &&
+	return fstat(fd, &opened) == 0 && no_links_lstat(path, &named) == 0 &&
 		   opened.st_ino == named.st_ino;
 }
 
@@ -58,8 +58,8 @@ static bool
 take_lock(StageLock *lock, const ServerPath *set)
 {
 	char path[MAXPGPATH];
-	int fd = BasicOpenFile(path_join(path, lock->directory, LOCK_NAME),
-						   O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC);
+	int fd = no_links_open(path_join(path, lock->directory, LOCK_NAME),
+						   O_RDWR | O_CREAT | O_NOFOLLOW, S_IRUSR | S_IWUSR);
 
 	if (fd < 0 && errno == ENOENT)
 		return false;
@@ -97,7 +97,7 @@ share_lock(StageLock *lock, const char *path, const StageLock *first)
 
 	path_join(shared, first->directory, LOCK_NAME);
 	path_join(next, lock->directory, "next." LOCK_NAME);
-	if (link(shared, next) != 0 || rename(next, path) != 0)
+	if (no_links_link(shared, next) != 0 || no_links_rename(next, path) != 0)
 		return;
 	close(lock->descriptor);
 	lock->descriptor = -1;

@@ -12,6 +12,10 @@
 #include "base/spaces.h"
 #include "format/csv_header.h"
 
+/* A total is looked for before so many last lines, if they are short. */
+#define TAIL_LINES 10
+#define TAIL_BYTES 4096
+
 typedef struct CsvReader
 {
 	FileReader base;
@@ -52,6 +56,23 @@ lines_back(const CsvReader *reader, const char *end, int count)
 	return end;
 }
 
+/* Where the lines begin that may be, or follow, a total. */
+static const char *
+tail_start(const CsvReader *reader, const char *end, int at_least)
+{
+	const char *start = lines_back(reader, end, at_least);
+
+	for (int lines = 0; lines < TAIL_LINES; lines++)
+	{
+		const char *earlier = lines_back(reader, start, 1);
+
+		if (end - earlier > TAIL_BYTES)
+			break;
+		start = earlier;
+	}
+	return start;
+}
+
 static bool
 next_chunk(FileReader *base)
 {
@@ -77,7 +98,7 @@ next_chunk(FileReader *base)
 		end = input->at_end ?
 				  lines_back(reader, end, footer) :
 				  csv_last_row_end(&reader->header.dialect, start,
-								   lines_back(reader, end, footer + 2));
+								   tail_start(reader, end, footer + 2));
 		reader->length = (int) (end - start);
 		base->position = decompressor_position(input->bytes);
 		if (reader->length > 0 || input->at_end)
@@ -121,24 +142,60 @@ begins_with_word(const char *text, const char *word)
 		   !IS_HIGHBIT_SET(text[length]);
 }
 
-static void
-refuse_total(const CsvReader *reader, int64 line)
+typedef enum TotalLabel
 {
-	const CsvRow *row = &reader->row;
-	const char *first = "";
+	LABEL_NONE,
+	LABEL_BEGINS, /* "Total sales", but also a company's name */
+	LABEL_ALONE
+} TotalLabel;
 
-	for (int i = 0; *first == '\0' && i < Min(row->nfields, row->capacity);
-		 i++)
-		first = csv_trimmed(&row->fields[i]);
-	if (begins_with_word(first, "total") ||
-		begins_with_word(first, "totals") ||
-		begins_with_word(first, "grand total"))
-		ereport(
-			ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
-			errmsg("line %lld of file \"%s\" looks like a total",
-				   (long long) line, reader->input.file->path),
-			errhint(
-				"Pass {\"footer\": 1} in parse to drop it, or {\"footer\": 0} to load it."));
+static TotalLabel
+total_label(const CsvRow *row)
+{
+	static const char *const words[] = {"total", "totals", "grand total"};
+	const char *first = NULL;
+
+	for (int i = 0; i < Min(row->nfields, row->capacity); i++)
+		if (*(first = csv_trimmed(&row->fields[i])) != '\0')
+			break;
+	for (int i = 0; first != NULL && i < lengthof(words); i++)
+	{
+		if (!begins_with_word(first, words[i]))
+			continue;
+		first += strlen(words[i]);
+		return first[strspn(first, " :")] == '\0' ? LABEL_ALONE : LABEL_BEGINS;
+	}
+	return LABEL_NONE;
+}
+
+/*
+ * For the file's last rows, the first of which has a label.  A longer one is
+ * data if a complete row follows, and not just notes.
+ */
+static void
+refuse_total(CsvReader *reader, const char *at, const char *end, int64 line)
+{
+	const CsvDialect *dialect = &reader->header.dialect;
+	CsvRow *row = &reader->row;
+	const char *next = csv_split(dialect, at, end, row);
+	TotalLabel label = total_label(row);
+	int footer = 0;
+
+	while (label == LABEL_BEGINS && next < end && row->damage == CSV_WHOLE)
+	{
+		next = csv_split(dialect, next, end, row);
+		if (csv_filled_fields(row) == reader->base.ncolumns)
+			return;
+	}
+	for (; end > at; footer++)
+		end = lines_back(reader, end, 1);
+	ereport(
+		ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+		errmsg("line %lld of file \"%s\" looks like a total", (long long) line,
+			   reader->input.file->path),
+		errhint(
+			"Pass {\"footer\": %d} in parse to drop the lines from there on, or {\"footer\": 0} to load them.",
+			footer));
 }
 
 /*
@@ -209,11 +266,11 @@ read_chunk(FileReader *base, FileRowCallback callback, void *arg)
 	CsvRow *row = &reader->row;
 	const char *at = reader->input.text.data;
 	const char *end = at + reader->length;
-	const char *last_line = end;
+	const char *tail = end;
 	int64 line = reader->input.line;
 
 	if (reader->is_last && !options->has_footer && !options->exact)
-		last_line = lines_back(reader, end, 1);
+		tail = tail_start(reader, end, 1);
 	enlargeStringInfo(&reader->scratch, reader->length);
 	row->scratch = reader->scratch.data;
 
@@ -231,8 +288,13 @@ read_chunk(FileReader *base, FileRowCallback callback, void *arg)
 			(nfilled == 0 ||
 			 (nfilled > row->capacity && lines_back(reader, at, 1) < start)))
 			continue;
-		if (start <= last_line && last_line < at)
-			refuse_total(reader, line);
+		if (tail < at && total_label(row) != LABEL_NONE)
+		{
+			refuse_total(reader, start, end, line);
+
+			/* That has split the rows that follow. */
+			(void) csv_split(&reader->header.dialect, start, end, row);
+		}
 
 		fault = find_fault(reader, start, at, nfilled);
 		callback(row->fields, line, fault, arg);

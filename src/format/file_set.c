@@ -22,6 +22,7 @@
 
 #include "base/compat.h"
 #include "format/file_set.h"
+#include "format/no_links.h"
 #include "format/path.h"
 
 #define CHECKSUM_BLOCK_BYTES (256 * 1024)
@@ -60,31 +61,49 @@ compare_names(const ListCell *a, const ListCell *b)
 	return strcmp(lfirst(a), lfirst(b));
 }
 
+static List *
+read_matching(DIR *listing, const char *directory, const char *pattern)
+{
+	const struct dirent *entry;
+	List *names = NIL;
+
+	while ((entry = ReadDir(listing, directory)) != NULL &&
+		   list_length(names) <= MAX_INPUT_FILES)
+	{
+		struct stat status;
+
+		CHECK_FOR_INTERRUPTS();
+		if (fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0 &&
+			!(fstatat(dirfd(listing), entry->d_name, &status,
+					  AT_SYMLINK_NOFOLLOW) == 0 &&
+			  S_ISDIR(status.st_mode)))
+			names = lappend(names, pstrdup(entry->d_name));
+	}
+	return names;
+}
+
 /* Only * and ? are special, and neither matches the dot of a hidden file. */
 static List *
 matching_names(const char *directory, const char *pattern)
 {
 	StringInfo escaped = makeStringInfo();
-	DIR *listing = AllocateDir(directory);
-	const struct dirent *entry;
-	List *names = NIL;
+	List *volatile names = NIL;
+	DIR *listing;
 
 	for (; *pattern != '\0'; pattern++)
 		appendStringInfo(escaped, strchr("[\\", *pattern) ? "\\%c" : "%c",
 						 *pattern);
-	while ((entry = ReadDir(listing, directory)) != NULL &&
-		   list_length(names) <= MAX_INPUT_FILES)
+	listing = no_links_opendir(directory);
+	PG_TRY();
 	{
-		char path[MAXPGPATH];
-		struct stat status;
-
-		CHECK_FOR_INTERRUPTS();
-		if (fnmatch(escaped->data, entry->d_name, FNM_PERIOD) == 0 &&
-			!(lstat(path_join(path, directory, entry->d_name), &status) == 0 &&
-			  S_ISDIR(status.st_mode)))
-			names = lappend(names, pstrdup(entry->d_name));
+		names = read_matching(listing, directory, escaped->data);
 	}
-	FreeDir(listing);
+	PG_FINALLY();
+	{
+		if (listing != NULL)
+			closedir(listing);
+	}
+	PG_END_TRY();
 	if (list_length(names) > MAX_INPUT_FILES)
 		ereport(
 			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -108,8 +127,8 @@ file_set_of_names(const char *directory, List *names,
 				  const ReadOptions *options)
 {
 	InputFiles *set = palloc0(file_set_size(list_length(names)));
-	bool follows_links = has_privs_of_role(GetUserId(), import_rule.role);
 
+	set->follows_links = has_privs_of_role(GetUserId(), import_rule.role);
 	strlcpy(set->directory, directory, MAXPGPATH);
 	set->options = *options;
 	foreach_ptr(const char, name, names)
@@ -123,7 +142,8 @@ file_set_of_names(const char *directory, List *names,
 		path_resolve(&resolved, path, &import_rule);
 
 		/* The name may have become a link since it was checked. */
-		if ((follows_links ? stat(path, &status) : lstat(path, &status)) != 0)
+		if ((set->follows_links ? no_links_stat(path, &status) :
+								  no_links_lstat(path, &status)) != 0)
 			ereport(ERROR, errcode_for_file_access(),
 					errmsg("could not access file \"%s\": %m", path),
 					errhint("The file must be on the database server."));
@@ -217,11 +237,12 @@ input_file_open(const InputFiles *set, int number, List *names)
 	const InputFile *listed = &set->files[number];
 	char *path = path_join(MemoryContextAlloc(context, MAXPGPATH),
 						   set->directory, listed->name);
+	int flags = O_RDONLY | O_NONBLOCK | (set->follows_links ? 0 : O_NOFOLLOW);
 
 	file->context = context;
 	file->listed = listed;
 	file->input =
-		(ReaderInput){path, OpenTransientFile(path, O_RDONLY | O_NONBLOCK),
+		(ReaderInput){path, no_links_open_transient(path, flags, 0),
 					  listed->size, file_set_options(set, number), names};
 	if (file->input.descriptor < 0)
 		ereport(ERROR, errcode_for_file_access(),

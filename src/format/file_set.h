@@ -27,6 +27,7 @@ typedef struct InputFile
 typedef struct InputFiles
 {
 	char directory[MAXPGPATH];
+	bool follows_links; /* may a file be a symbolic link? */
 	ReadOptions options;
 	pg_checksum_type checksum;
 	int64 bytes;

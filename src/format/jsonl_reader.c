@@ -3,8 +3,8 @@
  *	  Reading JSON Lines: one object a line, whose keys name the columns.
  *
  * Any line may bring a new key, so jsonl_find_keys() reads a whole file to
- *learn its columns, and the reader is then given their names.  PostgreSQL's
- *lexer does the work.  A nested value is passed on as its JSON text.
+ * learn its columns, and the reader is then given their names.  PostgreSQL's
+ * lexer does the work.  A nested value is passed on as its JSON text.
  */
 #include "postgres.h"
 
@@ -146,6 +146,7 @@ column_of_key(JsonReader *reader, const char *key, int guess)
 static bool
 read_value(JsonReader *reader, int column)
 {
+	const char *after_colon = reader->lexer->token_terminator;
 	JsonTokenType token = next_token(reader);
 	const char *start = reader->lexer->token_start;
 	FileValue *value = &reader->values[column];
@@ -159,6 +160,12 @@ read_value(JsonReader *reader, int column)
 	*value =
 		(FileValue){start, (int) (reader->lexer->token_terminator - start),
 					token == JSON_TOKEN_NULL, token == JSON_TOKEN_NUMBER};
+
+	/* An export sets a JSON null apart from an SQL one by a space. */
+	if (value->isnull && reader->input.file->options.exact &&
+		reader->base.columns[column].as_json)
+		value->isnull =
+			start == after_colon && *reader->lexer->token_terminator != ' ';
 	if (token == JSON_TOKEN_STRING && !reader->base.columns[column].as_json)
 	{
 		value->text = pstrdup(reader->lexer->strval->data);

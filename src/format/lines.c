@@ -18,6 +18,7 @@
 #include "base/settings.h"
 #include "format/escape.h"
 #include "format/format.h"
+#include "format/json_loss.h"
 #include "format/values.h"
 
 typedef enum ValueKind
@@ -41,6 +42,8 @@ typedef struct OutputColumn
 {
 	ValueKind kind;
 	bool is_number;
+	Oid type;	   /* without domains */
+	bool may_lose; /* see json_loss.c */
 	const char *label;
 	StringInfoData name; /* as the header or a JSON key has it */
 	TimeCache cache;
@@ -105,6 +108,7 @@ prepare_column(LineWriter *writer, OutputColumn *column,
 	const char *name = NameStr(source->attname);
 
 	column->label = name;
+	column->type = type;
 	column->kind = kind_of_type(type);
 	column->is_number = column->kind <= VALUE_NUMERIC || type == MONEYOID;
 	if (!starload_bulk)
@@ -123,6 +127,7 @@ prepare_column(LineWriter *writer, OutputColumn *column,
 						 list_make1(makeNullConst(type, -1, InvalidOid)),
 						 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
 
+		column->may_lose = type_is_array(type) || type_is_rowtype(type);
 		fmgr_info(F_TO_JSON, &column->output);
 		fmgr_info_set_expr((Node *) call, &column->output);
 		appendStringInfoChar(&column->name, ':');
@@ -170,7 +175,25 @@ make_room(StringInfo buffer, char *out, int room)
 	return buffer->data + buffer->len;
 }
 
-/* A json value keeps its line breaks, which can only be between tokens. */
+/* A value that to_json() would change is a string, as PostgreSQL prints it. */
+static void
+append_literal(LineWriter *writer, Oid type, Datum value, StringInfo buffer)
+{
+	int level = settings_print_exactly();
+	Oid function;
+	bool is_varlena;
+	char *literal;
+
+	getTypeOutputInfo(type, &function, &is_varlena);
+	literal = OidOutputFunctionCall(function, value);
+	settings_restore(level);
+	append_escaped(&writer->escaper, buffer, literal, strlen(literal), false);
+}
+
+/*
+ * A json value keeps its line breaks, which can only be between tokens.  A
+ * JSON null gets a space before it, which tells it from an SQL one.
+ */
 static void
 append_json(LineWriter *writer, OutputColumn *column, Datum value,
 			StringInfo buffer)
@@ -183,6 +206,8 @@ append_json(LineWriter *writer, OutputColumn *column, Datum value,
 		*at = ' ';
 	for (char *at = data; (at = memchr(at, '\r', data + length - at));)
 		*at = ' ';
+	if (length == 4 && memcmp(data, "null", length) == 0)
+		appendStringInfoChar(buffer, ' ');
 	append_converted(&writer->escaper, buffer, data, length);
 }
 
@@ -209,6 +234,8 @@ put_any_value(LineWriter *writer, OutputColumn *column, Datum value,
 		append_escaped(&writer->escaper, buffer, VARDATA_ANY(string),
 					   VARSIZE_ANY_EXHDR(string), false);
 	}
+	else if (column->may_lose && to_json_loses(column->type, value))
+		append_literal(writer, column->type, value, buffer);
 	else if (writer->options.kind == FORMAT_JSONL)
 		append_json(writer, column, value, buffer);
 	else

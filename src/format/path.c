@@ -95,37 +95,43 @@ check_name(const PathRule *rule, const char *text, const char *name)
 						"The file name holds a control character.");
 }
 
-/* Is directory, or else its nearest ancestor that exists, inside root? */
-static bool
-lies_inside(const char *directory, const char *root)
+/* Resolve directory, or else its nearest ancestor.  Returns 0, or errno. */
+static int
+resolve_nearest(const char *directory, char resolved[PATH_MAX])
 {
 	char *ancestor = pstrdup(directory);
-	char resolved[PATH_MAX];
-	char resolved_root[PATH_MAX];
+	int cause;
 
-	if (!is_absolute_path(root) || realpath(root, resolved_root) == NULL)
-		return false;
-
+	if (realpath(directory, resolved) != NULL)
+		return 0;
+	cause = errno;
 	canonicalize_path(ancestor);
-	while (realpath(ancestor, resolved) == NULL)
-	{
-		if (strcmp(ancestor, "/") == 0)
-			return false;
+	do
 		get_parent_directory(ancestor);
-	}
-	return strcmp(resolved_root, "/") == 0 ||
-		   path_is_prefix_of_path(resolved_root, resolved);
+	while (realpath(ancestor, resolved) == NULL && strcmp(ancestor, "/") != 0);
+	return cause;
 }
 
+static bool
+lies_inside(const char *resolved, const char *root)
+{
+	char resolved_root[PATH_MAX];
+
+	return is_absolute_path(root) && realpath(root, resolved_root) != NULL &&
+		   (strcmp(resolved_root, "/") == 0 ||
+			path_is_prefix_of_path(resolved_root, resolved));
+}
+
+/* resolved is the very directory that the call goes on to use. */
 static void
-check_right(const PathRule *rule, const char *text, const char *directory)
+check_right(const PathRule *rule, const char *text, const char *resolved)
 {
 	const char *root = GetConfigOption(rule->setting, false, false);
 	struct stat status;
 
 	if (has_privs_of_role(GetUserId(), rule->role))
 		return;
-	if (strstr(directory, "/../") == NULL && lies_inside(directory, root) &&
+	if (strstr(text, "/../") == NULL && lies_inside(resolved, root) &&
 		(lstat(text, &status) != 0 || !S_ISLNK(status.st_mode)))
 		return;
 
@@ -149,16 +155,19 @@ path_resolve(ServerPath *path, const char *text, const PathRule *rule)
 	char *directory;
 	char resolved[PATH_MAX];
 	struct stat status;
+	int failure;
 
 	if (!is_absolute_path(text))
 		refuse_path(rule, text, "It is relative.");
 	name = strrchr(text, '/') + 1;
 	directory = pnstrdup(text, name - text);
 	check_length(rule, directory, name);
-	check_right(rule, text, directory);
+	failure = resolve_nearest(directory, resolved);
+	check_right(rule, text, resolved);
 	check_name(rule, text, name);
 
-	if (realpath(directory, resolved) == NULL)
+	errno = failure;
+	if (failure != 0)
 		ereport(
 			ERROR, errcode_for_file_access(),
 			errmsg("could not access directory \"%s\": %m", directory),

@@ -18,7 +18,7 @@ typedef struct PathRule
 
 typedef struct ServerPath
 {
-	char directory[MAXPGPATH]; /* with no symbolic link in it */
+	char directory[MAXPGPATH]; /* with no symbolic link; see no_links.c */
 	char name[MAXPGPATH];	   /* the path's last part */
 	int stem_length;		   /* of name, without its extensions */
 } ServerPath;
