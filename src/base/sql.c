@@ -58,3 +58,17 @@ time_literal(Oid type, int64 value)
 	return quote_literal_cstr(
 		JsonEncodeDateTime(NULL, Int64GetDatum(value), type, NULL));
 }
+
+/* Append one item to the text of an array, a range or a row. */
+void
+append_quoted_item(StringInfo out, const char *item)
+{
+	appendStringInfoChar(out, '"');
+	for (; *item != '\0'; item++)
+	{
+		if (*item == '"' || *item == '\\')
+			appendStringInfoChar(out, '\\');
+		appendStringInfoChar(out, *item);
+	}
+	appendStringInfoChar(out, '"');
+}

@@ -28,5 +28,6 @@ extern void append_item(StringInfo list, const char *format, ...)
 extern char *relation_alone(const char *qualified, char kind, bool taken_over);
 extern char *expression_on_t(Oid relid, Expr *expression);
 extern char *time_literal(Oid type, int64 value);
+extern void append_quoted_item(StringInfo out, const char *item);
 
 #endif /* STARLOAD_BASE_SQL_H */

@@ -147,11 +147,13 @@ typedef struct ParquetType
 	ParquetLogical logical;
 	int precision; /* of a decimal */
 	int scale;
-	int bits;		  /* of an integer */
-	ParquetUnit unit; /* of a time or timestamp */
-	bool is_signed;	  /* of an integer */
-	bool is_utc;	  /* of a time or timestamp */
-	bool implies_utc; /* of a timestamp with only the older annotation */
+	int bits;			   /* of an integer */
+	ParquetUnit unit;	   /* of a time or timestamp */
+	bool is_signed;		   /* of an integer */
+	bool is_utc;		   /* of a time or timestamp */
+	bool implies_utc;	   /* of a timestamp with only the older annotation */
+	int duration_unit;	   /* in nanoseconds, if Arrow says that it is one */
+	bool cuts_nanoseconds; /* has the caller allowed that? */
 } ParquetType;
 
 /* The numbers of fields, with an enum for each Thrift structure. */

@@ -4,8 +4,8 @@
  *
  * Each of Parquet's types becomes the narrowest of ours that holds all of its
  * values.  Nobody checks a Datum after us, so every value is checked here
- * against its type's range.  Only nanoseconds are lost: they are cut off,
- * since rounding could carry a time into the next day.
+ * against its type's range.  Nanoseconds are cut off if the caller allows it;
+ * rounding could carry a time into the next day.
  */
 #include "postgres.h"
 
@@ -26,6 +26,8 @@
 #include "format/parquet_datum.h"
 
 #define OUT_OF_RANGE "The value is outside the range of its type."
+#define HAS_NANOSECONDS                                                       \
+	"It has nanoseconds, which PostgreSQL cannot store. To drop them, pass {\"cut_nanoseconds\": true} in parse."
 
 #define UINT64_DIGITS 20
 #define FLOAT16_BYTES 2
@@ -254,6 +256,15 @@ to_microseconds(int64 count, ParquetUnit unit, int64 *result)
 	return true;
 }
 
+static inline const char *
+check_nanoseconds(const ParquetType *type, ParquetUnit unit, int64 count)
+{
+	return unit == PARQUET_NANOS && count % 1000 != 0 &&
+				   !type->cuts_nanoseconds ?
+			   HAS_NANOSECONDS :
+			   NULL;
+}
+
 static const char *
 read_time(const ParquetType *type, StoredValue stored, FileValue *out)
 {
@@ -270,7 +281,7 @@ read_time(const ParquetType *type, StoredValue stored, FileValue *out)
 		zoned->time = time;
 		out->datum = TimeTzADTPGetDatum(zoned);
 	}
-	return NULL;
+	return check_nanoseconds(type, type->unit, stored.integer);
 }
 
 static const char *
@@ -287,7 +298,9 @@ read_timestamp(const ParquetType *type, StoredValue stored, FileValue *out)
 			 !IS_VALID_TIMESTAMP(time))
 		return OUT_OF_RANGE;
 	out->datum = TimestampGetDatum(time);
-	return NULL;
+	return TIMESTAMP_NOT_FINITE(time) ?
+			   NULL :
+			   check_nanoseconds(type, type->unit, stored.integer);
 }
 
 /*
@@ -309,7 +322,10 @@ read_int96(const ParquetType *type, StoredValue stored, FileValue *out)
 	time =
 		(int64) ((uint64) (day - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY + time);
 	out->datum = TimestampGetDatum(time);
-	return IS_VALID_TIMESTAMP(time) ? NULL : OUT_OF_RANGE;
+	return IS_VALID_TIMESTAMP(time) ?
+			   check_nanoseconds(type, PARQUET_NANOS,
+								 (int64) load_uint64(stored.data)) :
+			   OUT_OF_RANGE;
 }
 
 /* Months, days and milliseconds, each without a sign. */
@@ -324,6 +340,21 @@ read_interval(const ParquetType *type, StoredValue stored, FileValue *out)
 		(int64) load_uint32(stored.data + 2 * sizeof(uint32)) * 1000;
 	out->datum = IntervalPGetDatum(interval);
 	return interval->month >= 0 && interval->day >= 0 ? NULL : OUT_OF_RANGE;
+}
+
+static const char *
+read_duration(const ParquetType *type, StoredValue stored, FileValue *out)
+{
+	Interval *interval = palloc0(sizeof(Interval));
+
+	out->datum = IntervalPGetDatum(interval);
+	if (type->duration_unit > 1)
+		return pg_mul_s64_overflow(stored.integer, type->duration_unit / 1000,
+								   &interval->time) ?
+				   OUT_OF_RANGE :
+				   NULL;
+	interval->time = stored.integer / 1000;
+	return check_nanoseconds(type, PARQUET_NANOS, stored.integer);
 }
 
 static const char *
@@ -455,6 +486,8 @@ parquet_type_reading(const ParquetType *type)
 
 	if (is_fixed && length <= 0)
 		return reading_if(false, BYTEAOID, NULL);
+	if (type->duration_unit > 0)
+		return reading_if(true, INTERVALOID, read_duration);
 	switch (type->logical)
 	{
 		case LOGICAL_STRING:

@@ -10,6 +10,7 @@
 
 #include "common/int.h"
 
+#include "format/parquet_arrow.h"
 #include "format/parquet_decode.h"
 #include "format/parquet_footer.h"
 
@@ -78,7 +79,7 @@ survey_row_groups(FileFooter *footer, ThriftReader *reader, ThriftField list)
 static void
 read_key_value(FileFooter *footer, ThriftReader *reader)
 {
-	bool is_types = false;
+	char **value = NULL;
 
 	foreach_thrift_field(field, reader)
 	{
@@ -87,13 +88,15 @@ read_key_value(FileFooter *footer, ThriftReader *reader)
 			char *key =
 				thrift_read_string(reader, field, sizeof(PARQUET_TYPES_KEY));
 
-			is_types = key && strcmp(key, PARQUET_TYPES_KEY) == 0;
+			if (key && strcmp(key, PARQUET_TYPES_KEY) == 0)
+				value = &footer->types;
+			if (key && strcmp(key, ARROW_SCHEMA_KEY) == 0)
+				value = &footer->arrow;
 			if (key)
 				pfree(key);
 		}
-		else if (field.number == KEY_VALUE_VALUE && is_types &&
-				 footer->types == NULL)
-			footer->types = thrift_read_string(reader, field, MAX_TYPES_BYTES);
+		else if (field.number == KEY_VALUE_VALUE && value && *value == NULL)
+			*value = thrift_read_string(reader, field, MAX_TYPES_BYTES);
 		else
 			thrift_skip(reader, field);
 	}
@@ -135,6 +138,11 @@ parquet_open_footer(FileFooter *footer, const ReaderInput *input)
 			input,
 			psprintf("It should have %lld rows, but its row groups have %lld.",
 					 (long long) stated_rows, (long long) footer->rows));
+	if (footer->arrow != NULL)
+		arrow_find_durations(&footer->schema, footer->arrow);
+	for (int i = 0; i < footer->schema.nfields; i++)
+		footer->schema.fields[i].type.cuts_nanoseconds =
+			input->options.cuts_nanoseconds;
 	footer->chunks = palloc0(sizeof(ChunkLocation) * footer->schema.nfields);
 }
 

@@ -21,6 +21,7 @@ typedef struct FileFooter
 {
 	FileSchema schema;
 	char *types; /* the value of PARQUET_TYPES_KEY, or NULL */
+	char *arrow; /* and that of ARROW_SCHEMA_KEY */
 	int64 rows;
 	int64 start; /* the pages end here */
 

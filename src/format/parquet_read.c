@@ -24,6 +24,7 @@
 #include "base/errors.h"
 #include "base/json.h"
 #include "base/settings.h"
+#include "base/sql.h"
 #include "format/parquet_datum.h"
 #include "format/parquet_page.h"
 
@@ -313,7 +314,38 @@ add_element(ParquetReader *reader, ColumnReader *column, ArrayBuildState *list)
 		pfree(DatumGetPointer(element.datum));
 }
 
-/* A list of text becomes an array's text, to be read as any type of array. */
+/* A list of text as JSON, or as the text of whatever array it is for. */
+static char *
+list_as_text(const FileColumn *column, Oid element_type, Datum list)
+{
+	ArrayIterator iterator;
+	StringInfoData literal;
+	Datum element;
+	bool isnull;
+
+	/* json is stored as text is, and is then not quoted again. */
+	if (column->as_json)
+	{
+		ARR_ELEMTYPE(DatumGetArrayTypeP(list)) = element_type;
+		return TextDatumGetCString(DirectFunctionCall1(array_to_json, list));
+	}
+	if (column->array_delimiter == '\0')
+		return OidOutputFunctionCall(F_ARRAY_OUT, list);
+
+	initStringInfo(&literal);
+	iterator = array_create_iterator(DatumGetArrayTypeP(list), 0, NULL);
+	while (array_iterate(iterator, &element, &isnull))
+	{
+		if (literal.len > 0)
+			appendStringInfoChar(&literal, column->array_delimiter);
+		if (isnull)
+			appendStringInfoString(&literal, "NULL");
+		else
+			append_quoted_item(&literal, TextDatumGetCString(element));
+	}
+	return psprintf("{%s}", literal.data);
+}
+
 static void
 take_list(ParquetReader *reader, ColumnReader *column)
 {
@@ -345,7 +377,8 @@ take_list(ParquetReader *reader, ColumnReader *column)
 	out->datum = makeArrayResult(list, CurrentMemoryContext);
 	if (column->reading.is_text)
 	{
-		out->text = OidOutputFunctionCall(F_ARRAY_OUT, out->datum);
+		out->text = list_as_text(&reader->base.columns[out - reader->row],
+								 column->reading.type, out->datum);
 		out->length = (int) strlen(out->text);
 	}
 }

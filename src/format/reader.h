@@ -44,6 +44,7 @@ typedef struct ReadOptions
 	int footer;
 	bool has_encoding;
 	int encoding;
+	bool cuts_nanoseconds;
 
 	/* A manifest has described the file, so nothing in it is skipped. */
 	bool exact;
@@ -62,7 +63,8 @@ typedef struct FileColumn
 
 	/* The reader's user sets these before the first chunk. */
 	bool wanted;
-	bool as_json; /* is a JSON string to keep its quotes? */
+	bool as_json;		  /* is a string, or a list of them, to be JSON? */
+	char array_delimiter; /* of the type that a list is for; 0 for a comma */
 } FileColumn;
 
 /* Text is valid in the database's encoding, and has no terminator. */

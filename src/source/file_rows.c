@@ -24,6 +24,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/names.h"
+#include "base/settings.h"
 #include "source/file_rows.h"
 #include "source/parse.h"
 
@@ -96,15 +97,17 @@ static Datum
 container_literal(Oid type, const FileValue *json)
 {
 	TupleDesc desc = CreateTemplateTupleDesc(1);
+	TYPCATEGORY category =
+		TypeCategory(type_is_array(type) ? get_element_type(type) : type);
 	Datum value = 0;
 	bool isnull = true;
+	int level;
 	FmgrInfo populate;
 	Oid output;
 	bool is_varlena;
 
 	/* Dates stay as they are written, for the rules of staged text. */
-	if (type_is_array(type) &&
-		TypeCategory(get_element_type(type)) == TYPCATEGORY_DATETIME)
+	if (category == TYPCATEGORY_DATETIME || category == TYPCATEGORY_RANGE)
 		type = TEXTARRAYOID;
 	TupleDescInitEntry(desc, 1, "v", type, -1, 0);
 	fmgr_info(F_JSON_POPULATE_RECORD, &populate);
@@ -122,7 +125,14 @@ container_literal(Oid type, const FileValue *json)
 						  psprintf("{\"v\":%.*s}", json->length, json->text)));
 	value = GetAttributeByNum(DatumGetHeapTupleHeader(value), 1, &isnull);
 	getTypeOutputInfo(type, &output, &is_varlena);
-	return CStringGetTextDatum(OidOutputFunctionCall(output, value));
+
+	/* Those rules would doubt a date in the session's own style. */
+	level =
+		DateStyle == USE_ISO_DATES ? 0 : settings_override("DateStyle", "ISO");
+	value = CStringGetTextDatum(OidOutputFunctionCall(output, value));
+	if (level != 0)
+		settings_restore(level);
+	return value;
 }
 
 static void
@@ -323,6 +333,8 @@ find_values(RowMaker *maker, const OpenFile *file)
 		if (column->type != value->file_type)
 			refuse_columns(plan, file, column->name, "has another type for");
 		column->wanted = true;
+		if (value->array_delimiter != 0)
+			column->array_delimiter = value->array_delimiter;
 		column->as_json |=
 			value->json == JSON_AS_IS || value->json == JSON_AS_CONTAINER;
 	}

@@ -27,6 +27,7 @@ typedef struct FileValuePlan
 	int column;	   /* an index into the plan's columns, or a FROM_ */
 	Oid file_type; /* as in FileColumn */
 	JsonUse json;
+	char array_delimiter; /* as in FileColumn */
 	ValueRequest request;
 } FileValuePlan;
 

@@ -173,20 +173,39 @@ end_file(FileSink *sink)
 static JsonUse
 json_use(const FileSource *source, ValueRequest request)
 {
+	ReadFormat format = file_set_options(source->plan.set, 0).format;
 	Oid type = request.type;
 
-	if (file_set_options(source->plan.set, 0).format != READ_JSONL ||
-		!OidIsValid(type))
+	if ((format != READ_JSONL && format != READ_PARQUET) || !OidIsValid(type))
 		return JSON_AS_TEXT;
 	type = getBaseType(type);
 	if (type == JSONOID || type == JSONBOID)
 		return JSON_AS_IS;
+	if (format == READ_PARQUET)
+		return JSON_AS_TEXT;
 	if (source->plan.parse->decimal == ',' &&
 		TypeCategory(type) == TYPCATEGORY_NUMERIC &&
 		!bms_is_member(request.from, source->base.verbatim))
 		return JSON_WITH_COMMA;
 	return type_is_array(type) || type_is_rowtype(type) ? JSON_AS_CONTAINER :
 														  JSON_AS_TEXT;
+}
+
+/* 0 unless this is an array whose elements no comma separates, as box[] is. */
+static char
+array_delimiter(Oid type)
+{
+	Oid element = OidIsValid(type) ? get_base_element_type(type) : InvalidOid;
+	char delimiter = ',';
+	int16 length;
+	bool by_value;
+	char align;
+	Oid unused;
+
+	if (OidIsValid(element))
+		get_type_io_data(element, IOFunc_input, &length, &by_value, &align,
+						 &delimiter, &unused, &unused);
+	return (char) (delimiter == ',' ? 0 : delimiter);
 }
 
 static FileValuePlan
@@ -200,6 +219,7 @@ plan_value(const FileSource *source, ValueRequest request)
 	type = TupleDescAttr(source->base.desc, request.from - 1)->atttypid;
 	value.file_type =
 		bms_is_member(request.from, source->base.parsable) ? InvalidOid : type;
+	value.array_delimiter = array_delimiter(request.type);
 	if (request.from == source->file_column)
 		value.column = FROM_FILE_NAME;
 	else if (request.from == source->line_column)

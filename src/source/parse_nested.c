@@ -15,6 +15,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/sql.h"
 #include "source/parse_nested.h"
 
 /* The base types of a row's fields, or the one of all items, or NIL. */
@@ -72,19 +73,6 @@ read_item(const char *at, const char *punctuation, StringInfo item)
 	return at;
 }
 
-static void
-append_quoted(StringInfo out, const char *item)
-{
-	appendStringInfoChar(out, '"');
-	for (; *item != '\0'; item++)
-	{
-		if (*item == '"' || *item == '\\')
-			appendStringInfoChar(out, '\\');
-		appendStringInfoChar(out, *item);
-	}
-	appendStringInfoChar(out, '"');
-}
-
 /* Apply rewrite to each timestamp in a value of this base type. */
 char *
 rewrite_timestamps(Oid type, char *text, TimestampRewriter rewrite, void *arg)
@@ -116,7 +104,7 @@ rewrite_timestamps(Oid type, char *text, TimestampRewriter rewrite, void *arg)
 		CHECK_FOR_INTERRUPTS();
 		changed |= rewritten != item.data;
 		if (rewritten != item.data)
-			append_quoted(&out, rewritten);
+			append_quoted_item(&out, rewritten);
 		else
 			appendBinaryStringInfo(&out, at, (int) (end - at));
 		field += is_row;

@@ -28,15 +28,17 @@ typedef enum ParseField
 	FIELD_QUOTE,
 	FIELD_HEADER,
 	FIELD_FOOTER,
-	FIELD_ENCODING
+	FIELD_ENCODING,
+	FIELD_CUT_NANOSECONDS
 } ParseField;
 
 const ParseOptions default_parse_options = {0};
 const ParseOptions verbatim_parse_options = {.verbatim = true};
 
 static const char *const field_names[] = {
-	"date_order", "decimal", "thousands", "null",	"trim",		"format",
-	"delimiter",  "quote",	 "header",	  "footer", "encoding", NULL};
+	"date_order", "decimal",		 "thousands", "null",	"trim",
+	"format",	  "delimiter",		 "quote",	  "header", "footer",
+	"encoding",	  "cut_nanoseconds", NULL};
 static const char *const order_words[] = {"dmy", "mdy", NULL};
 
 static void
@@ -166,6 +168,11 @@ set_file_field(ReadOptions *options, ParseField field, const char *word)
 	{
 		options->has_footer = true;
 		options->footer = read_lines(field, word);
+	}
+	else if (field == FIELD_CUT_NANOSECONDS)
+	{
+		if (!parse_bool(word, &options->cuts_nanoseconds))
+			report_field(field, "true or false");
 	}
 	else if (field == FIELD_ENCODING)
 	{

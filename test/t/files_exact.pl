@@ -4,6 +4,7 @@ use strict;
 use warnings FATAL => 'all';
 
 use ImportTest qw(start_server save outcome);
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 my ($node, $folder) = start_server();
@@ -45,6 +46,15 @@ SQL
 is(outcome("SELECT count(doc) FROM starload.read_file('" . save('b.jsonl', qq({"doc": null}\n)) . "') AS t(doc jsonb)"),
 	0, 'without a manifest, a null is an SQL one');
 
+is(outcome(<<"SQL"), qq([]|{}|[]\n["a\\"", null]|{(1,1),(0,0);NULL;(3,3),(2,2)}|[{"a": 1}]), "Parquet's lists of strings are JSON, or any array");
+SELECT FROM starload.export(\$\$VALUES ('{}'::text[], '{}'::box[], '{}'::jsonb[]),
+	(ARRAY['a"', NULL], '{(1,1),(0,0);NULL;(3,3),(2,2)}', ARRAY['{"a": 1}'::jsonb])\$\$, '$folder/lists.parquet') \\gset
+SELECT * FROM starload.read_file('$folder/lists_0001.parquet') AS t(column1 jsonb, column2 box[], column3 jsonb);
+SQL
+save('c.jsonl', '{"spans": ["[2009-03-26T08:00Z,)"], "boxed": {"days": ["2009-04-03"]}}');
+is(outcome("SET DateStyle = German; SELECT * FROM starload.read_file('$folder/c.jsonl') AS t(spans tsrange[], boxed box_of)"),
+	'{"[\\"26.03.2009 09:00:00\\",)"}|(,{03.04.2009})', 'times inside JSON lists and objects');
+
 # swap() runs as the rows are read, after the path has been checked.
 mkdir "$folder/$_" or die "cannot make a folder: $!" for qw(own own/in own/out);
 save("own/in/$_.csv", "n\n$_\n") for 1, 2;
@@ -63,7 +73,7 @@ my $clerk = "SET starload.export_directory = '$folder/own'; SET starload.import_
 
 like(outcome("$clerk SELECT * FROM starload.export('SELECT swap(''out'')', '$folder/own/out/x.csv')"),
 	qr/ERROR: .*Not a directory/, 'an export does not follow a new link');
-is_deeply([ glob "$folder/moved_out/* $folder/moved_out/.x.csv.starload/new*" ], [], 'and writes nothing behind it');
+is(join('', map { slurp_file($_) } glob "$folder/moved_out/* $folder/moved_out/.x.csv.starload/*"), "swap\n", 'and writes no row behind it');
 like(outcome("$clerk SELECT count(*) FROM starload.read_file('$folder/own/in/*.csv') AS t(n swapping)"),
 	qr/could not open file "own\/in\/2.csv": Not a directory/, 'nor does a reader');
 

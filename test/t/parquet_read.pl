@@ -88,8 +88,11 @@ expect('dates', 'date: 1970-01-01 | 1969-12-31 | infinity | -infinity', flat(INT
 expect('too early a date', $out_of_range, flat(INT32, { 6 => 6 }, int32s(0, -3_000_000)));
 expect('milliseconds', 'timestamp without time zone: 1969-12-31 23:59:59.999', flat(INT64, { 6 => 9 }, int64s(-1)));
 expect('too many milliseconds', $out_of_range, flat(INT64, { 6 => 9 }, int64s(0, 1 << 60)));
-expect('nanoseconds', 'timestamp without time zone: 1969-12-31 23:59:59.999999 | 1970-01-01 00:00:00.000001',
-	flat(INT64, { 10 => { 8 => { 2 => { 3 => {} } } } }, int64s(-1, 1999)));
+my $nanoseconds = { 10 => { 8 => { 2 => { 3 => {} } } } };
+expect('whole microseconds', 'timestamp without time zone: 1969-12-31 23:59:59.999999', flat(INT64, $nanoseconds, int64s(-1000)));
+expect('nanoseconds', qr/row 2 .*"cut_nanoseconds"/, flat(INT64, $nanoseconds, int64s(0, 1999)));
+expect('nanoseconds in an INT96', qr/"cut_nanoseconds"/, flat(INT96, {}, pack 'q< l<', 1, 2_440_589));
+expect("a damaged schema of Arrow's", 'bigint: 7', flat(INT64, {}, int64s(7)), footer => { 5 => [ { 1 => \'ARROW:schema', 2 => \('/' x 40) } ] });
 expect('a time past midnight', $out_of_range, flat(INT32, { 6 => 7 }, int32s(86_400_000, 86_400_001)));
 expect('INT96', 'timestamp without time zone: 1970-01-02 00:00:01.5', flat(INT96, {}, pack 'q< l<', 1_500_000_000, 2_440_589));
 expect('too late an INT96', $out_of_range, flat(INT96, {}, map { pack 'q< l<', 0, $_ } 2_440_589, 216_000_000));

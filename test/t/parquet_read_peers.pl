@@ -61,7 +61,7 @@ sub reads_as_duckdb
 	{
 		my $name = basename($file);
 		my (undef, $out, $error) = $node->psql('postgres', <<"END");
-SELECT FROM starload.import('"$name"', '$file');
+SELECT FROM starload.import('"$name"', '$file', parse => '{"cut_nanoseconds": true}');
 CREATE TEMP TABLE expected (LIKE "$name");
 COPY expected FROM '$dir/$name.csv' (FORMAT csv);
 SELECT got, want
@@ -146,10 +146,12 @@ like(slurp_file($node->logfile, $log_start), qr/temporary file: path "[^"]*", si
 
 SKIP:
 {
-	skip 'STARLOAD_PYARROW is not set', 1 if !$ENV{STARLOAD_PYARROW};
+	skip 'STARLOAD_PYARROW is not set', 2 if !$ENV{STARLOAD_PYARROW};
 	mkdir "$dir/arrow" or die $!;
 	system_or_bail($ENV{STARLOAD_PYARROW}, "$FindBin::RealBin/../fixtures/parquet_samples.py", "$dir/arrow");
-	reads_as_duckdb(glob "$dir/arrow/*.parquet");
+	reads_as_duckdb(glob "$dir/arrow/arrow_*.parquet");
+	is($node->safe_psql('postgres', "SELECT FROM starload.import('spans', '$dir/arrow/durations.parquet') \\gset\nTABLE spans"),
+		'-3000|-00:50:00|-00:00:03|-00:00:00.003|-00:00:00.000003|{00:00:01,NULL}', 'durations are intervals');
 }
 
 SKIP:
