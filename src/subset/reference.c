@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -181,13 +182,48 @@ is_string(const Column *column)
 		   column->type_oid == BPCHAROID;
 }
 
+/* The "=" for two types, or their domains' bases, in the schema of the first.
+ */
+static const char own_equality_query[] =
+	"WITH RECURSIVE base (side, type) AS ("
+	"  SELECT side, type FROM unnest($1) WITH ORDINALITY AS t (type, side)"
+	"  UNION ALL SELECT side, typbasetype FROM base"
+	"  JOIN pg_type t ON t.oid = type AND typtype = 'd')"
+	" SELECT oprnamespace::regnamespace FROM pg_operator"
+	" JOIN base l ON l.side = 1 AND l.type = oprleft"
+	" JOIN base r ON r.side = 2 AND r.type = oprright"
+	" JOIN pg_type t ON t.oid = oprleft AND typnamespace = oprnamespace"
+	" WHERE oprname = '=' AND typtype <> 'd'";
+
 /*
- * An added key has no operators of its own, so it compares as the caller's
- * "=" does in a filter.  A polymorphic key often keeps numbers as text, not
- * all of which need be numbers, so the other side is made text.
+ * The search_path must not choose the operator: where it lacks the schema of
+ * citext, "=" would quietly compare such keys as text.
+ */
+static const char *
+schema_of_equality(Connection *source, const Column *left, const Column *right)
+{
+	List *rows = NIL;
+
+	if (left->type_oid >= FirstNormalObjectId)
+	{
+		int level = connection_begin_catalog();
+
+		rows = connection_run(
+			source,
+			query_of_oids(own_equality_query,
+						  list_make2_oid(left->type_oid, right->type_oid)));
+		connection_end_catalog(level);
+	}
+	return rows != NIL ? ((char **) linitial(rows))[0] : "pg_catalog";
+}
+
+/*
+ * An added key has no operators of its own, so it compares with its types'
+ * "=".  A polymorphic key often keeps numbers as text, not all of which need
+ * be numbers, so the other side is made text.
  */
 static char *
-added_match(const Reference *reference)
+added_match(Connection *source, const Reference *reference)
 {
 	StringInfo sql = makeStringInfo();
 	ListCell *child;
@@ -199,16 +235,16 @@ added_match(const Reference *reference)
 		const Column *to = lfirst(parent);
 
 		/* A type with a collation, such as citext, is a string already. */
-		appendStringInfo(sql, "%s" PARENT_ALIAS ".%s%s = " CHILD_ALIAS ".%s%s",
-						 sql->len > 0 ? " AND " : "",
-						 quote_identifier(to->name),
-						 is_string(from) && !OidIsValid(to->collation_oid) ?
-							 "::pg_catalog.text" :
-							 "",
-						 quote_identifier(from->name),
-						 is_string(to) && !OidIsValid(from->collation_oid) ?
-							 "::pg_catalog.text" :
-							 "");
+		appendStringInfo(
+			sql, "%s" PARENT_ALIAS ".%s%s OPERATOR(%s.=) " CHILD_ALIAS ".%s%s",
+			sql->len > 0 ? " AND " : "", quote_identifier(to->name),
+			is_string(from) && !OidIsValid(to->collation_oid) ?
+				"::pg_catalog.text" :
+				"",
+			schema_of_equality(source, to, from), quote_identifier(from->name),
+			is_string(to) && !OidIsValid(from->collation_oid) ?
+				"::pg_catalog.text" :
+				"");
 	}
 	return sql->data;
 }
@@ -231,7 +267,8 @@ add_edit(Collection *collection, const KeyEdit *edit)
 				(Reference){make_end(collection, from, edit->columns),
 							make_end(collection, to, edit->parent_columns),
 							.where = edit->where, .down = edit->down};
-			reference->match = added_match(reference);
+			reference->match =
+				added_match(collection->spec->source, reference);
 			collection->references =
 				lappend(collection->references, reference);
 		}

@@ -99,5 +99,15 @@ INSERT INTO tag VALUES ('login', 1), ('login', 2), ('org', 1);
 SELECT is(pg_temp.subset($$ 'login', follow => 'children', filter => 'id = 1', exclude => 'seat, secret' $$),
           'login 1, org 0, pay 2, tag 1, visit 1', 'a key counts for its whole tree, unless the tree''s keys disagree');
 
+CREATE SCHEMA off_path;
+CREATE EXTENSION citext SCHEMA off_path;
+CREATE DOMAIN s.email AS off_path.citext;
+CREATE TABLE s.person (email email PRIMARY KEY);
+CREATE TABLE s.letter (email off_path.citext);
+INSERT INTO person VALUES ('Ann'), ('Bo');
+INSERT INTO letter VALUES ('ANN');
+SELECT is(pg_temp.subset($$ 'letter', filter => 'true', links => '[{"from": "letter(email)", "to": "person"}]' $$),
+          'person 1+1, letter 1', 'a link compares by its type, whose schema need not be on the search_path');
+
 SELECT * FROM finish();
 ROLLBACK;
