@@ -9,7 +9,7 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT_OK = qw(short_or_long seed pick start_node create_warehouse calls_of statement);
+our @EXPORT_OK = qw(short_or_long seed pick start_node create_warehouse functions_of calls_of statement);
 
 sub short_or_long
 {
@@ -67,6 +67,15 @@ sub create_warehouse
 	return $exports;
 }
 
+# The names of the functions and procedures that users call.
+sub functions_of
+{
+	my ($node, $database) = @_;
+
+	return split /\n/, $node->safe_psql($database,
+		q{SELECT DISTINCT proname FROM pg_proc WHERE pronamespace = 'starload'::regnamespace AND proargnames IS NOT NULL});
+}
+
 # The warehouse's calls by name, from the tables that are given.
 sub calls_of
 {
@@ -77,10 +86,12 @@ sub calls_of
 	return map { split /[|]/, $_, 2 } split /\n/, $rows;
 }
 
+# Input for psql that makes a call, and prints "finished" unless it fails.
 sub statement
 {
 	my ($call) = @_;
 
+	return "CALL starload.$call \\g /dev/null\nSELECT 'finished' WHERE NOT :ERROR" if $call =~ /^download/;
 	return "SELECT 'finished' FROM starload.$call LIMIT 1";
 }
 

@@ -26,7 +26,8 @@ $node->safe_psql(
 	END $$;
 
 	CREATE TABLE jobs AS
-	SELECT 'SELECT FROM starload.' || call AS statement FROM (TABLE calls UNION ALL TABLE reading_calls) AS every_call;
+	SELECT 'SELECT FROM starload.' || call AS statement FROM (TABLE calls UNION ALL TABLE reading_calls) AS every_call
+	WHERE name <> 'download';
 
 	CREATE TABLE changes AS
 	SELECT format(change, relation) AS statement FROM unnest(ARRAY[

@@ -4,7 +4,7 @@ use strict;
 use warnings;
 
 use JSON::PP;
-use SafetyTest qw(short_or_long seed pick start_node create_warehouse);
+use SafetyTest qw(short_or_long seed pick start_node create_warehouse functions_of);
 use SchemaTest qw(literal);
 use Test::More;
 
@@ -28,11 +28,13 @@ my $loads = {
 my $mask = { 'app.customer' => { name => 'md5(name)', city => 'NULL' } };
 my $dated = q{SELECT *, date '2021-01-01' + customer_id % 3 AS at FROM app.customer};
 
+my $links = [ { from => 'dw.version(customer_id)', to => 'app.customer' }, { from => 'app.sale(customer_id)', to => undef } ];
+
 my @seeds = (
-	[ load_order => tables => 'app.sale, dw.*', follow => 'children' ],
-	[ diagram => tables => '"app"."sale"', format => 'dot' ],
-	[ ddl => tables => 'dw.sale, app.customer', target_schema => 'other', follow => 'none' ],
-	[ copy_tables => tables => 'app.*', target_schema => 'mart', if_exists => 'reload', mask => $mask ],
+	[ load_order => tables => 'app.sale, dw.*', follow => 'children', exclude => 'dw.quote', links => $links ],
+	[ diagram => tables => '"app"."sale", dw.version', format => 'dot', exclude => 'dw.quote', links => $links ],
+	[ ddl => tables => 'dw.sale, app.customer', target_schema => 'other', follow => 'none', links => $links ],
+	[ copy_tables => tables => 'app.*', target_schema => 'mart', if_exists => 'reload', mask => $mask, triggers => 'fire' ],
 	[ copy_tables => tables => 'app.*', target_schema => 'other', mask => { q{*} => { name => 'name' } },
 	  unmasked => 'copy', owner => 'loader' ],
 	[ copy_tables => tables => 'app.sale', target_schema => 'other', filter => 'amount < 9', whole => 'dw.version' ],
@@ -63,6 +65,10 @@ my @seeds = (
 				   q{*} => { changed_at => 'at', on_missing => 'infer', stamp => { amount => 'amount + 1' } } } ],
 	[ load_star => tables => 'dw.sale', source => 'SELECT * FROM app.sale JOIN app.customer USING (customer_id)',
 	  options => { sale => { key => q{} }, customer => { columns => { name => 'name' } } } ],
+	[ load_star => tables => 'dw.customer', source => "$exports/in.csv", options => { q{*} => { parse => { null => 'n/a' } } } ],
+	[ load_fact => target => 'dw.daily_quote', source => 'dw.quote', partitions => 'day', server => 'loopback' ],
+	[ load_dimension => target => 'dw.version', source => $dated, key => 'customer_id', track => 'city', on_absent => 'close',
+	  scope => 'customer_id < 9', deleted_when => q{city = 'moved'}, ignore_nulls => 'city' ],
 	[ calendar => first_day => '2009-03-26', last_day => '2009-04-02', first_month => 4 ],
 	[ rekey => target => 'dw.quote', event_time => 'day',
 	  lookups => { rate_sk => { match => { code => 'code' }, closed => 'last', history => { inclusive => 'false' } } } ],
@@ -76,20 +82,25 @@ my @seeds = (
 	[ snapshot => tables => 'app.*', target_schema => 'history', period => 1, allow_empty => '*' ],
 	[ import => target => 'dw.arrived', path => 'in*.csv', if_exists => 'reload', columns => { name => '_file' },
 	  parse => { delimiter => ',', header => 1, footer => 0, encoding => 'latin1' } ],
+	[ import => target => 'dw.fresh', path => 'in_0001.parquet' ],
+	[ import => target => 'dw.arrived', path => 'in_0001.jsonl.gz', if_exists => 'append', rejects => 'dw.bad_rows', max_rejects => 1 ],
+	[ read_file => path => 'in.parquet.manifest.json' ],
 	[ read_file => path => 'in.csv', parse => { quote => '"', null => ['NA'], decimal => ',' } ],
 	[ export => source => 'app.sale', path => 'a.csv', if_exists => 'replace', delimiter => ';', null_as => '\N' ],
+	[ export => source => 'app.sale', path => 'd.parquet', if_exists => 'replace', compression => 'zstd', server => 'loopback' ],
+	[ download => source => 'app.*', name => '*.csv', max_bytes => 900, checksum => 'sha256' ],
 	[ export => source => 'app.*', path => 'c_*.tsv', if_exists => 'replace' ],
 	[ export => source => $dated, path => 'b.jsonl.gz', if_exists => 'replace', format => 'jsonl', max_rows => 9 ]);
 
 my @relations = qw(app.sale app.customer dw.customer dw.version dw.sale dw.new_customer dw.rejects rpt.sale
-  dw.sale_pkey dw.customer_customer_sk_seq dw.bare dw.parted dw.shown dw.stored dw.pair pg_class pg_stat_activity);
+  dw.sale_pkey dw.customer_customer_sk_seq dw.bare dw.parted dw.shown dw.stored dw.pair dw.daily_quote pg_class pg_stat_activity);
 my @words = (
 	@relations,
 	qw(* app.* public.* pg_temp pg_temp.* pg_catalog pg_toast customer_id customer_sk sale_id sale_sk version_sk
 	  name city amount quarter valid_from valid_to at ctid xmin tableoid source key lookups match dimension
 	  surrogate validity event_time on_missing unknown_key current error null unknown reject infer replace reload
-	  close skip parents children none csv text jsonl excel gzip zstd sha256 year day ASC DESC NULLS FIRST
-	  SELECT TABLE VALUES DEFAULT count(*) $1 .gz .zst .csv é 日本語));
+	  close skip parents children none csv text jsonl excel gzip zstd sha256 parquet snappy fire descendants year month day ASC DESC NULLS FIRST
+	  SELECT TABLE VALUES DEFAULT count(*) $1 .gz .zst .csv .parquet é 日本語));
 my @marks = (split(//, q{,."'()[]{}*;:\\/$%-=0 }), "\n", "\t", "\r", q{""}, qw(-- /* */ %s %n :: U& $$), 'x' x 64, 'é' x 200);
 my @queries = ('SELECT', 'SELECT FROM app.sale', 'VALUES (1)', 'SELECT NULL AS customer_id, NULL AS sale_id',
 	'SELECT s, ROW(1, s) AS customer_id FROM app.sale s', 'SELECT *, * FROM app.sale', 'TABLE app.customer LIMIT 0',
@@ -169,6 +180,14 @@ for (split /\n/, $node->safe_psql(
 	$types{$function}{$name} = $type;
 }
 
+# Under a CALL that returns no row, download may send its files.
+sub attempt_call
+{
+	my ($call) = @_;
+
+	return 'CALL attempt(' . literal($call) . ") \\g /dev/null\nSHOW fuzz.outcome;\n";
+}
+
 sub attempt
 {
 	my ($faults, $function, %arguments) = @_;
@@ -191,22 +210,22 @@ sub attempt
 	}
 	my $columns = $function eq 'read_file' ? ' AS t(customer_id int, _line int)' : q{};
 
-	return 'SELECT attempt(' . literal("$function(" . join(', ', @list) . ")$columns") . ");\n";
+	return attempt_call("$function(" . join(', ', @list) . ")$columns");
 }
 
 $node->safe_psql(
 	'fuzz', q{
-	CREATE FUNCTION attempt(call text) RETURNS text LANGUAGE plpgsql AS $$
+	CREATE PROCEDURE attempt(call text) LANGUAGE plpgsql AS $$
 	BEGIN
-		EXECUTE 'SELECT FROM starload.' || call;
+		EXECUTE CASE WHEN call ~ '^download' THEN 'CALL' ELSE 'SELECT FROM' END || ' starload.' || call;
 		RAISE SQLSTATE 'UNDO0';
 	EXCEPTION WHEN OTHERS THEN
-		RETURN CASE WHEN SQLSTATE = 'UNDO0' THEN 'accepted'
-		            WHEN SQLSTATE LIKE 'XX%' THEN translate(SQLERRM || ' in ' || call, E'\n', ' ')
-		            ELSE 'refused' END;
+		PERFORM set_config('fuzz.outcome', CASE WHEN SQLSTATE = 'UNDO0' THEN 'accepted'
+		                                        WHEN SQLSTATE LIKE 'XX%' THEN translate(SQLERRM || ' in ' || call, E'\n', ' ')
+		                                        ELSE 'refused' END, false);
 	END $$;
 	SET ROLE loader;
-	CREATE TABLE dw.rejects (LIKE app.sale, reason text);
+	CREATE TABLE dw.bad_rows (reason text, source_row jsonb);
 	CREATE TABLE dw.bare ();
 	CREATE TABLE dw.parted (LIKE rpt.sale) PARTITION BY LIST (quarter);
 	CREATE VIEW dw.shown AS TABLE dw.customer;
@@ -214,6 +233,7 @@ $node->safe_psql(
 	CREATE TYPE dw.pair AS (customer_sk int, customer_id int)});
 
 $node->safe_psql('fuzz', "COPY app.customer TO '$exports/in.csv' (FORMAT csv, HEADER)");
+$node->safe_psql('fuzz', "SELECT starload.export('app.customer', '$exports/in.$_')") for qw(parquet jsonl.gz);
 
 # The role has no rights outside its database and its directory.
 sub outcomes
@@ -225,10 +245,12 @@ sub outcomes
 		'fuzz', "SET starload.export_directory = '$exports'; SET starload.import_directory = '$exports'; SET ROLE loader;"
 		  . join(q{}, @attempts),
 		stdout => \my $output, stderr => \my $messages, on_error_die => 1);
-	$count{$_}++ for split(/\n/, $output), $messages =~ /WARNING: \s+ (.*(?:leak|not\ closed|still\ active|non-empty).*)/gx;
+	$count{$_}++ for split(/\n+/, $output =~ s/^\n+//r), $messages =~ /WARNING: \s+ (.*(?:leak|not\ closed|still\ active|non-empty).*)/gx;
 	return \%count;
 }
 
+my %seeded = map { $_->[0] => 1 } @seeds;
+is(join(q{ }, grep { !$seeded{$_} } functions_of($node, 'fuzz')), q{}, 'every function has a seed');
 is_deeply(outcomes(map { attempt(0, @{$_}) } @seeds), { accepted => scalar @seeds }, 'the seeds are valid calls');
 for my $seed (@seeds)
 {
@@ -242,7 +264,7 @@ my $deep = q{(repeat('{"customer_sk":', 5000) || 1 || repeat('}', 5000))::jsonb}
 my $sum = q{'1' || repeat('+1', 100000)};
 is_deeply(
 	outcomes(
-		map { 'SELECT attempt(' . literal($_) . ');' } "load_fact('dw.sale', 'app.sale', lookups => $deep)",
+		map { attempt_call($_) } "load_fact('dw.sale', 'app.sale', lookups => $deep)",
 		"refresh_period($deep, 'quarter')",
 		"copy_tables('app.sale', 'other', mask => $deep)",
 		"copy_tables('app.sale', 'other', filter => $sum || '= 1')",

@@ -19,6 +19,11 @@ $node->reload;
 my $exports = create_warehouse($node, 'leaks', 48);
 my %calls = calls_of($node, 'leaks', 'calls', 'reading_calls');
 
+$node->safe_psql(
+	'leaks', qq{
+	COPY app.customer TO '$exports/in.csv' (FORMAT csv, HEADER);
+	CREATE TABLE picky (LIKE app.customer, CHECK (1 / (24 - customer_id) >= 0))});
+
 # Each fails in its last rows, with its files, workers or connection open.
 my $bad_sale = 'SELECT sale_id, customer_id, 1 / (48 - sale_id) AS amount FROM app.sale';
 my $bad_mask = q{mask => '{"app.sale": {"amount": "1 / (48 - sale_id)"}}'};
@@ -29,6 +34,9 @@ my %failing_calls = (
 	'load_dimension' => "load_dimension('dw.sale', '$bad_sale', 'sale_id', order_by => 'amount')",
 	'load_fact' => "load_fact('dw.sale', '$bad_sale')",
 	'refresh_period from a server' => "refresh_period($bad_loads, server => 'loopback')",
+	'load_star' => "load_star('dw.sale', '$bad_sale', '{\"sale\": {\"key\": \"sale_id\"}}')",
+	'import' => "import('picky', '$exports/in.csv', 'append', jobs => 2)",
+	'download' => "download('$bad_sale', 'bad.parquet', max_rows => 9)",
 	'export with gzip' => "export('$bad_sale', '$exports/bad.csv.gz', files => 3, jobs => 2)",
 	'export with zstd' => "export('$bad_sale', '$exports/bad.csv.zst', max_rows => 9)");
 
@@ -39,7 +47,7 @@ $calls{"export with $_"} = "export('app.sale', '$exports/$_.csv.$_', checksum =>
 # ever created, and a note of each file that it replaced, most of which goes at
 # the commit.
 my $creates_tables = qr/^copy_tables(?!.*'reload')/x;
-my $replaces_files = qr/^(?:copy_tables|reseed|clear_period|refresh_period|snapshot)/x;
+my $replaces_files = qr/^(?:copy_tables|reseed|clear_period|refresh_period|snapshot|import.*'reload')/x;
 
 # With assertions, each COMMIT in a procedure leaves it an array of the locked
 # tables, from AssertPendingSyncs_RelationCache().
@@ -55,23 +63,25 @@ sub bytes_allowed
 	return $slack + $times * 4;
 }
 
-# Gives the growth in memory over the calls, after some to fill the caches.
+# Sets leaks.growth to the growth in memory over the calls, after some to fill
+# the caches.  download would not run under a CALL that returns a row.
 $node->safe_psql(
 	'leaks', q{
-	CREATE PROCEDURE repeat_call(call text, times int, mode text, INOUT growth bigint = NULL)
+	CREATE PROCEDURE repeat_call(call text, times int, mode text)
 	LANGUAGE plpgsql AS $$
 	DECLARE
+		statement text := CASE WHEN call ~ '^download' THEN 'CALL' ELSE 'SELECT FROM' END || ' starload.' || call;
 		used bigint[];
 	BEGIN
 		FOR i IN -2 .. times LOOP
 			IF mode = 'failing' THEN
 				BEGIN
-					EXECUTE 'SELECT FROM starload.' || call;
+					EXECUTE statement;
 					RAISE 'the call did not fail';
 				EXCEPTION WHEN division_by_zero THEN
 				END;
 			ELSE
-				EXECUTE 'SELECT FROM starload.' || call;
+				EXECUTE statement;
 			END IF;
 			IF mode <> 'in one transaction' THEN
 				COMMIT;
@@ -80,7 +90,7 @@ $node->safe_psql(
 				used := (SELECT sum(used_bytes)::bigint FROM pg_backend_memory_contexts) || used;
 			END IF;
 		END LOOP;
-		growth := used[1] - used[2];
+		PERFORM set_config('leaks.growth', (used[1] - used[2])::text, false);
 	END $$});
 
 # The kilobytes of private memory, and the descriptors other than data files.
@@ -96,7 +106,7 @@ sub check_call
 {
 	my ($name, $call, $mode, $times) = @_;
 	my $session = SafetySession->new($node, 'leaks');
-	my $repeat = sub { $session->query('CALL repeat_call(' . literal($call) . ", $_[0], '$mode')") };
+	my $repeat = sub { $session->query('CALL repeat_call(' . literal($call) . ", $_[0], '$mode') \\g /dev/null\nSHOW leaks.growth") =~ s/^\n+//r };
 	my $measurable = -d '/proc/self/fd' && !$ENV{STARLOAD_SANITIZE};
 
 	$session->query('SET client_min_messages = warning');
@@ -118,18 +128,19 @@ sub check_call
 	return;
 }
 
-# The calls of one function share its 10,000.
+# The calls of one function share its 10,000, but for the slow ones that start a backend or workers.
+my $is_slow = qr/from\ a\ server | with\ workers/x;
 my %variants;
-$variants{s/\s.*//r}++ for keys %calls;
+$variants{s/\s.*//r}++ for grep { !/$is_slow/ } keys %calls;
 
 for my $name (sort keys %calls)
 {
-	my $times = short_or_long(10, ceil(10_000 / $variants{ $name =~ s/\s.*//r }));
+	my $times = short_or_long(10, $name =~ $is_slow ? 500 : ceil(10_000 / $variants{ $name =~ s/\s.*//r }));
 
 	check_call($name, $calls{$name}, 'committed', $times);
 	check_call($name, $calls{$name}, 'in one transaction', short_or_long(10, $calls{$name} =~ $replaces_files ? 500 : $times))
 	  if $calls{$name} !~ $creates_tables;
 }
-check_call($_, $failing_calls{$_}, 'failing', short_or_long(10, 1000)) for sort keys %failing_calls;
+check_call($_, $failing_calls{$_}, 'failing', short_or_long(10, /$is_slow/ ? 500 : 1000)) for sort keys %failing_calls;
 
 done_testing();

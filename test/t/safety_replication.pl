@@ -37,11 +37,11 @@ sub run_and_compare
 	return;
 }
 
-# Logical replication carries no DDL, so it cannot follow a replaced table.
-my @replacing = grep { $calls{$_} =~ /^copy_tables.*'replace'/ } sort keys %calls;
+# Logical replication carries no DDL, so it cannot follow a replaced table or a new partition.
+my @replacing = grep { $calls{$_} =~ /^copy_tables.*'replace'|partitions/ } sort keys %calls;
 
 run_and_compare($_, $replica, $subscriber)
-  for grep { $calls{$_} !~ /'replace'/ } sort keys %calls;
+  for grep { $calls{$_} !~ /'replace'|partitions/ } sort keys %calls;
 $subscriber->safe_psql('dw', 'DROP SUBSCRIPTION subscriber');
 run_and_compare($_, $replica) for @replacing;
 

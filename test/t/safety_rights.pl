@@ -5,7 +5,7 @@ use warnings;
 
 use PostgreSQL::Test::Cluster;
 use SafetySession;
-use SafetyTest qw(start_node create_warehouse calls_of statement);
+use SafetyTest qw(start_node create_warehouse functions_of calls_of statement);
 use Test::More;
 
 my $node = start_node('rights', allows_streaming => 1);
@@ -59,6 +59,7 @@ my %needs = (
 	'calendar' => [],
 	'copy_tables' => [ @app, @sequence, @mart ],
 	'copy_tables with workers' => [ @app, @sequence, @mart ],
+	'copy_tables with links' => [ @app, @sequence, @mart, schemas('dw') ],
 	'copy_tables from a server' => [ @server, @mart ],
 	'copy_tables of a subset' => [
 		@app, @sequence, schemas('mart'), grants('INSERT; TRUNCATE', 'mart.customer', 'mart.sale'),
@@ -77,6 +78,14 @@ my %needs = (
 	'load_fact with deletes' => [
 		@sales, schemas('dw'), grants('SELECT; INSERT; UPDATE; DELETE', 'dw.sale'),
 		grants('SELECT; INSERT', 'dw.customer'), grants('USAGE', 'SEQUENCE dw.customer_customer_sk_seq') ],
+	'load_fact with partitions' => [
+		schemas('dw'), grants('CREATE', 'SCHEMA dw'), owns('dw.daily_quote'), grants('SELECT', 'dw.quote'),
+		grants('INSERT', 'dw.audit') ],
+	'load_fact from a server' => [
+		@server, schemas('dw'), grants('SELECT; INSERT', 'dw.sale'), grants('SELECT', 'dw.customer'), grants('INSERT', 'dw.rejects') ],
+	'load_star from a file' => [
+		schemas('dw'), grants('SELECT; INSERT; UPDATE', 'dw.customer'), grants('USAGE', 'SEQUENCE dw.customer_customer_sk_seq'),
+		'GRANT pg_read_server_files TO guest' ],
 	'load_star' => [
 		@app, schemas('dw'), grants('SELECT; INSERT; UPDATE', 'dw.customer', 'dw.sale'),
 		grants('USAGE', 'SEQUENCE dw.customer_customer_sk_seq') ],
@@ -90,11 +99,16 @@ my %needs = (
 	'snapshot' => [ @app, @history ],
 	'snapshot from a server' => [ @server, @history ],
 	'import' => [ schemas('dw'), grants('INSERT', 'dw.arrived'), 'GRANT pg_read_server_files TO guest' ],
+	'import of Parquet' => [ schemas('dw'), grants('INSERT; TRUNCATE', 'dw.arrived'), 'GRANT pg_read_server_files TO guest' ],
+	'download' => [@app],
+	'export from a server' => [ @server, 'GRANT pg_write_server_files TO guest' ],
 	'read_file' => ['GRANT pg_read_server_files TO guest'],
 	'export' => [ @sales, 'GRANT pg_write_server_files TO guest' ],
 	'export of tables' => [ @app, 'GRANT pg_write_server_files TO guest' ],
 	'export to Parquet' => [ @sales, 'GRANT pg_write_server_files TO guest' ],
 	'export with workers' => [ @sales, "SET LOCAL starload.export_directory = '$exports'" ]);
+
+is( join(q{ }, grep { !$calls{$_} } functions_of($node, 'rights')), q{}, 'every function has a call');
 
 # Run a call as the guest, after some statements, and roll it all back.
 sub as_guest
@@ -122,6 +136,7 @@ for my $name (sort keys %calls)
 my %must_see = (
 	'copy_tables' => [qw(app.customer app.sale)],
 	'copy_tables with workers' => [qw(app.sale)],
+	'copy_tables with links' => [qw(app.customer app.sale)],
 	'copy_tables of a subset' => [qw(app.customer app.sale)],
 	'load_dimension' => [qw(dw.customer)],
 	'load_dimension with history' => [qw(dw.version)],
@@ -141,7 +156,7 @@ for my $name (sort keys %must_see)
 	  for @{ $must_see{$name} };
 }
 
-my @writers = grep { !/^(?:load_order|diagram|ddl|period_key|calendar|export|read_file)/x } sort keys %calls;
+my @writers = grep { !/^(?:load_order|diagram|ddl|period_key|calendar|export|download|read_file)/x } sort keys %calls;
 
 # A role that may only read is refused before it queues for a writer's lock.
 my $holder = SafetySession->new($node, 'rights');
@@ -162,7 +177,11 @@ my %locks = (
 	'load_dimension with history' => "dw.version $writer",
 	'load_fact' => "dw.customer RowExclusiveLock, dw.sale $writer",
 	'load_star' => "dw.customer RowExclusiveLock, dw.sale $writer",
+	'load_fact with partitions' => "dw.audit RowExclusiveLock, dw.rate $writer",
+	'load_fact from a server' => "dw.customer RowShareLock, dw.rejects RowExclusiveLock, dw.sale $writer",
+	'load_star from a file' => 'dw.customer RowExclusiveLock',
 	'import' => 'dw.arrived RowExclusiveLock',
+	'import of Parquet' => 'dw.arrived AccessExclusiveLock',
 	'rekey' => 'dw.quote RowExclusiveLock, dw.rate RowShareLock',
 	'clear_period with a grain' => "dw.quote $writer",
 	'snapshot' => "history.customer $writer, history.sale $writer",
@@ -171,7 +190,7 @@ my $held = q{
 	SELECT string_agg(name || ' ' || mode, ', ' ORDER BY name) FROM (
 		SELECT DISTINCT ON (1) relation::regclass::text AS name, mode
 		FROM pg_locks JOIN pg_class c ON c.oid = relation
-		WHERE pid = pg_backend_pid() AND relkind = 'r' AND mode <> 'AccessShareLock' AND c.oid >= 16384
+		WHERE pid = pg_backend_pid() AND relkind = 'r' AND mode <> 'AccessShareLock' AND c.oid >= 16384 AND NOT relispartition
 		ORDER BY 1, array_position('{AccessExclusiveLock,ExclusiveLock,ShareRowExclusiveLock,ShareLock,RowExclusiveLock}', mode)) AS strongest};
 
 is($session->query('BEGIN;' . statement($calls{$_}) . "; $held; ROLLBACK"),
