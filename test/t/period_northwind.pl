@@ -3,19 +3,12 @@
 use strict;
 use warnings;
 
-use PostgreSQL::Test::Cluster;
-use PostgreSQL::Test::Utils;
+use NorthwindTest qw(start_northwind);
 use Test::More;
 
-plan skip_all => 'STARLOAD_CORPUS is not set' if !$ENV{STARLOAD_CORPUS};
-
-my $node = PostgreSQL::Test::Cluster->new('northwind');
-$node->init;
-$node->start;
-$node->safe_psql('postgres', slurp_file("$ENV{STARLOAD_CORPUS}/northwind/northwind.sql"));
+my $node = start_northwind();
 $node->safe_psql(
 	'postgres', q{
-	CREATE EXTENSION pg_starload;
 	CREATE SCHEMA rpt;
 	CREATE TABLE rpt.customer (
 	    sk int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, quarter int, customer_id text, company_name text,

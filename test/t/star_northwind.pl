@@ -2,19 +2,12 @@
 use strict;
 use warnings FATAL => 'all';
 
-use PostgreSQL::Test::Cluster;
-use PostgreSQL::Test::Utils;
+use NorthwindTest qw(start_northwind);
 use Test::More;
 
-plan skip_all => 'STARLOAD_CORPUS is not set' if !$ENV{STARLOAD_CORPUS};
-
-my $node = PostgreSQL::Test::Cluster->new('northwind');
-$node->init;
-$node->start;
-$node->safe_psql('postgres', slurp_file("$ENV{STARLOAD_CORPUS}/northwind/northwind.sql"));
+my $node = start_northwind();
 $node->safe_psql(
 	'postgres', q{
-	CREATE EXTENSION pg_starload;
 	CREATE SCHEMA dw;
 	CREATE TABLE dw.day (day_sk int PRIMARY KEY, day date UNIQUE, quarter int);
 	CREATE TABLE dw.categories (category_sk serial PRIMARY KEY, category_id int UNIQUE, category_name text);
