@@ -28,7 +28,7 @@ DECLARED_BEFORE = sql/install/00_schema.sql
 PG_CPPFLAGS = -Isrc -I$(libpq_srcdir) -idirafter src/base/system
 PG_CFLAGS = -Wextra -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
 SHLIB_LINK_INTERNAL = $(libpq)
-SHLIB_LINK = -llz4 -lsnappy -lz -lzstd
+SHLIB_LINK = -lisal -llz4 -lsnappy -lz -lzstd
 
 REGRESS := $(filter-out $(EXTENSION)--%,$(sort $(basename $(notdir $(wildcard sql/*.sql)))))
 REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale

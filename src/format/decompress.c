@@ -2,11 +2,12 @@
  * decompress.c
  *	  The contents of a file, compressed or not, from start to end.
  *
- * A gzip file may have several members, and a zstd file several frames.
+ * A gzip file may have several members, and a zstd file several frames.  gzip
+ * is read with ISA-L, which takes under half of zlib's time.
  */
 #include "postgres.h"
 
-#include <zlib.h>
+#include <isa-l/igzip_lib.h>
 #include <zstd.h>
 
 #include "miscadmin.h"
@@ -30,19 +31,26 @@ struct Decompressor
 	ZSTD_inBuffer input; /* for either library */
 	char *buffer;
 	bool in_frame; /* would the end of the file cut something short? */
-	z_stream gzip;
+	struct inflate_state *gzip;
+	struct isal_gzip_header header;
+	bool has_header; /* is the current member's header behind us? */
 	ZSTD_DCtx *zstd;
 	MemoryContextCallback cleanup;
 };
 
-/* Both libraries use malloc(), and accept a state that was never set up. */
+/* zstd uses malloc(). */
 static void
 free_library_state(void *arg)
 {
-	Decompressor *stream = arg;
+	ZSTD_freeDCtx(arg);
+}
 
-	inflateEnd(&stream->gzip);
-	ZSTD_freeDCtx(stream->zstd);
+static void
+begin_member(Decompressor *stream)
+{
+	isal_inflate_init(stream->gzip);
+	isal_gzip_header_init(&stream->header);
+	stream->has_header = false;
 }
 
 /* The result lives as long as the current memory context. */
@@ -50,7 +58,6 @@ Decompressor *
 decompressor_create(const ReaderInput *file)
 {
 	Decompressor *stream = palloc0(sizeof(Decompressor));
-	bool ready;
 
 	stream->file = file;
 	if (file->options.compression == COMPRESSION_NONE)
@@ -58,16 +65,20 @@ decompressor_create(const ReaderInput *file)
 
 	stream->input.src = stream->buffer = palloc(INPUT_BYTES);
 	stream->in_frame = true;
-	stream->cleanup.func = free_library_state;
-	stream->cleanup.arg = stream;
-	MemoryContextRegisterResetCallback(CurrentMemoryContext, &stream->cleanup);
 	if (file->options.compression == COMPRESSION_GZIP)
-		ready = inflateInit2(&stream->gzip, MAX_WBITS + 16) == Z_OK;
-	else
-		ready = (stream->zstd = ZSTD_createDCtx()) != NULL &&
-				!ZSTD_isError(ZSTD_DCtx_setParameter(
-					stream->zstd, ZSTD_d_windowLogMax, MAX_WINDOW_LOG));
-	if (!ready)
+	{
+		stream->gzip = palloc0(sizeof(struct inflate_state));
+		begin_member(stream);
+		return stream;
+	}
+
+	stream->zstd = ZSTD_createDCtx();
+	stream->cleanup =
+		(MemoryContextCallback){free_library_state, stream->zstd};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &stream->cleanup);
+	if (stream->zstd == NULL ||
+		ZSTD_isError(ZSTD_DCtx_setParameter(stream->zstd, ZSTD_d_windowLogMax,
+											MAX_WINDOW_LOG)))
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
 				errdetail("Failed to start decompression."));
 	return stream;
@@ -83,26 +94,39 @@ read_file_bytes(Decompressor *stream, char *out, int room)
 	return count;
 }
 
-/* These return NULL, or the library's word on the damage. */
+/* These return NULL, or a word on the damage. */
 static const char *
 inflate_some(Decompressor *stream, ZSTD_outBuffer *out)
 {
-	z_stream *gzip = &stream->gzip;
-	int status;
+	struct inflate_state *gzip = stream->gzip;
+	int status = ISAL_DECOMP_OK;
 
 	if (!stream->in_frame)
-		inflateReset(gzip);
-	gzip->next_in = (Bytef *) stream->buffer + stream->input.pos;
+		begin_member(stream);
+	gzip->next_in = (uint8 *) stream->buffer + stream->input.pos;
 	gzip->avail_in = stream->input.size - stream->input.pos;
 	gzip->next_out = out->dst;
 	gzip->avail_out = out->size;
-	status = inflate(gzip, Z_NO_FLUSH);
+
+	/* isal_inflate() would forget a header that spans two reads. */
+	if (!stream->has_header)
+	{
+		status = isal_read_gzip_header(gzip, &stream->header);
+		stream->has_header = status == ISAL_DECOMP_OK;
+		gzip->crc_flag = ISAL_GZIP_NO_HDR_VER;
+	}
+	if (stream->has_header)
+		status = isal_inflate(gzip);
+
 	stream->input.pos = stream->input.size - gzip->avail_in;
 	out->pos = out->size - gzip->avail_out;
-	stream->in_frame = status != Z_STREAM_END;
-	if (status == Z_OK || status == Z_STREAM_END || status == Z_BUF_ERROR)
+	stream->in_frame = gzip->block_state != ISAL_BLOCK_FINISH;
+	if (status == ISAL_DECOMP_OK || status == ISAL_END_INPUT)
 		return NULL;
-	return gzip->msg ? gzip->msg : zError(status);
+	return !stream->has_header ? "a gzip header is missing or damaged" :
+		   status == ISAL_INCORRECT_CHECKSUM ?
+								 "the data does not match its checksum" :
+								 "the data is damaged";
 }
 
 static const char *

@@ -22,8 +22,8 @@
 #define MESSAGE_BYTES (64 * 1024)
 #define PREFETCH_BYTES 1024
 
-/* Starting a worker takes about as long as reading this much. */
-#define BYTES_PER_WORKER (2 * 1024 * 1024)
+/* Starting and ending a worker takes about as long as parsing this much. */
+#define BYTES_PER_WORKER (8 * 1024 * 1024)
 
 /*
  * What the readers and the inline parsers depend on, and a limit that a worker

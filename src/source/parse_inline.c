@@ -16,6 +16,7 @@
 #include "utils/date.h"
 #include "utils/datetime.h"
 #include "utils/timestamp.h"
+#include "utils/uuid.h"
 
 #include "base/compat.h"
 #include "base/short_numeric.h"
@@ -281,6 +282,36 @@ parse_timestamp(const InlineTarget *target, const char *text, int length,
 	return true;
 }
 
+/* Thirty-two hexadecimal digits, with the usual four hyphens. */
+static bool
+parse_uuid(const InlineTarget *target, const char *text, int length,
+		   Datum *value)
+{
+	Cursor cursor = {text, text + length};
+	pg_uuid_t *uuid;
+	bool is_valid = true;
+
+	if (length != 2 * UUID_LEN + 4)
+		return false;
+	uuid = palloc0(sizeof(pg_uuid_t));
+	for (int i = 0; i < 2 * UUID_LEN; i++)
+	{
+		uint8 digit;
+
+		if ((i == 8 || i == 12 || i == 16 || i == 20) && !take(&cursor, '-'))
+			return false;
+		digit = *cursor.at++;
+		is_valid &= ((uint8) (digit - '0') <= 9) |
+					((uint8) ((digit | 0x20) - 'a') <= 5);
+
+		/* Only letters have the bit 0x40, and theirs count from 1. */
+		uuid->data[i / 2] =
+			uuid->data[i / 2] << 4 | ((digit & 0xF) + 9 * (digit >> 6));
+	}
+	*value = UUIDPGetDatum(uuid);
+	return is_valid;
+}
+
 static inline int
 count_characters(const char *text, int length)
 {
@@ -337,6 +368,8 @@ inline_parser_for(Oid type)
 		case TIMESTAMPOID:
 		case TIMESTAMPTZOID:
 			return parse_timestamp;
+		case UUIDOID:
+			return parse_uuid;
 		case VARCHAROID:
 		case BPCHAROID:
 			return parse_string;

@@ -22,6 +22,7 @@ FROM generate_series(1, 1500) AS i, LATERAL (VALUES
     ('number', one_of('', '', '-', '+') || digits(i % 21) || one_of('', '', '.' || digits(i % 17))),
     ('number', one_of('', '-') || one_of('32767', '32768', '2147483647', '2147483648', '9223372036854775807', '0', '0.00', digits(4))),
     ('truth', one_of('t', 'F', 'true', 'no', 'ON', 'of', 'o', '1', '0', '10', 'yes', 'truer')),
+    ('uuid', one_of(md5(i::text)::uuid::text, upper(md5(i::text)::uuid::text), md5(i::text), translate(md5(i::text)::uuid::text, 'f', one_of('g', '@', '`', '/')))),
     ('time', clock()),
     ('date', one_of(one_of('2009', '2008', '1900', '0001', '0000', '9999') || '-' || up_to(13) || '-' || up_to(32), '2009-03-29', '2009-10-25',
                     '2009.' || up_to(12) || '.' || i % 31, i % 32 || '/' || up_to(13) || '/2008', up_to(31) || '.' || i % 13 || '.0099')
@@ -52,6 +53,7 @@ $$;
 SELECT agree('number', type, NULL)
 FROM unnest('{int2,int4,int8,numeric,"numeric(7,2)","numeric(30,9)","numeric(5,0)","numeric(6,-2)"}'::text[]) AS type;
 SELECT agree('number', 'numeric', '{"thousands": "."}');
+SELECT agree('uuid', 'uuid', NULL);
 SELECT agree('truth', 'bool', NULL);
 SELECT agree('time', type, NULL) FROM unnest('{time,time(2)}'::text[]) AS type;
 SELECT agree('date', type, options)

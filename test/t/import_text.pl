@@ -2,6 +2,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use Compress::Zlib qw(crc32);
 use ImportTest qw(start_server save outcome);
 use IO::Compress::Gzip qw(gzip);
 use PostgreSQL::Test::Utils;
@@ -21,9 +22,9 @@ sub read_as
 
 sub zipped
 {
-	my ($bytes) = @_;
+	my ($bytes, @options) = @_;
 
-	gzip(\$bytes, \my $result) or die 'cannot compress';
+	gzip(\$bytes, \my $result, @options) or die 'cannot compress';
 	return $result;
 }
 
@@ -90,6 +91,7 @@ for my $case (
 	[ $head . 'x' x 9_000_000, qr/row of more than 8 MB at or after line 2/ ],
 	[ substr(zipped($clean), 0, -5), qr/the file is cut short/, 'a.csv.gz' ],
 	[ zipped($head . ("\n" x 4_000_000) . "1,,\n2,,\n3,,\n") . 'junk', qr/could not decompress/, 'a.csv.gz' ],
+	[ zipped($clean) =~ s/.{8}$/\0\0\0\0\0\0\0\0/sr, qr/does not match its checksum/, 'a.csv.gz' ],
 	[ zipped($head) . zipped('1,' . 'x' x 999_990 . ",1\n") x 90, qr/expands to more than 400/, 'a.csv.gz' ],
 	[ qq($json\n{"id": 3,}), qr/line 4 of file "a.jsonl": not one whole JSON object/, 'a.jsonl' ],
 	[ qq($json\n{"id": 3, "id": 4}), qr/line 4 .*key "id" is repeated/, 'a.jsonl' ],
@@ -101,6 +103,21 @@ for my $case (
 
 	like(read_as($name // 'a.csv', $bytes), $message, "refused: $message");
 }
+
+# A file is read 128 kB at a time.  Empty members put each byte of one with a full header at the start of a read.
+my $member = zipped("1,Ann,2.50\n", Name => 'ab', Comment => 'cd', ExtraField => [ BC => 'ef' ]);
+
+# The module's own HeaderCRC keeps only one of the checksum's two bytes.
+vec($member, 3, 8) |= 2;
+$member =~ s/^(.*cd\0)/$1 . pack('v', crc32($1))/se;
+my $members = zipped($head);
+for my $offset (1 .. length $member)
+{
+	my $gap = $offset * (128 * 1024 - 1) - length($members) - length(zipped('', Comment => 'x'));
+
+	$members .= zipped('', Comment => 'x' x ($gap + 1)) . $member;
+}
+is(read_as('a.csv.gz', $members), join("\n", ('1|Ann|2.50') x length $member), 'a gzip member may span reads anywhere');
 
 is( outcome(
 		"SELECT rows FROM starload.export('SELECT 7 AS id', '$folder/packed.csv.zst');
