@@ -39,7 +39,6 @@ typedef struct LookupStage
 	RowLayout copied;
 	bool copies_one_datum;
 	Cast *casts[INDEX_MAX_KEYS];
-	Datum unknown_key;
 
 	Load *adding; /* a load that gives the dimension more members, or NULL */
 	bool members_are_written;
@@ -293,7 +292,8 @@ handle_miss(LookupStage *stage, RowBatch *batch, int row,
 	misses_count(misses, lookup);
 	if (policy == MISSING_UNKNOWN)
 	{
-		batch_values(batch, row)[lookup->fill_columns[0]] = stage->unknown_key;
+		batch_values(batch, row)[lookup->fill_columns[0]] =
+			lookup->unknown_key;
 		batch_nulls(batch, row)[lookup->fill_columns[0]] = false;
 	}
 	else if (policy == MISSING_REJECT)
@@ -531,11 +531,6 @@ lookup_stage(Load *load, const Lookup *lookup, Stage *next)
 	stage->nfills = list_length(lookup->fills);
 	arena_init(&stage->scratch);
 	arena_init(&stage->null_arena);
-
-	if (lookup->request->on_missing == MISSING_UNKNOWN)
-		stage->unknown_key = cast_to_column(
-			column_of(load->plan->target, linitial_int(lookup->fills)),
-			INT8OID, Int64GetDatum(lookup->request->unknown_key));
 	return &stage->base;
 }
 

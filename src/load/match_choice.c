@@ -335,9 +335,7 @@ match_fill_unknown(Match *match, ChosenRow *winner)
 				errdetail(
 					"The column cannot be null, and ignore_nulls has no stored value to keep."),
 				errhint("Give the lookup \"on_missing\": \"unknown\"."));
-		row->values[column] = cast_to_column(
-			column_of(plan->target, plan->attributes[column]), INT8OID,
-			Int64GetDatum(lookup->request->unknown_key));
+		row->values[column] = lookup->unknown_key;
 		row->nulls[column] = false;
 		match_store(match, winner, row);
 		misses_count(match->base.load->misses, lookup);

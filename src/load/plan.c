@@ -163,6 +163,7 @@ plan_load(const LoadSpec *spec)
 	plan_locator(plan);
 	plan_conventions(plan);
 	plan_identity(plan);
+	plan_unknown_keys(plan);
 	plan_roles(plan);
 	plan_identity_roles(plan);
 	plan_feed(plan);

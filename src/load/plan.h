@@ -45,6 +45,8 @@ typedef struct Lookup
 	const char *obstacle;
 	OnMissing waived_policy;
 
+	Datum unknown_key; /* under MISSING_UNKNOWN, in the type of its column */
+
 	/* Columns of the staged row */
 	int fill_columns[INDEX_MAX_KEYS];
 	int key_columns[INDEX_MAX_KEYS];
@@ -257,6 +259,7 @@ extern void choose_matches(LookupDraft *draft);
 extern void stage_lookup_inputs(LoadPlan *plan);
 extern void stage_lookup_key(LoadPlan *plan, Lookup *lookup);
 extern void waive_policy(Lookup *lookup, const char *obstacle);
+extern void plan_unknown_keys(LoadPlan *plan);
 
 /* plan_event_time.c */
 extern bool plan_writes_time(const LoadPlan *plan);

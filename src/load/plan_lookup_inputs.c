@@ -216,3 +216,14 @@ stage_lookup_inputs(LoadPlan *plan)
 		relation_close(dimension, NoLock);
 	}
 }
+
+/* Call this once no more policies can be waived. */
+void
+plan_unknown_keys(LoadPlan *plan)
+{
+	foreach_ptr(Lookup, lookup, plan->lookups)
+		if (lookup->request->on_missing == MISSING_UNKNOWN)
+			lookup->unknown_key = cast_to_column(
+				column_of(plan->target, linitial_int(lookup->fills)), INT8OID,
+				Int64GetDatum(lookup->request->unknown_key));
+}

@@ -47,5 +47,21 @@ SELECT results_eq('SELECT n, code, name FROM rejected',
 SELECT bag_eq('TABLE fact', 'SELECT row_number() OVER (ORDER BY n)::int, large_sk, small_sk, n FROM expected WHERE large_sk IS NOT NULL',
     'and so do the others');
 
+-- The trigger runs while the load still has its memory.
+CREATE TABLE carrier (sk serial PRIMARY KEY, carrier_code text UNIQUE);
+INSERT INTO carrier VALUES (-1, '?');
+CREATE TABLE parcel (id int, carrier_sk int NOT NULL REFERENCES carrier);
+CREATE TABLE load_memory (bytes bigint);
+CREATE FUNCTION note_memory() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO load_memory SELECT total_bytes FROM pg_backend_memory_contexts WHERE name = 'starload load';
+    RETURN NULL;
+END $$;
+CREATE TRIGGER note AFTER INSERT ON parcel EXECUTE FUNCTION note_memory();
+SELECT gives($$load_fact('parcel', 'SELECT generate_series(1, 3000) AS id, NULL AS carrier_code', 'id',
+    ignore_nulls => 'carrier_sk', on_missing => 'unknown')$$,
+    'staged=3000 inserted=3000 missing={"carrier_sk": 3000}', 'new rows take the unknown member under ignore_nulls');
+SELECT ok((SELECT bytes FROM load_memory) < 3000 * 1000, 'and keep no memory for it');
+
 SELECT * FROM finish();
 ROLLBACK;
