@@ -24,9 +24,9 @@
 #include "utils/lsyscache.h"
 
 #include "base/names.h"
-#include "base/settings.h"
 #include "source/file_rows.h"
 #include "source/parse.h"
+#include "source/parse_nested.h"
 
 #define MIN_SHARED_BYTES (512 * 1024)
 
@@ -97,19 +97,16 @@ static Datum
 container_literal(Oid type, const FileValue *json)
 {
 	TupleDesc desc = CreateTemplateTupleDesc(1);
-	TYPCATEGORY category =
-		TypeCategory(type_is_array(type) ? get_element_type(type) : type);
+	int32 typmod = -1;
 	Datum value = 0;
 	bool isnull = true;
-	int level;
 	FmgrInfo populate;
 	Oid output;
 	bool is_varlena;
 
 	/* Dates stay as they are written, for the rules of staged text. */
-	if (category == TYPCATEGORY_DATETIME || category == TYPCATEGORY_RANGE)
-		type = TEXTARRAYOID;
-	TupleDescInitEntry(desc, 1, "v", type, -1, 0);
+	type = type_with_dates_as_text(type, &typmod);
+	TupleDescInitEntry(desc, 1, "v", type, typmod, 0);
 	fmgr_info(F_JSON_POPULATE_RECORD, &populate);
 	fmgr_info_set_expr(
 		(Node *) makeFuncExpr(
@@ -125,14 +122,7 @@ container_literal(Oid type, const FileValue *json)
 						  psprintf("{\"v\":%.*s}", json->length, json->text)));
 	value = GetAttributeByNum(DatumGetHeapTupleHeader(value), 1, &isnull);
 	getTypeOutputInfo(type, &output, &is_varlena);
-
-	/* Those rules would doubt a date in the session's own style. */
-	level =
-		DateStyle == USE_ISO_DATES ? 0 : settings_override("DateStyle", "ISO");
-	value = CStringGetTextDatum(OidOutputFunctionCall(output, value));
-	if (level != 0)
-		settings_restore(level);
-	return value;
+	return CStringGetTextDatum(OidOutputFunctionCall(output, value));
 }
 
 static void

@@ -84,13 +84,6 @@ type_is_varlena_string(Oid type)
 	return type_is_string(type) && get_typlen(type) == -1;
 }
 
-static bool
-holds_dates(Oid type)
-{
-	return type_contains(type, DATEOID) || type_contains(type, TIMESTAMPOID) ||
-		   type_contains(type, TIMESTAMPTZOID);
-}
-
 static TextKind
 kind_of(Oid type, const ParseOptions *options)
 {
@@ -114,9 +107,9 @@ kind_of(Oid type, const ParseOptions *options)
 		case TIMESTAMPTZOID:
 			return TEXT_DATE;
 		default:
-			return type_is_string(type) ? TEXT_AS_IS :
-				   holds_dates(type)	? TEXT_DATES :
-										  TEXT_OTHER;
+			return type_is_string(type)		 ? TEXT_AS_IS :
+				   type_contains_dates(type) ? TEXT_DATES :
+											   TEXT_OTHER;
 	}
 }
 

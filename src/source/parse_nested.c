@@ -9,8 +9,10 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "funcapi.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
+#include "parser/parse_coerce.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -52,6 +54,56 @@ type_contains(Oid type, Oid inner)
 		if (item == inner || type_contains(item, inner))
 			return true;
 	return false;
+}
+
+/* Has it dates or timestamps as items, at any depth? */
+bool
+type_contains_dates(Oid type)
+{
+	return type_contains(type, DATEOID) || type_contains(type, TIMESTAMPOID) ||
+		   type_contains(type, TIMESTAMPTZOID);
+}
+
+/*
+ * A type of the same shape that keeps dates as they are written.  A row
+ * becomes a record, which *typmod describes.
+ */
+Oid
+type_with_dates_as_text(Oid type, int32 *typmod)
+{
+	TupleDesc desc;
+
+	type = getBaseTypeAndTypmod(type, typmod);
+	if (TypeCategory(type) != TYPCATEGORY_DATETIME &&
+		!type_contains_dates(type))
+		return type;
+	if (type_is_array(type))
+	{
+		Oid element = type_with_dates_as_text(get_element_type(type), typmod);
+
+		return type_is_array(element) ? TEXTARRAYOID : get_array_type(element);
+	}
+	*typmod = -1;
+	if (!type_is_rowtype(type))
+		return TEXTOID;
+
+	desc = lookup_rowtype_tupdesc_copy(type, -1);
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute field = TupleDescAttr(desc, i);
+		int32 field_typmod = field->atttypmod;
+		Oid field_type;
+
+		if (field->attisdropped)
+			continue;
+		field_type = type_with_dates_as_text(field->atttypid, &field_typmod);
+		TupleDescInitEntry(desc, (AttrNumber) (i + 1), NameStr(field->attname),
+						   field_type, field_typmod, 0);
+	}
+	desc->tdtypeid = RECORDOID;
+	desc->tdtypmod = -1;
+	*typmod = BlessTupleDesc(desc)->tdtypmod;
+	return RECORDOID;
 }
 
 /* Copy the item at "at" without its quoting, and return where it ends. */

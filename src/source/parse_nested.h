@@ -9,6 +9,8 @@
 typedef char *(*TimestampRewriter)(char *text, void *arg);
 
 extern bool type_contains(Oid type, Oid inner);
+extern bool type_contains_dates(Oid type);
+extern Oid type_with_dates_as_text(Oid type, int32 *typmod);
 extern char *rewrite_timestamps(Oid type, char *text,
 								TimestampRewriter rewrite, void *arg);
 

@@ -55,6 +55,12 @@ save('c.jsonl', '{"spans": ["[2009-03-26T08:00Z,)"], "boxed": {"days": ["2009-04
 is(outcome("SET DateStyle = German; SELECT * FROM starload.read_file('$folder/c.jsonl') AS t(spans tsrange[], boxed box_of)"),
 	'{"[\\"26.03.2009 09:00:00\\",)"}|(,{03.04.2009})', 'times inside JSON lists and objects');
 
+$node->safe_psql('postgres', 'CREATE TYPE visit AS (gone int, at timestamp, boxed box_of); ALTER TYPE visit DROP ATTRIBUTE gone');
+save('d.jsonl', '{"visits": [{"at": "2009-03-26T08:00Z", "boxed": {"days": ["03/04/2009"]}}]}');
+my $visits = "SELECT visits[1].at, visits[1].boxed.days FROM starload.read_file('$folder/d.jsonl', '%s') AS t(visits visit[])";
+is(outcome($visits =~ s/%s/{"date_order": "dmy"}/r), '2009-03-26 09:00:00|{2009-04-03}', 'at any depth');
+like(outcome($visits =~ s/%s/{}/r), qr/cannot tell the day from the month/, 'where the order of a date is asked for too');
+
 # swap() runs as the rows are read, after the path has been checked.
 mkdir "$folder/$_" or die "cannot make a folder: $!" for qw(own own/in own/out);
 save("own/in/$_.csv", "n\n$_\n") for 1, 2;
