@@ -120,11 +120,14 @@ add_by_nearest_key(Rules *rules, const Reference *key)
 	const SubsetTable *child = key->child.subset;
 	const char *lacks_nearer = NULL;
 	bool possible = !subset_is_start(child);
+	bool has_equal = false;
 
 	foreach_ptr(const Reference, other, rules->keys[child->number])
 	{
 		const char *present;
 
+		has_equal |= other != key && parent_distance(rules, other) ==
+										 parent_distance(rules, key);
 		if (parent_distance(rules, other) >= parent_distance(rules, key))
 			continue;
 		present = has_key(other);
@@ -138,6 +141,8 @@ add_by_nearest_key(Rules *rules, const Reference *key)
 	if (possible)
 		add_link(rules, WALK_BELONGING, key, DOWN,
 				 both(entry_condition(key), lacks_nearer));
+	if (possible && has_equal && !subset_is_whole(child))
+		add_link(rules, WALK_SHARED, key, UP, both(key->where, lacks_nearer));
 	if ((!possible || lacks_nearer != NULL) && !subset_is_whole(child))
 		add_link(rules, WALK_LEFT_OUT, key, DOWN, entry_condition(key));
 }

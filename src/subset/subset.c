@@ -27,7 +27,9 @@
 /* What the walks keep for a SubsetTable. */
 typedef struct TableState
 {
-	RowSet *left_out;  /* rows that reference kept ones but do not belong */
+	RowSet *left_out; /* rows that reference kept ones but do not belong */
+	RowSet *shared; /* rows that do not belong, but share a child that does */
+	List *sharing;	/* SubsetTable: where those children are */
 	RowSet *pulled_in; /* only where a link marked "down" may claim them */
 	List *cut_keys;	   /* Reference */
 } TableState;
@@ -173,6 +175,26 @@ note_left_out(const Link *link, Oid table, ItemPointer tid, void *arg)
 	return false;
 }
 
+static bool
+note_shared(const Link *link, Oid table, ItemPointer tid, void *arg)
+{
+	const Walk *walk = arg;
+	const SubsetTable *parent = link->to->subset;
+	TableState *state = &walk->states[parent->number];
+	MemoryContext previous;
+
+	if (row_set_contains(parent->rows, table, tid))
+		return false;
+	previous = MemoryContextSwitchTo(GetMemoryChunkContext(walk->states));
+	if (state->shared == NULL)
+		state->shared = row_set_create(CurrentMemoryContext);
+	(void) row_set_add(state->shared, table, tid);
+	state->sharing =
+		list_append_unique_ptr(state->sharing, link->from->subset);
+	MemoryContextSwitchTo(previous);
+	return false;
+}
+
 /* A row that comes down too is not pulled in, whichever link finds it first.
  */
 static bool
@@ -203,8 +225,8 @@ static void
 run_phase(Walk *walk, WalkPhase phase, RowJudge judge)
 {
 	traverse(&(TraversalSpec){walk->spec, walk->references, walk->links[phase],
-							  phase == WALK_REQUIRED ? UP : DOWN,
-							  walk->progress, judge, walk});
+							  phase < WALK_SHARED ? DOWN : UP, walk->progress,
+							  judge, walk});
 }
 
 /* All rows of a whole table go up, not just those that the walk down found. */
@@ -250,6 +272,34 @@ report_left_out(const Walk *walk)
 				"To take them too, as in a tree, pass follow => 'descendants'."));
 }
 
+/* Such a row may be another tenant's, yet does not count in pulled_in. */
+static void
+report_shared(const Walk *walk)
+{
+	StringInfo detail = makeStringInfo();
+
+	foreach_ptr(const SubsetTable, parent, walk->spec->tables)
+	{
+		const TableState *state = &walk->states[parent->number];
+		StringInfo children = makeStringInfo();
+
+		foreach_ptr(const SubsetTable, child, state->sharing)
+			append_item(children, "%s", child->table->qualified);
+		if (state->shared != NULL)
+			append_item(detail, "%lld in %s (from %s)",
+						(long long) row_set_count(state->shared),
+						parent->table->qualified, children->data);
+	}
+	if (detail->len > 0)
+		ereport(
+			NOTICE,
+			errmsg("kept rows that belong elsewhere by an equally near key"),
+			errdetail("They reference rows that do not belong: %s.",
+					  detail->data),
+			errhint(
+				"If they are another tenant's, cut the key that brought them with \"links\"."));
+}
+
 /* Set the result in each of the spec's tables. */
 void
 subset_choose(const SubsetSpec *spec)
@@ -267,6 +317,7 @@ subset_choose(const SubsetSpec *spec)
 	favor_tid_scans(spec->source);
 	run_phase(&walk, WALK_BELONGING, keep_belonging);
 	run_phase(&walk, WALK_LEFT_OUT, note_left_out);
+	run_phase(&walk, WALK_SHARED, note_shared);
 	forget_rows_of_whole_tables(&walk);
 	run_phase(&walk, WALK_REQUIRED, keep_required);
 
@@ -279,4 +330,5 @@ subset_choose(const SubsetSpec *spec)
 	}
 	progress_end(walk.progress);
 	report_left_out(&walk);
+	report_shared(&walk);
 }

@@ -29,6 +29,14 @@ CREATE TABLE b (id int PRIMARY KEY, a_id int REFERENCES a);
 INSERT INTO a SELECT n, nullif(n - 1, 0) FROM generate_series(1, 3000) AS n;
 INSERT INTO b SELECT n, n FROM generate_series(1, 3000) AS n;
 ALTER TABLE a ADD FOREIGN KEY (b_id) REFERENCES b;
+CREATE TABLE org (id int PRIMARY KEY);
+CREATE TABLE usr (id int PRIMARY KEY, org int NOT NULL REFERENCES org);
+CREATE TABLE project (id int PRIMARY KEY, org int NOT NULL REFERENCES org);
+CREATE TABLE task (project int REFERENCES project, assignee int REFERENCES usr);
+INSERT INTO org VALUES (1), (2), (3);
+INSERT INTO usr VALUES (1, 1), (2, 2), (3, 3);
+INSERT INTO project VALUES (1, 1), (2, 2), (3, 3);
+INSERT INTO task VALUES (1, 1), (2, 1), (2, 1), (3, 3), (3, NULL);
 SQL
 
 for my $from ('NULL', $server)
@@ -51,6 +59,13 @@ SQL
 	($rows, $messages) = $count->('children');
 	is($rows, '1000+999 1000+999', "children stop at a row that fails the filter, $where");
 	like($messages, qr/NOTICE:  left out 1 row .*\nDETAIL:.* 1 in public\.a\./, 'which a notice counts');
+
+	my $tenant = "SELECT FROM starload.copy_tables('org', 'part', 'children', server => $from, dry_run => true, filter =>";
+	like(
+		($node->psql('postgres', "$tenant 'id = 1')"))[2],
+		qr/equally near key\nDETAIL:.*: 1 in public[.]project [(]from public[.]task[)][.]\n/,
+		'a notice tells of our tasks in their project');
+	is(($node->psql('postgres', "$tenant 'id = 3')"))[2], q{}, 'and there is none if all keys agree');
 }
 
 done_testing();
