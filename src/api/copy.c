@@ -46,13 +46,40 @@ read_arguments(FunctionCallInfo fcinfo)
 	return spec;
 }
 
+/*
+ * A mask may hold a salt, and a connection string a password.  So the log gets
+ * neither the statement nor the context, which may quote another, and nobody
+ * gets a query that has a mask in it.
+ */
+static void
+hide_secrets(void *arg)
+{
+	const CopySpec *spec = arg;
+
+	if (spec->mask == NULL &&
+		(spec->server == NULL || strpbrk(spec->server, "=@") == NULL))
+		return;
+	errhidestmt(true);
+	errhidecontext(true);
+	if (spec->mask != NULL)
+	{
+		internalerrquery(NULL);
+		internalerrposition(0);
+	}
+}
+
 Datum
 starload_copy_tables(PG_FUNCTION_ARGS)
 {
 	CopySpec spec = read_arguments(fcinfo);
+	ErrorContextCallback context = {error_context_stack, hide_secrets, &spec};
+	List *results;
 
 	result_begin(fcinfo, 6);
-	foreach_ptr(const CopyResult, result, copy_tables(&spec))
+	error_context_stack = &context;
+	results = copy_tables(&spec);
+	error_context_stack = context.previous;
+	foreach_ptr(const CopyResult, result, results)
 	{
 		Interval elapsed = {.time = result->microseconds};
 		Datum values[] = {Int32GetDatum(result->step),

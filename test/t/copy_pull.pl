@@ -61,6 +61,24 @@ there(q{ALTER DATABASE postgres SET lc_monetary = 'yen'});
 like(messages(pull(q{'spaced', 'yen'})), qr/money in column "m"/, 'yen do not become cents');
 there('ALTER DATABASE postgres RESET lc_monetary');
 
+# Neither a salt nor a password gets into the log, or into a query that an error quotes.
+my $logged = -s $target->logfile;
+for my $mistake ('missing', 'a a')
+{
+	my $mask = qq{mask => '{"secret": {"a": "''pepper'' || $mistake"}}'};
+
+	unlike(
+		messages(
+			"SET log_statement = none; CREATE TEMP TABLE secret (a text);
+			DO \$\$ BEGIN PERFORM starload.copy_tables('secret', 'x', $mask); END \$\$"),
+		qr/QUERY:|\A\z/,
+		"an error in a mask: $mistake");
+}
+my $with_password = literal($source->connstr('postgres') . ' password=pepper');
+like(messages("SET log_statement = none; SELECT starload.copy_tables('missing', server => $with_password)"),
+	qr/does not exist/, 'an error after the login');
+unlike(slurp_file($target->logfile, $logged), qr/pepper/, 'the log has no secret');
+
 # The source judges whether a key's mask is immutable.
 there(<<'SQL');
 CREATE FUNCTION scramble(text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN upper($1); END';
