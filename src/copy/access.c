@@ -126,8 +126,7 @@ kept_counterpart(const CopyPlan *plan, const Transfer *transfer,
 			   InvalidOid;
 }
 
-/* The members (Table) that have row security, while their kept copies lack it.
- */
+/* The members (Table) whose kept copies have less row security than is due. */
 static List *
 lacking_row_security(const CopyPlan *plan, const Transfer *transfer)
 {
@@ -139,7 +138,9 @@ lacking_row_security(const CopyPlan *plan, const Transfer *transfer)
 						kept_counterpart(plan, transfer, member) :
 						InvalidOid;
 
-		if (OidIsValid(relid) && !class_of(relid).relrowsecurity)
+		if (OidIsValid(relid) && (!class_of(relid).relrowsecurity ||
+								  (!class_of(relid).relforcerowsecurity &&
+								   row_security_is_forced(relid, member))))
 			lacking = lappend(lacking, member);
 	}
 	return lacking;
@@ -157,11 +158,13 @@ access_check(const CopyPlan *plan)
 static void
 turn_on_row_security(Oid target, const Table *source)
 {
+	bool was_on = class_of(target).relrowsecurity;
+
 	foreach_oid(relid, with_partitions(target))
 		row_security_inherit(relid, source);
 	ereport(NOTICE,
-			errmsg("turning on row security for %s, as in its source",
-				   relation_name(target)),
+			errmsg("%s row security for %s, as in its source",
+				   was_on ? "forcing" : "turning on", relation_name(target)),
 			errhint("Create policies for the roles that read it."));
 }
 

@@ -15,6 +15,13 @@
 #include "base/rights.h"
 #include "schema/row_security.h"
 
+static bool
+forces_row_security(const Table *source)
+{
+	return source->definition->forces_row_security ||
+		   source->root->definition->forces_row_security;
+}
+
 /*
  * The statement for a target, by its qualified name; NULL if it needs none.
  * A partition or child can be read directly, so its root's setting counts too.
@@ -29,20 +36,26 @@ row_security_statement(const Table *source, const char *target,
 	if (!own->row_security && !root->row_security)
 		return NULL;
 	return psprintf("ALTER TABLE ONLY %s ENABLE ROW LEVEL SECURITY%s", target,
-					keeps_owner && (own->forces_row_security ||
-									root->forces_row_security) ?
+					keeps_owner && forces_row_security(source) ?
 						", FORCE ROW LEVEL SECURITY" :
 						"");
 }
 
-/* Run that statement on a table that has its final owner. */
+/* Is that statement to force it, on a table that has its final owner? */
+bool
+row_security_is_forced(Oid target, const Table *source)
+{
+	return forces_row_security(source) &&
+		   strcmp(GetUserNameFromId(relation_owner(target), false),
+				  source->definition->owner) == 0;
+}
+
+/* Run the statement on such a table. */
 void
 row_security_inherit(Oid target, const Table *source)
 {
-	char *owner = GetUserNameFromId(relation_owner(target), false);
-	char *sql =
-		row_security_statement(source, relation_name(target),
-							   strcmp(owner, source->definition->owner) == 0);
+	char *sql = row_security_statement(source, relation_name(target),
+									   row_security_is_forced(target, source));
 
 	if (sql != NULL)
 		run_command(sql);

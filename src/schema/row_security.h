@@ -10,6 +10,7 @@
 /* source has been through model_read() or model_read_outline(). */
 extern char *row_security_statement(const Table *source, const char *target,
 									bool keeps_owner);
+extern bool row_security_is_forced(Oid target, const Table *source);
 extern void row_security_inherit(Oid target, const Table *source);
 
 #endif /* STARLOAD_SCHEMA_ROW_SECURITY_H */

@@ -96,5 +96,12 @@ SELECT starload.copy_tables('s.memo', 'm', if_exists => 'reload');
 SELECT results_eq($$ SELECT relname::text COLLATE "default" FROM pg_partition_tree('m.memo') JOIN pg_class ON oid = relid
                      WHERE relrowsecurity $$, ARRAY['memo_secret'], 'a reload turns it on for that partition');
 
+ALTER TABLE s.memo ENABLE ROW LEVEL SECURITY;
+SELECT starload.copy_tables('s.memo', 'm', if_exists => 'reload');
+ALTER TABLE s.memo FORCE ROW LEVEL SECURITY;
+SELECT starload.copy_tables('s.memo', 'm', if_exists => 'reload');
+SELECT is(pg_temp.security(relid), current_user || ' on forced', 'a reload follows a later FORCE in ' || relid)
+FROM pg_partition_tree('m.memo');
+
 SELECT * FROM finish();
 ROLLBACK;
