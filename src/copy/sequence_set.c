@@ -9,6 +9,7 @@
 #include "catalog/pg_class.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 
 #include "base/compat.h"
 #include "base/names.h"
@@ -190,19 +191,37 @@ computes_with(const SequenceUse *use)
 	return use->kind != USE_OWNER && drawn != use->sequence;
 }
 
-/* Pair a sequence of a table's copy with its namesake, if the source has one.
- */
+/* Does a source table in this database draw from the sequence? */
+bool
+sequence_set_source_draws(const CopyPlan *plan, Oid sequence)
+{
+	foreach_ptr(SequenceUse, use,
+				plan->source->is_this_database ? sequence_uses_of(sequence) :
+												 NIL)
+		if (tableset_find(plan->set, use->relid))
+			return true;
+	return false;
+}
+
+static SequencePair *
+make_pair(Oid here, Oid source, char *qualified)
+{
+	SequencePair *pair = palloc(sizeof(SequencePair));
+
+	*pair = (SequencePair){here, {.oid = source, .qualified = qualified}};
+	return pair;
+}
+
+/* Pair a sequence of a table's copy with its namesakes in the source. */
 static List *
-add_pair(List *pairs, const CopyPlan *plan, const Table *table, Oid here)
+pair_by_name(const CopyPlan *plan, const Table *table, Oid here)
 {
 	const char *target_schema = plan->spec->target_schema;
 	const char *name = get_rel_name(here);
 	const char *schema = get_namespace_name(get_rel_namespace(here));
 	bool moved = target_schema != NULL && strcmp(schema, target_schema) == 0;
+	List *pairs = NIL;
 
-	foreach_ptr(const SequencePair, known, pairs)
-		if (known->here == here)
-			return pairs;
 	foreach_row(
 		row,
 		catalog_query(
@@ -212,14 +231,48 @@ add_pair(List *pairs, const CopyPlan *plan, const Table *table, Oid here)
 			" WHERE relkind = 'S' AND relname = %s AND nspname IN (%s, %s)",
 			quote_literal_cstr(name), quote_literal_cstr(schema),
 			quote_literal_cstr(moved ? table->schema : schema)))
-	{
-		SequencePair *pair = palloc(sizeof(SequencePair));
+		if (!plan->source->is_this_database || value_oid(row[0]) != here)
+			pairs = lappend(pairs, make_pair(here, value_oid(row[0]),
+											 quote_name(row[1], name)));
+	return pairs;
+}
 
-		*pair = (SequencePair){
-			here,
-			{.oid = value_oid(row[0]), .qualified = quote_name(row[1], name)}};
-		pairs = lappend(pairs, pair);
-	}
+/* The source's column for a use in the table's copy; NULL if it has none. */
+static const Column *
+source_column(const Table *table, const SequenceUse *use)
+{
+	Relation target = table_open(use->relid, NoLock);
+	const Column *found = NULL;
+
+	foreach_ptr(const Column, column, table->definition->columns)
+		if (find_column(RelationGetDescr(target), column->name,
+						table->qualified) == use->column)
+			found = column;
+	table_close(target, NoLock);
+	return found;
+}
+
+/* A sequence without a namesake follows those of the source's column. */
+static List *
+pair_use(const CopyPlan *plan, const Table *table, const SequenceUse *use)
+{
+	List *pairs = pair_by_name(plan, table, use->sequence);
+	const Column *column = pairs == NIL ? source_column(table, use) : NULL;
+
+	if (column == NULL)
+		return pairs;
+	foreach_ptr(const Sequence, sequence, column->sequences)
+		pairs = lappend(pairs, make_pair(use->sequence, sequence->oid,
+										 sequence->qualified));
+	if (pairs == NIL)
+		ereport(
+			WARNING,
+			errmsg("cannot tell how far to move sequence %s",
+				   relation_name(use->sequence)),
+			errdetail(
+				"The default of column \"%s\" of %s computes with it, and the source has no sequence to match.",
+				column->name, relation_name(use->relid)),
+			errhint("Move it past the copied keys with setval()."));
 	return pairs;
 }
 
@@ -237,7 +290,7 @@ sequence_set_computed_with(const CopyPlan *plan)
 
 	foreach_ptr(const Transfer, transfer, plan->transfers)
 	{
-		if (!transfer->kept || plan->source->is_this_database)
+		if (!transfer->kept)
 			continue;
 		kept = lappend_oid(kept, transfer->target);
 		oid_map_put(sources, transfer->target, (void *) transfer->table);
@@ -246,8 +299,9 @@ sequence_set_computed_with(const CopyPlan *plan)
 	{
 		const Table *source = oid_map_get(sources, use->relid);
 
-		if (source != NULL && computes_with(use))
-			pairs = add_pair(pairs, plan, source, use->sequence);
+		if (source != NULL && computes_with(use) &&
+			!sequence_set_source_draws(plan, use->sequence))
+			pairs = list_concat(pairs, pair_use(plan, source, use));
 	}
 	return pairs;
 }

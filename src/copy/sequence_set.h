@@ -14,6 +14,7 @@ typedef struct SequencePair
 	Sequence source; /* only its oid and qualified name */
 } SequencePair;
 
+extern bool sequence_set_source_draws(const CopyPlan *plan, Oid sequence);
 extern List *sequence_set_computed_with(const CopyPlan *plan);
 extern void sequence_set_keep_whole(const CopyPlan *plan, List *needed);
 extern List *sequence_set_free_standing(const CopyPlan *plan);

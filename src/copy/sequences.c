@@ -228,20 +228,9 @@ move_for_kept_table(const CopyPlan *plan, const Transfer *transfer,
 	return found;
 }
 
-static bool
-source_draws_from(const CopyPlan *plan, Oid sequence)
-{
-	foreach_ptr(SequenceUse, use,
-				plan->source->is_this_database ? sequence_uses_of(sequence) :
-												 NIL)
-		if (tableset_find(plan->set, use->relid))
-			return true;
-	return false;
-}
-
 /*
  * A kept column may draw from a sequence that we have no position for: its
- * source has none, or calls it through a function.
+ * source has none, or one of the two calls it through a function.
  */
 static void
 move_unmatched_sequences(const CopyPlan *plan, const Transfer *transfer)
@@ -255,10 +244,12 @@ move_unmatched_sequences(const CopyPlan *plan, const Transfer *transfer)
 			find_column(desc, source->name, transfer->target_name);
 		Oid sequence;
 
-		if (source->sequences != NIL || column == InvalidAttrNumber)
+		if (column == InvalidAttrNumber ||
+			(source->sequences != NIL &&
+			 OidIsValid(column_sequence(table, column))))
 			continue;
 		sequence = column_drawn_sequence(table, column);
-		if (OidIsValid(sequence) && !source_draws_from(plan, sequence))
+		if (OidIsValid(sequence) && !sequence_set_source_draws(plan, sequence))
 			sequence_pass_keys(sequence,
 							   TupleDescAttr(desc, column - 1)->attidentity !=
 								   '\0');
@@ -275,7 +266,8 @@ move_domain_sequences(const CopyPlan *plan)
 	foreach_ptr(Transfer, transfer, plan->transfers)
 		targets = lappend_oid(targets, transfer->target);
 	foreach_ptr(const SequenceUse, use, sequence_uses_of_tables(targets))
-		if (use->kind == USE_DOMAIN && !source_draws_from(plan, use->sequence))
+		if (use->kind == USE_DOMAIN &&
+			!sequence_set_source_draws(plan, use->sequence))
 			sequence_pass_column(use->relid, use->column);
 }
 

@@ -153,6 +153,22 @@ SELECT is(pg_temp.reload('s.keyed'), '2');
 SELECT results_eq('INSERT INTO m.keyed DEFAULT VALUES RETURNING *', 'VALUES (-3, 3, 12, 21)',
                   'one that counts down, that the source lacks, that a function calls, or that a key lies beyond');
 
+-- The target's sequences have other names than the source's.
+CREATE TABLE s.renamed (called serial, logged serial, computed text);
+CREATE SEQUENCE s.ticket;
+ALTER TABLE s.renamed ALTER computed SET DEFAULT 'T' || nextval('s.ticket');
+INSERT INTO s.renamed SELECT FROM generate_series(1, 5);
+CREATE SEQUENCE m.first;
+CREATE SEQUENCE m.second;
+CREATE SEQUENCE m.third;
+CREATE FUNCTION m.plainly() RETURNS int LANGUAGE sql AS $$ SELECT nextval('m.first') $$;
+CREATE FUNCTION m.noisily() RETURNS int LANGUAGE plpgsql AS $$ BEGIN RAISE DEBUG 'one'; RETURN nextval('m.second'); END $$;
+CREATE TABLE m.renamed (called int DEFAULT m.plainly(), logged int DEFAULT m.noisily(),
+                        computed text DEFAULT 'T' || nextval('m.third'));
+SELECT is(pg_temp.reload('s.renamed'), '5');
+SELECT results_eq('INSERT INTO m.renamed DEFAULT VALUES RETURNING *', $$ VALUES (6, 6, 'T6') $$,
+                  'they follow the columns that draw from them');
+
 -- The rows of a foreign partition are not the target's to delete.
 CREATE FOREIGN DATA WRAPPER reload_wrapper;
 CREATE SERVER reload_archive FOREIGN DATA WRAPPER reload_wrapper;
