@@ -122,37 +122,45 @@ count_rows(const CopyPlan *plan)
 	}
 }
 
-/* Rows, with the triggers, keys and checks that must wait for them off. */
-static void
+/*
+ * Rows, with the triggers, keys and checks that must wait for them off.
+ * Returns the old large objects that the new rows do not need.
+ */
+static List *
 write_rows(CopyPlan *plan, Reload *reload, List *old_objects)
 {
 	List *checks;
+	List *unneeded;
 
 	reload_begin(plan, reload);
 	extension_rows_copy(plan);
 	checks = checks_suspend(plan);
 	fill_tables(plan, reload);
-	large_objects_copy(plan, old_objects);
+	unneeded = large_objects_copy(plan, old_objects);
 	checks_resume(checks);
 	reload_end(reload);
+	return unneeded;
 }
 
-static void
+/* Returns what write_rows() does. */
+static List *
 write_targets(CopyPlan *plan, List *existing, Reload *reload, List *positions)
 {
 	List *old_objects = large_objects_in_use(plan, existing);
 	List *replaced = access_begin(plan, existing);
+	List *unneeded;
 
 	if (plan->spec->if_exists == EXISTS_REPLACE)
 		targets_drop(existing);
 	statements_create(plan);
-	write_rows(plan, reload, old_objects);
+	unneeded = write_rows(plan, reload, old_objects);
 	statements_constrain(plan);
 	sequences_set(plan, positions);
 	analyze_targets(plan);
 	run_and_free(marks_write, plan);
 	access_finish(plan, replaced);
 	targets_warn_of_owners(plan);
+	return unneeded;
 }
 
 /* One result for each root, covering its whole tree. */
@@ -187,6 +195,7 @@ run_copy(void *arg)
 	List *existing = lock_tables(plan);
 	List *positions;
 	List *views;
+	List *unneeded_objects = NIL;
 	Reload *reload;
 	const Transfer *at_risk;
 
@@ -202,10 +211,13 @@ run_copy(void *arg)
 		large_objects_check(plan, existing);
 	}
 	else
-		write_targets(plan, existing, reload, positions);
+		unneeded_objects = write_targets(plan, existing, reload, positions);
 	emptying_refuse(plan, at_risk);
 	if (!dry_run)
 		matviews_refresh(views);
+
+	/* Until now, a materialized view may have referred to them. */
+	large_objects_remove_orphans(plan, unneeded_objects);
 	UnregisterSnapshot(plan->snapshot);
 }
 

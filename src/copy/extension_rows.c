@@ -47,7 +47,8 @@ describe_table(const CopyPlan *plan, char **row)
 					 .root = table,
 					 .definition = palloc0(sizeof(TableDefinition))};
 	foreach_row(field, catalog_query(plan->source,
-									 "SELECT attname, atttypid, attgenerated"
+									 "SELECT attname, atttypid, attgenerated,"
+									 " col_description(attrelid, attnum)"
 									 " FROM pg_attribute"
 									 " WHERE attrelid = '%u' AND attnum > 0"
 									 " AND NOT attisdropped ORDER BY attnum",
@@ -58,6 +59,7 @@ describe_table(const CopyPlan *plan, char **row)
 		column->name = field[0];
 		column->type_oid = value_oid(field[1]);
 		column->generated = value_char(field[2]);
+		column->comment = field[3];
 		table->definition->columns =
 			lappend(table->definition->columns, column);
 	}
@@ -125,6 +127,7 @@ plan_table(CopyPlan *plan, char **row)
 	*transfer = (Transfer){.table = table,
 						   .members = list_make1(table),
 						   .target_name = table->qualified,
+						   .target = target,
 						   .kept = true,
 						   .condition = row[4]};
 	plan->extension_transfers = lappend(plan->extension_transfers, transfer);

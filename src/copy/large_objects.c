@@ -260,26 +260,6 @@ copy_properties(const CopyPlan *plan, List *created)
 	}
 }
 
-/* Remove those of some objects that no column of this database refers to. */
-static void
-remove_orphans(List *candidates)
-{
-	List *columns = oid_columns(
-		NIL, "(relkind = 'r' OR relkind = 'm' AND relispopulated)");
-	HTAB *in_use;
-
-	foreach_row(row, columns)
-		if (pg_class_aclcheck(value_oid(row[0]), GetUserId(), ACL_SELECT) !=
-				ACLCHECK_OK ||
-			check_enable_rls(value_oid(row[0]), InvalidOid, true) ==
-				RLS_ENABLED)
-			return;
-	in_use = oid_set(references_in(columns));
-	foreach_oid(object, candidates)
-		if (oid_map_get(in_use, object) == NULL)
-			remove_object(object);
-}
-
 /* Rows of OID and owner for the source's objects that the copy needs. */
 static List *
 find_in_source(const CopyPlan *plan)
@@ -386,8 +366,11 @@ large_objects_check(const CopyPlan *plan, List *existing)
 	connection_end_catalog(level);
 }
 
-/* replaced is what large_objects_in_use() gave before the old rows went. */
-void
+/*
+ * replaced is what large_objects_in_use() gave before the old rows went.
+ * Returns those of them that the new rows do not need.
+ */
+List *
 large_objects_copy(const CopyPlan *plan, List *replaced)
 {
 	HTAB *was_ours = oid_set(replaced);
@@ -399,7 +382,7 @@ large_objects_copy(const CopyPlan *plan, List *replaced)
 	int level;
 
 	if (plan->source->is_this_database)
-		return;
+		return NIL;
 	level = connection_begin_catalog();
 	foreach_row(row, find_in_source(plan))
 	{
@@ -427,7 +410,51 @@ large_objects_copy(const CopyPlan *plan, List *replaced)
 		if (oid_map_get(is_copied, object) == NULL &&
 			LargeObjectExists(object))
 			left = lappend_oid(left, object);
-	if (left != NIL)
-		remove_orphans(left);
 	connection_end_catalog(level);
+	return left;
+}
+
+/* Where a mask or a filter drops an object, to leave it would be a leak. */
+static void
+report_unreadable(const CopyPlan *plan, Oid table, Oid object)
+{
+	ereport(
+		plan->spec->mask != NULL || plan->spec->filter != NULL ? ERROR :
+																 WARNING,
+		errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+		errmsg("cannot remove the large objects of replaced rows, such as %u",
+			   object),
+		errdetail(
+			"Rows of %s may refer to them, and you cannot read all of those.",
+			relation_name(table)),
+		errhint(
+			"Make the copy as a role that can, or remove the objects with lo_unlink() first."));
+}
+
+/* Remove those of some objects that no column of this database refers to. */
+void
+large_objects_remove_orphans(const CopyPlan *plan, List *candidates)
+{
+	List *columns;
+	HTAB *in_use;
+
+	if (candidates == NIL)
+		return;
+	columns = oid_columns(
+		NIL, "(relkind = 'r' OR relkind = 'm' AND relispopulated)");
+	foreach_row(row, columns)
+	{
+		Oid table = value_oid(row[0]);
+
+		if (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK ||
+			check_enable_rls(table, InvalidOid, true) == RLS_ENABLED)
+		{
+			report_unreadable(plan, table, linitial_oid(candidates));
+			return;
+		}
+	}
+	in_use = oid_set(references_in(columns));
+	foreach_oid(object, candidates)
+		if (oid_map_get(in_use, object) == NULL)
+			remove_object(object);
 }

@@ -9,6 +9,8 @@
 
 extern List *large_objects_in_use(const CopyPlan *plan, List *tables);
 extern void large_objects_check(const CopyPlan *plan, List *existing);
-extern void large_objects_copy(const CopyPlan *plan, List *replaced);
+extern List *large_objects_copy(const CopyPlan *plan, List *replaced);
+extern void large_objects_remove_orphans(const CopyPlan *plan,
+										 List *candidates);
 
 #endif /* STARLOAD_COPY_LARGE_OBJECTS_H */

@@ -179,6 +179,7 @@ resolve_table(const CopyPlan *plan, JsonMember *entry)
 	Transfer *transfer = masked_transfer(plan, entry->name);
 	const Table *table = transfer->table;
 
+	transfer->in_mask = true;
 	foreach_ptr(JsonMember, member, column_members(entry))
 		add_to_transfer(plan, transfer,
 						make_mask(plan, table,

@@ -1,6 +1,6 @@
 /*
  * mask_marks.h
- *	  Remembering, in the comments of a copy's columns, which are masked.
+ *	  Remembering, in the comments of a copy, what is masked.
  */
 #ifndef STARLOAD_COPY_MASK_MARKS_H
 #define STARLOAD_COPY_MASK_MARKS_H

@@ -80,6 +80,16 @@ patterns_cover(const CopyPlan *plan, const char *schema, const char *relation)
 	return sql->data;
 }
 
+/* Does a pattern stand for the tables of this schema? */
+bool
+patterns_cover_schema(const CopyPlan *plan, const char *schema)
+{
+	List *schemas;
+
+	return read_patterns(plan->spec->tables, &schemas) ||
+		   list_member(schemas, makeString(pstrdup(schema)));
+}
+
 /* Is the copy to hold all that its source's database does? */
 bool
 patterns_cover_database(const CopyPlan *plan)

@@ -17,6 +17,7 @@
 
 extern char *patterns_cover(const CopyPlan *plan, const char *schema,
 							const char *relation);
+extern bool patterns_cover_schema(const CopyPlan *plan, const char *schema);
 extern bool patterns_cover_database(const CopyPlan *plan);
 extern Oid patterns_counterpart(const CopyPlan *plan, const char *schema,
 								const char *name);

@@ -65,6 +65,7 @@ typedef struct Transfer
 
 	/* What is read */
 	List *masks;		   /* Mask */
+	bool in_mask;		   /* does the argument have an entry for the table? */
 	List *unmasked;		   /* Mask: columns that are named to go as they are */
 	const char *condition; /* the filter, if no foreign key adds rows */
 	RowSet *subset;		   /* NULL for all rows */

@@ -102,5 +102,31 @@ INSERT INTO s.ticket VALUES (3, 2);
 SELECT starload.copy_tables('s.ticket', 'k', mask => '{"seat": {"n": "100 * org + n"}}');
 SELECT results_eq('TABLE k.ticket', 'VALUES (203::bigint, 2)', 'a mask may use all columns of its key');
 
+-- A table that is new to a masked copy does not come unasked.
+CREATE SCHEMA app;
+CREATE TABLE app.usr (id int PRIMARY KEY, email text);
+CREATE TABLE app.log (line text);
+INSERT INTO app.usr VALUES (1, 'ann@example.com');
+COMMENT ON TABLE app.log IS 'What happened';
+CREATE FUNCTION pg_temp.nightly(more text = '', mode text = 'reload', tables text = 'app.*') RETURNS text LANGUAGE sql
+RETURN pg_temp.detail(format($$ %L, 'dev', 'children', %L, mask => '{"app.usr": {"email": null}%s}' $$, tables, mode, more));
+SELECT is(pg_temp.nightly(), NULL) FROM generate_series(1, 2);
+SELECT is(obj_description('dev.log'::regclass), E'What happened\nThis table is part of a copy that pg_starload masks. Not masked: "line".');
+CREATE TABLE app.card (usr int REFERENCES app.usr, number bigint);
+SELECT is(pg_temp.nightly('', mode, tables), 'These tables are new to it, and not in mask: app.card.', mode || ' ' || tables)
+FROM unnest(ARRAY['reload', 'replace']) AS mode, unnest(ARRAY['app.*', 'app.usr']) AS tables;
+CREATE TABLE dev.card AS SELECT 0 AS usr, 0::bigint AS number;
+SELECT alike(pg_temp.nightly(), '%: app.card.', 'nor if a migration has made its target');
+SELECT is(pg_temp.nightly(', "card": {}'), NULL, 'an empty entry lets it through');
+SELECT is(pg_temp.nightly(), NULL, 'once and for all');
+ALTER TABLE app.card ADD pin int;
+SELECT is(pg_temp.nightly('', 'replace'), 'These columns are not in mask: app.card.pin (new).', 'nor does a column of a table without masks');
+SELECT is(pg_temp.nightly(', "card": {"pin": "pin"}', 'replace'), NULL);
+CREATE TABLE app.old_log () INHERITS (app.log);
+CREATE TABLE app.web_log (address inet) INHERITS (app.log);
+SELECT alike(pg_temp.nightly('', 'replace'), '%: app.web_log.', 'a child counts if it adds a column');
+CREATE TABLE app.order_line (usr int REFERENCES app.usr);
+SELECT is(pg_temp.nightly('', 'reload', 'app.order_line'), NULL, 'a table that the call names is no surprise');
+
 SELECT * FROM finish();
 ROLLBACK;

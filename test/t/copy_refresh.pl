@@ -9,7 +9,7 @@ use Test::More;
 
 my $node = PostgreSQL::Test::Cluster->new('main');
 $node->init;
-$node->append_conf('postgresql.conf', "autovacuum = off\nlog_statement = none\nmin_parallel_index_scan_size = 0");
+$node->append_conf('postgresql.conf', "autovacuum = off\njit = off\nlog_statement = none\nmin_parallel_index_scan_size = 0");
 my ($share) = run_command([ 'pg_config', '--sharedir' ]);
 my $has_cron = -e "$share/extension/pg_cron.control";
 $node->append_conf('postgresql.conf', "shared_preload_libraries = pg_cron\ncron.host = '${\ $node->host}'") if $has_cron;
@@ -184,6 +184,10 @@ for my $table (qw(* public.setting))
 	is($node->safe_psql('twin', 'SELECT name FROM public.setting WHERE own'), 'NEW', "and masked through $table");
 }
 like(
+	error_of('twin', copy_from('prod', $settings)),
+	qr/public[.]setting[.]name [(]masked before[)]/,
+	'and their masks are remembered');
+like(
 	error_of('bare', copy_from('prod', "$settings, dry_run => true")),
 	qr/cannot copy the rows of public[.]setting/,
 	'a dry run finds that their table is missing');
@@ -223,12 +227,38 @@ create_database($node, 'billing',     $invoices . $new_invoice x 2);
 create_database($node, 'billing_dev', $invoices);
 $node->safe_psql('billing_dev', copy_from('billing', q{'public.invoice', if_exists => 'reload'}));
 is($node->safe_psql('billing_dev', $new_invoice), 'A-3|B-3|C-3', 'computed keys continue after a reload by name');
+
+# A large object goes once its column is masked, though a materialized view had it too.
+my $scans = 'CREATE TABLE scan (image oid); CREATE MATERIALIZED VIEW gallery AS TABLE scan;';
+my $mask_scans = copy_from('billing', q{'public.*', if_exists => 'reload', mask => '{"scan": {"image": null}}'});
+$node->safe_psql('billing',     "$scans INSERT INTO scan VALUES (lo_from_bytea(900, 'passport')); GRANT SELECT ON scan TO clerk");
+$node->safe_psql('billing_dev', $scans . copy_from('billing', q{'public.*', if_exists => 'reload'}));
+my $as_clerk = <<"SQL";
+BEGIN;
+CREATE EXTENSION postgres_fdw;
+CREATE SERVER billing FOREIGN DATA WRAPPER postgres_fdw
+    OPTIONS (host '${\ $node->host}', port '${\ $node->port}', dbname 'billing');
+CREATE USER MAPPING FOR clerk SERVER billing OPTIONS (password_required 'false');
+GRANT USAGE ON FOREIGN SERVER billing TO clerk;
+GRANT USAGE ON SCHEMA starload TO clerk;
+ALTER TABLE scan OWNER TO clerk;
+SET ROLE clerk;
+SELECT starload.copy_tables('scan', if_exists => 'reload', mask => '{"scan": {"image": null}}', server => 'billing');
+SQL
+like(
+	error_of('billing_dev', $as_clerk),
+	qr/ERROR:  cannot remove the large .* 900\nDETAIL:.*gallery/,
+	'a masked copy that cannot remove an object fails');
+is($node->safe_psql('billing_dev', "$mask_scans SELECT count(*) FROM pg_largeobject_metadata"),
+	"3\n0", 'and otherwise removes it');
 drop_databases('billing', 'billing_dev');
 
 SKIP:
 {
-	skip 'STARLOAD_CORPUS is not set', 3 if !$ENV{STARLOAD_CORPUS};
-	for my $name (qw(chinook northwind omop))
+	my @samples = $ENV{STARLOAD_LONG} ? qw(chinook northwind omop) : qw(northwind);
+
+	skip 'STARLOAD_CORPUS is not set', scalar @samples if !$ENV{STARLOAD_CORPUS};
+	for my $name (@samples)
 	{
 		create_database($node, $name, slurp_file("$ENV{STARLOAD_CORPUS}/$name/$name.sql") . $application);
 		restore_schema($name, "${name}_dev");
