@@ -17,8 +17,7 @@ PG_FUNCTION_INFO_V1(starload_load_fact);
 PG_FUNCTION_INFO_V1(starload_rekey);
 PG_FUNCTION_INFO_V1(starload_reserve_keys);
 
-/* Each declared argument is an option.  The other options keep their default.
- */
+/* Each declared argument sets an option; the rest keep their defaults. */
 static LoadResult
 run_load(FunctionCallInfo fcinfo, LoadKind kind, int ncolumns)
 {

@@ -120,7 +120,7 @@ period_choice(FunctionCallInfo fcinfo)
 
 /* The OIDs of the tables that "tables" lists, parents first. */
 static List *
-listed_tables(FunctionCallInfo fcinfo, bool acts_on_rows)
+chosen_relids(FunctionCallInfo fcinfo, bool acts_on_rows)
 {
 	TableChoice choice = {.tables = required_text(fcinfo, "tables"),
 						  .follow = FOLLOW_NONE,
@@ -140,7 +140,7 @@ starload_reseed(PG_FUNCTION_ARGS)
 
 	result_begin(fcinfo, 5);
 	foreach_ptr(const Reseeded, row,
-				reseed_tables(listed_tables(fcinfo, false), dry_run))
+				reseed_tables(chosen_relids(fcinfo, false), dry_run))
 	{
 		const KeyColumn *key = row->key;
 		Datum values[] = {
@@ -165,7 +165,7 @@ starload_clear_period(PG_FUNCTION_ARGS)
 							.dry_run = required_bool(fcinfo, "dry_run")};
 
 	result_begin(fcinfo, 4);
-	request.relids = listed_tables(fcinfo, true);
+	request.relids = chosen_relids(fcinfo, true);
 	foreach_ptr(const PeriodTable, table, clear_period(&request))
 	{
 		Datum values[] = {Int32GetDatum(foreach_current_index(table) + 1),

@@ -112,7 +112,7 @@ writes_own_storage(const PlannedStmt *write, Oid relid)
 }
 
 static bool
-plans_are_foreign(Oid relid)
+extension_changes_plans(Oid relid)
 {
 	MemoryContext context;
 	MemoryContext previous;
@@ -170,7 +170,7 @@ table_is_taken_over(Oid relid)
 		return kept->taken;
 
 	answer.changes = table_changes;
-	answer.taken = plans_are_foreign(relid);
+	answer.taken = extension_changes_plans(relid);
 	*kept = answer;
 	return answer.taken;
 }

@@ -154,7 +154,7 @@ switch_role(Caller role)
 }
 
 /* A table's owner, without row security and in a restricted operation. */
-Caller
+static Caller
 owner_role(Oid relid)
 {
 	Caller owner = current_caller();

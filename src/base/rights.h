@@ -25,7 +25,6 @@ extern void require_owner(Oid relid, const char *action);
 extern bool may_share_lock(Oid relid);
 extern Oid relation_owner(Oid relid);
 extern Caller current_caller(void);
-extern Caller owner_role(Oid relid);
 extern void switch_role(Caller role);
 extern Caller act_as_owner_on_path(Oid relid);
 extern Caller act_as_owner(Oid relid);

@@ -73,7 +73,7 @@ receive_row(TupleTableSlot *slot, DestReceiver *self)
 }
 
 /* A receiver that passes each row to callback, in this memory context. */
-DestReceiver *
+static DestReceiver *
 receiver_for_callback(RowCallback callback, void *arg)
 {
 	CallbackReceiver *receiver = palloc(sizeof(CallbackReceiver));

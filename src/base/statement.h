@@ -27,7 +27,6 @@ typedef struct Statement
 	QueryDesc *running;		  /* while it runs, and after an error */
 } Statement;
 
-extern DestReceiver *receiver_for_callback(RowCallback callback, void *arg);
 extern Statement *statement_create(const char *sql);
 extern void statement_attach(Statement *statement, const char *name,
 							 Tuplestorestate *rows, TupleDesc desc,

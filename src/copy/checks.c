@@ -7,7 +7,7 @@
  * or a domain, is not tested at all, since the source's rows may break it.
  *
  * Meanwhile its expression in the catalog is "true".  Dropping it and adding
- *it again would come to the same, but lose its comment and its place in an
+ * it again would come to the same, but lose its comment and its place in an
  * inheritance tree.  So this too is done only for the owner.
  */
 #include "postgres.h"

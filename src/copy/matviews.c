@@ -3,7 +3,7 @@
  *	  Refreshing materialized views after a reload.
  *
  * As in a restore, a view is computed here rather than copied.  So it shows
- *the masked rows and the subset.
+ * the masked rows and the subset.
  */
 #include "postgres.h"
 

@@ -5,7 +5,7 @@
  * A target may be partitioned in its own way, and keeps what it has.  A
  * partition is missing if its parent here has the source's partition key, and
  * nothing takes any of its range.  It is made with PARTITION OF, so it gets
- *the columns, indexes and triggers of the target rather than of the source.
+ * the columns, indexes and triggers of the target rather than of the source.
  */
 #include "postgres.h"
 

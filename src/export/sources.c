@@ -1,7 +1,7 @@
 /*
  * sources.c
  *	  What an export reads: one source or a list of tables, here or on a
- *server.
+ *	  server.
  */
 #include "postgres.h"
 

@@ -1,7 +1,7 @@
 /*
  * sources.h
  *	  What an export reads: one source or a list of tables, here or on a
- *server.
+ *	  server.
  */
 #ifndef STARLOAD_EXPORT_SOURCES_H
 #define STARLOAD_EXPORT_SOURCES_H

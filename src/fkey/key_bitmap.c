@@ -2,10 +2,10 @@
  * key_bitmap.c
  *	  Proving foreign keys on integers with a bitmap of each parent's keys.
  *
- * Most keys come from a sequence, so a bit for each fits the CPU's cache where
- * a hash table does not.  This decides only that a key holds.  A value that is
- * not in the bitmap, whether it has no parent or is too large for a bit,
- *leaves the key to key_check.c, which also words the error.
+ * Most keys come from a sequence, so a bit for each fits the CPU's cache
+ * where a hash table does not.  This decides only that a key holds.  A value
+ * that is not in the bitmap, whether it has no parent or is too large for a
+ * bit, leaves the key to key_check.c, which also words the error.
  */
 #include "postgres.h"
 

@@ -8,7 +8,7 @@
  * that ends on a byte boundary, and the trailer adds the final block.
  *
  * Both use their fastest level, so that they keep up with the scan and the
- *disk.
+ * disk.
  */
 #include "postgres.h"
 

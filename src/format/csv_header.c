@@ -2,10 +2,10 @@
  * csv_header.c
  *	  Finding the header and the delimiter of delimited text.
  *
- * The wanted names decide: the header is the first line, and the delimiter the
- * one, that show the most of them.  If none shows, as for a table that does
- *not exist yet, the header is the first line that is not blank, and it must
- *fall apart under one delimiter only.
+ * The wanted names decide: the header is the first line, and the delimiter
+ * the one, that show the most of them.  If none shows, as for a table that
+ * does not exist yet, the header is the first line that is not blank, and it
+ * must fall apart under one delimiter only.
  */
 #include "postgres.h"
 

@@ -441,7 +441,7 @@ apply_filter(TableRead *read)
 		table_read_want_all(read);
 }
 
-/* That probes for each key, which suits only one table's own indexes. */
+/* Reading a span probes for each key, which needs the table's own indexes. */
 static bool
 may_keep_to_span(const TableRead *read)
 {

@@ -8,8 +8,7 @@
 #include "access/attnum.h"
 #include "nodes/pg_list.h"
 
-/* Times are values of "type", widened; the extremes stand for the infinities.
- */
+/* Times are of "type", as int64; the extremes stand for the infinities. */
 typedef struct VersionSpan
 {
 	AttrNumber from; /* InvalidAttrNumber if every row matters */

@@ -47,7 +47,10 @@ absent_found_by_match(const LoadSpec *spec)
 			!OidIsValid(spec->rejects));
 }
 
-/* Rows without a key, inferred members and the unknown member have none. */
+/*
+ * Could a source have had this row?  Not if it has no key, or is an inferred
+ * member or the unknown member.
+ */
 static bool
 came_from_source(const Match *match, const TargetRow *target)
 {

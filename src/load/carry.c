@@ -311,7 +311,7 @@ complete_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 			DatumGetInt64(row->values[plan->start_column]) < newest->start)
 			report_late_change(carry, entry);
 
-		/* A correction has no end.  It comes only to be checked. */
+		/* A row without an end corrects a version, and is not inserted. */
 		if (is_log && row->nulls[plan->end_column])
 			continue;
 		if (newest == NULL)

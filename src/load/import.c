@@ -208,8 +208,7 @@ write_rows(Import *import)
 		writer.columns = lappend_int(writer.columns, plan->attributes[i]);
 	(void) writer_run(&writer, feed_rows, import);
 
-	/* The next plain INSERT must not be given a key that came from the files.
-	 */
+	/* A later INSERT must not be given a key that the files had. */
 	foreach_int(column, writer.columns)
 		sequence_pass_column(writer.relid, (AttrNumber) column);
 }

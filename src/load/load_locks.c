@@ -5,10 +5,10 @@
  * A load takes the locks of an INSERT, and a place in its target's queue, so
  * it disturbs neither VACUUM nor an index build.  It locks other writers out
  * only if nothing else would keep them from repeating a key: a surrogate has
- *no sequence, or no unique index guards the business key.
+ * no sequence, or no unique index guards the business key.
  *
  * The locks are chosen before the source is opened, and taken while no other
- *is held, not even the weakest: the session that we wait for may be about to
+ * is held, not even the weakest: the session that we wait for may be about to
  * truncate or alter the table.  In the rare case that the plan then shows the
  * choice to be too weak, the lock is raised before the target is read.
  */
@@ -183,7 +183,7 @@ add_inference_locks(const LookupRequest *request, LockSet *locks)
 	relation_close(dimension, AccessShareLock);
 }
 
-/* An append locks a dimension only when it has members to infer. */
+/* Does the load put off locking its dimensions until it has to infer? */
 static bool
 infers_unlocked(const LoadSpec *spec)
 {

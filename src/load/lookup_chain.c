@@ -287,8 +287,7 @@ lookup_stages(Load *load, Stage *next)
 	next = other_lookup_stages(load, true, next);
 	first = other_lookup_stages(load, false, next);
 
-	/* Rows with a bad value leave after the plain lookups, even if there are
-	 * none. */
+	/* Rows with a bad value need a misses_stage() even without lookups. */
 	return first == next && load->plan->spec->max_rejects > 0 ?
 			   misses_stage(load, next) :
 			   first;

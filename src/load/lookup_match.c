@@ -213,8 +213,10 @@ key_for_sources(const LookupDraft *draft)
 		draft->dimension != draft->plan->target)
 		return by_name;
 
-	/* An integer key may be a surrogate, which the source's numbers would
-	 * match by chance. */
+	/*
+	 * An integer key may be a surrogate, which the source's numbers would
+	 * match by chance.
+	 */
 	if (copies_natural_key(draft) &&
 		list_length(lookup->copies) == list_length(lookup->sources) &&
 		!type_is_integer(

@@ -3,9 +3,9 @@
  *	  Matching a source that is the state of things at one time.
  *
  * This serves every load under a key but a change log.  The target's rows
- * come in any order, or newest first under "newer".  Each is compared at once,
- *and the outcome is noted in the mark of its key's entry.  New rows are chosen
- *from the marks afterwards.
+ * come in any order, or newest first under "newer".  Each is compared at
+ * once, and the outcome is noted in the mark of its key's entry.  New rows
+ * are chosen from the marks afterwards.
  */
 #include "postgres.h"
 

@@ -23,7 +23,9 @@ typedef struct LoadOutline
 
 	List *timed_lookups;
 
-	/* A table with history that it reads at as_of, though its rows have times
+	/*
+	 * A dimension with history that the load looks up at as_of, although its
+	 * own rows have times; or InvalidOid.
 	 */
 	Oid read_at_as_of;
 } LoadOutline;

@@ -297,7 +297,9 @@ padded_key_stages(Load *load, Stage *next)
 	if (plan->converter->parse->trim != TRIM_UNDECIDED || spec->inferring)
 		return next;
 
-	/* A row may reference one that the same load adds, whose key is checked.
+	/*
+	 * A lookup in the target may find a row that this load adds, so it is left
+	 * out.  The key of that row is checked below.
 	 */
 	foreach_ptr(const Lookup, lookup, plan->lookups)
 		if (lookup->request->dimension != spec->target)

@@ -131,7 +131,10 @@ check_columns(const LoadPlan *plan, const Bitmapset *filled,
 		plan_column_of(plan, plan->surrogate->column) == NO_COLUMN)
 		settled = bms_del_member(settled, plan->surrogate->column);
 
-	/* A period looks new keys up, so the source's are unused, not misspelt. */
+	/*
+	 * A period looks its foreign keys up anew.  If that fails, say so before
+	 * the unused source column is taken for a misspelling.
+	 */
 	if (plan->spec->period != NULL && unfilled != NULL)
 		report_unfilled(plan, unfilled, filled);
 	if (!plan->spec->inferring && !plan->mapping.rest_may_be_null)
@@ -150,7 +153,10 @@ check_columns(const LoadPlan *plan, const Bitmapset *filled,
 		refuse_ambiguous_references(plan);
 }
 
-/* One that has the name of a column that is accounted for is not astray. */
+/*
+ * The unused columns of the source, or NULL.  One that is named like a filled
+ * column of the target was left out on purpose.
+ */
 static char *
 unused_source_columns(const LoadPlan *plan, const Bitmapset *filled)
 {
@@ -172,7 +178,9 @@ unused_source_columns(const LoadPlan *plan, const Bitmapset *filled)
 	return names->len > 0 ? names->data : NULL;
 }
 
-/* A column left null beside an unused one is what a renamed column looks like.
+/*
+ * Fail if a column of the target would be left null while one of the source is
+ * unused.  Most likely they are one column that was renamed.
  */
 void
 refuse_columns_left_null(const LoadPlan *plan, const Bitmapset *filled)

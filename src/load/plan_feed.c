@@ -239,8 +239,9 @@ settle_role_of_newer(LoadPlan *plan)
 }
 
 /*
- * A scope of members holds the rows on any of their versions.  Those are known
- * only where the key is matched by member too.
+ * A looked-up column in scope means the member, so all rows on its versions
+ * are in scope.  Only a key that is matched by member reads the business key
+ * for that.
  */
 static void
 put_members_in_scope(LoadPlan *plan)

@@ -148,7 +148,9 @@ add_member_key(LoadPlan *plan, const Lookup *lookup, StringInfo names)
 	relation_close(dimension, NoLock);
 }
 
-/* Check the lookups that fill the key, and put members in place of versions.
+/*
+ * Check the lookups that fill the key.  Where one means the member, replace
+ * its surrogate in the key by the member's business key.
  */
 void
 plan_identity(LoadPlan *plan)

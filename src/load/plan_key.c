@@ -191,9 +191,9 @@ remaining_role(const LoadPlan *plan)
 	return ROLE_OTHER;
 }
 
-/* A period overwrites a key with an equal one of other bytes: 1.00 for 1.0. */
+/* Can equal keys differ, as 1.0 and 1.00 do?  A period stores the new one. */
 static bool
-key_can_be_respelt(const LoadPlan *plan, int column)
+key_is_overwritten(const LoadPlan *plan, int column)
 {
 	return plan->spec->period != NULL &&
 		   !key_codec_create(&plan->kept, &column, 1)->bytewise;
@@ -207,7 +207,7 @@ initial_role(const LoadPlan *plan, int column)
 
 	if (column == plan->surrogate_column || attribute == plan->default_key ||
 		(list_member_int(plan->key, attribute) &&
-		 !key_can_be_respelt(plan, column)))
+		 !key_is_overwritten(plan, column)))
 		return ROLE_FIXED;
 	return bms_is_member(attribute, plan->stamped) ? ROLE_STAMP : ROLE_OTHER;
 }

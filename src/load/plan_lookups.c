@@ -16,8 +16,7 @@
 #include "load/plan.h"
 #include "load/survey.h"
 
-/* Add the columns that reference a surrogate to which this call gives new
- * values. */
+/* Add the columns that reference a surrogate which this call renumbers. */
 static Bitmapset *
 add_regenerated(const LoadPlan *plan, const ForeignKey *key,
 				Bitmapset *columns)
@@ -194,8 +193,7 @@ resolve_lookup(LoadPlan *plan, LookupRequest *request, Bitmapset **filled)
 	return lookup->matches != NIL;
 }
 
-/* An order date and a ship date must not both be guessed from one source
- * column. */
+/* Two columns, as order and ship date, must not be guessed from one input. */
 static void
 refuse_twin_guess(const LoadPlan *plan)
 {

@@ -118,8 +118,7 @@ add_staged_stamp(LoadPlan *plan, AttrNumber column, Node *expression)
 	plan_add_written(plan, column, InvalidAttrNumber, assigned);
 }
 
-/* Take the stamped columns out of the matching, before anything asks for it.
- */
+/* Keep the stamped columns from being matched with the source by name. */
 void
 claim_stamped_columns(LoadPlan *plan)
 {

@@ -405,7 +405,7 @@ current_versions_adjoin(Relation table, const Validity *validity, List *key)
 	return vote.lead > 0;
 }
 
-/* Before a load ends versions: fail if the table's ends are inclusive. */
+/* Before a load ends versions, fail if the stored ends look inclusive. */
 void
 survey_refuse_inclusive_ends(Relation table, const Validity *validity,
 							 List *key, AttrNumber surrogate, int64 staged)

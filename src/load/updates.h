@@ -7,7 +7,7 @@
 
 #include "load/pipeline.h"
 
-/* Parts of a row to set, besides the columns of each ColumnRole. */
+/* Parts of a row to set, as bits that follow those of ColumnRole. */
 #define UPDATE_END (1 << 4)		/* and is_current */
 #define UPDATE_ARRIVED (1 << 5) /* is_inferred and the start */
 #define UPDATE_NEWER (1 << 6)	/* the column that "newer" names */

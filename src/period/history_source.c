@@ -4,8 +4,8 @@
  *
  * Sources in different schemas or databases can have one name, and would
  * replace each other's periods.  So a history table's comment names its
- *source, as in "[history of app.account]".  A comment survives pg_dump, and
- *its owner can change it when the source moves.
+ * source, as in "[history of app.account]".  A comment survives pg_dump, and
+ * its owner can change it when the source moves.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *	  Plans that only scan tables, and running them by the page.
  *
  * Such a plan is a sequential scan of a plain heap table, or an Append of
- *them.
+ * them.
  */
 #include "postgres.h"
 

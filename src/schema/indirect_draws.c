@@ -5,10 +5,10 @@
  * pg_depend does not tie a default to a sequence that it names as text, or
  * that a function calls for it.  So we read every default, and the functions
  * that it reaches, with the views that they read and the defaults of the
- *tables that they insert into.  One that gets to nextval() may draw from any
- *sequence that it refers to, or whose name its words can spell, as 'orders' ||
- *'_id_seq' does.  That can find too many, which only keeps a sequence from
- *going back.
+ * tables that they insert into.  One that gets to nextval() may draw from any
+ * sequence that it refers to, or whose name its words can spell, as 'orders'
+ * || '_id_seq' does.  That can find too many, which only keeps a sequence
+ * from going back.
  *
  * What is found lasts for the session, and a table's defaults are read again
  * when it changes.

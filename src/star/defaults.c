@@ -133,7 +133,7 @@ star_set_defaults(StarTable *table)
 	relation_close(target, AccessShareLock);
 }
 
-/* Is it a fact table that has no key, and no leave to do without one? */
+/* Is it a fact table without a key, whose options do not ask to append? */
 bool
 star_appends_unasked(const StarTable *table)
 {

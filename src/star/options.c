@@ -316,8 +316,7 @@ is_merged(const JsonMember *member)
 			text_is_word(member->name, "parse"));
 }
 
-/* Set table->options.  The names of what suits the table are added to *used.
- */
+/* Set table->options, and add the names of those that suit it to *used. */
 static void
 add_shared_options(StarTable *table, List *shared, List **used)
 {

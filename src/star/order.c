@@ -160,7 +160,10 @@ open_cycles(List *nodes)
 
 	for (Remedy remedy = KEEP_NAME_ORDER; remedy <= REFUSE; remedy++)
 	{
-		/* A second pass is costly, so a cycle gets one before we look again.
+		/*
+		 * A remedy applies only to cycles that no milder one has opened.  A
+		 * second pass is costly, so at most one table of a cycle gets it
+		 * before the next sort.
 		 */
 		Bitmapset *earlier = bms_copy(opened);
 

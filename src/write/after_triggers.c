@@ -90,8 +90,7 @@ disable_foreign_key_triggers(TriggerDesc *desc)
 			desc->triggers[i].tgenabled = TRIGGER_DISABLED;
 }
 
-/* Queue the row triggers and fill the transition table.  All must be stored.
- */
+/* Once all rows are stored, queue triggers and fill the transition table. */
 void
 after_triggers_queue_rows(AfterTriggers *triggers)
 {

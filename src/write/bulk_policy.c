@@ -34,7 +34,7 @@
 /* For fewer rows, setting up costs more than it saves. */
 #define MIN_BULK_ROWS 10
 
-/* Rows for each empty table, below which an index build costs more. */
+/* With fewer rows in each empty table, inserting beats an index build. */
 #define MIN_ROWS_TO_DEFER 2000
 
 /*

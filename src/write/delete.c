@@ -84,8 +84,7 @@ require_no_delete_action(Relation table)
 static void
 skip_foreign_keys(Relation table, const EState *estate)
 {
-	/* A plan that opens no table here deletes where we cannot stop triggers.
-	 */
+	/* Another server runs this DELETE, and we cannot stop its triggers. */
 	if (estate->es_opened_result_relations == NIL)
 		require_no_delete_action(table);
 
