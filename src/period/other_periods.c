@@ -9,11 +9,14 @@
 
 #include "access/relation.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/command.h"
 #include "base/compat.h"
+#include "base/plain_heap.h"
 #include "base/settings.h"
 #include "period/other_periods.h"
+#include "scan/scan_plan.h"
 #include "write/target_rows.h"
 
 #define BACKFILL_HINT                                                         \
@@ -55,20 +58,35 @@ later_condition(const PeriodTable *table)
 					period_bound(&table->range, table->range.to));
 }
 
+static void
+note_rows(RowBatch *batch, void *found)
+{
+	*(bool *) found = true;
+}
+
 /*
- * We expect no row, whatever the statistics say.  A count keeps the planner
- * from walking a whole index in the hope of an early match.
+ * We expect no row, whatever the statistics say.  With a LIMIT, the planner
+ * would walk a whole index in the hope of an early match.  Another extension
+ * may fetch the rows from afar, so it is asked for their count.
  */
 static bool
 has_rows(const PeriodTable *table, const char *condition)
 {
+	char *rows = psprintf("FROM %s t WHERE %s", table->name, condition);
+	Statement *query = statement_create(psprintf("SELECT %s", rows));
+	Snapshot snapshot;
+	bool found = false;
 	int64 count = 0;
 
-	(void) query_integer(
-		psprintf("SELECT pg_catalog.count(*) FROM %s t WHERE %s", table->name,
-				 condition),
-		&count);
-	return count > 0;
+	if (table_is_taken_over(table->relid))
+		return query_integer(psprintf("SELECT pg_catalog.count(*) %s", rows),
+							 &count) &&
+			   count > 0;
+
+	snapshot = snapshot_take_latest();
+	query_batches(query, snapshot, &(RowLayout){0}, note_rows, &found);
+	UnregisterSnapshot(snapshot);
+	return found;
 }
 
 static bool

@@ -49,6 +49,7 @@ struct PageScan
 	RowBatch *tested; /* the columns that its condition reads */
 	AttrNumber *tested_attributes;
 	TupleTableSlot *slot; /* a virtual one, for the condition */
+	bool repeats_result;  /* does it depend only on one by-value column? */
 
 	/* The current tuples, and the pins that keep them in place */
 	TupleRun run;
@@ -158,6 +159,10 @@ prepare_condition(PageScan *scan)
 	scan->tested_deformer =
 		deformer_create(desc, scan->tested_attributes, count);
 	scan->tested = batch_create(count);
+	scan->repeats_result =
+		count == 1 &&
+		TupleDescAttr(desc, linitial_int(attributes) - 1)->attbyval &&
+		!contain_volatile_functions((Node *) scan->node->ps.plan->qual);
 
 	/* A copy, so that the slot holds no pin and need not be dropped. */
 	scan->slot = MakeTupleTableSlot(CreateTupleDescCopy(desc), &TTSOpsVirtual);
@@ -188,7 +193,9 @@ take_page(PageScan *scan, HeapScanDesc heap)
 	TupleRun *run = &scan->run;
 	Page page = BufferGetPage(heap->rs_cbuf);
 	int first = (int) heap->rs_cindex;
-	int end = Min((int) heap->rs_ntuples, first + BATCH_ROWS - run->count);
+	int count = run->count;
+	int end = Min((int) heap->rs_ntuples, first + BATCH_ROWS - count);
+	BlockNumber block = heap->rs_cblock;
 
 	IncrBufferRefCount(heap->rs_cbuf);
 	scan->pages[scan->npages++] = heap->rs_cbuf;
@@ -199,11 +206,12 @@ take_page(PageScan *scan, HeapScanDesc heap)
 			(HeapTupleHeader) PageGetItem(page, PageGetItemId(page, offset));
 
 		__builtin_prefetch(tuple->t_bits);
-		ItemPointerSet(&run->tids[run->count], heap->rs_cblock, offset);
-		run->tuples[run->count++] = tuple;
-		if (i > first)
-			pgstat_count_heap_getnext(heap->rs_base.rs_rd);
+		ItemPointerSet(&run->tids[count], block, offset);
+		run->tuples[count++] = tuple;
 	}
+	for (int i = first + 1; i < end; i++)
+		pgstat_count_heap_getnext(heap->rs_base.rs_rd);
+	run->count = count;
 	heap->rs_cindex = end - 1;
 }
 
@@ -225,37 +233,54 @@ take_pages(PageScan *scan)
 	return true;
 }
 
-/* Drop the tuples that fail the scan's condition. */
+static bool
+meets_condition(const PageScan *scan, int row)
+{
+	ExprContext *context = scan->node->ps.ps_ExprContext;
+	const RowBatch *batch = scan->tested;
+	bool result;
+
+	for (int i = 0; i < batch->width; i++)
+	{
+		int to = scan->tested_attributes[i] - 1;
+
+		scan->slot->tts_values[to] = batch_values(batch, row)[i];
+		scan->slot->tts_isnull[to] = batch_nulls(batch, row)[i];
+	}
+	context->ecxt_scantuple = scan->slot;
+	result = ExecQual(scan->node->ps.qual, context);
+	CHECK_FOR_INTERRUPTS();
+	if (!context->ecxt_per_tuple_memory->isReset)
+		ResetExprContext(context);
+	return result;
+}
+
+/*
+ * Drop the tuples that fail the scan's condition.  The rows of one period or
+ * day lie together, so a run of equal values is tested once.
+ */
 static void
 apply_condition(PageScan *scan)
 {
-	ExprContext *context = scan->node->ps.ps_ExprContext;
-	ExprState *condition = scan->node->ps.qual;
-	RowBatch *batch = scan->tested;
-	TupleTableSlot *slot = scan->slot;
+	const RowBatch *batch = scan->tested;
 	TupleRun *run = &scan->run;
+	bool passes = false;
+	int kept = 0;
 
-	deform_run(scan->tested_deformer, &scan->run, batch);
-	context->ecxt_scantuple = slot;
-	run->count = 0;
+	deform_run(scan->tested_deformer, run, scan->tested);
 	for (int row = 0; row < batch->nrows; row++)
 	{
-		for (int i = 0; i < batch->width; i++)
+		if (!scan->repeats_result || row == 0 ||
+			batch->values[row] != batch->values[row - 1] ||
+			batch->nulls[row] != batch->nulls[row - 1])
+			passes = meets_condition(scan, row);
+		if (passes)
 		{
-			int to = scan->tested_attributes[i] - 1;
-
-			slot->tts_values[to] = batch_values(batch, row)[i];
-			slot->tts_isnull[to] = batch_nulls(batch, row)[i];
+			run->tuples[kept] = run->tuples[row];
+			run->tids[kept++] = run->tids[row];
 		}
-		if (ExecQual(condition, context))
-		{
-			run->tuples[run->count] = run->tuples[row];
-			run->tids[run->count++] = run->tids[row];
-		}
-		CHECK_FOR_INTERRUPTS();
-		if (!context->ecxt_per_tuple_memory->isReset)
-			ResetExprContext(context);
 	}
+	run->count = kept;
 }
 
 /*
