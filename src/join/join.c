@@ -42,6 +42,13 @@
 #define MIN_BYTES_PER_KEY 32
 #define CACHED_KEYS 250000
 
+/*
+ * When the first ROWS_TO_JUDGE rows nearly all have a key of their own, the
+ * map makes room for the rest at once, up to MAX_LEAP times as many.
+ */
+#define ROWS_TO_JUDGE 100000
+#define MAX_LEAP 16
+
 typedef struct Partition
 {
 	Spool *build;
@@ -244,6 +251,18 @@ check_memory(KeyJoin *join)
 	}
 }
 
+/* Each doubling of the map would touch new memory, and move every slot. */
+static void
+anticipate_keys(KeyJoin *join, int nrows)
+{
+	int64 seen = join->seen_rows;
+
+	if (seen >= ROWS_TO_JUDGE && seen - nrows < ROWS_TO_JUDGE &&
+		join->partitions == NULL && key_map_count(join->map) > seen / 20 * 19)
+		key_map_reserve(join->map, Min(join->expected_rows, seen * MAX_LEAP),
+						memory_allowed(join) / 4);
+}
+
 /* Set keys and entries for a batch.  The keys last until scratch is reset. */
 static void
 look_up(KeyJoin *join, const RowBatch *batch, const JoinSide *side,
@@ -271,7 +290,10 @@ handle_rows(KeyJoin *join, RowBatch *batch, bool build, bool add_keys)
 	const JoinSide *side = build ? &join->spec.build : &join->spec.probe;
 
 	if (add_keys)
+	{
 		join->seen_rows += batch->nrows;
+		anticipate_keys(join, batch->nrows);
+	}
 	if (join->spec.progress != NULL)
 		progress_advance(join->spec.progress,
 						 join->finishing ? batch->nrows : 0);

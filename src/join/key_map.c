@@ -174,6 +174,12 @@ key_map_find(KeyMap *map, const EncodedKey *keys, int nkeys,
 	}
 }
 
+int64
+key_map_count(const KeyMap *map)
+{
+	return map->nentries;
+}
+
 /*
  * The bytes that the slots will grow by if another batch is inserted.  A
  * small map is kept sparse, so that most searches end at their first slot.

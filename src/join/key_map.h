@@ -25,6 +25,7 @@ extern void key_map_find(KeyMap *map, const EncodedKey *keys, int nkeys,
 extern void key_map_insert(KeyMap *map, const EncodedKey *keys, int nkeys,
 						   KeyEntry **entries, bool *is_new);
 extern void key_map_reserve(KeyMap *map, int64 nkeys, Size most);
+extern int64 key_map_count(const KeyMap *map);
 extern Size key_map_growth(const KeyMap *map);
 extern void key_map_visit(KeyMap *map, EntryCallback callback, void *arg);
 extern char *key_map_describe(const KeyMap *map, const KeyEntry *entry);
