@@ -46,6 +46,11 @@ $(error PGXS not found: install PostgreSQL's development files, set PG_CONFIG, o
 endif
 include $(PGXS)
 
+# Later versions have functions of their own for what compat.h asks of ICU.
+ifeq ($(MAJORVERSION),15)
+SHLIB_LINK += $(ICU_LIBS)
+endif
+
 # A server built by a newer compiler may record a warning that this one lacks.
 override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
 

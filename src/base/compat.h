@@ -132,6 +132,30 @@ compat_collation_is_c(Oid collation)
 #endif
 }
 
+/* strxfrm() for an ICU locale.  Only version 15 calls the library itself. */
+static inline size_t
+compat_icu_transform(char *key, size_t size, const char *string, int length,
+					 pg_locale_t locale)
+{
+#if PG_VERSION_NUM >= 160000
+	return pg_strnxfrm(key, size, string, length, locale);
+#elif defined(USE_ICU)
+	UChar *wide;
+	int32_t count = icu_to_uchar(&wide, string, length);
+	int32_t needed = ucol_getSortKey(locale->info.icu.ucol, wide, count,
+									 (uint8_t *) key, (int32_t) size);
+
+	pfree(wide);
+	return Max(needed, 1) - 1;
+#else
+	elog(ERROR, "ICU is not supported in this build");
+#endif
+}
+
+#if PG_VERSION_NUM < 160000
+#define RelationSetNewRelfilenumber RelationSetNewRelfilenode
+#endif
+
 #if PG_VERSION_NUM >= 180000
 #define compat_index_beginscan(table, index, snapshot, nkeys)                 \
 	index_beginscan(table, index, snapshot, NULL, nkeys, 0)

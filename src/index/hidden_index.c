@@ -13,16 +13,12 @@
  */
 #include "postgres.h"
 
-#include "access/amapi.h"
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
-#include "catalog/pg_am.h"
 #include "catalog/storage.h"
-#include "optimizer/optimizer.h"
-#include "storage/bufmgr.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -31,15 +27,8 @@
 #include "base/compat.h"
 #include "base/rights.h"
 #include "index/hidden_index.h"
-#include "index/presort.h"
+#include "index/index_fill.h"
 #include "parallel/worker_safety.h"
-
-typedef struct IndexBuild
-{
-	Relation table;
-	Relation index;
-	int64 rows; /* how many it has read */
-} IndexBuild;
 
 static void
 set_live(const HiddenIndex *index, bool live)
@@ -58,17 +47,6 @@ set_live(const HiddenIndex *index, bool live)
 	table_close(catalog, RowExclusiveLock);
 }
 
-/* Comparing text and the like takes several times longer than integers. */
-static int
-row_cost(Relation index)
-{
-	int cost = 0;
-
-	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
-		cost += TupleDescAttr(RelationGetDescr(index), i)->attbyval ? 1 : 4;
-	return cost;
-}
-
 static HiddenIndex *
 hide_index(Oid table, Oid oid)
 {
@@ -81,7 +59,7 @@ hide_index(Oid table, Oid oid)
 	index->fillable = index_suits_worker(relation);
 	index->is_plain = relation->rd_rel->relam < FirstNormalObjectId &&
 					  !relation->rd_index->indisexclusion;
-	index->cost = row_cost(relation);
+	index->cost = index_row_cost(relation);
 	act_as_caller(caller);
 
 	if (index->is_plain)
@@ -110,63 +88,12 @@ hide_indexes(Oid relid)
 	return hidden;
 }
 
-/* A table that was only loaded is as full as its first page throughout. */
-static int64
-estimate_rows(Relation table)
-{
-	int64 pages = RelationGetNumberOfBlocks(table);
-	Buffer buffer;
-	int64 rows;
-
-	if (pages == 0)
-		return 0;
-	buffer = ReadBuffer(table, 0);
-	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	rows = pages * PageGetMaxOffsetNumber(BufferGetPage(buffer));
-	UnlockReleaseBuffer(buffer);
-	return rows;
-}
-
-static void
-call_ambuild(void *arg)
-{
-	IndexBuild *build = arg;
-	IndexInfo *info = BuildIndexInfo(build->index);
-
-	/* Outside a parallel operation, the build may start its own workers. */
-	if (!IsInParallelMode() && build->index->rd_rel->relam == BTREE_AM_OID)
-		info->ii_ParallelWorkers = plan_create_index_workers(
-			RelationGetRelid(build->table), RelationGetRelid(build->index));
-
-	build->rows = (int64) build->index->rd_indam
-					  ->ambuild(build->table, build->index, info)
-					  ->heap_tuples;
-}
-
-/* Returns the number of rows read. */
-static int64
-build_index(Oid table, Oid index)
-{
-	IndexBuild build = {0};
-	Caller caller;
-
-	build.table = table_open(table, ShareLock);
-	build.index = index_open(index, AccessExclusiveLock);
-	caller = act_as_owner_on_path(table);
-	build_presorted(build.table, index, estimate_rows(build.table),
-					call_ambuild, &build);
-	act_as_caller(caller);
-	index_close(build.index, AccessExclusiveLock);
-	table_close(build.table, ShareLock);
-	return build.rows;
-}
-
 /* Build a fillable index, checking its uniqueness.  Workers may call this. */
 void
 hidden_index_fill(Oid table, Oid index, RowCounter counter, void *arg)
 {
 	elog(DEBUG1, "filling hidden index %s", get_rel_name(index));
-	counter(build_index(table, index), arg);
+	counter(index_fill(table, index), arg);
 }
 
 /*
@@ -178,7 +105,7 @@ void
 hidden_index_reveal(const HiddenIndex *index)
 {
 	if (index->is_plain && !index->fillable)
-		(void) build_index(index->table, index->oid);
+		(void) index_fill(index->table, index->oid);
 	if (index->is_plain)
 		set_live(index, true);
 	else

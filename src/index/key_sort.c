@@ -1,6 +1,9 @@
 /*
  * key_sort.c
- *	  Sorting short text keys by their bytes, each with the TID of its row.
+ *	  Sorting short text keys, each with the TID of its row.
+ *
+ * Keys sort by the bytes of their collation keys, and then by their own.  In
+ * one sort, either all collation keys are empty or none is.
  *
  * This is a radix sort on the first eight bytes in which the keys differ, and
  * several times quicker than a tuplesort.  Keys that outgrow the memory are
@@ -21,7 +24,9 @@
 typedef struct HeldKey
 {
 	ItemPointerData tid;
-	char key[FLEXIBLE_ARRAY_MEMBER]; /* a varlena with a one-byte header */
+
+	/* A varlena with a one-byte header, then its collation key */
+	char key[FLEXIBLE_ARRAY_MEMBER];
 } HeldKey;
 
 typedef struct SortEntry
@@ -43,8 +48,9 @@ struct KeySort
 	void *arg;
 };
 
-static RowColumn run_column = {TEXTOID, -1, InvalidOid, -1, false};
-static const RowLayout run_layout = {1, &run_column};
+static RowColumn run_columns[] = {{TEXTOID, -1, InvalidOid, -1, false},
+								  {CSTRINGOID, -1, InvalidOid, -2, false}};
+static const RowLayout run_layout = {lengthof(run_columns), run_columns};
 
 static inline int
 key_length(const char *key)
@@ -52,12 +58,21 @@ key_length(const char *key)
 	return (int) (VARSIZE_1B(key) - VARHDRSZ_SHORT);
 }
 
-static inline int
-compare_keys(const char *a, const char *b)
+static inline const char *
+collation_key_of(const char *held_key)
 {
-	int order = memcmp(VARDATA_1B(a), VARDATA_1B(b),
-					   Min(key_length(a), key_length(b)));
+	return held_key + VARSIZE_1B(held_key);
+}
 
+static inline int
+compare_keys(const char *a, const char *a_collated, const char *b,
+			 const char *b_collated)
+{
+	int order = *a_collated == '\0' ? 0 : strcmp(a_collated, b_collated);
+
+	if (order == 0)
+		order = memcmp(VARDATA_1B(a), VARDATA_1B(b),
+					   Min(key_length(a), key_length(b)));
 	return order != 0 ? order : key_length(a) - key_length(b);
 }
 
@@ -68,7 +83,8 @@ compare_entries(const SortEntry *a, const SortEntry *b)
 
 	if (a->word != b->word)
 		return a->word < b->word ? -1 : 1;
-	order = compare_keys(a->item->key, b->item->key);
+	order = compare_keys(a->item->key, collation_key_of(a->item->key),
+						 b->item->key, collation_key_of(b->item->key));
 	if (order != 0)
 		return order;
 	return ItemPointerCompare(unconstify(ItemPointerData *, &a->item->tid),
@@ -79,7 +95,13 @@ static int
 compare_spooled(const PackedRow *a, const PackedRow *b)
 {
 	Size at = first_value_offset(&run_layout);
-	int order = compare_keys((const char *) a + at, (const char *) b + at);
+	const char *left = (const char *) a + at;
+	const char *right = (const char *) b + at;
+
+	/* A packed row aligns its strings. */
+	int order =
+		compare_keys(left, (const char *) MAXALIGN(collation_key_of(left)),
+					 right, (const char *) MAXALIGN(collation_key_of(right)));
 
 	if (order != 0)
 		return order;
@@ -135,16 +157,13 @@ radix_sort(SortEntry *entries, int64 count, int shift)
 	}
 }
 
-/* The memory that a key takes in a sort; 0 if it is not short enough. */
+/* The memory that a key takes in a sort. */
 Size
-key_sort_bytes(Datum key)
+key_sort_bytes(Datum key, const char *collation_key)
 {
-	const char *data = DatumGetPointer(key);
-
-	if (!VARATT_IS_1B(data) || VARATT_IS_EXTERNAL(data))
-		return 0;
 	return sizeof(SortEntry) +
-		   MAXALIGN(offsetof(HeldKey, key) + VARSIZE_1B(data));
+		   MAXALIGN(offsetof(HeldKey, key) + VARSIZE_1B(DatumGetPointer(key)) +
+					strlen(collation_key) + 1);
 }
 
 /* bytes_per_key is a guess at the average of key_sort_bytes(). */
@@ -166,21 +185,45 @@ key_sort_begin(Size memory, Size bytes_per_key)
 	return sort;
 }
 
+/* The bytes that decide a key's place first.  Returns their number. */
+static inline int
+leading_bytes(const HeldKey *item, const char **bytes)
+{
+	*bytes = collation_key_of(item->key);
+	if (**bytes != '\0')
+		return (int) strlen(*bytes);
+	*bytes = VARDATA_1B(item->key);
+	return key_length(item->key);
+}
+
+static void
+fill_words(SortEntry *entries, int64 count)
+{
+	const char *first = NULL;
+	const char *bytes;
+	int prefix = count > 0 ? leading_bytes(entries[0].item, &first) : 0;
+
+	for (int64 i = 1; i < count && prefix > 0; i++)
+	{
+		int length = leading_bytes(entries[i].item, &bytes);
+
+		prefix = common_prefix_length(first, bytes, Min(prefix, length));
+	}
+	for (int64 i = 0; i < count; i++)
+	{
+		int length = leading_bytes(entries[i].item, &bytes);
+
+		entries[i].word = ordering_word(bytes, prefix, length);
+	}
+}
+
 /* Pass on the keys that are in memory, in order, and free them. */
 static void
 drain(KeySort *sort, KeyCallback receive, void *arg)
 {
 	SortEntry *entries = sort->entries;
-	int prefix = INT_MAX;
 
-	for (int64 i = 0; i < sort->count && prefix > 0; i++)
-		prefix = common_prefix_length(
-			VARDATA_1B(entries[0].item->key), VARDATA_1B(entries[i].item->key),
-			Min(prefix, key_length(entries[i].item->key)));
-	for (int64 i = 0; i < sort->count; i++)
-		entries[i].word =
-			ordering_word(VARDATA_1B(entries[i].item->key), prefix,
-						  key_length(entries[i].item->key));
+	fill_words(entries, sort->count);
 	radix_sort(entries, sort->count, 56);
 
 	for (int64 i = 0; i < sort->count; i++)
@@ -198,9 +241,11 @@ drain(KeySort *sort, KeyCallback receive, void *arg)
 static void
 spool_key(Datum key, ItemPointer tid, void *run)
 {
-	bool isnull = false;
+	Datum values[] = {key,
+					  CStringGetDatum(collation_key_of(DatumGetPointer(key)))};
+	bool nulls[lengthof(values)] = {false};
 
-	spool_put(run, &key, &isnull, itemptr_encode(tid));
+	spool_put(run, values, nulls, itemptr_encode(tid));
 }
 
 static void
@@ -214,19 +259,23 @@ write_run(KeySort *sort)
 	MemoryContextSwitchTo(previous);
 }
 
-/* Add a key that key_sort_bytes() accepts. */
+/* Add a key that key_sort_accepts(). */
 void
-key_sort_add(KeySort *sort, Datum key, ItemPointer tid)
+key_sort_add(KeySort *sort, Datum key, const char *collation_key,
+			 ItemPointer tid)
 {
 	const char *data = DatumGetPointer(key);
+	Size size = VARSIZE_1B(data);
+	Size collated_size = *collation_key ? strlen(collation_key) + 1 : 1;
 	HeldKey *item;
 
 	if (sort->count == sort->capacity || sort->arena.used > sort->memory)
 		write_run(sort);
-	item =
-		arena_alloc(&sort->arena, offsetof(HeldKey, key) + VARSIZE_1B(data));
+	item = arena_alloc(&sort->arena,
+					   offsetof(HeldKey, key) + size + collated_size);
 	item->tid = *tid;
-	copy_bytes(item->key, data, VARSIZE_1B(data));
+	copy_bytes(item->key, data, size);
+	copy_bytes(item->key + size, collation_key, collated_size);
 	sort->entries[sort->count++].item = item;
 }
 

@@ -1,6 +1,6 @@
 /*
  * presort.h
- *	  Building an index on text sooner, by handing it the rows in byte order.
+ *	  Building a B-tree sooner, by handing it the rows in order.
  */
 #ifndef STARLOAD_INDEX_PRESORT_H
 #define STARLOAD_INDEX_PRESORT_H
@@ -9,7 +9,8 @@
 
 /*
  * Call build, which builds index on table, a plain heap of about this many
- * rows.  The index comes out the same as without this.  Workers may call it.
+ * rows that is locked against writers.  The index comes out the same as
+ * without this.  Workers may call it.
  */
 extern void build_presorted(Relation table, Oid index, int64 rows,
 							void (*build)(void *arg), void *arg);

@@ -11,7 +11,6 @@
  */
 #include "postgres.h"
 
-#include "access/amapi.h"
 #include "access/genam.h"
 #include "access/heapam.h"
 #include "access/hio.h"
@@ -24,17 +23,15 @@
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "storage/predicate.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
 #include "base/settings.h"
-#include "base/user_code.h"
 #include "batch/arena.h"
 #include "batch/heap_row.h"
 #include "fkey/key_check.h"
+#include "index/deferred_index.h"
 #include "index/index_insert.h"
-#include "index/presort.h"
 #include "write/after_triggers.h"
 #include "write/bulk_writer.h"
 
@@ -79,7 +76,7 @@ struct BulkWriter
 	HTAB *leaf_table;
 	List *leaves;
 	Leaf *last_leaf;
-	List *deferred_indexes;
+	List *deferred_indexes;	   /* DeferredIndex */
 	TupleTableSlot *root_slot; /* for a row in the target's layout */
 
 	Arena tuples; /* of the held rows, and of flushed ones until a reset */
@@ -94,25 +91,6 @@ static Size
 held_size(HeapTuple tuple)
 {
 	return HEAPTUPLESIZE + MAXALIGN(tuple->t_len) + 64;
-}
-
-/*
- * A build runs as the table's owner and, from version 17, without the caller's
- * search_path.  The user's own functions could give other results there.
- */
-static bool
-index_can_be_deferred(Relation index)
-{
-	int nsupport = IndexRelationGetNumberOfKeyAttributes(index) *
-				   index->rd_indam->amsupport;
-
-	for (int i = 0; i < nsupport; i++)
-		if (OidIsValid(index->rd_support[i]) &&
-			user_code_in_function(index->rd_support[i]) != USER_CODE_NONE)
-			return false;
-	return index->rd_index->indisvalid &&
-		   user_code_in(index_expressions(RelationGetRelid(index))) ==
-			   USER_CODE_NONE;
 }
 
 /*
@@ -141,11 +119,13 @@ try_deferring_indexes(BulkWriter *writer, ResultRelInfo *info)
 	for (int i = 0; i < info->ri_NumIndices; i++)
 	{
 		Relation index = info->ri_IndexRelationDescs[i];
+		DeferredIndex *deferred = palloc(sizeof(DeferredIndex));
 
 		/* Serializable readers of the index must conflict with our rows. */
 		TransferPredicateLocksToHeapRelation(index);
-		writer->deferred_indexes =
-			lappend_oid(writer->deferred_indexes, RelationGetRelid(index));
+		*deferred =
+			(DeferredIndex){RelationGetRelid(index), RelationGetRelid(table)};
+		writer->deferred_indexes = lappend(writer->deferred_indexes, deferred);
 	}
 	return true;
 }
@@ -484,35 +464,13 @@ bulk_put(BulkWriter *writer, TupleTableSlot *row, int64 source_row)
 }
 
 static void
-rebuild_index(void *index)
+build_indexes(const BulkWriter *writer)
 {
-	compat_reindex_index(*(Oid *) index, get_rel_persistence(*(Oid *) index));
-}
-
-static int64
-rows_stored_in(const BulkWriter *writer, Relation table)
-{
-	foreach_ptr(Leaf, leaf, writer->leaves)
-		if (leaf->relid == RelationGetRelid(table))
-			return leaf->total_rows;
-	return 0;
-}
-
-static void
-build_deferred_indexes(BulkWriter *writer)
-{
-	foreach_oid(index, writer->deferred_indexes)
-	{
-		Relation table = table_open(IndexGetRelation(index, false), NoLock);
-
-		elog(DEBUG1, "building deferred index %s", get_rel_name(index));
-		progress_phase(writer->spec->progress, "building indexes", 0);
-		progress_advance(writer->spec->progress, 0);
-		build_presorted(table, index, rows_stored_in(writer, table),
-						rebuild_index, &index);
-		table_close(table, NoLock);
-		CommandCounterIncrement();
-	}
+	foreach_ptr(DeferredIndex, index, writer->deferred_indexes)
+		foreach_ptr(const Leaf, leaf, writer->leaves)
+			if (leaf->relid == index->table)
+				index->rows = leaf->total_rows;
+	build_deferred_indexes(writer->deferred_indexes, writer->spec->progress);
 }
 
 static void
@@ -535,8 +493,8 @@ key_check_needs_indexes(const BulkWriter *writer)
 							find_all_inheritors(key->parent, NoLock, NULL) :
 							NIL;
 
-		foreach_oid(index, writer->deferred_indexes)
-			if (list_member_oid(parents, IndexGetRelation(index, false)))
+		foreach_ptr(const DeferredIndex, index, writer->deferred_indexes)
+			if (list_member_oid(parents, index->table))
 				return true;
 	}
 	return false;
@@ -562,7 +520,7 @@ bulk_end(BulkWriter *writer)
 	/* Checking first frees memory for the builds. */
 	if (!key_check_needs_indexes(writer))
 		check_foreign_keys(writer);
-	build_deferred_indexes(writer);
+	build_indexes(writer);
 	if (key_check_needs_indexes(writer))
 		check_foreign_keys(writer);
 }

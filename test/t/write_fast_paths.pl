@@ -20,7 +20,7 @@ CREATE EXTENSION pg_starload;
 CREATE TABLE parent AS SELECT 1 AS id;
 ALTER TABLE parent ADD PRIMARY KEY (id);
 CREATE TABLE fact (code text COLLATE "%s" UNIQUE, ref int REFERENCES parent);
-CREATE VIEW staged AS SELECT 'c' || n AS code, 1 AS ref FROM generate_series(100001, 112000) n;
+CREATE VIEW staged AS SELECT 'c' || n AS code, 1 AS ref FROM generate_series(112000, 100001, -1) n;
 SQL
 
 sub messages_of
