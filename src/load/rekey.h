@@ -5,26 +5,7 @@
 #ifndef STARLOAD_LOAD_REKEY_H
 #define STARLOAD_LOAD_REKEY_H
 
-#include "nodes/pg_list.h"
-#include "utils/jsonb.h"
-
-typedef struct RekeySpec
-{
-	Oid target;
-	const char *event_time;
-	Jsonb *lookups; /* may be NULL */
-	List *requests; /* LookupRequests, in place of those two; or NIL */
-	bool dry_run;
-
-	/*
-	 * If set, only the columns that reference this dimension, and at least the
-	 * members that have a version with a surrogate in this range.  A load's
-	 * first_key and last_key so give the members to which it added versions.
-	 */
-	Oid dimension;
-	int64 first_key;
-	int64 last_key;
-} RekeySpec;
+#include "load/rekey_plan.h"
 
 typedef struct RekeyResult
 {

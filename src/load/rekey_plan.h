@@ -8,6 +8,24 @@
 #include "load/lookup_request.h"
 #include "load/validity.h"
 
+typedef struct RekeySpec
+{
+	Oid target;
+	const char *event_time;
+	Jsonb *lookups; /* may be NULL */
+	List *requests; /* LookupRequests, in place of those two; or NIL */
+	bool dry_run;
+
+	/*
+	 * If set, only the columns that reference this dimension, and at least the
+	 * members that have a version with a surrogate in this range.  A load's
+	 * first_key and last_key so give the members to which it added versions.
+	 */
+	Oid dimension;
+	int64 first_key;
+	int64 last_key;
+} RekeySpec;
+
 typedef struct RekeyColumn
 {
 	const LookupRequest *request;

@@ -7,7 +7,6 @@
 
 #include "batch/spool.h"
 #include "join/join.h"
-#include "load/rekey.h"
 #include "load/rekey_plan.h"
 
 /* The columns of a fact; the locator may be several. */
