@@ -1,7 +1,7 @@
 # Eight sessions mix the job functions with plain writes and reads, at each
 # isolation level, while another vacuums, builds indexes and detaches partitions.
 # pgbench puts up with serialization failures and deadlocks, and fails on any
-# other error.
+# other error.  The log then shows whether plain SQL could have had each deadlock.
 use strict;
 use warnings;
 
@@ -172,5 +172,34 @@ for my $run (@runs)
 		q{}, "$level: versions have no gap or overlap");
 	is($node->safe_psql($database, 'TABLE settled EXCEPT TABLE rpt.sale'), q{}, "$level: the earlier period is untouched");
 }
+
+# These lock writers out: reseed, and a keyed load that no unique index guards.
+my $takes_strong_lock = qr/starload[.] (?: reseed | load_fact[(]'dw[.]sale' )/x;
+
+sub kind_of_deadlock
+{
+	my ($report) = @_;
+	my ($statement) = $report =~ /STATEMENT: (.*)/s;
+
+	# In a function, LOCK TABLE would deadlock with the build too.
+	return 'a strong lock beside an index build'
+	  if $statement =~ $takes_strong_lock && $report =~ /while\ an\ index\ is\ being\ built | (?:INDEX|TABLE)\ CONCURRENTLY/x;
+	return 'a detach or an attach' if $report =~ /TACH PARTITION/;
+	return 'row locks only' if $report =~ /waits for/ && $report !~ /waits\ for\ \w+\ on\ (?!transaction|tuple|speculative)/x;
+	return;
+}
+
+my $deadlock = qr/ERROR: \s+ (?: deadlock\ detected | cannot\ lock )/x;
+my (%kinds, @unexplained);
+
+for my $report (slurp_file($node->logfile) =~ /($deadlock .*? STATEMENT: .*? \n(?!\t))/gsx)
+{
+	my $kind = kind_of_deadlock($report);
+
+	$kinds{$kind}++ if $kind;
+	push @unexplained, $report if !$kind;
+}
+note "deadlocks over $_: $kinds{$_}" for sort keys %kinds;
+is(join(q{}, @unexplained), q{}, 'no deadlock comes of a lock that plain SQL would not need');
 
 done_testing();
