@@ -30,3 +30,12 @@ type_has_equality(Oid type)
 	return OidIsValid(
 		lookup_type_cache(getBaseType(type), TYPECACHE_EQ_OPR)->eq_opr);
 }
+
+/* Does an index of this operator family compare the type as its "=" does? */
+bool
+type_equality_is_in(Oid type, Oid opfamily)
+{
+	return op_in_opfamily(
+		lookup_type_cache(getBaseType(type), TYPECACHE_EQ_OPR)->eq_opr,
+		opfamily);
+}

@@ -16,7 +16,6 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/typcache.h"
 
 #include "base/compat.h"
 #include "base/locks.h"
@@ -82,16 +81,10 @@ index_has_default_equality(Oid relid, TupleDesc table)
 	bool result = true;
 
 	for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++)
-	{
-		Oid type = getBaseType(
+		result &= type_equality_is_in(
 			TupleDescAttr(table, index->rd_index->indkey.values[i] - 1)
-				->atttypid);
-
-		result =
-			result &&
-			op_in_opfamily(lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr,
-						   index->rd_opfamily[i]);
-	}
+				->atttypid,
+			index->rd_opfamily[i]);
 	index_close(index, NoLock);
 	return result;
 }

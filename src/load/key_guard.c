@@ -18,6 +18,7 @@
 
 #include "base/compat.h"
 #include "base/plain_heap.h"
+#include "base/types.h"
 #include "load/business_key.h"
 #include "load/key_guard.h"
 
@@ -85,6 +86,16 @@ covers_new_rows(Relation index, const KeyUse *key)
 	return true;
 }
 
+/* Does the index take two values for the same whenever the load does? */
+static bool
+compares_as_column(Relation index, int at, Form_pg_attribute column)
+{
+	return type_equality_is_in(column->atttypid, index->rd_opfamily[at]) &&
+		   (index->rd_indcollation[at] == column->attcollation ||
+			!OidIsValid(column->attcollation) ||
+			get_collation_isdeterministic(column->attcollation));
+}
+
 static KeyGuard
 guard_of_index(Relation table, Relation index, const KeyUse *key)
 {
@@ -100,6 +111,8 @@ guard_of_index(Relation table, Relation index, const KeyUse *key)
 		bool in_key = list_member_int(key->columns, column);
 
 		if (!in_key && !overlapping_versions_share(key, column))
+			return KEY_UNGUARDED;
+		if (!compares_as_column(index, i, column_of(table, column)))
 			return KEY_UNGUARDED;
 		if (column_of(table, column)->attnotnull || form->indnullsnotdistinct)
 			continue;

@@ -1,4 +1,4 @@
--- Writers may work beside a load only if a partial index is known to hold every open version.
+-- Writers may work beside a load only if an index is known to catch a repeated key.  A partial one must hold every open version.
 BEGIN;
 SELECT no_plan();
 
@@ -25,6 +25,16 @@ FROM (VALUES
     ($$DEFAULT '9999-12-31'$$, 'valid_to IS NULL', true),
     ('', $$is_current AND valid_from < '2000-01-01'$$, true)
 ) AS cases (valid_to, predicate, expected);
+
+CREATE EXTENSION citext;
+CREATE TABLE by_own_equality (sk serial, email citext NOT NULL UNIQUE);
+CREATE TABLE by_case (sk serial, email citext NOT NULL);
+CREATE UNIQUE INDEX ON by_case (email text_ops);
+SELECT FROM unnest('{by_own_equality, by_case}'::regclass[]) AS target,
+            starload.load_dimension(target, $$SELECT 'Ann' AS email$$, 'email');
+SELECT is(array_agg(relation::regclass::text), '{by_case}', 'an index that tells Ann from ANN does not guard a key that does not')
+FROM pg_locks JOIN pg_class ON oid = relation
+WHERE relname IN ('by_own_equality', 'by_case') AND pid = pg_backend_pid() AND mode = 'ShareRowExclusiveLock';
 
 SELECT * FROM finish();
 ROLLBACK;
