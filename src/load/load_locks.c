@@ -15,6 +15,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -293,14 +294,29 @@ load_lock_inferred(const LoadPlan *plan)
 	lockset_acquire(&locks);
 }
 
+static bool
+has_user_triggers(Relation table)
+{
+	const TriggerDesc *desc = table->trigdesc;
+
+	for (int i = 0; desc != NULL && i < desc->numtriggers; i++)
+		if (!desc->triggers[i].tgisinternal &&
+			desc->triggers[i].tgenabled != TRIGGER_DISABLED)
+			return true;
+	return false;
+}
+
 /*
  * For so many rows, lock each parent as a whole if the caller could and if
  * nobody is in the way.  Otherwise the key check locks the rows that it finds.
+ * A trigger may write to a parent, as to keep a total there, and two loads
+ * that had both locked it would then deadlock.
  */
 void
 load_hold_parents(const LoadPlan *plan, int64 rows)
 {
-	if (rows < LARGE_LOAD_ROWS || plan->spec->dry_run)
+	if (rows < LARGE_LOAD_ROWS || plan->spec->dry_run ||
+		has_user_triggers(plan->target))
 		return;
 	foreach_ptr(const ForeignKey, key, plan->foreign_keys)
 	{
