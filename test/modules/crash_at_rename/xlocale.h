@@ -1,0 +1,2 @@
+/* A server built with an older C library asks for this header. */
+#include <locale.h>
