@@ -15,6 +15,7 @@
 #include "base/types.h"
 #include "load/outline.h"
 #include "load/pipeline.h"
+#include "source/convert_read.h"
 
 /* The lookup's request, with the dimension's columns that it matched. */
 static LookupRequest *
@@ -145,6 +146,8 @@ load_outline(const LoadSpec *spec)
 	LoadOutline outline = {.timed_lookups = timed_lookups(plan),
 						   .read_at_as_of = read_at_as_of(plan)};
 
+	if (spec->source->read_values != NULL)
+		outline.request = converter_request(plan->converter);
 	if (OidIsValid(spec->rejects))
 		(void) rejects_plan(plan);
 	if (spec->partitions != NULL)

@@ -21,6 +21,7 @@ typedef struct LoadOutline
 	Bitmapset *written;	   /* those that are written as they are, */
 	Bitmapset *attributes; /* and of those, by name alone, outside any key */
 
+	RowRequest request; /* what it will ask of a source that reads files */
 	List *timed_lookups;
 
 	/*

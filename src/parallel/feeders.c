@@ -9,6 +9,9 @@
  *
  * A feeder's error travels in its queue, so the caller meets it at its place
  * among the messages, as if it had done the work itself.
+ *
+ * Feeders may be started well before the caller wants their messages.  Until
+ * it does, each keeps a backlog of them in its own memory.
  */
 #include "postgres.h"
 
@@ -23,6 +26,7 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "base/compat.h"
 #include "parallel/feeders.h"
 
 #define QUEUE_BYTES ((Size) 4 * 1024 * 1024)
@@ -41,6 +45,8 @@ typedef struct SharedStart
 	int count; /* of the feeders that got a slot */
 	pg_atomic_uint32 is_counted;
 	Size settings_size;
+	Size backlog; /* the bytes that each feeder may keep */
+	pg_atomic_uint32 is_receiving;
 } SharedStart;
 
 struct Feeders
@@ -53,6 +59,17 @@ struct Feeders
 
 /* In a feeder, its end of its queue. */
 static shm_mq_handle *own_queue;
+static SharedStart *own_start;
+
+typedef struct KeptMessage
+{
+	Size size;
+	char data[FLEXIBLE_ARRAY_MEMBER];
+} KeptMessage;
+
+/* In a feeder, the KeptMessages that it has not sent yet. */
+static List *backlog;
+static Size backlog_room;
 
 static char *
 queue_address(SharedStart *start, int number)
@@ -153,18 +170,18 @@ all_are_ready(const Feeders *feeders)
 }
 
 /*
- * Start up to *count feeders, and set it to their number.  function calls
- * feeder_run(), and settings ends with NULL.  Returns NULL if none can start.
- * An error stops the feeders, as it detaches the segment.
+ * Start up to count feeders.  function calls feeder_run(), and settings ends
+ * with NULL.  Returns NULL if none can start.  An error stops the feeders, as
+ * it detaches the segment.
  */
 Feeders *
-feeders_launch(const char *function, int *count, const StringInfoData *task,
-			   const char *const *settings)
+feeders_launch(const char *function, int count, const StringInfoData *task,
+			   const char *const *settings, Size backlog_bytes)
 {
 	Feeders *feeders =
 		MemoryContextAllocZero(TopTransactionContext, sizeof(Feeders));
 	StringInfo values = list_settings(settings);
-	int wanted = Min(*count, MAX_FEEDERS);
+	int wanted = Min(count, MAX_FEEDERS);
 	SharedStart *start;
 
 	feeders->segment =
@@ -175,9 +192,14 @@ feeders_launch(const char *function, int *count, const StringInfoData *task,
 		return NULL;
 	on_dsm_detach(feeders->segment, stop_feeders, PointerGetDatum(feeders));
 	start = dsm_segment_address(feeders->segment);
-	*start = (SharedStart){MyDatabaseId, GetAuthenticatedUserId(),
-						   MyProc,		 MyProcPid,
-						   wanted,		 .settings_size = values->len};
+	*start = (SharedStart){MyDatabaseId,
+						   GetAuthenticatedUserId(),
+						   MyProc,
+						   MyProcPid,
+						   wanted,
+						   .settings_size = values->len,
+						   .backlog = backlog_bytes};
+	pg_atomic_init_u32(&start->is_receiving, 0);
 	pg_atomic_init_u32(&start->is_counted, 0);
 	memcpy(queue_address(start, wanted), values->data, values->len);
 	memcpy(queue_address(start, wanted) + values->len, task->data, task->len);
@@ -186,12 +208,18 @@ feeders_launch(const char *function, int *count, const StringInfoData *task,
 	BecomeLockGroupLeader();
 	while (feeders->count < wanted && register_feeder(feeders, function))
 		;
-	*count = start->count = feeders->count;
+	start->count = feeders->count;
 	pg_atomic_fetch_add_u32(&start->is_counted, 1);
 	if (all_are_ready(feeders))
 		return feeders;
 	feeders_end(feeders);
 	return NULL;
+}
+
+int
+feeders_count(const Feeders *feeders)
+{
+	return feeders->count;
 }
 
 static void
@@ -209,8 +237,10 @@ raise_feeder_error(int code, const char *message)
 char *
 feeders_receive(Feeders *feeders, int number, Size *size)
 {
+	SharedStart *start = dsm_segment_address(feeders->segment);
 	MessageCode *code;
 
+	pg_atomic_write_u32(&start->is_receiving, 1);
 	if (shm_mq_receive(feeders->queues[number], size, (void **) &code,
 					   false) != SHM_MQ_SUCCESS)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -243,9 +273,39 @@ send_message(MessageCode code, const char *data, Size size)
 		proc_exit(0);
 }
 
+static void
+send_backlog(void)
+{
+	foreach_ptr(KeptMessage, message, backlog)
+		send_message(0, message->data, message->size);
+	list_free_deep(backlog);
+	backlog = NIL;
+	backlog_room = 0;
+}
+
+static void
+add_to_backlog(const char *data, Size size)
+{
+	MemoryContext previous = MemoryContextSwitchTo(TopMemoryContext);
+	KeptMessage *message = palloc(offsetof(KeptMessage, data) + size);
+
+	message->size = size;
+	memcpy(message->data, data, size);
+	backlog = lappend(backlog, message);
+	backlog_room -= Min(GetMemoryChunkSpace(message), backlog_room);
+	MemoryContextSwitchTo(previous);
+}
+
 void
 feeder_send(const char *data, Size size)
 {
+	if (size < backlog_room &&
+		pg_atomic_read_u32(&own_start->is_receiving) == 0)
+	{
+		add_to_backlog(data, size);
+		return;
+	}
+	send_backlog();
 	send_message(0, data, size);
 }
 
@@ -262,6 +322,7 @@ send_error(void)
 	appendStringInfo(text, "%s%c%s%c%s%c", error->message, '\0',
 					 error->detail ? error->detail : "", '\0',
 					 error->hint ? error->hint : "", '\0');
+	send_backlog();
 	send_message(error->sqlerrcode, text->data, text->len);
 }
 
@@ -307,13 +368,16 @@ feeder_run(Datum argument, FeederWork work)
 		CHECK_FOR_INTERRUPTS();
 		pg_usleep(1000);
 	}
-	feeder_send("", 0);
+	send_message(0, "", 0);
+	own_start = start;
+	backlog_room = start->backlog;
 
 	PG_TRY();
 	{
 		work(queue_address(start, start->nqueues) + start->settings_size,
 			 number, start->count);
 		CommitTransactionCommand();
+		send_backlog();
 	}
 	PG_CATCH();
 	{

@@ -14,9 +14,10 @@ typedef struct Feeders Feeders;
 /* The work of feeder "number" out of "count", on a copy of the task. */
 typedef void (*FeederWork)(char *task, int number, int count);
 
-extern Feeders *feeders_launch(const char *function, int *count,
+extern Feeders *feeders_launch(const char *function, int count,
 							   const StringInfoData *task,
-							   const char *const *settings);
+							   const char *const *settings, Size backlog);
+extern int feeders_count(const Feeders *feeders);
 extern char *feeders_receive(Feeders *feeders, int number, Size *size);
 extern void feeders_end(Feeders *feeders);
 

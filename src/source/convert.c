@@ -14,7 +14,6 @@
 #include "base/errors.h"
 #include "base/names.h"
 #include "source/convert.h"
-#include "source/file_source.h"
 
 Converter *
 converter_create(RowSource *source)
@@ -69,7 +68,7 @@ prepare_cast(Converter *converter, int column, bool is_key)
 		conversion->cast = cast_create_decoding(
 			from, output->type, output->typmod, conversion->what);
 	else if (from_file && to == TIMESTAMPTZOID &&
-			 file_source_implies_utc(converter->source, conversion->from))
+			 bms_is_member(conversion->from, converter->source->in_utc))
 		conversion->cast = cast_create_from_utc(
 			from, output->type, output->typmod, conversion->what);
 	else

@@ -211,7 +211,7 @@ read_from_files(Reading *reading)
 
 	if (converter->context != NULL)
 		reading->slot = MakeSingleTupleTableSlot(source->desc, &TTSOpsVirtual);
-	source->read_values(source, &request, receive_tuple_or_values, reading);
+	source_read_values(source, &request, receive_tuple_or_values, reading);
 	converter->row_is_parsed = false;
 }
 
@@ -242,4 +242,6 @@ converter_read(Converter *converter, Snapshot snapshot, BatchCallback callback,
 	};
 
 	converter_guard(converter, read_source, &reading);
+	if (converter->source->after_reading != NULL)
+		converter->source->after_reading(converter->source->after_reading_arg);
 }

@@ -325,8 +325,7 @@ find_values(RowMaker *maker, const OpenFile *file)
 		column->wanted = true;
 		if (value->array_delimiter != 0)
 			column->array_delimiter = value->array_delimiter;
-		column->as_json |=
-			value->json == JSON_AS_IS || value->json == JSON_AS_CONTAINER;
+		column->as_json |= value_is_json(value);
 	}
 }
 

@@ -31,6 +31,12 @@ typedef struct FileValuePlan
 	ValueRequest request;
 } FileValuePlan;
 
+static inline bool
+value_is_json(const FileValuePlan *value)
+{
+	return value->json == JSON_AS_IS || value->json == JSON_AS_CONTAINER;
+}
+
 typedef struct FilePlan
 {
 	const InputFiles *set;

@@ -5,8 +5,7 @@
 #ifndef STARLOAD_SOURCE_FILE_SOURCE_H
 #define STARLOAD_SOURCE_FILE_SOURCE_H
 
-#include "source/parse_options.h"
-#include "source/source.h"
+#include "source/file_reading.h"
 
 typedef struct FileRequest
 {
@@ -20,20 +19,9 @@ typedef struct FileRequest
 	int jobs;		 /* 0 for the default */
 } FileRequest;
 
-typedef struct FileTally
-{
-	char *path;
-	int64 rows;
-	int64 bytes;
-	int64 rejected; /* of those rows; left for the caller to count */
-} FileTally;
-
 extern bool source_is_path(const char *text);
 extern RowSource *file_source_open(const FileRequest *request);
 extern const char *file_source_declared_type(const RowSource *source,
 											 AttrNumber column);
-extern bool file_source_implies_utc(const RowSource *source,
-									AttrNumber column);
-extern List *file_source_tallies(const RowSource *base);
 
 #endif /* STARLOAD_SOURCE_FILE_SOURCE_H */

@@ -13,9 +13,9 @@
 #include "optimizer/cost.h"
 
 #include "base/compat.h"
+#include "base/settings.h"
 #include "batch/heap_row.h"
 #include "batch/packed_row.h"
-#include "parallel/feeders.h"
 #include "parallel/parallel_job.h"
 #include "source/file_workers.h"
 
@@ -290,26 +290,35 @@ workers_for(const FilePlan *plan, int jobs)
 							  max_parallel_workers_per_gather);
 }
 
-/* Pass all rows to the sink, or return false if no worker is to be had. */
-bool
-file_workers_read(const FilePlan *plan, int jobs, FileSink *sink)
+/*
+ * NULL if no worker is to be had.  With reads_ahead, the rows will not be
+ * taken for some time, and the workers keep more than their queues hold.
+ */
+Feeders *
+file_workers_start(const FilePlan *plan, int jobs, bool reads_ahead)
 {
 	int count = workers_for(plan, jobs);
 	StringInfo task;
 	Feeders *feeders;
 
 	if (count == 0)
-		return false;
+		return NULL;
 	task = write_plan(plan);
 	feeders =
-		feeders_launch("starload_file_worker", &count, task, shared_settings);
+		feeders_launch("starload_file_worker", count, task, shared_settings,
+					   reads_ahead ? memory_budget() / 2 : 0);
 	pfree(task->data);
-	if (feeders == NULL)
-		return false;
+	return feeders;
+}
+
+/* Pass all rows to the sink, and let the workers go. */
+void
+file_workers_read(const FilePlan *plan, Feeders *feeders, FileSink *sink)
+{
+	int count = feeders_count(feeders);
 
 	elog(DEBUG1, "reading files with %d workers%s", count,
 		 plan->ntuple > 0 ? ", which form the tuples" : "");
 	receive_rows(plan, feeders, count, sink);
 	feeders_end(feeders);
-	return true;
 }

@@ -5,8 +5,12 @@
 #ifndef STARLOAD_SOURCE_FILE_WORKERS_H
 #define STARLOAD_SOURCE_FILE_WORKERS_H
 
+#include "parallel/feeders.h"
 #include "source/file_rows.h"
 
-extern bool file_workers_read(const FilePlan *plan, int jobs, FileSink *sink);
+extern Feeders *file_workers_start(const FilePlan *plan, int jobs,
+								   bool reads_ahead);
+extern void file_workers_read(const FilePlan *plan, Feeders *feeders,
+							  FileSink *sink);
 
 #endif /* STARLOAD_SOURCE_FILE_WORKERS_H */

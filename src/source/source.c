@@ -21,12 +21,14 @@
 #include "executor/executor.h"
 #include "optimizer/clauses.h"
 #include "tcop/tcopprot.h"
+#include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
 
 #include "base/compat.h"
 #include "base/errors.h"
 #include "base/names.h"
+#include "base/settings.h"
 #include "base/settings.h"
 #include "source/source.h"
 
@@ -231,4 +233,17 @@ require_not_rewritten(Oid relid, Snapshot snapshot)
 			errdetail(
 				"The table was created, truncated or rewritten after this transaction's snapshot was taken."),
 			errhint("Retry the transaction."));
+}
+
+/* Pass on the values that are asked of a source that reads files. */
+void
+source_read_values(RowSource *source, const RowRequest *request,
+				   SourceRowCallback callback, void *arg)
+{
+	bool overrides = !Array_nulls && source->has_array_nulls;
+	int level = overrides ? settings_override("array_nulls", "on") : 0;
+
+	source->read_values(source, request, callback, arg);
+	if (overrides)
+		settings_restore(level);
 }

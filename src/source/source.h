@@ -59,13 +59,22 @@ struct RowSource
 	void (*read)(RowSource *source, Snapshot snapshot, RowCallback callback,
 				 void *arg);
 
+	/* If set, a load calls this between reading the source and writing. */
+	void (*after_reading)(void *arg);
+	void *after_reading_arg;
+
 	/* Files only */
 	Bitmapset *parsable; /* the columns that are text in the files */
-	Bitmapset *added; /* _file and _line, which match no name by themselves */
+	Bitmapset *added;  /* _file and _line, which match no name by themselves */
+	Bitmapset *in_utc; /* whose timestamps without a zone are meant as UTC */
+	bool has_array_nulls; /* is NULL a null, whatever array_nulls says? */
 	const struct WrittenStyle **styles; /* by column, for the verbatim ones */
 	Progress *progress; /* gets the bytes that are read; may be NULL */
 	void (*read_values)(RowSource *source, const RowRequest *request,
 						SourceRowCallback callback, void *arg);
+
+	/* Have workers begin on a reading to come.  Returns whether any has. */
+	bool (*read_ahead)(RowSource *source, const RowRequest *request);
 	char *(*locate_row)(const RowSource *source,
 						int64 row); /* may give NULL */
 
@@ -75,6 +84,15 @@ struct RowSource
 	bool allows_parallel_mode; /* is nothing in it parallel unsafe? */
 };
 
+static inline bool
+value_requests_equal(ValueRequest a, ValueRequest b)
+{
+	return a.from == b.from && a.type == b.type && a.typmod == b.typmod &&
+		   a.parse == b.parse;
+}
+
+extern void source_read_values(RowSource *source, const RowRequest *request,
+							   SourceRowCallback callback, void *arg);
 extern AttrNumber source_find_column(const RowSource *source,
 									 const char *name);
 extern char *source_describe_row(const RowSource *source, int64 row);

@@ -147,6 +147,23 @@ star_require_matched(const StarLoad *load, int64 unmatched)
 				"Give it a \"key\" that is unique, and that no trigger changes."));
 }
 
+/*
+ * The second pass also updates rows that the first one wrote.  Any updates
+ * beyond their number are of rows that the first found unchanged.
+ */
+static void
+add_second_pass(LoadResult *first, const LoadResult *second)
+{
+	int64 written = first->inserted + first->updated + first->versioned;
+	int64 more = Min(Max(second->updated - written, 0), first->existing);
+
+	first->updated += more;
+	first->existing -= more;
+	first->missing = DatumGetJsonbP(
+		DirectFunctionCall2(jsonb_concat, JsonbPGetDatum(second->missing),
+							JsonbPGetDatum(first->missing)));
+}
+
 static void
 run_pass(StarLoad *load, Snapshot snapshot, const StarHooks *hooks)
 {
@@ -160,7 +177,10 @@ run_pass(StarLoad *load, Snapshot snapshot, const StarHooks *hooks)
 	if (load->passes_done++ == 0)
 		load->result = result;
 	else
+	{
 		star_require_matched(load, result.inserted);
+		add_second_pass(&load->result, &result);
+	}
 	hooks->after_pass(load);
 }
 

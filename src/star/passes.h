@@ -21,7 +21,7 @@ typedef struct StarLoad
 	List *second_pass_key;		  /* attribute numbers */
 
 	/* Set by star_run() */
-	LoadResult result; /* of the first pass */
+	LoadResult result;
 	int passes_done;
 	RowSource *replay; /* gives the first pass's rows again */
 } StarLoad;

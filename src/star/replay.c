@@ -2,9 +2,9 @@
  * replay.c
  *	  A source that is read once, and gives its rows several times.
  *
- * A second run of a query may give other rows.  Files need no copy: a reading
- * fails if they have changed, and parses only the columns that it wants,
- * straight to its own types.
+ * A second run of a query may give other rows.  Files are passed on as they
+ * are: a reading fails if they have changed, and shared_files.c saves the
+ * second one.
  */
 #include "postgres.h"
 

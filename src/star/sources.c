@@ -23,6 +23,7 @@
 #include "star/files.h"
 #include "star/options.h"
 #include "star/replay.h"
+#include "star/shared_files.h"
 #include "star/sources.h"
 
 /* The schema of a source like "stg.*"; NULL for any other source. */
@@ -256,6 +257,30 @@ refuse_shared_attributes(List *readers, const RowSource *source)
 				"In the \"columns\" of each table's entry of options, say what fills that column, or give null."));
 }
 
+/*
+ * A table in a cycle reads twice.  Its passes treat some values differently,
+ * so it takes them as the file has them.
+ */
+static RowSource *
+share_files(RowSource *files, List *readers)
+{
+	List *requests = NIL;
+
+	foreach_ptr(StarTable, reader, readers)
+	{
+		RowRequest *request = &reader->outline.request;
+
+		requests = lappend(requests, request);
+		if (reader->load.postponed_columns == NULL)
+			continue;
+		requests = lappend(requests, request);
+		for (int i = 0; i < request->count; i++)
+			request->values[i].parse = false;
+	}
+	return list_length(requests) > 1 ? shared_files_create(files, requests) :
+									   files;
+}
+
 /* Once the tables have their outlines, let each source be read only once. */
 void
 star_share_sources(const Star *star)
@@ -264,14 +289,36 @@ star_share_sources(const Star *star)
 	{
 		List *readers =
 			star_table_is_loaded(table) ? readers_with(table) : NIL;
-		RowSource *shared;
+		RowSource *source = table->load.spec->source;
 
-		if (list_length(readers) < 2 || linitial(readers) != table)
+		if (readers == NIL || linitial(readers) != table)
 			continue;
-		refuse_shared_attributes(readers, table->load.spec->source);
-		shared = replay_source_create(table->load.spec->source,
-									  list_length(readers));
+		refuse_shared_attributes(readers, source);
+		if (source->read_values != NULL)
+			source = share_files(source, readers);
+		else if (list_length(readers) > 1)
+			source = replay_source_create(source, list_length(readers));
 		foreach_ptr(const StarTable, reader, readers)
-			reader->load.spec->source = shared;
+			reader->load.spec->source = source;
+	}
+}
+
+/*
+ * While this table is written, let workers parse the next files that are large
+ * enough to have any.
+ */
+void
+star_read_ahead(void *current)
+{
+	const StarTable *table = current;
+
+	foreach_ptr(const StarTable, next, table->star->tables)
+	{
+		RowSource *source = next->load.spec->source;
+
+		if (next != table && star_table_is_loaded(next) &&
+			next->load.passes_done == 0 && source->read_ahead != NULL &&
+			source->read_ahead(source, &next->outline.request))
+			return;
 	}
 }

@@ -10,5 +10,6 @@
 extern void star_find_sources(Star *star);
 extern void star_open_sources(Star *star);
 extern void star_share_sources(const Star *star);
+extern void star_read_ahead(void *current);
 
 #endif /* STARLOAD_STAR_SOURCES_H */

@@ -183,6 +183,8 @@ before_pass(StarLoad *load, LoadSpec *spec)
 	StarTable *table = (StarTable *) load;
 
 	table->elapsed -= GetCurrentTimestamp();
+	spec->source->after_reading = star_read_ahead;
+	spec->source->after_reading_arg = table;
 	if (load->passes_done > 0)
 		overwrite_postponed(load, spec);
 	else

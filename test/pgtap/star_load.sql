@@ -119,6 +119,9 @@ CREATE TABLE stg.hours AS SELECT 1 AS id, 'B' AS staff_id;
 SELECT loads($$load_star('hours, staff, unit', 'stg.*', '{"hours": {"lookups": {"staff_sk": {"dimension": "staff"}}, "on_missing": "null"}}')$$,
              'team: staged=1 inserted=1 | unit: staged=1 inserted=1 | staff: staged=2 inserted=2 | hours: staged=1 inserted=1', 'a cycle');
 SELECT holds('SELECT lead_sk, staff_sk FROM team, hours', '(2,2)', 'is closed by a second pass');
+UPDATE stg.team SET staff_id = 'nobody';
+SELECT holds($$SELECT updated, existing, missing FROM load_star('staff', 'stg.*', '{"team": {"lookups": {"lead_sk": {"on_missing": "null"}}}}') WHERE step = 1$$,
+             '(1,0,"{""lead_sk"": 1}")', 'whose changes and misses are counted');
 
 SELECT holds($$SELECT * FROM calendar('2021-01-03', '2021-01-04')$$,
              '(20210103,2021-01-03,2021,1,1,January,53,7,Sunday,t,2021,1) (20210104,2021-01-04,2021,1,1,January,1,1,Monday,f,2021,1)', 'calendar');

@@ -82,6 +82,69 @@ is(load("'sales', '$folder/'"), 'public.item Item.csv 2, public.sales sales_000*
 $folder = folder('wide.csv' => "ticket,item_id,name\n1,A,Bell\n2,A,Bell\n");
 is(load("'sales', '$folder/wide.csv'"), 'public.item wide.csv 1, public.sales wide.csv 2', 'one wide file');
 
+# What the call logs about files, and then the rows that the query gives; or its error.
+sub readings
+{
+	my ($first, $arguments, $query) = @_;
+	my ($status, $rows, $log) = $node->psql(
+		'postgres', qq{BEGIN; $first; SET client_min_messages = debug1;
+		DO \$do\$ BEGIN PERFORM starload.load_star($arguments); END \$do\$; RESET client_min_messages; $query});
+
+	return $log if $status;
+	return join ', ', (map { s{".*/(.*)"}{$1}r } $log =~ /DEBUG:  (parsing ".*|workers have read ahead.*)/g), $rows;
+}
+
+my $wide = q{
+	CREATE TABLE kind (kind_sk serial PRIMARY KEY, size int UNIQUE, label varchar(4));
+	CREATE TABLE parcel (id int PRIMARY KEY, kind_sk int REFERENCES kind, size numeric, day date);
+	CREATE TABLE bad (reason text, source_row jsonb)};
+my $parcels = q{SELECT string_agg(concat_ws(' ', id, p.size, day, k.size, label), '/' ORDER BY id)
+	FROM parcel AS p JOIN kind AS k USING (kind_sk)};
+
+# The second row is left to the input functions, and the third has a line end in it.
+my $lines = qq{id,size,label,day\n1,7,tiny,2020-01-05\n2,+8,big,Jan 6 2020\n3,9,"a\nb",\n};
+$folder = folder('wide.csv' => $lines, 'bad.csv' => "${lines}4,7,tiny,soon\n", 'short.csv' => "${lines}4,7\n");
+is( readings($wide, "'parcel', '$folder/wide.csv'", $parcels),
+	"parsing wide.csv, 1 7 2020-01-05 7 tiny/2 8 2020-01-06 8 big/3 9 9 a\nb",
+	'a wide file is parsed once, and each table gets its own types');
+like(readings($wide, "'parcel', '$folder/bad.csv'", ''), qr/"day" is "soon" in line 6 of/, 'a later table knows the line');
+is( readings(
+		$wide,
+		qq{'parcel', '$folder/short.csv', '{"*": {"rejects": "bad", "max_rejects": 1}}'},
+		q{SELECT count(*) FROM bad WHERE reason LIKE 'line 6 %too few fields%'}),
+	'parsing short.csv, 2',
+	'each table rejects a faulty row');
+
+$folder = folder('wide.jsonl' => qq{{"id": 1, "size": 7, "label": "tiny"}\n});
+is( readings("$wide; ALTER TABLE parcel ADD label jsonb", "'parcel', '$folder/wide.jsonl'", 'SELECT k.label, p.label FROM kind k, parcel p'),
+	'parsing wide.jsonl, parsing wide.jsonl, tiny|"tiny"',
+	'a string that is JSON for one table is text for another');
+
+$folder = folder('team.csv' => "team_id,staff_id\n1,20\n", 'staff.csv' => "staff_id,team_id\n10,1\n20,1\n");
+is( readings(
+		q{CREATE TABLE team (team_sk serial PRIMARY KEY, team_id int UNIQUE, lead_sk int);
+		CREATE TABLE staff (staff_sk serial PRIMARY KEY, staff_id int UNIQUE, team_sk int NOT NULL REFERENCES team);
+		ALTER TABLE team ADD FOREIGN KEY (lead_sk) REFERENCES staff}, "'staff', '$folder/'", 'SELECT lead_sk FROM team'),
+	'parsing team.csv, parsing staff.csv, 2',
+	'a table in a cycle has its file parsed once');
+
+# A file this large has a worker, which starts while the items are written.  Its backlog is less than the file.
+SKIP:
+{
+	skip 'one processor leaves none for a worker', 2 if (run_command([ 'getconf', '_NPROCESSORS_ONLN' ]))[0] < 2;
+
+	my $rows = "ticket,item_id,padding\n" . join '', map { "$_,A," . 'x' x 200 . "\n" } 1 .. 45_000;
+	my $slow = q{SET maintenance_work_mem = '1MB'; ALTER TABLE item ADD CHECK (pg_sleep(0.05) IS NOT NULL)};
+
+	is( readings($slow, "'sales', '${\ folder(%item, 'sales.csv' => $rows)}/'", 'SELECT count(*), sum(ticket) FROM sales'),
+		'parsing Item.csv, workers have read ahead in sales.csv, parsing sales.csv, 45000|1012522500',
+		'the next file is parsed ahead');
+	like(
+		readings($slow, "'sales', '${\ folder(%item, 'sales.csv' => $rows =~ s/^9000,A/9000,\"A\"B/mr)}/'", ''),
+		qr/line 9001 .* has text after a closing quote/,
+		'and its error waits for its turn');
+}
+
 $folder = folder('shop.csv' => "code,boss\nS,Bo\n", 'visit.csv' => "id,code,day\n1,S,2020-01-05\n");
 is( load(
 		"'visit', '$folder/'", q{
