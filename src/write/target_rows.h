@@ -18,6 +18,8 @@ typedef struct TargetRows
 	const TidList *tids;   /* only these, each listed once; or NULL */
 } TargetRows;
 
+extern void plan_fetching_rows(Statement *statement, Oid relid,
+							   const TidList *tids);
 extern Statement *target_rows_statement(const TargetRows *rows,
 										const char *head);
 extern int64 target_rows_count(const TargetRows *rows, bool latest);

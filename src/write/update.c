@@ -10,7 +10,6 @@
 
 #include "access/relation.h"
 #include "access/xact.h"
-#include "catalog/pg_inherits.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
@@ -20,10 +19,10 @@
 
 #include "base/compat.h"
 #include "base/names.h"
-#include "base/settings.h"
 #include "base/sql.h"
 #include "write/listed_tables.h"
 #include "write/locator.h"
+#include "write/target_rows.h"
 #include "write/update.h"
 
 /* The caller adds the changes, whose values must fit their columns already. */
@@ -88,30 +87,12 @@ static Statement *
 plan_join(const Update *update, Expr *filter, const char *sql)
 {
 	Statement *statement = statement_create(sql);
-	int level;
 
 	statement->filter = filter;
 	statement_attach(statement, "changes", update->changes.rows,
 					 update->changes.desc, update->changes.count);
-	if (!locator_is_tid(update->changes.locator))
-		return statement;
-
-	/*
-	 * The planner prices each fetch as random I/O, though these pages were
-	 * just read.  With partitions it chooses freely, as a nested loop passes
-	 * each of them for every TID; but it fetches from only one if the list has
-	 * the partition key.
-	 */
-	level = settings_override("enable_nestloop", "on");
-	if (!has_subclass(update->relid))
-	{
-		(void) settings_override("enable_hashjoin", "off");
-		(void) settings_override("enable_mergejoin", "off");
-	}
-	else if (locator_table_columns(update->changes.locator) != NIL)
-		(void) settings_override("random_page_cost", "0");
-	statement_plan(statement);
-	settings_restore(level);
+	if (locator_is_tid(update->changes.locator))
+		plan_fetching_rows(statement, update->relid, &update->changes);
 	return statement;
 }
 
