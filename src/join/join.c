@@ -17,6 +17,8 @@
 #include "access/detoast.h"
 #include "common/hashfn.h"
 
+#include "base/datum.h"
+#include "base/types.h"
 #include "batch/spool.h"
 #include "join/join.h"
 
@@ -64,6 +66,11 @@ struct KeyJoin
 	List *pending; /* Partition, of rounds to come */
 	bool spilled;
 	bool finishing;
+
+	/* Of the build side's first key column, while all its rows have one */
+	bool has_range;
+	int64 least;
+	int64 greatest;
 
 	/* The current round */
 	MemoryContext round_context;
@@ -181,7 +188,13 @@ join_create(const JoinSpec *spec)
 												ALLOCSET_DEFAULT_SIZES);
 	arena_init(&join->scratch);
 	if (spec->probe_table != NULL)
+	{
 		spec->probe_table->skims = true;
+		join->has_range =
+			type_is_integer(spec->probe_table->layout.columns[0].type);
+		join->least = PG_INT64_MAX;
+		join->greatest = PG_INT64_MIN;
+	}
 	MemoryContextSwitchTo(previous);
 
 	begin_round(join, 0, spec->expected_rows);
@@ -218,12 +231,29 @@ spill_unmapped_rows(KeyJoin *join, const RowBatch *batch, bool build)
 }
 
 static void
+widen_range(KeyJoin *join, const RowBatch *batch)
+{
+	int column = join->spec.build.key_columns[0];
+	int length = join->spec.build.layout->columns[column].length;
+
+	for (int row = 0; row < batch->nrows && join->has_range; row++)
+	{
+		int64 key = datum_word(batch_values(batch, row)[column], length);
+
+		join->has_range = !batch_nulls(batch, row)[column];
+		join->least = Min(join->least, key);
+		join->greatest = Max(join->greatest, key);
+	}
+}
+
+static void
 announce_new_keys(KeyJoin *join, const RowBatch *batch)
 {
 	TableRead *table = join->spec.probe_table;
 
 	if (table == NULL || join->depth > 0)
 		return;
+	widen_range(join, batch);
 	for (int row = 0; row < batch->nrows && table->selective; row++)
 		if (join->partitions ? join->entries[row] == NULL : join->is_new[row])
 			table_read_want(table, batch_values(batch, row),
@@ -421,6 +451,9 @@ void
 join_finish(KeyJoin *join)
 {
 	join->finishing = true;
+	if (join->spec.probe_table != NULL && join->has_range)
+		table_read_want_between(join->spec.probe_table, join->least,
+								join->greatest);
 	if (join->spec.probe_table != NULL)
 		table_read_run(join->spec.probe_table, join_probe, join);
 	end_round(join);

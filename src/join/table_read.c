@@ -5,8 +5,9 @@
  * The cost of a load should follow its own size, not the table's.  While the
  * wanted keys are few next to the table, they are collected and joined to it
  * in SQL, and the planner uses an index if there is one.  When they become
- * many, the whole table is read instead.  The reader may so get more rows than
- * it asked for, but never fewer, and none twice.
+ * many, the whole table is read instead, or a range of integer keys.  The
+ * reader may so get more rows than it asked for, but never fewer, and none
+ * twice.
  *
  * A partitioned table is not even planned while the keys rule out most of its
  * partitions, as that would lock them all.  Of a history, a reader that names
@@ -50,6 +51,12 @@
 /* For more keys, short histories are read sooner whole than by their span. */
 #define MAX_KEYS_FOR_SPAN 1000
 #define LONG_HISTORY 32
+
+/*
+ * A range of keys is read through an index only if that seems this many times
+ * cheaper than a scan, as the planner does not know of page scans.
+ */
+#define RANGE_GAIN 3
 
 /* A digest of the rows that a snapshot sees. */
 typedef struct Versions
@@ -271,6 +278,37 @@ table_read_want(TableRead *read, const Datum *values, const bool *nulls,
 	}
 	if (wants_too_many(read))
 		table_read_want_all(read);
+}
+
+/*
+ * Say that the wanted keys begin with an integer between these two.  Too many
+ * to probe for may still be a small part of the table, such as its newest
+ * rows.
+ */
+void
+table_read_want_between(TableRead *read, int64 least, int64 greatest)
+{
+	TableReadSpec spec = read->spec;
+	Statement *range;
+	Caller caller;
+
+	if (read->selective || spec.all_rows || spec.joins != NULL ||
+		is_small(read))
+		return;
+	spec.condition = psprintf(
+		"(%1$s) AND %2$s OPERATOR(pg_catalog.>=) '%3$lld'::pg_catalog.int8"
+		" AND %2$s OPERATOR(pg_catalog.<=) '%4$lld'::pg_catalog.int8",
+		spec.condition ? spec.condition : "true",
+		column_reference(spec.relid, (AttrNumber) linitial_int(spec.columns)),
+		(long long) least, (long long) greatest);
+	range = make_statement(read, read_query_whole(&spec));
+	caller = become_reader(read);
+	plan_read(read, range);
+	stop_reading(read, caller);
+
+	if (plan_of(range)->total_cost * RANGE_GAIN <
+		plan_of(read->whole)->total_cost)
+		read->whole = range;
 }
 
 /*

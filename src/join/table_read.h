@@ -40,6 +40,8 @@ extern TableRead *table_read_create(const TableReadSpec *spec);
 extern void table_read_want(TableRead *read, const Datum *values,
 							const bool *nulls, const RowLayout *layout,
 							const int *key_columns);
+extern void table_read_want_between(TableRead *read, int64 least,
+									int64 greatest);
 extern void table_read_want_all(TableRead *read);
 extern void table_read_run(TableRead *read, BatchCallback callback, void *arg);
 
