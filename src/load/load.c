@@ -101,7 +101,8 @@ prepare_keys(Load *load)
 	const LoadPeriod *period = load->plan->spec->period;
 
 	if (!load->keys_are_ready && period != NULL && period->make_room != NULL)
-		period->make_room(period->arg, load->result.staged, &load->deletes);
+		period->make_room(period->arg, load->result.staged,
+						  load->result.inserted, &load->deletes);
 	inserts_assign_keys(load);
 	load->keys_are_ready = true;
 }

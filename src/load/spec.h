@@ -67,7 +67,8 @@ typedef struct LoadPeriod
 	 * without a key.  This is the moment to delete rows and to reseed.
 	 * May be NULL.
 	 */
-	void (*make_room)(void *arg, int64 staged, const TidList *absent);
+	void (*make_room)(void *arg, int64 staged, int64 added,
+					  const TidList *absent);
 	void *arg;
 } LoadPeriod;
 

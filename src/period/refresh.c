@@ -47,9 +47,19 @@ check_source_not_empty(const PeriodTable *table, int64 staged)
 			errhint("If that is right, list the table in allow_empty."));
 }
 
+/* Might a lookup of the call add inferred members to the table? */
+static bool
+is_looked_up(const PeriodTable *table)
+{
+	foreach_ptr(const PeriodTable, other, table->plan->tables)
+		if (list_member_oid(other->lookup_tables, table->relid))
+			return true;
+	return false;
+}
+
 /* The pipeline calls this for a keyed table, before it writes. */
 static void
-make_room(void *arg, int64 staged, const TidList *absent)
+make_room(void *arg, int64 staged, int64 added, const TidList *absent)
 {
 	PeriodTable *table = arg;
 	MemoryContext previous =
@@ -58,7 +68,11 @@ make_room(void *arg, int64 staged, const TidList *absent)
 	check_source_not_empty(table, staged);
 	clear_absent_rows(table, absent);
 	references_before_update(table);
-	reseed_after_delete(table->counters, &table->plan->deletion, false);
+
+	/* A restart writes catalog rows, and serves only to move or draw keys. */
+	if (added > 0 || table->deleted > 0 || is_looked_up(table) ||
+		!sequences_are_in_place(table->counters))
+		reseed_after_delete(table->counters, &table->plan->deletion, false);
 	MemoryContextSwitchTo(previous);
 }
 
@@ -112,7 +126,8 @@ order_tables(PeriodPlan *plan)
 /* This takes the place of make_room() in a second pass, which deletes nothing.
  */
 static void
-require_none_absent(void *load, int64 staged, const TidList *absent)
+require_none_absent(void *load, int64 staged, int64 added,
+					const TidList *absent)
 {
 	star_require_matched(load, absent->count);
 }

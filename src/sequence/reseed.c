@@ -383,6 +383,23 @@ reseed_add_locks(List *keys, LockSet *locks)
 	}
 }
 
+/* With those locks held: does each sequence follow its last key already? */
+bool
+sequences_are_in_place(List *keys)
+{
+	foreach_ptr(const KeyColumn, key, keys)
+	{
+		FormData_pg_sequence options = sequence_catalog_row(key->sequence);
+		NextKey current = sequence_next_key(key->sequence);
+		NextKey next = first_free_key(
+			&options, key_columns_of_sequence(key->sequence), current, NULL);
+
+		if (!current.exists || !next.exists || next.value != current.value)
+			return false;
+	}
+	return true;
+}
+
 /*
  * With those locks held, reseed each sequence once.  One that the caller does
  * not own stays where it is, or is an error if must_rewind and that would

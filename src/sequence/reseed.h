@@ -38,6 +38,7 @@ extern NextKey sequence_next_key(Oid sequence);
 /* keys is a List of KeyColumn. */
 extern void reseed_require_ownership(List *keys);
 extern void reseed_add_locks(List *keys, LockSet *locks);
+extern bool sequences_are_in_place(List *keys);
 extern void reseed_after_delete(List *keys, const Deletion *deletion,
 								bool must_rewind);
 
