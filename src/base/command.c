@@ -145,7 +145,9 @@ try_in_subtransaction(void (*work)(void *arg), void *arg)
 	ResourceOwner owner = CurrentResourceOwner;
 	ErrorData *volatile error = NULL;
 
+	/* A subtransaction's own memory, once used, lasts to the top one's end. */
 	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(context);
 	PG_TRY();
 	{
 		work(arg);

@@ -7,6 +7,7 @@
 #include "executor/executor.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "base/settings.h"
@@ -20,6 +21,7 @@ typedef struct LocalResult
 				const bool *nulls);
 	int width;
 	List *rows;
+	MemoryContext context; /* that of the rows: the caller's */
 
 	/* For rows of text */
 	FmgrInfo *output; /* by column */
@@ -45,7 +47,7 @@ add_text_row(LocalResult *result, const Datum *values, const bool *nulls)
 		result->sizes[i] = strlen(result->texts[i]) + 1;
 		size += result->sizes[i];
 	}
-	MemoryContextSwitchTo(previous);
+	MemoryContextSwitchTo(result->context);
 
 	row = palloc(size);
 	next = (char *) (row + result->width);
@@ -56,6 +58,7 @@ add_text_row(LocalResult *result, const Datum *values, const bool *nulls)
 		next += nulls[i] ? 0 : result->sizes[i];
 	}
 	result->rows = lappend(result->rows, row);
+	MemoryContextSwitchTo(previous);
 	MemoryContextReset(result->scratch);
 }
 
@@ -83,8 +86,11 @@ prepare_for_text(LocalResult *result, List *target_list)
 static void
 add_oids(LocalResult *result, const Datum *values, const bool *nulls)
 {
+	MemoryContext previous = MemoryContextSwitchTo(result->context);
+
 	for (int i = 0; i < result->width; i++)
 		result->rows = lappend_oid(result->rows, DatumGetObjectId(values[i]));
+	MemoryContextSwitchTo(previous);
 }
 
 static void
@@ -125,13 +131,18 @@ make_statement(const TextQuery *query)
 	return statement;
 }
 
+/* Only the rows are kept: a plan for thousands of tables takes megabytes. */
 static List *
 run(const TextQuery *query, LocalResult *result)
 {
-	Statement *statement = make_statement(query);
+	MemoryContext work = AllocSetContextCreate(
+		CurrentMemoryContext, "pg_starload query", ALLOCSET_DEFAULT_SIZES);
+	Statement *statement;
 	BatchRequest request = {.callback = add_batch, .arg = result};
 	List *target_list;
 
+	result->context = MemoryContextSwitchTo(work);
+	statement = make_statement(query);
 	if (query->keep_plan && starload_bulk)
 		use_kept_plan(statement);
 	else
@@ -144,8 +155,8 @@ run(const TextQuery *query, LocalResult *result)
 		prepare_for_text(result, target_list);
 	if (!query_by_pages(statement, GetActiveSnapshot(), &request))
 		(void) statement_run(statement, GetActiveSnapshot(), add_slot, result);
-	if (result->scratch != NULL)
-		MemoryContextDelete(result->scratch);
+	MemoryContextSwitchTo(result->context);
+	MemoryContextDelete(work);
 	return result->rows;
 }
 

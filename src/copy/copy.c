@@ -207,7 +207,7 @@ run_copy(void *arg)
 	filter_choose_rows(plan);
 	if (dry_run)
 	{
-		count_rows(plan);
+		run_and_free(count_rows, plan);
 		large_objects_check(plan, existing);
 	}
 	else
