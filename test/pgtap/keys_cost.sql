@@ -80,6 +80,19 @@ SELECT format('CREATE TABLE g%s PARTITION OF g FOR VALUES IN (%1$s)', n) FROM ge
 INSERT INTO g SELECT generate_series(1, 5000), 40;
 SELECT is(first_key, 5001::bigint, 'keys follow those of every partition') FROM load_fact('g', 'SELECT 1 AS day');
 
+-- Period calls in subtransactions: each rolls back its own keys, and only those.
+CREATE TABLE daily (sk serial, day int, n int);
+DO $$BEGIN
+    FOR day IN 1..5 LOOP
+        BEGIN
+            PERFORM refresh_period(jsonb_build_object('daily', format('SELECT generate_series(1, %s) AS n', 6 - day)), 'day', least(day, 3));
+            ASSERT day <= 3;
+        EXCEPTION WHEN assert_failure THEN
+        END;
+    END LOOP;
+END $$;
+SELECT is(ARRAY[count(*), max(sk), nextval('daily_sk_seq')], '{12,12,13}', 'a rewind that fails is undone') FROM daily;
+
 -- Long histories: 30 members with a version for each of 200 days.  One of them ends on day 100.
 CREATE TABLE rate (sk serial, id int, v int, note text, valid_from date, valid_to date, is_current bool);
 INSERT INTO rate (id, v, note, valid_from, valid_to, is_current)
