@@ -34,7 +34,7 @@
 #include "schema/catalog.h"
 
 /* Of min_parallel_index_scan_size, unless the caller asks for workers. */
-#define CAUTIOUS_MULTIPLE 8
+#define CAUTIOUS_MULTIPLE 2
 
 typedef struct Fill
 {
