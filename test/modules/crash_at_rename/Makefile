@@ -1,5 +1,4 @@
 MODULES = crash_at_rename
-PG_CPPFLAGS = -idirafter .
 
 PG_CONFIG ?= pg_config
 override with_llvm = no
