@@ -51,6 +51,7 @@ plan_newer(LoadPlan *plan)
 {
 	Feed *feed = &plan->feed;
 	const RowColumn *type;
+	const Conversion *conversion;
 	Oid less;
 
 	feed->newer_column =
@@ -63,6 +64,8 @@ plan_newer(LoadPlan *plan)
 									   plan->attributes[feed->newer_column])),
 				errdetail("As strings, 10 is less than 9."),
 				errhint("Give the column a type for numbers or times."));
+	conversion = &plan->converter->conversions[feed->newer_column];
+	cast_keep_order(conversion->cast, conversion->what);
 	get_sort_group_operators(type->type, true, false, false, &less, NULL, NULL,
 							 NULL);
 	feed->newer_order = palloc0(sizeof(SortSupportData));

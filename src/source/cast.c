@@ -33,6 +33,7 @@
 /* Two casts to a type that holds a key both before and after its own cast. */
 struct RoundingCheck
 {
+	const char *noun; /* for the value, in the error */
 	Cast *before;
 	Cast *after;
 	Oid before_type; /* what each of them gives */
@@ -119,9 +120,16 @@ type_is_float(Oid type)
 	return type == FLOAT4OID || type == FLOAT8OID;
 }
 
-/* NULL if the cast cannot round a number. */
+static bool
+type_is_moment(Oid type)
+{
+	return type == TIMESTAMPOID || type == TIMESTAMPTZOID || type == TIMEOID;
+}
+
+/* NULL if the cast cannot round a number or, if those count, a time. */
 static RoundingCheck *
-prepare_rounding_check(const Cast *cast, const char *what)
+prepare_rounding_check(const Cast *cast, const char *what, const char *noun,
+					   bool times_count)
 {
 	int32 typmod = cast->to_typmod;
 	Oid to = getBaseTypeAndTypmod(cast->to_type, &typmod);
@@ -155,6 +163,12 @@ prepare_rounding_check(const Cast *cast, const char *what)
 		wide = from == FLOAT8OID ? FLOAT8OID : NUMERICOID;
 		equal = NULL;
 	}
+	else if (times_count && from != DATEOID &&
+			 (to == DATEOID || (type_is_moment(to) && typmod >= 0)))
+	{
+		wide = to == DATEOID ? TIMESTAMPOID : to;
+		equal = int8eq;
+	}
 	else
 		return NULL;
 
@@ -166,6 +180,7 @@ prepare_rounding_check(const Cast *cast, const char *what)
 	check->before_type = wide;
 	check->after_type = equal ? wide : to;
 	check->equal = equal;
+	check->noun = noun;
 	return check;
 }
 
@@ -209,12 +224,22 @@ cast_create_staged(Oid from_type, int32 from_typmod, Oid to_type,
 		cast->context = CreateStandaloneExprContext();
 	}
 	if (is_key)
-		cast->rounding = prepare_rounding_check(cast, what);
+		cast->rounding = prepare_rounding_check(cast, what, "key", false);
 	cast->fails_cleanly = cast_fails_cleanly(from_type, to_type);
 	return cast;
 }
 
-/* Likewise for a value that is no key, with the default options. */
+/* For a value that says which row is newer: two must not become one. */
+void
+cast_keep_order(Cast *cast, const char *what)
+{
+	if (cast != NULL)
+		cast->rounding =
+			prepare_rounding_check(cast, what, "the value of newer", true);
+}
+
+/* Like cast_create_staged() for a value that is no key, with the default
+ * options. */
 Cast *
 cast_create(Oid from_type, int32 from_typmod, Oid to_type, int32 to_typmod,
 			const char *what)
@@ -341,7 +366,7 @@ refuse_rounding(const Cast *cast, Datum before, Datum after)
 	if (!is_exact(cast->rounding, before, after))
 		ereport(
 			ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-			errmsg("key %s would be rounded to %s",
+			errmsg("%s %s would be rounded to %s", cast->rounding->noun,
 				   value_for_message(cast->from_type, before, false),
 				   value_for_message(cast->to_type, after, false)),
 			errhint(

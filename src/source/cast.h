@@ -35,6 +35,7 @@ extern Cast *cast_create_from_utc(Oid from_type, Oid to_type, int32 to_typmod,
 								  const char *what);
 extern Cast *cast_create(Oid from_type, int32 from_typmod, Oid to_type,
 						 int32 to_typmod, const char *what);
+extern void cast_keep_order(Cast *cast, const char *what);
 extern Datum cast_apply(Cast *cast, Datum value, bool *isnull);
 extern ErrorData *cast_try(Cast *cast, Datum *value, bool *isnull);
 extern Datum cast_to_column(Form_pg_attribute column, Oid type, Datum value);

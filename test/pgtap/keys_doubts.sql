@@ -20,6 +20,21 @@ INSERT INTO shop (id, position, valid_from) VALUES (1, 1, '2024-01-01'), (2, 2, 
 SELECT fails($$load_dimension('shop', 'SELECT 1 AS id, 1 AS position', newer => 'position', on_absent => 'close')$$,
              '55000 % lacks (id)=(2)%', 'nor is a newer member closed');
 
+-- Rounded, an older value would tie with the stored one, and win.
+CREATE FUNCTION newer_in(type text, staged text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    DROP TABLE IF EXISTS coarse;
+    EXECUTE format('CREATE TABLE coarse (id int PRIMARY KEY, at %s)', type);
+    RETURN error_of(format($q$load_fact('coarse', %L, key => 'id', newer => 'at')$q$, format('SELECT 1 AS id, %s AS at', staged)));
+END $$;
+SELECT alike(newer_in(type, format('%L::%s', rounded, staged_type)), '22003 %newer % would be rounded%', staged_type || ' in ' || type)
+       || E'\n' || alike(newer_in(type, format('%L::%s', whole, staged_type)), 'no error%', 'unless it fits')
+FROM (VALUES ('date', 'timestamptz', '2024-01-01 10:00', '2024-01-01'), ('date', 'text', '2024-01-01 10:00', '2024-01-01'),
+             ('timestamp(0)', 'timestamp', '2024-01-01 10:00:00.4', '2024-01-01 10:00'),
+             ('timestamptz(3)', 'text', '2024-01-01 10:00:00.0004Z', 'infinity'),
+             ('numeric(3, 1)', 'numeric', '1.25', '1.20'), ('int', 'float8', '1.5', '2'), ('real', 'bigint', '16777217', '7'))
+    AS cases (type, staged_type, rounded, whole);
+
 -- The only version with a successor lies behind many open rows and closed members.
 CREATE TABLE home (sk serial PRIMARY KEY, id int, city text, valid_from timestamp, valid_to timestamp, UNIQUE (id, valid_from));
 INSERT INTO home (id, valid_from, valid_to) SELECT n, '2024-01-01', CASE WHEN n BETWEEN 6001 AND 6030 THEN timestamp '2024-02-01' END
