@@ -188,10 +188,10 @@ make_values(RowMaker *maker, const FileValue *fields, int64 line, bool parses)
 	bool *nulls = maker->row.nulls;
 	const FilePlan *plan = maker->plan;
 	int count = parses && plan->ntuple > 0 ? plan->ntuple : plan->nvalues;
+	const ValueMaker *how = maker->makers;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++, how++)
 	{
-		const ValueMaker *how = &maker->makers[i];
 		const FileValue *field;
 		FileValue respelled;
 

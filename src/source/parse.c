@@ -381,24 +381,27 @@ text_parser_is_inline(const TextParser *parser)
 	return parser->parse_inline != NULL && !OidIsValid(parser->domain);
 }
 
+static pg_noinline bool
+prepare_and_parse_inline(TextParser *parser, const char *text, int length,
+						 Datum *value, bool *isnull)
+{
+	Parsing parsing = {parser, text, length};
+	bool is_done = begin_parsing(&parsing);
+
+	*value = parsing.value;
+	*isnull = parsing.isnull;
+	return is_done;
+}
+
 /* text_parse() without any input function.  Returns false to decline. */
 bool
 text_parse_inline(TextParser *parser, const char *text, int length,
 				  Datum *value, bool *isnull)
 {
-	Parsing parsing;
-	bool is_done;
-
-	/* Most text needs none of the preparation. */
+	if (!parser->is_direct || !has_plain_ends(text, length))
+		return prepare_and_parse_inline(parser, text, length, value, isnull);
 	*isnull = false;
-	if (parser->is_direct && has_plain_ends(text, length))
-		return parser->parse_inline(&parser->base, text, length, value);
-
-	parsing = (Parsing){parser, text, length};
-	is_done = begin_parsing(&parsing);
-	*value = parsing.value;
-	*isnull = parsing.isnull;
-	return is_done;
+	return parser->parse_inline(&parser->base, text, length, value);
 }
 
 static void

@@ -56,7 +56,7 @@ take_digits(Cursor *cursor, int most, int64 *number)
 	return (int) (at - start);
 }
 
-static inline bool
+static pg_attribute_always_inline bool
 take_two_digits(Cursor *cursor, int greatest, int64 *number)
 {
 	const char *at = cursor->at;

@@ -34,6 +34,7 @@
 #include "index/index_insert.h"
 #include "write/after_triggers.h"
 #include "write/bulk_writer.h"
+#include "write/stalls.h"
 
 /* Rows go to the heap this many at a time. */
 #define STORE_ROWS 1000
@@ -274,6 +275,8 @@ store_rows(BulkWriter *writer, Leaf *leaf)
 		rows[i].tuple->t_self = writer->slots[i]->tts_tid;
 		writer->slots[i]->tts_flags &= ~TTS_FLAG_SHOULDFREE;
 	}
+	if (leaf->insert_state != NULL)
+		avoid_write_stalls(leaf->insert_state->current_buf);
 	leaf->nstored = leaf->nrows;
 	leaf->total_rows += nrows;
 	writer->estate->es_processed += nrows;
