@@ -41,7 +41,7 @@ def corrections(name: str, work: str, setup: list[str]) -> Row:
         "INSERT INTO f SELECT part, id, 0 FROM s ON CONFLICT (part, id) DO UPDATE SET v = 0",
         "load_fact('f', 's', key => 'part, id', overwrite => 'v')",
         "INSERT INTO f TABLE s ON CONFLICT (part, id) DO UPDATE SET v = excluded.v WHERE f.v <> excluded.v",
-        "SELECT (SELECT f FROM f WHERE (f.part, f.id) = (s.part, s.id)) FROM s")
+        "SELECT * FROM f WHERE v = 1")
 
 
 def unindexed(name: str, work: str, more: str = "") -> Row:
