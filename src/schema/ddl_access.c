@@ -23,7 +23,7 @@ typedef struct OwnedObject
 	char *owner;
 	bool owner_is_ordinary;
 	bool is_code;
-	bool is_definer;
+	bool is_closed; /* must PUBLIC be kept from calling its copy? */
 } OwnedObject;
 
 /*
@@ -98,21 +98,28 @@ script_admit_owners(DdlScript *script)
 	}
 }
 
+/*
+ * A function can do more than its caller if it is SECURITY DEFINER, or in an
+ * untrusted language.  The second kind is closed only if the source's is.
+ */
 static OwnedObject
 read_object(Connection *source, Oid catalog, Oid oid)
 {
 	/* clang-format off */
 	const char *facts =
 		catalog == ProcedureRelationId ?
-		"'ROUTINE ' || oid::regprocedure, proowner, true, prosecdef FROM pg_proc" :
+		"'ROUTINE ' || oid::regprocedure, proowner, true, prosecdef"
+		" OR NOT has_function_privilege('public', oid, 'EXECUTE')"
+		"  AND (SELECT NOT lanpltrusted FROM pg_language l WHERE l.oid = prolang)"
+		" FROM pg_proc" :
 		catalog == TypeRelationId ?
 		"'TYPE ' || oid::regtype, typowner, EXISTS (SELECT FROM pg_constraint, "
 		FUNCTIONS_IN("conbin::text") " WHERE contypid = t.oid AND " HAS_REACH
 		"), false FROM pg_type t" :
 		"'SEQUENCE ' || oid::regclass, relowner, false, false FROM pg_class";
 	List *rows = catalog_query(source,
-		"SELECT name, pg_get_userbyid(owner), " IS_ORDINARY("owner") ", code, definer"
-		" FROM (SELECT %s WHERE oid = '%u') AS o (name, owner, code, definer)",
+		"SELECT name, pg_get_userbyid(owner), " IS_ORDINARY("owner") ", code, closed"
+		" FROM (SELECT %s WHERE oid = '%u') AS o (name, owner, code, closed)",
 		facts, oid);
 	/* clang-format on */
 	char **row;
@@ -186,7 +193,7 @@ prerequisite_access(DdlScript *script, Oid catalog, Oid oid)
 							 strchr(object.name, ' '),
 							 quote_identifier(object.owner)));
 
-	if (!object.is_definer)
+	if (!object.is_closed)
 		return statements;
 	statements = lappend(
 		statements, psprintf("REVOKE ALL ON %s FROM PUBLIC", object.name));

@@ -118,6 +118,16 @@ is(roles_that_run(pull("'a.checked, a.borrowed', if_exists => '$_'")), 'app', "o
 is(here(q{SELECT proowner::regrole, has_function_privilege('public', oid, 'EXECUTE') FROM pg_proc WHERE proname = 'secret'}),
 	'app|f', 'SECURITY DEFINER lends nobody else\'s rights, to nobody else');
 
+there(<<'SQL');
+CREATE FUNCTION a.read_file(text) RETURNS text LANGUAGE internal STRICT AS 'pg_read_file_all';
+REVOKE ALL ON FUNCTION a.read_file FROM PUBLIC;
+CREATE FUNCTION a.length_of(text) RETURNS int LANGUAGE internal STRICT AS 'textlen';
+CREATE TABLE a.filled (size int DEFAULT a.length_of(a.read_file('PG_VERSION')));
+SQL
+here(pull(q{'a.filled'}));
+is(here(q{SELECT has_function_privilege('app', 'a.read_file(text)', 'EXECUTE'), has_function_privilege('app', 'a.length_of(text)', 'EXECUTE')}),
+	'f|t', 'a function in an untrusted language is no more open than in the source');
+
 # The first host accepts the connection, and says nothing.
 my $silent = IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 1) or die "cannot listen: $!";
 my $hosts = sprintf 'host=127.0.0.1,%s port=%d,%d dbname=postgres connect_timeout=1', $source->host, $silent->sockport, $source->port;
