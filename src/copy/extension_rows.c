@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "parser/parser.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -82,12 +83,19 @@ rows_here(Oid target)
 static bool
 creates_extension(const CopyPlan *plan, const char *name)
 {
-	char *start =
-		psprintf("CREATE EXTENSION IF NOT EXISTS %s ", quote_identifier(name));
-
 	foreach_ptr(const DdlStatement, statement, plan->statements)
-		if (strncmp(statement->sql, start, strlen(start)) == 0)
+	{
+		const Node *parsed;
+
+		if (statement->kind != DDL_PREREQUISITE)
+			continue;
+		parsed = linitial_node(RawStmt,
+							   raw_parser(statement->sql, RAW_PARSE_DEFAULT))
+					 ->stmt;
+		if (IsA(parsed, CreateExtensionStmt) &&
+			strcmp(((const CreateExtensionStmt *) parsed)->extname, name) == 0)
 			return true;
+	}
 	return false;
 }
 

@@ -34,8 +34,8 @@
 
 /*
  * The triggers and rules of some tables, each with the events that it is for,
- * as bits of tgtype.  Two are the same if their labels and functions' names
- * are.
+ * as bits of tgtype.  Two are the same if their names and their functions'
+ * names are.  The label is for messages: an older server quotes it otherwise.
  */
 /* clang-format off */
 #define TRIGGERS_AND_RULES \
@@ -141,7 +141,7 @@ static bool
 is_among(char **row, List *others)
 {
 	foreach_row(other, others)
-		if (strcmp(row[ROW_LABEL], other[ROW_LABEL]) == 0 &&
+		if (strcmp(row[ROW_NAME], other[ROW_NAME]) == 0 &&
 			strcmp(row[ROW_FUNCTION_NAME], other[ROW_FUNCTION_NAME]) == 0)
 			return true;
 	return false;

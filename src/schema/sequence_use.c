@@ -53,13 +53,17 @@
 	") AS uses (seq, rel, col, kind) WHERE %s = ANY ($1)" \
 	" AND (SELECT true FROM pg_sequence WHERE seqrelid = seq)"
 
-/* The column, the cast to regclass as it is deparsed, and the name in it. */
+/*
+ * The column, the cast to regclass as it is deparsed, and the name in it.  An
+ * older server runs this with quote_all_identifiers on.
+ */
 #define TEXT_DEFAULTS \
 	"SELECT adrelid, adnum, m[1], replace(m[2], repeat(chr(39), 2), chr(39))," \
 	" (SELECT " SCHEMA_NAME("relnamespace") " FROM pg_class" \
 	"  WHERE oid = adrelid)" \
-	" FROM pg_attrdef, regexp_matches(pg_get_expr(adbin, 0), $$nextval[(]" \
-	"([(]'((?:[^']|'')*)'::(?:text|character varying)[)]::regclass)$$, 'g') m" \
+	" FROM pg_attrdef, regexp_matches(pg_get_expr(adbin, 0), $$nextval\"?[(]" \
+	"([(]'((?:[^']|'')*)'::(?:\"?text\"?|character varying)[)]" \
+	"::\"?regclass\"?)$$, 'g') m" \
 	" WHERE adrelid = ANY ($1) AND strpos(adbin::text, ':funcid %u ') > 0"
 
 #define COLUMNS_OF_DOMAIN \

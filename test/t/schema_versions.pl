@@ -1,4 +1,4 @@
-# ddl between two major versions, in both directions.
+# ddl and copy_tables between two major versions, in both directions.
 use strict;
 use warnings;
 
@@ -48,6 +48,26 @@ for my $pair ([ $older, $newer ], [ $newer, $older ])
 	is_deeply(definitions($to, 'pulled'), definitions($to, 'source'),
 		$to->pg_version . ' pulls from ' . $from->pg_version);
 }
+
+# An older source quotes every name in what it writes.
+my $application = <<'SQL';
+CREATE SCHEMA app; CREATE SCHEMA util; CREATE SCHEMA ops;
+CREATE SEQUENCE app.number;
+CREATE FUNCTION util.helper() RETURNS int LANGUAGE sql RETURN 7;
+CREATE OPERATOR ops.+ (function = int4mul, leftarg = int, rightarg = int);
+CREATE FUNCTION app.score() RETURNS int LANGUAGE sql SET search_path = util AS 'SELECT helper() OPERATOR(ops.+) 2';
+CREATE TABLE app.item (id int DEFAULT nextval('app.number'::text), score int DEFAULT app.score());
+INSERT INTO app.item DEFAULT VALUES;
+SQL
+my $trigger = 'CREATE TRIGGER same BEFORE INSERT OR UPDATE ON app.item EXECUTE FUNCTION suppress_redundant_updates_trigger();';
+my $copy = q{SELECT rows FROM starload.copy_tables('app.item', if_exists => 'reload', server => }
+  . literal($older->connstr('application')) . ');';
+
+create_database($older, 'application', $application . $trigger);
+create_database($newer, 'copied', $copy);
+is(($newer->psql('copied', q{SELECT nextval('app.number')}))[1], 2, 'a sequence that is named as text comes along');
+is(($newer->psql('copied', 'SELECT app.score()'))[1], 14, 'and so does what a function body names');
+is(($newer->psql('copied', $trigger . $copy))[1], 1, 'a reload knows the source\'s triggers');
 
 SKIP:
 {
