@@ -123,7 +123,7 @@ List *
 key_bitmaps_prove(List *keys)
 {
 	Size max_bytes =
-		Min(memory_budget() / 4, MaxAllocSize) / list_length(keys);
+		Min(memory_budget() / 4, MaxAllocSize) / Max(list_length(keys), 1);
 	List *unproven = list_copy(keys);
 	List *maps = NIL;
 	List *columns = NIL;

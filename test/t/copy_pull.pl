@@ -61,6 +61,14 @@ there(q{ALTER DATABASE postgres SET lc_monetary = 'yen'});
 like(messages(pull(q{'spaced', 'yen'})), qr/money in column "m"/, 'yen do not become cents');
 there('ALTER DATABASE postgres RESET lc_monetary');
 
+there(q{CREATE TABLE coded AS SELECT 'C1' AS code});
+like(
+	messages(
+		q{CREATE SEQUENCE only_here; CREATE TABLE coded (code text DEFAULT 'C' || nextval('only_here'));}
+		  . pull(q{'coded', if_exists => 'reload'})),
+	qr/WARNING:.* move sequence public[.]only_here/,
+	'a sequence that has nothing to follow is named');
+
 # Neither a salt nor a password gets into the log, or into a query that an error quotes.
 my $logged = -s $target->logfile;
 for my $mistake ('missing', 'a a')
