@@ -42,8 +42,13 @@ typedef struct OrderStage
 	int ncolumns;
 	SortColumn *columns;
 
-	/* Sorted rows have the kept columns, then one for each SortColumn. */
+	/*
+	 * Sorted rows have the source row's number, one column for each
+	 * SortColumn, and the kept columns.  Those in front are the quickest to
+	 * compare.
+	 */
 	Tuplesortstate *sort;
+	int kept_at;
 	TupleTableSlot *slot;
 	int64 current_row; /* while it is parsed; else 0 */
 } OrderStage;
@@ -149,8 +154,7 @@ begin_sort(OrderStage *stage, int64 memory)
 	RowLayout layout = {0};
 	TupleDesc desc;
 
-	for (int i = 0; i < plan->kept.ncolumns; i++)
-		(void) layout_add(&layout, plan->kept.columns[i].type, -1, InvalidOid);
+	(void) layout_add(&layout, INT8OID, -1, InvalidOid);
 	for (int i = 0; i < stage->ncolumns; i++)
 	{
 		operators[i] = prepare_column(stage, &stage->columns[i], &layout);
@@ -158,8 +162,12 @@ begin_sort(OrderStage *stage, int64 memory)
 		collations[i] = stage->columns[i].support.ssup_collation;
 		nulls_first[i] = stage->columns[i].key->nulls_first;
 	}
-	attributes[nkeys - 1] = (AttrNumber) (plan->number_column + 1);
+	attributes[nkeys - 1] = 1;
 	operators[nkeys - 1] = Int8LessOperator;
+
+	stage->kept_at = layout.ncolumns;
+	for (int i = 0; i < plan->kept.ncolumns; i++)
+		(void) layout_add(&layout, plan->kept.columns[i].type, -1, InvalidOid);
 
 	desc = layout_to_desc(&layout);
 	stage->slot = MakeSingleTupleTableSlot(desc, &TTSOpsVirtual);
@@ -176,15 +184,20 @@ sort_rows(RowBatch *batch, void *arg)
 	int nkept = plan->kept.ncolumns;
 	Datum *values = stage->slot->tts_values;
 	bool *nulls = stage->slot->tts_isnull;
+	Datum *kept = values + stage->kept_at;
+	bool *kept_nulls = nulls + stage->kept_at;
 	MemoryContext previous = MemoryContextSwitchTo(stage->scratch.context);
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
 		ExecClearTuple(stage->slot);
-		memcpy(values, batch_values(batch, row), sizeof(Datum) * nkept);
-		memcpy(nulls, batch_nulls(batch, row), nkept);
-		values[plan->number_column] = Int64GetDatum(batch->positions[row]);
-		nulls[plan->number_column] = false;
+		values[0] = Int64GetDatum(batch->positions[row]);
+		nulls[0] = false;
+		memcpy(kept, batch_values(batch, row), sizeof(Datum) * nkept);
+		memcpy(kept_nulls, batch_nulls(batch, row), nkept);
+		kept[plan->number_column] = kept[plan->rank_column] = values[0];
+		kept_nulls[plan->number_column] = kept_nulls[plan->rank_column] =
+			false;
 
 		stage->current_row = batch->positions[row];
 		for (int i = 0; i < stage->ncolumns; i++)
@@ -192,9 +205,8 @@ sort_rows(RowBatch *batch, void *arg)
 			const SortColumn *column = &stage->columns[i];
 			Datum value = batch_values(batch, row)[column->key->column];
 
-			nulls[nkept + i] = batch_nulls(batch, row)[column->key->column];
-			values[nkept + i] =
-				cast_apply(column->cast, value, &nulls[nkept + i]);
+			nulls[1 + i] = batch_nulls(batch, row)[column->key->column];
+			values[1 + i] = cast_apply(column->cast, value, &nulls[1 + i]);
 		}
 		stage->current_row = 0;
 		tuplesort_puttupleslot(stage->sort,
@@ -218,9 +230,7 @@ describe_row(void *arg)
 static bool
 rows_tie(OrderStage *stage, TupleTableSlot *a, TupleTableSlot *b)
 {
-	int at = stage->base.load->plan->kept.ncolumns;
-
-	for (int i = 0; i < stage->ncolumns; i++, at++)
+	for (int i = 0, at = 1; i < stage->ncolumns; i++, at++)
 		if (ApplySortComparator(a->tts_values[at], a->tts_isnull[at],
 								b->tts_values[at], b->tts_isnull[at],
 								&stage->columns[i].support) != 0)
@@ -233,29 +243,31 @@ pass_on_sorted(OrderStage *stage)
 {
 	const LoadPlan *plan = stage->base.load->plan;
 	TupleDesc desc = stage->slot->tts_tupleDescriptor;
-	TupleTableSlot *slots[2] = {
-		MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple),
-		MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple)};
+	TupleTableSlot *row = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
+	TupleTableSlot *first_of_rank =
+		MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
+	Datum *kept = row->tts_values + stage->kept_at;
 	Batcher *batcher =
 		batcher_create(&plan->kept, stage->base.next->put, stage->base.next);
+	int64 position = 0;
 	int64 rank = 0;
 
-	for (int64 position = 1;; position++)
+	while (tuplesort_gettupleslot(stage->sort, true, false, row, NULL))
 	{
-		TupleTableSlot *row = slots[position % 2];
-
-		if (!tuplesort_gettupleslot(stage->sort, true, true, row, NULL))
-			break;
 		slot_getallattrs(row);
-		if (position == 1 || !rows_tie(stage, row, slots[1 - position % 2]))
+		if (rank == 0 || !rows_tie(stage, row, first_of_rank))
+		{
+			slot_getsomeattrs(ExecCopySlot(first_of_rank, row),
+							  stage->kept_at);
 			rank++;
-		row->tts_values[plan->rank_column] = Int64GetDatum(rank);
-		row->tts_isnull[plan->rank_column] = false;
-		batcher_add(batcher, row->tts_values, row->tts_isnull, position);
+		}
+		kept[plan->rank_column] = Int64GetDatum(rank);
+		batcher_add(batcher, kept, row->tts_isnull + stage->kept_at,
+					++position);
 	}
 	batcher_flush(batcher);
-	ExecDropSingleTupleTableSlot(slots[0]);
-	ExecDropSingleTupleTableSlot(slots[1]);
+	ExecDropSingleTupleTableSlot(row);
+	ExecDropSingleTupleTableSlot(first_of_rank);
 }
 
 static void
