@@ -90,13 +90,19 @@ write_block(Spool *spool, SpoolBlock *block)
 	spool->file_size += block->size;
 }
 
+static inline bool
+keeps_filling_block(const Spool *spool)
+{
+	return spool->file == 0 && spool->filling->size <= spool->memory;
+}
+
 /* Keep the block being filled, or write it out and then free or reuse it. */
 static void
 retire_block(Spool *spool, Size next_size)
 {
 	SpoolBlock *block = spool->filling;
 
-	if (spool->file == 0 && block->size <= spool->memory)
+	if (keeps_filling_block(spool))
 	{
 		MemoryContext previous = MemoryContextSwitchTo(spool->context);
 
@@ -145,13 +151,15 @@ make_room(Spool *spool, Size size)
 	return row;
 }
 
-void
+/* Returns the packed row if it stays in memory for good, or else NULL. */
+PackedRow *
 spool_put(Spool *spool, const Datum *values, const bool *nulls, int64 position)
 {
 	Size size = packed_size(&spool->layout, values, nulls);
+	PackedRow *row = make_room(spool, size);
 
-	pack_row(&spool->layout, values, nulls, position, make_room(spool, size),
-			 size);
+	pack_row(&spool->layout, values, nulls, position, row, size);
+	return keeps_filling_block(spool) ? row : NULL;
 }
 
 void

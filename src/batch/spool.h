@@ -15,8 +15,8 @@ typedef struct Spool Spool;
 typedef int (*RowOrder)(const PackedRow *a, const PackedRow *b);
 
 extern Spool *spool_create(const RowLayout *layout, Size memory);
-extern void spool_put(Spool *spool, const Datum *values, const bool *nulls,
-					  int64 position);
+extern PackedRow *spool_put(Spool *spool, const Datum *values,
+							const bool *nulls, int64 position);
 extern void spool_put_batch(Spool *spool, const RowBatch *batch);
 extern void spool_put_packed(Spool *spool, const PackedRow *row,
 							 int64 position);

@@ -23,8 +23,31 @@ enum
 	IS_SUPERSEDED = 1 << 4,
 	IS_STAGED = 1 << 5,
 	IS_OLDER = 1 << 6, /* than the newest version, by "newer" */
-	IS_DELETED = 1 << 7
+	IS_DELETED = 1 << 7,
+	IS_SPOOLED = 1 << 8 /* among the new rows already */
 };
+
+typedef struct StateMatch
+{
+	Match match;
+
+	/* Is the first row of a key that has no entry sure to be added as it is?
+	 */
+	bool adds_at_once;
+} StateMatch;
+
+/* The new row also serves to compare later ones with, if it is in memory. */
+static void
+add_at_once(Match *match, KeyEntry *entry, const StagedRow *staged)
+{
+	ChosenRow *winner = entry_payload(entry);
+
+	winner->row = spool_put(inserts_run(match->base.load), staged->values,
+							staged->nulls, staged->position);
+	if (winner->row == NULL)
+		match_store(match, winner, staged);
+	entry->mark |= IS_SPOOLED;
+}
 
 static void
 note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
@@ -37,7 +60,9 @@ note_staged(RowBatch *batch, KeyEntry **entries, void *arg)
 							batch->positions[row]};
 
 		/* If the target was read first, a known key's row is only counted. */
-		if (!(entries[row]->mark & HAS_ROW))
+		if (entries[row]->mark == 0 && ((StateMatch *) arg)->adds_at_once)
+			add_at_once(match, entries[row], &staged);
+		else if (!(entries[row]->mark & HAS_ROW))
 			match_offer(match, entry_payload(entries[row]), &staged);
 		else if (entries[row]->mark & IS_STAGED)
 			match->base.load->result.duplicates++;
@@ -264,7 +289,7 @@ settle_key(KeyEntry *entry, void *arg)
 		spool_put(inserts_run(match->base.load), row->values, row->nulls,
 				  row->position);
 	}
-	else if (is_new || has_new_version)
+	else if ((is_new || has_new_version) && !(entry->mark & IS_SPOOLED))
 		spool_put_packed(inserts_run(match->base.load), winner->row,
 						 winner->row->position);
 
@@ -296,13 +321,16 @@ put_rows(RowBatch *batch, void *match)
 static void
 finish(Stage *match)
 {
+	/* In later rounds, the staged rows come before the target's. */
+	((StateMatch *) match)->adds_at_once = false;
 	join_finish(((Match *) match)->join);
 }
 
 Stage *
 state_match_stage(Load *load)
 {
-	Match *match = palloc0(sizeof(Match));
+	StateMatch *state = palloc0(sizeof(StateMatch));
+	Match *match = &state->match;
 	JoinSpec spec = {
 		.build.handle = note_staged,
 		.probe.handle = settle_rows,
@@ -322,6 +350,10 @@ state_match_stage(Load *load)
 	if (match->locator_at == NO_COLUMN && !load->null_key_needs_lock &&
 		spec.expected_rows > BATCH_ROWS && match->target->filter == NULL &&
 		spec.expected_rows >= match->target->table_rows / 2)
+	{
 		join_prime(match->join);
+		state->adds_at_once = load->plan->rank_column == NO_COLUMN &&
+							  load->plan->feed.sparse == NIL;
+	}
 	return &match->base;
 }
