@@ -4,11 +4,18 @@
  *
  * PostgreSQL does not sort by strxfrm(), since in some C libraries it
  * disagrees with strcoll().  So these keys serve only to guess at an order.
+ *
+ * The library takes about as long to make a key as a sort takes to compare it
+ * ten times.  But most collations order ASCII text letter by letter, and by
+ * case only if that ties.  Such keys are made from a table of weights.
  */
 #include "postgres.h"
 
+#include <ctype.h>
+
 #include "catalog/pg_collation.h"
 #include "utils/builtins.h"
+#include "utils/varlena.h"
 
 #include "base/compat.h"
 #include "index/collation_key.h"
@@ -16,21 +23,93 @@
 /* Twice what glibc needs for the longest text with a one-byte header */
 #define KEY_SIZE 2048
 
+#define PRINTABLE_COUNT ('~' - ' ' + 1)
+
 struct KeyCollator
 {
 	pg_locale_t locale; /* before 18, NULL for the database's libc locale */
 	bool padded;
 	char key[KEY_SIZE];
+
+	/* Unless has_weights, the library makes the keys. */
+	bool has_weights;
+	uint8 weights[256];	 /* from 2, and shared by the cases of a letter */
+	bool is_second[256]; /* of those two */
 };
 
 KeyCollator *
 key_collator_create(Oid collation, bool padded)
 {
-	KeyCollator *collator = palloc(sizeof(KeyCollator));
+	KeyCollator *collator = palloc0(sizeof(KeyCollator));
 
 	collator->locale = pg_newlocale_from_collation(collation);
 	collator->padded = padded;
 	return collator;
+}
+
+static int
+compare_characters(const void *a, const void *b, void *collation)
+{
+	return varstr_cmp(unconstify(void *, a), 1, unconstify(void *, b), 1,
+					  *(Oid *) collation);
+}
+
+/* Does a character count only where the letters around it tie? */
+static bool
+is_passed_over(char character, Oid collation)
+{
+	char pair[] = {character, 'b'};
+
+	return !isalpha((uint8) character) &&
+		   compare_characters(&character, "a", &collation) < 0 &&
+		   varstr_cmp(pair, 2, "a", 1, collation) > 0;
+}
+
+KeyCollator *
+ascii_collator_create(Oid collation, bool padded)
+{
+	KeyCollator *collator = key_collator_create(collation, padded);
+	char sorted[PRINTABLE_COUNT];
+	uint8 weight = 1;
+
+	for (int i = 0; i < PRINTABLE_COUNT; i++)
+	{
+		sorted[i] = (char) (' ' + i);
+		if (is_passed_over(sorted[i], collation))
+			return NULL;
+	}
+	qsort_arg(sorted, PRINTABLE_COUNT, 1, compare_characters, &collation);
+
+	collator->has_weights = true;
+	memset(collator->weights, PG_UINT8_MAX, sizeof(collator->weights));
+	for (int i = 0; i < PRINTABLE_COUNT; i++)
+	{
+		uint8 character = sorted[i];
+
+		collator->is_second[character] =
+			i > 0 &&
+			pg_ascii_tolower(character) == pg_ascii_tolower(sorted[i - 1]);
+		weight += !collator->is_second[character];
+		collator->weights[character] = weight;
+	}
+	return collator;
+}
+
+/* The weights, a byte below them all, and a bit for the case of each letter.
+ */
+static const char *
+weigh(KeyCollator *collator, const uint8 *string, int length)
+{
+	uint8 *out = (uint8 *) collator->key;
+
+	for (int i = 0; i < length; i++)
+		*out++ = collator->weights[string[i]];
+	*out++ = 1;
+	for (int i = 0; i < length; out++)
+		for (*out = 1; *out < 0x80 && i < length; i++)
+			*out = *out << 1 | collator->is_second[string[i]];
+	*out = 0;
+	return collator->key;
 }
 
 /* As strxfrm(), this returns the length that the key needs. */
@@ -57,8 +136,10 @@ collation_key(KeyCollator *collator, Datum value)
 	memcpy(string, VARDATA_1B(DatumGetPointer(value)), length);
 	if (collator->padded)
 		length = bpchartruelen(string, length);
-	string[length] = '\0';
+	if (collator->has_weights)
+		return weigh(collator, (const uint8 *) string, length);
 
+	string[length] = '\0';
 	needed = transform(collator, string, length);
 	return needed > 0 && needed < KEY_SIZE ? collator->key : "\1";
 }

@@ -128,16 +128,11 @@ try_sorting(const Sample *sample, KeyGuess *guess)
 	return check.in_order;
 }
 
-/*
- * Do the ASCII characters in which keys differ collate as their bytes?  A
- * sample seldom has two keys so alike that "@" is compared with a digit.
- */
-static bool
-alphabet_is_in_order(const Sample *sample)
+/* Mark the bytes that keys have after the prefix that all of them share. */
+static void
+find_alphabet(const Sample *sample, bool *used)
 {
 	const char *first = VARDATA_1B(DatumGetPointer(sample->keys[0]));
-	OrderCheck check = {sample, (Datum) 0, true};
-	bool used[256] = {false};
 	int prefix = INT_MAX;
 
 	for (int i = 0; i < sample->count; i++)
@@ -154,11 +149,45 @@ alphabet_is_in_order(const Sample *sample)
 		for (int at = prefix; at < VARSIZE_ANY_EXHDR(key); at++)
 			used[(uint8) VARDATA_1B(key)[at]] = true;
 	}
-	for (char letter = 1; letter < 127; letter++)
+}
+
+/*
+ * Do those of them that are ASCII collate as their bytes?  A sample seldom has
+ * two keys so alike that "@" is compared with a digit.
+ */
+static bool
+alphabet_is_in_order(const Sample *sample, const bool *used)
+{
+	OrderCheck check = {sample, (Datum) 0, true};
+
+	for (char letter = 1; letter <= '~'; letter++)
 		if (used[(uint8) letter])
 			check_order(PointerGetDatum(cstring_to_text_with_len(&letter, 1)),
 						NULL, &check);
 	return check.in_order;
+}
+
+/* Take the quickest way to sort that gets the sample right. */
+static KeyGuess
+choose_collator(const Sample *sample, bool padded)
+{
+	Oid collation = sample->index->rd_indcollation[0];
+	KeyGuess guess = {KEYS_SORTABLE, "bytes"};
+	bool used[256] = {false};
+
+	find_alphabet(sample, used);
+	if (alphabet_is_in_order(sample, used) && try_sorting(sample, &guess))
+		return guess;
+
+	guess = (KeyGuess){KEYS_SORTABLE, "weights"};
+	if (memchr(used + HIGHBIT, true, HIGHBIT) == NULL)
+		guess.collator = ascii_collator_create(collation, padded);
+	if (guess.collator != NULL && try_sorting(sample, &guess))
+		return guess;
+
+	guess = (KeyGuess){KEYS_SORTABLE, "collation keys",
+					   key_collator_create(collation, padded)};
+	return try_sorting(sample, &guess) ? guess : (KeyGuess){KEYS_UNKNOWN};
 }
 
 KeyGuess
@@ -168,7 +197,6 @@ guess_key_order(Relation table, Relation index)
 					 TupleDescAttr(RelationGetDescr(table),
 								   index->rd_index->indkey.values[0] - 1)};
 	Oid type = getBaseType(sample.column->atttypid);
-	KeyGuess guess = {KEYS_SORTABLE};
 
 	/* Comparing must run no code of a user's. */
 	if (!(sample.column->attbyval || type_is_text(type)) ||
@@ -186,9 +214,5 @@ guess_key_order(Relation table, Relation index)
 	if (sample.column->attbyval || index->rd_index->indnatts > 1 ||
 		compat_collation_is_c(index->rd_indcollation[0]))
 		return (KeyGuess){KEYS_UNKNOWN};
-	if (alphabet_is_in_order(&sample) && try_sorting(&sample, &guess))
-		return guess;
-	guess.collator =
-		key_collator_create(index->rd_indcollation[0], type == BPCHAROID);
-	return try_sorting(&sample, &guess) ? guess : (KeyGuess){KEYS_UNKNOWN};
+	return choose_collator(&sample, type == BPCHAROID);
 }

@@ -21,6 +21,7 @@ typedef struct KeyGuess
 	KeyOrder order;
 
 	/* For sortable keys */
+	const char *method;	   /* for a message */
 	KeyCollator *collator; /* NULL if they collate as their bytes */
 	Size bytes_per_key;
 } KeyGuess;

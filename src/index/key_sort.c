@@ -5,9 +5,9 @@
  * Keys sort by the bytes of their collation keys, and then by their own.  In
  * one sort, either all collation keys are empty or none is.
  *
- * This is a radix sort on the first eight bytes in which the keys differ, and
- * several times quicker than a tuplesort.  Keys that outgrow the memory are
- * sorted in runs, which are spooled and merged.
+ * This is a radix sort on eight bytes at a time, and several times quicker
+ * than a tuplesort.  Keys that outgrow the memory are sorted in runs, which
+ * are spooled and merged.
  */
 #include "postgres.h"
 
@@ -116,7 +116,50 @@ compare_spooled(const PackedRow *a, const PackedRow *b)
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-/* Sort by the byte of each word at shift, in place, and then by the next. */
+/* The bytes that decide a key's place first.  Returns their number. */
+static inline int
+leading_bytes(const HeldKey *item, const char **bytes)
+{
+	*bytes = collation_key_of(item->key);
+	if (**bytes != '\0')
+		return (int) strlen(*bytes);
+	*bytes = VARDATA_1B(item->key);
+	return key_length(item->key);
+}
+
+/*
+ * Set the words of some entries from the first bytes in which they differ.
+ * Returns false if the words are all the same.
+ */
+static bool
+fill_words(SortEntry *entries, int64 count)
+{
+	const char *first;
+	const char *bytes;
+	int prefix = leading_bytes(entries[0].item, &first);
+	bool differ = false;
+
+	for (int64 i = 1; i < count && prefix > 0; i++)
+	{
+		int length = leading_bytes(entries[i].item, &bytes);
+
+		__builtin_prefetch(entries[Min(i + 8, count - 1)].item);
+		prefix = common_prefix_length(first, bytes, Min(prefix, length));
+	}
+	for (int64 i = 0; i < count; i++)
+	{
+		int length = leading_bytes(entries[i].item, &bytes);
+
+		entries[i].word = ordering_word(bytes, prefix, length);
+		differ |= entries[i].word != entries[0].word;
+	}
+	return differ;
+}
+
+/*
+ * Sort by the byte of each word at shift, in place, and then by the next. With
+ * a negative shift, the words are spent or not set yet.
+ */
 static void
 radix_sort(SortEntry *entries, int64 count, int shift)
 {
@@ -124,7 +167,9 @@ radix_sort(SortEntry *entries, int64 count, int shift)
 	int64 ends[256] = {0};
 	int64 start = 0;
 
-	if (count < MIN_RADIX_ENTRIES || shift < 0)
+	if (shift < 0 && count > 1 && fill_words(entries, count))
+		shift = 56;
+	if (count < MIN_RADIX_ENTRIES || shift < 0 || stack_is_too_deep())
 	{
 		sort_entries(entries, count);
 		return;
@@ -185,46 +230,13 @@ key_sort_begin(Size memory, Size bytes_per_key)
 	return sort;
 }
 
-/* The bytes that decide a key's place first.  Returns their number. */
-static inline int
-leading_bytes(const HeldKey *item, const char **bytes)
-{
-	*bytes = collation_key_of(item->key);
-	if (**bytes != '\0')
-		return (int) strlen(*bytes);
-	*bytes = VARDATA_1B(item->key);
-	return key_length(item->key);
-}
-
-static void
-fill_words(SortEntry *entries, int64 count)
-{
-	const char *first = NULL;
-	const char *bytes;
-	int prefix = count > 0 ? leading_bytes(entries[0].item, &first) : 0;
-
-	for (int64 i = 1; i < count && prefix > 0; i++)
-	{
-		int length = leading_bytes(entries[i].item, &bytes);
-
-		prefix = common_prefix_length(first, bytes, Min(prefix, length));
-	}
-	for (int64 i = 0; i < count; i++)
-	{
-		int length = leading_bytes(entries[i].item, &bytes);
-
-		entries[i].word = ordering_word(bytes, prefix, length);
-	}
-}
-
 /* Pass on the keys that are in memory, in order, and free them. */
 static void
 drain(KeySort *sort, KeyCallback receive, void *arg)
 {
 	SortEntry *entries = sort->entries;
 
-	fill_words(entries, sort->count);
-	radix_sort(entries, sort->count, 56);
+	radix_sort(entries, sort->count, -1);
 
 	for (int64 i = 0; i < sort->count; i++)
 	{

@@ -162,7 +162,7 @@ override_settings(const Presort *presort, Oid index)
 		return level;
 
 	elog(DEBUG1, "presorting the keys of index %s by %s", get_rel_name(index),
-		 presort->guess.collator ? "collation keys" : "bytes");
+		 presort->guess.method);
 	(void) settings_override(
 		"maintenance_work_mem",
 		psprintf("%zu", (memory_budget() - presort->memory) / 1024));

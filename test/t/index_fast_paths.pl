@@ -41,14 +41,17 @@ SQL
 }
 
 my $email = q{'user' || n || '@example.com'};
+my $cased = q{(ARRAY['abcdefgh', 'abcdefgH', 'Abcdefgh', 'ABCDEFGH'])[n % 4 + 1] || n / 4};
 my $name = q{(ARRAY['Émile', 'emil', 'Zoë', 'EMIL'])[n % 4 + 1] || n};
 for my $case (
 	[ 'codes', 'en-x-icu', 'text', q{'Kü-' || md5(n::text)}, 'bytes' ],
-	[ 'e-mail addresses', 'en-x-icu', 'text', $email, 'collation keys' ],
+	[ 'e-mail addresses', 'en-x-icu', 'text', $email, 'weights' ],
+	[ 'keys that differ in case', 'en-x-icu', 'text', $cased, 'weights' ],
 	[ 'padded names', 'en-x-icu', 'char(20)', $name, 'collation keys' ],
-	[ 'some nulls', 'en-x-icu', 'text', "CASE WHEN n % 7 > 0 THEN $email END", 'collation keys' ],
-	[ 'runs on disk', 'en-x-icu', 'text', "repeat('-', 90) || $email", 'collation keys', '4MB' ],
-	[ 'e-mail addresses', 'en_US.utf8', 'text', $email, 'collation keys' ],
+	[ 'some nulls', 'en-x-icu', 'text', "CASE WHEN n % 7 > 0 THEN $email END", 'weights' ],
+	[ 'runs on disk', 'en-x-icu', 'text', "repeat('-', 90) || $name", 'collation keys', '4MB' ],
+	[ 'e-mail addresses', 'en_US.utf8', 'text', $email, '(weights|collation keys)' ],
+	[ 'names', 'en_US.utf8', 'text', $name, 'collation keys' ],
 	[ 'e-mail addresses', 'C.utf8', 'text', $email, 'bytes' ])
 {
 	my ($keys, $collation, $type, $value, $order, $memory) = @{$case};
