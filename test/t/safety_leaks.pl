@@ -64,7 +64,8 @@ sub bytes_allowed
 }
 
 # Sets leaks.growth to the growth in memory over the calls, after some to fill
-# the caches.  download would not run under a CALL that returns a row.
+# the caches.  The kept plans come and go with invalidations, so they count only
+# as private memory.  download would not run under a CALL that returns a row.
 $node->safe_psql(
 	'leaks', q{
 	CREATE PROCEDURE repeat_call(call text, times int, mode text)
@@ -87,7 +88,7 @@ $node->safe_psql(
 				COMMIT;
 			END IF;
 			IF i <= 0 OR i = times THEN
-				used := (SELECT sum(used_bytes)::bigint FROM pg_backend_memory_contexts) || used;
+				used := (SELECT sum(used_bytes)::bigint FROM pg_backend_memory_contexts WHERE name <> 'pg_starload kept plans') || used;
 			END IF;
 		END LOOP;
 		PERFORM set_config('leaks.growth', (used[1] - used[2])::text, false);
