@@ -87,6 +87,37 @@ read_one_for_each(const CopyPlan *plan, List *tables)
 	}
 }
 
+/* Does a child lack the condition, or the place in "whole", of its parent? */
+static bool
+breaks_rule(const SubsetTable *child, const SubsetTable *parent)
+{
+	if (subset_is_whole(parent))
+		return !subset_is_whole(child);
+	return parent->filter != NULL &&
+		   (child->filter == NULL ||
+			strcmp(child->filter, parent->filter) != 0);
+}
+
+/* A table that inherits from two trees gets the rule of only one. */
+static void
+refuse_two_rules(const CopyPlan *plan, List *tables)
+{
+	foreach_ptr(const SubsetTable, child, tables)
+		foreach_ptr(const Table, parent, child->table->inherits)
+			if (breaks_rule(
+					child,
+					list_nth(tables, transfer_of(plan, parent)->number)))
+				ereport(
+					ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot tell which rows of %s to copy",
+						   child->table->qualified),
+					errdetail(
+						"It inherits from %s, but goes with the rows of %s.",
+						parent->qualified, child->table->root->qualified),
+					errhint(
+						"Give both trees the same condition, or list only one of them in tables and whole."));
+}
+
 /* Check the "where" of each added link, and put it in parentheses. */
 static void
 enclose_link_conditions(const CopyPlan *plan)
@@ -111,11 +142,11 @@ void
 filter_read(CopyPlan *plan)
 {
 	const char *filter = plan->spec->filter;
+	List *cut_keys = cut_keys_without_parent(plan->set);
 	List *tables = NIL;
 
 	foreach_ptr(Transfer, transfer, plan->transfers)
-		transfer->nulled =
-			cut_columns_without_parent(plan->set, transfer->table);
+		transfer->cuts = cut_columns(plan->set, cut_keys, transfer->members);
 	if (filter == NULL)
 		return;
 
@@ -131,6 +162,7 @@ filter_read(CopyPlan *plan)
 		read_one_for_each(plan, tables);
 	else
 		read_one_for_all(plan, tables);
+	refuse_two_rules(plan, tables);
 	enclose_link_conditions(plan);
 	plan->subset_tables = tables;
 }

@@ -20,6 +20,7 @@
 #include "copy/mask_keys.h"
 #include "copy/reading.h"
 #include "schema/key_edit.h"
+#include "schema/tree_keys.h"
 
 /* Collect column names.  Returns true if it reads anything else. */
 static bool
@@ -126,8 +127,10 @@ derive_mask(const CopyPlan *plan, const TableConstraint *key, const Mask *mask)
 	StringInfo row = makeStringInfo();
 	List *inputs;
 
-	/* Under a condition, only some of the values are references. */
-	if (key->expression != NULL || !read_inputs(plan, parent, mask, &inputs))
+	/* Under a condition or on a partition, only some values are references. */
+	if (key->expression != NULL ||
+		transfer_of(plan, key->table)->table != key->table ||
+		!read_inputs(plan, parent, mask, &inputs))
 		return NULL;
 	foreach_ptr(const char, name, inputs)
 	{
@@ -187,24 +190,16 @@ follow_key(const CopyPlan *plan, const TableConstraint *key,
 	return added;
 }
 
-static List *
-columns_named(const Table *table, List *names)
-{
-	List *columns = NIL;
-
-	foreach_ptr(const char, name, names)
-		columns = lappend(columns, model_column(table, name));
-	return columns;
-}
-
 /* The declared keys, and those that "links" adds.  Its condition is kept. */
 static List *
 all_keys(const CopyPlan *plan)
 {
 	List *keys = NIL;
 
-	foreach_ptr(const Transfer, transfer, plan->transfers)
-		keys = list_concat(keys, transfer_foreign_keys(transfer));
+	foreach_ptr(Table, root, plan->set->roots)
+		foreach_ptr(TableConstraint, key, tree_keys(plan->set, root))
+			if (key->parent != NULL)
+				keys = lappend(keys, key);
 	foreach_ptr(const KeyEdit, edit, plan->set->edits)
 	{
 		TableConstraint *key = palloc0(sizeof(TableConstraint));
@@ -213,8 +208,8 @@ all_keys(const CopyPlan *plan)
 		key->parent = tableset_find(plan->set, edit->parent);
 		if (key->table == NULL || key->parent == NULL)
 			continue;
-		key->columns = columns_named(key->table, edit->columns);
-		key->parent_columns = columns_named(key->parent, edit->parent_columns);
+		key->columns = model_columns(key->table, edit->columns);
+		key->parent_columns = model_columns(key->parent, edit->parent_columns);
 		key->expression = edit->where;
 		keys = lappend(keys, key);
 	}

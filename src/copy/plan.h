@@ -69,7 +69,7 @@ typedef struct Transfer
 	List *unmasked;		   /* Mask: columns that are named to go as they are */
 	const char *condition; /* the filter, if no foreign key adds rows */
 	RowSet *subset;		   /* NULL for all rows */
-	List *nulled;		   /* Column: cut keys whose table is not copied */
+	List *cuts;			   /* CutColumn */
 	List *parts;		   /* SubsetPart, if some rows lose a cut key */
 
 	/* What is checked, and when */

@@ -29,6 +29,7 @@
 #include "copy/reading.h"
 #include "copy/transfer.h"
 #include "source/convert.h"
+#include "subset/cut.h"
 #include "subset/row_set_read.h"
 #include "subset/subset_spec.h"
 #include "write/writer.h"
@@ -89,11 +90,16 @@ select_columns(const Transfer *transfer, List *nulled)
 	{
 		const char *name = quote_identifier(column->name);
 		const char *mask = mask_for(transfer, column->name);
+		const char *value = mask ? mask : name;
 
+		foreach_ptr(const CutColumn, cut, transfer->cuts)
+			if (cut->column == column)
+				value = psprintf("CASE WHEN %s THEN %s END", cut->kept_where,
+								 value);
 		if (list_member_ptr(nulled, column))
-			mask = psprintf("CASE WHEN false THEN %s END", mask ? mask : name);
+			value = psprintf("CASE WHEN false THEN %s END", value);
 		if (is_read(transfer, column))
-			append_item(list, "%s AS %s", mask ? mask : name, name);
+			append_item(list, "%s AS %s", value, name);
 	}
 	return psprintf("SELECT %s FROM %s", list->data, reading_from(transfer));
 }
@@ -219,8 +225,7 @@ read_rows(void *arg)
 	{
 		foreach_ptr(const SubsetPart, part, transfer->parts)
 		{
-			state->select = select_columns(
-				transfer, list_concat_copy(transfer->nulled, part->nulled));
+			state->select = select_columns(transfer, part->nulled);
 			read_subset(state, open_source(state, NULL), part->rows);
 		}
 	}
@@ -289,8 +294,7 @@ transfer_run(const CopyPlan *plan, Transfer *transfer, List *proven_keys)
 	int level = settings_for_reading(plan);
 	TransferState state = {.plan = plan,
 						   .transfer = transfer,
-						   .select =
-							   select_columns(transfer, transfer->nulled),
+						   .select = select_columns(transfer, NIL),
 						   .reader = current_caller()};
 
 	state.source = open_source(&state, transfer->condition);

@@ -138,18 +138,20 @@ has_column(const KeyEdit *edit, const char *name)
 	return false;
 }
 
-/* Find the keys on just these columns, in the table or any partition of it. */
+/* Find the keys on just these columns, in the table or any below it. */
 static void
 read_declared(Connection *connection, KeyEdit *edit)
 {
 	List *rows = catalog_query(
 		connection,
-		"SELECT k.oid, confrelid, attname FROM pg_constraint k"
+		"WITH RECURSIVE tree (relid) AS (SELECT '%u'::oid"
+		" UNION SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = relid)"
+		" SELECT k.oid, confrelid, attname FROM tree"
+		" JOIN pg_constraint k ON conrelid = relid"
 		" JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)"
 		" WHERE contype = 'f' AND conparentid = 0 AND cardinality(conkey) = %d"
-		" AND (conrelid = '%u' OR pg_partition_root(conrelid)::oid = '%u')"
 		" ORDER BY 1",
-		list_length(edit->columns), edit->child, edit->child);
+		edit->child, list_length(edit->columns));
 	Oid current = InvalidOid;
 	int matched = 0;
 

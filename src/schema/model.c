@@ -41,6 +41,34 @@ model_column(const Table *table, const char *name)
 	return NULL;
 }
 
+/* The columns of these names; NIL if the table lacks one. */
+List *
+model_columns(const Table *table, List *names)
+{
+	List *columns = NIL;
+
+	foreach_ptr(char, name, names)
+	{
+		Column *column = model_column(table, name);
+
+		if (column == NULL)
+			return NIL;
+		columns = lappend(columns, column);
+	}
+	return columns;
+}
+
+/* The names of a List of Column. */
+List *
+model_column_names(List *columns)
+{
+	List *names = NIL;
+
+	foreach_ptr(Column, column, columns)
+		names = lappend(names, column->name);
+	return names;
+}
+
 static void
 define_table(Table *table, char **row)
 {

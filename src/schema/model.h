@@ -10,5 +10,7 @@
 extern void model_read(TableSet *set);
 extern void model_read_outline(TableSet *set);
 extern Column *model_column(const Table *table, const char *name);
+extern List *model_columns(const Table *table, List *names);
+extern List *model_column_names(List *columns);
 
 #endif /* STARLOAD_SCHEMA_MODEL_H */

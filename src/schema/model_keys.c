@@ -64,7 +64,8 @@ make_constraint(const TableSet *set, char **row)
 		constraint->columns = parse_columns(constraint->table, row[1]);
 	row += 2;
 
-	constraint->parent = tableset_find(set, value_oid(*row++));
+	constraint->parent_oid = value_oid(*row++);
+	constraint->parent = tableset_find(set, constraint->parent_oid);
 	if (constraint->parent != NULL && constraint->parent->definition == NULL)
 		constraint->parent = NULL;
 	if (constraint->parent != NULL)
@@ -88,6 +89,9 @@ attach_constraint(TableConstraint *constraint)
 	else if (constraint->parent != NULL)
 		definition->foreign_keys =
 			lappend(definition->foreign_keys, constraint);
+	else
+		definition->outside_keys =
+			lappend(definition->outside_keys, constraint);
 
 	if (constraint->kind == CONSTRAINT_PRIMARY)
 		definition->primary_key = constraint;

@@ -33,7 +33,7 @@ typedef struct Table
 	bool has_chunks; /* are its children an extension's, and so left out? */
 	InclusionReason reason;
 	bool extra;			/* is its tree in the second list? */
-	struct Table *root; /* itself, for a root; of several, the last by name */
+	struct Table *root; /* itself, for a root; of several, see form_trees() */
 	List *inherits;		/* Table: direct parents in the set, as declared */
 	List *heirs;		/* Table: direct partitions or children, by name */
 
@@ -113,12 +113,14 @@ typedef struct TableConstraint
 	char *comment;
 
 	/* Foreign keys only */
-	Table *parent;
+	Oid parent_oid;
+	Table *parent;		  /* NULL outside the set */
 	List *parent_columns; /* Column */
 	char match;			  /* FKCONSTR_MATCH_* */
 	char on_update;		  /* FKCONSTR_ACTION_* */
 	char on_delete;
 	List *on_delete_columns; /* Column */
+	bool covers_tree;		 /* set by tree_keys(), on a copy */
 } TableConstraint;
 
 typedef struct TableIndex
@@ -165,6 +167,7 @@ typedef struct TableDefinition
 	List *constraints;	/* TableConstraint, by name, without foreign keys */
 	List *foreign_keys; /* TableConstraint, by name: declared here, within the
 						   set */
+	List *outside_keys; /* TableConstraint: foreign keys that leave the set */
 	List *indexes;		/* TableIndex, by name */
 	List *statistics;	/* Statistics, by name */
 	TableConstraint *primary_key;

@@ -228,7 +228,10 @@ without_chunks(Connection *connection, List *chosen)
 	return only_chosen(chosen);
 }
 
-/* Find the roots, and give every table to one.  chosen is in name order. */
+/*
+ * Find the roots, and give every table to one: of several, to the one with the
+ * first InclusionReason, and then the last by name.  chosen is in name order.
+ */
 static void
 form_trees(TableSet *set, Walker *walker, List *chosen)
 {
@@ -249,7 +252,9 @@ form_trees(TableSet *set, Walker *walker, List *chosen)
 						walk_links(walker, table->members, ALONG(LINK_HEIRS)))
 		{
 			vertex->roots = lappend(vertex->roots, table);
-			vertex->table.root = table;
+			if (vertex->table.root == NULL ||
+				table->reason <= vertex->table.root->reason)
+				vertex->table.root = table;
 		}
 	}
 	foreach_ptr(Table, table, chosen)

@@ -2,9 +2,10 @@
  * cut.c
  *	  Finding where a cut foreign key becomes NULL.
  *
- * If the parent table is not copied, that is in every row.  Otherwise a
- * table's rows are divided by which of their parents are absent, and each part
- * is read with NULL for those keys, so their values never leave the source.
+ * If the parent table is not copied, that is in every row that the key counts
+ * for.  Otherwise a table's rows are divided by which of their parents are
+ * absent, and each part is read with NULL for those keys, so their values
+ * never leave the source.
  */
 #include "postgres.h"
 
@@ -12,8 +13,10 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "schema/catalog.h"
 #include "schema/key_edit.h"
 #include "schema/model.h"
+#include "schema/tree_keys.h"
 #include "subset/cut.h"
 #include "subset/link.h"
 #include "subset/row_set_read.h"
@@ -80,27 +83,65 @@ columns_to_null(const TableSet *set, const Table *table, const KeyEdit *edit,
 	return all || unshared == NIL ? nullable : unshared;
 }
 
-/* The Columns that are NULL in every row, as no table of their key is copied.
- */
-List *
-cut_columns_without_parent(const TableSet *set, const Table *table)
+/* SQL for the rows that a key does not count for; NULL if that is all. */
+static const char *
+rows_beyond_key(const TableConstraint *key, List *members)
 {
-	List *nulled = NIL;
+	List *covered = NIL;
 
-	foreach_ptr(const KeyEdit, edit, set->edits)
+	if (tree_key_covers(key, linitial(members)))
+		return "false";
+	foreach_ptr(const Table, member, members)
+		if (tree_key_covers(key, member))
+			covered = lappend_oid(covered, member->oid);
+	if (covered == NIL)
+		return NULL;
+	return psprintf("tableoid OPERATOR(pg_catalog.<>) ALL (%s)",
+					oid_array(covered));
+}
+
+/* The cut keys (TableConstraint) whose parent tables are not copied. */
+List *
+cut_keys_without_parent(const TableSet *set)
+{
+	List *keys = NIL;
+
+	foreach_ptr(Table, root, set->edits != NIL ? set->roots : NIL)
 	{
-		const Table *child = tableset_find(set, edit->child);
-		bool absent = edit->cut && child != NULL &&
-					  (table_is_within(table, child->oid) ||
-					   (child->is_partition && child->root == table));
+		foreach_ptr(TableConstraint, key, tree_keys(set, root))
+		{
+			const KeyEdit *edit = key_edit_of(set->edits, key->oid);
 
-		foreach_oid(parent, edit->parents)
-			absent = absent && tableset_find(set, parent) == NULL;
-		if (absent)
-			nulled =
-				list_concat(nulled, columns_to_null(set, table, edit, false));
+			if (key->parent == NULL && edit != NULL && edit->cut)
+				keys = lappend(keys, key);
+		}
 	}
-	return nulled;
+	return keys;
+}
+
+/* The CutColumns of those keys.  members is a table, then its partitions. */
+List *
+cut_columns(const TableSet *set, List *keys, List *members)
+{
+	List *cuts = NIL;
+
+	foreach_ptr(const TableConstraint, key, keys)
+	{
+		const KeyEdit *edit = key_edit_of(set->edits, key->oid);
+		const char *kept_where = rows_beyond_key(key, members);
+
+		if (kept_where == NULL)
+			continue;
+		foreach_ptr(const Column, column,
+					columns_to_null(set, linitial(members), edit, false))
+		{
+			CutColumn *cut = palloc(sizeof(CutColumn));
+
+			*cut = (CutColumn){column, kept_where};
+			cuts = lappend(cuts, cut);
+		}
+	}
+	return cuts;
 }
 
 bool

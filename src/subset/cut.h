@@ -7,8 +7,15 @@
 
 #include "subset/reference.h"
 
-extern List *cut_columns_without_parent(const TableSet *set,
-										const Table *table);
+/* A column of a cut key whose parent table is not copied. */
+typedef struct CutColumn
+{
+	const Column *column;
+	const char *kept_where; /* SQL for the rows in which it is not made NULL */
+} CutColumn;
+
+extern List *cut_keys_without_parent(const TableSet *set);
+extern List *cut_columns(const TableSet *set, List *keys, List *members);
 extern bool cut_may_lose_parent(const Reference *key);
 extern void cut_divide_rows(const SubsetSpec *spec, SubsetTable *subset,
 							List *keys);

@@ -1,17 +1,11 @@
 /*
  * reference.c
  *	  The foreign keys of a subset, declared or added by "links".
- *
- * Partitions and inheritance children often lack a key that the others of
- * their tree have, though their column means the same.  So a key counts for
- * the whole tree, unless the tree has keys from that column to different
- * places, as when it is partitioned by the kind of thing that it refers to.
  */
 #include "postgres.h"
 
 #include "access/transam.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 
 #include "base/compat.h"
@@ -19,6 +13,7 @@
 #include "schema/catalog.h"
 #include "schema/key_edit.h"
 #include "schema/model.h"
+#include "schema/tree_keys.h"
 #include "subset/reference.h"
 
 typedef struct Collection
@@ -28,51 +23,11 @@ typedef struct Collection
 	List *references;
 } Collection;
 
-/* Is the table that ancestor, or a partition or child of it at any depth? */
-bool
-table_is_within(const Table *table, Oid ancestor)
-{
-	check_stack_depth();
-	if (table->oid == ancestor)
-		return true;
-	foreach_ptr(const Table, parent, table->inherits)
-		if (table_is_within(parent, ancestor))
-			return true;
-	return false;
-}
-
-static List *
-column_names(List *columns)
-{
-	List *names = NIL;
-
-	foreach_ptr(Column, column, columns)
-		names = lappend(names, column->name);
-	return names;
-}
-
-/* The columns of these names; NIL if the table lacks one. */
-static List *
-columns_named(const Table *table, List *names)
-{
-	List *columns = NIL;
-
-	foreach_ptr(char, name, names)
-	{
-		Column *column = model_column(table, name);
-
-		if (column == NULL)
-			return NIL;
-		columns = lappend(columns, column);
-	}
-	return columns;
-}
-
 static ReferenceEnd
 make_end(const Collection *collection, Table *table, List *names)
 {
 	ReferenceEnd end = {oid_map_get(collection->by_member, table->oid), table,
-						columns_named(table, names)};
+						model_columns(table, names)};
 
 	if (end.columns == NIL)
 		report_catalog_changed();
@@ -99,79 +54,26 @@ add_declared(Collection *collection, const TableConstraint *key, Table *child)
 	Reference *reference = palloc(sizeof(Reference));
 
 	*reference = (Reference){
-		make_end(collection, child, column_names(key->columns)),
-		make_end(collection, key->parent, column_names(key->parent_columns)),
+		make_end(collection, child, model_column_names(key->columns)),
+		make_end(collection, key->parent,
+				 model_column_names(key->parent_columns)),
 		key, .cut = edit != NULL && edit->cut,
 		.down = edit != NULL && edit->down};
 	collection->references = lappend(collection->references, reference);
 }
 
-static bool
-same_names(List *left, List *right)
-{
-	ListCell *a;
-	ListCell *b;
-
-	forboth(a, left, b, right)
-		if (strcmp(((Column *) lfirst(a))->name,
-				   ((Column *) lfirst(b))->name) != 0)
-			return false;
-	return list_length(left) == list_length(right);
-}
-
-/* Divide a tree's keys into Lists of those that have the same columns. */
-static List *
-keys_by_columns(const Table *root)
-{
-	List *groups = NIL;
-
-	foreach_ptr(const Table, member, root->members)
-	{
-		foreach_ptr(TableConstraint, key, member->definition->foreign_keys)
-		{
-			ListCell *group;
-
-			foreach(group, groups)
-				if (same_names(key->columns,
-							   ((TableConstraint *) linitial(lfirst(group)))
-								   ->columns))
-					break;
-			if (group != NULL)
-				lfirst(group) = lappend(lfirst(group), key);
-			else
-				groups = lappend(groups, list_make1(key));
-		}
-	}
-	return groups;
-}
-
-static bool
-count_for_tree(const Collection *collection, const Table *root, List *keys)
-{
-	const TableConstraint *first = linitial(keys);
-	List *edits = collection->spec->set->edits;
-
-	foreach_ptr(const TableConstraint, key, keys)
-		if (key->parent != first->parent ||
-			!same_names(key->parent_columns, first->parent_columns) ||
-			key_edit_of(edits, key->oid) != key_edit_of(edits, first->oid))
-			return false;
-	return columns_named(root, column_names(first->columns)) != NIL;
-}
-
 static void
 add_keys_of_tree(Collection *collection, Table *root)
 {
-	foreach_ptr(List, keys, keys_by_columns(root))
+	foreach_ptr(const TableConstraint, key,
+				tree_keys(collection->spec->set, root))
 	{
-		if (count_for_tree(collection, root, keys))
-		{
-			foreach_ptr(Table, table, tables_covering(collection, root))
-				add_declared(collection, linitial(keys), table);
+		if (key->parent == NULL)
 			continue;
-		}
-		foreach_ptr(const TableConstraint, key, keys)
-			add_declared(collection, key, key->table);
+		foreach_ptr(Table, table,
+					key->covers_tree ? tables_covering(collection, root) :
+									   list_make1(key->table))
+			add_declared(collection, key, table);
 	}
 }
 

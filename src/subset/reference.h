@@ -28,6 +28,5 @@ typedef struct Reference
 
 extern List *references_collect(const SubsetSpec *spec);
 extern void references_read_matches(Connection *source, List *references);
-extern bool table_is_within(const Table *table, Oid ancestor);
 
 #endif /* STARLOAD_SUBSET_REFERENCE_H */

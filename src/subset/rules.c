@@ -15,6 +15,7 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "schema/catalog.h"
+#include "schema/tree_keys.h"
 #include "subset/rules.h"
 
 #define UNREACHED PG_INT32_MAX
