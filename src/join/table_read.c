@@ -308,7 +308,10 @@ table_read_want_between(TableRead *read, int64 least, int64 greatest)
 
 	if (plan_of(range)->total_cost * RANGE_GAIN <
 		plan_of(read->whole)->total_cost)
+	{
 		read->whole = range;
+		read->spec.condition = spec.condition;
+	}
 }
 
 /*
@@ -499,6 +502,8 @@ table_read_run(TableRead *read, BatchCallback callback, void *arg)
 
 	if (read->filter != NULL)
 		apply_filter(read);
+	read->gave_every_row = !read->selective && read->spec.condition == NULL &&
+						   read->spec.joins == NULL;
 	caller = become_reader(read);
 
 	/* The whole table's plan has locked all that the others will read. */

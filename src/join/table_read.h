@@ -27,6 +27,9 @@ typedef struct TableRead
 	/* Does the reader pass over an unwanted row at little cost? */
 	bool skims;
 
+	/* Set by table_read_run(): has it left no row of the table out? */
+	bool gave_every_row;
+
 	/* Private */
 	MemoryContext context;
 	bool keys_prune; /* does a key tell its partition? */

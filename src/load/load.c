@@ -224,7 +224,8 @@ stage_and_write(const LoadSpec *spec, Snapshot snapshot)
 	spec->source->progress = NULL;
 	progress_phase(load->progress, "matching", 0);
 	first->finish(first);
-	check_end_convention(plan, &load->result);
+	if (!load->all_versions_are_open)
+		check_end_convention(plan, &load->result);
 	refuse_empty_source(load);
 	carry_values(load);
 

@@ -34,6 +34,8 @@ typedef struct StateMatch
 	/* Is the first row of a key that has no entry sure to be added as it is?
 	 */
 	bool adds_at_once;
+
+	bool saw_ended_version;
 } StateMatch;
 
 /* The new row also serves to compare later ones with, if it is in memory. */
@@ -212,11 +214,25 @@ settle_known(Match *match, KeyEntry *entry, const TargetRow *target)
 }
 
 static void
+note_ended_versions(StateMatch *state, const RowBatch *batch)
+{
+	const Validity *validity = state->match.plan->validity;
+	int at = state->match.validity_at + 1;
+
+	for (int row = 0; row < batch->nrows && !state->saw_ended_version; row++)
+		state->saw_ended_version =
+			end_moment(validity, batch_values(batch, row)[at],
+					   batch_nulls(batch, row)[at]) != MOMENT_OPEN;
+}
+
+static void
 settle_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 {
 	Match *match = arg;
 	bool may_change = match->locator_at != NO_COLUMN;
 
+	if (match->validity_at != NO_COLUMN)
+		note_ended_versions(arg, batch);
 	for (int row = 0; row < batch->nrows && may_change; row++)
 		if (entries[row] != NULL)
 			__builtin_prefetch(
@@ -319,11 +335,17 @@ put_rows(RowBatch *batch, void *match)
 }
 
 static void
-finish(Stage *match)
+finish(Stage *stage)
 {
+	StateMatch *state = (StateMatch *) stage;
+	const Match *match = &state->match;
+
 	/* In later rounds, the staged rows come before the target's. */
-	((StateMatch *) match)->adds_at_once = false;
-	join_finish(((Match *) match)->join);
+	state->adds_at_once = false;
+	join_finish(match->join);
+	stage->load->all_versions_are_open = match->validity_at != NO_COLUMN &&
+										 match->target->gave_every_row &&
+										 !state->saw_ended_version;
 }
 
 Stage *

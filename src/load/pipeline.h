@@ -47,6 +47,9 @@ struct Load
 	bool null_key_needs_lock;
 	List *still_parents; /* those watched since before the lookups */
 
+	/* Has the match read all of a history, and found no ended version? */
+	bool all_versions_are_open;
+
 	/* What is to be written, once every stage has finished */
 	List *inserts;	   /* Spools, each a run in order of position */
 	Spool *insert_run; /* the one being added to, or NULL */

@@ -28,6 +28,15 @@ FROM (VALUES
     ('SELECT generate_series(-9999, 20000, 20) AS id, 1 AS part, 3 AS c0', 'dry_run => false', '(0,1500,0) scans: 1',
      'keys from all over the table')) AS v (source, options, expected, about);
 
+-- The match sees no ended version, but it has not read them all.
+CREATE TABLE h (sk serial, id int, v int, valid_from date, valid_to date);
+INSERT INTO h (id, v, valid_from) SELECT generate_series(1, 20000), 0, '2020-02-01';
+INSERT INTO h (id, v, valid_from, valid_to) SELECT generate_series(1, 10), 0, '2020-01-01', '2020-01-31';
+CREATE INDEX ON h (id);
+ANALYZE h;
+SELECT throws_like($$SELECT load_dimension('h', 'SELECT generate_series(5000, 5600) AS id, 1 AS v', 'id', track => 'v')$$,
+                   'cannot tell whether versions in % include their ends', 'inclusive ends outside the range are noticed');
+
 CREATE TABLE p (sk serial, period int, id int, v int);
 CREATE FUNCTION restarts(source text) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
