@@ -26,7 +26,7 @@ SQL
 sub messages_of
 {
 	my ($sql) = @_;
-	my (undef, undef, $messages) = $node->psql('postgres', "SET client_min_messages = debug1; $sql");
+	my (undef, undef, $messages) = $node->psql('postgres', "SET client_min_messages = debug2; $sql");
 	return $messages;
 }
 
@@ -41,6 +41,7 @@ unlike($messages{$_}, qr/ERROR/, "the calls succeed with starload.bulk $_") for 
 
 my @paths = (
 	'through the bulk back end',
+	'waking the WAL writer',
 	'checking the foreign keys of new rows as a set',
 	'inserting index entries of 50 rows in key order',
 	'building deferred index fact_code_key',
