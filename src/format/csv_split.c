@@ -7,9 +7,24 @@
  */
 #include "postgres.h"
 
+#include "port/pg_bitutils.h"
+
 #include "base/spaces.h"
 #include "format/csv_split.h"
 #include "format/text_input.h"
+
+#define BLOCK_BYTES 64
+
+/* Times this, a word of eight 0s and 1s has them as the bits of its top byte.
+ */
+#ifdef WORDS_BIGENDIAN
+#define GATHER_BYTES UINT64CONST(0x8040201008040201)
+#else
+#define GATHER_BYTES UINT64CONST(0x0102040810204080)
+#endif
+
+typedef uint8 ByteVector __attribute__((vector_size(16)));
+typedef uint64 WordVector __attribute__((vector_size(16)));
 
 void
 csv_dialect_init(CsvDialect *dialect, const ReadOptions *options,
@@ -96,6 +111,67 @@ read_escaped(const CsvDialect *dialect, const char *at, CsvRow *row,
 	return at;
 }
 
+static inline void
+set_plain_field(const CsvDialect *dialect, FileValue *field, const char *start,
+				const char *stop)
+{
+	field->text = start;
+	field->length = (int) (stop - start);
+	field->isnull = stop - start == dialect->null_length &&
+					memcmp(start, dialect->null_as, stop - start) == 0;
+}
+
+/* A bit for each byte of a block, from the lowest: does it end a field? */
+static inline uint64
+find_field_ends(char delimiter, const char *block)
+{
+	uint64 bits = 0;
+
+#pragma GCC unroll 4
+	for (int at = 0; at < BLOCK_BYTES; at += sizeof(ByteVector))
+	{
+		ByteVector bytes;
+		WordVector words;
+
+		memcpy(&bytes, block + at, sizeof(bytes));
+		words = (WordVector) (((bytes == (uint8) delimiter) | (bytes == '\n') |
+							   (bytes == '\r') | (bytes == 0)) &
+							  1);
+		bits |= (words[0] * GATHER_BYTES >> 56 |
+				 words[1] * GATHER_BYTES >> 56 << 8)
+				<< at;
+	}
+	return bits;
+}
+
+/*
+ * Take fields up to the first that is quoted, surplus or near the text's end.
+ * Returns true if they are the whole row, and *at is then its line end.
+ * Looking at a block at a time leaves no branch that depends on a field's
+ * length, which the CPU would mispredict.
+ */
+static inline bool
+split_plain_fields(const CsvDialect *dialect, const char **at, const char *end,
+				   CsvRow *row, int *count)
+{
+	for (const char *block = *at; end - block >= BLOCK_BYTES;
+		 block += BLOCK_BYTES)
+		for (uint64 ends = find_field_ends(dialect->delimiter, block);
+			 ends != 0; ends &= ends - 1)
+		{
+			const char *stop = block + pg_rightmost_one_pos64(ends);
+
+			if (**at == dialect->quote || *count == row->capacity)
+				return false;
+			set_plain_field(dialect, &row->fields[(*count)++], *at, stop);
+			*at = stop;
+			if (*stop != dialect->delimiter)
+				return true;
+			(*at)++;
+		}
+	return false;
+}
+
 /* Split the row that starts at "at", and return the start of the next. */
 const char *
 csv_split(const CsvDialect *dialect, const char *at, const char *end,
@@ -105,10 +181,13 @@ csv_split(const CsvDialect *dialect, const char *at, const char *end,
 	char *scratch = row->scratch;
 	FileValue surplus;
 	int count = 0;
+	bool is_done = false;
 
 	row->lines = 1;
 	row->damage = CSV_WHOLE;
-	for (;;)
+	if (!dialect->has_escapes && !dialect->skips_spaces)
+		is_done = split_plain_fields(dialect, &at, end, row, &count);
+	while (!is_done)
 	{
 		FileValue *field =
 			count < row->capacity ? &row->fields[count] : &surplus;
@@ -124,10 +203,7 @@ csv_split(const CsvDialect *dialect, const char *at, const char *end,
 
 			while (!ends_field[(uint8) *at])
 				at++;
-			field->text = start;
-			field->length = (int) (at - start);
-			field->isnull = field->length == dialect->null_length &&
-							memcmp(start, dialect->null_as, at - start) == 0;
+			set_plain_field(dialect, field, start, at);
 		}
 		if (*at != dialect->delimiter || row->damage != CSV_WHOLE)
 			break;

@@ -199,12 +199,11 @@ plan_values(FileReading *source, const RowRequest *request)
 			plan_value(source, request->values[i], request->options);
 }
 
-/* Is the plan the one for this request?  A false no costs only time. */
+/* Is the plan the one for this request? */
 static bool
 is_planned(const FilePlan *plan, const RowRequest *request)
 {
-	if (plan->nvalues != request->count || plan->ntuple != request->ntuple ||
-		memcmp(plan->parse, request->options, sizeof(ParseOptions)) != 0)
+	if (plan->nvalues != request->count || plan->ntuple != request->ntuple)
 		return false;
 	for (int i = 0; i < request->count; i++)
 		if (!value_requests_equal(plan->values[i].request, request->values[i]))

@@ -73,7 +73,10 @@ struct RowSource
 	void (*read_values)(RowSource *source, const RowRequest *request,
 						SourceRowCallback callback, void *arg);
 
-	/* Have workers begin on a reading to come.  Returns whether any has. */
+	/*
+	 * Have workers begin on the next reading, which must have equal options.
+	 * Returns whether any has.
+	 */
 	bool (*read_ahead)(RowSource *source, const RowRequest *request);
 	char *(*locate_row)(const RowSource *source,
 						int64 row); /* may give NULL */

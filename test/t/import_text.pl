@@ -104,6 +104,17 @@ for my $case (
 	like(read_as($name // 'a.csv', $bytes), $message, "refused: $message");
 }
 
+# Fields are found 64 bytes at a time.  These end at each place of a block, before a plain field and before a quoted one.
+for my $end ("\n", "\r\n")
+{
+	my $path = save('a.csv', join $end, 'id,name,paid', map { ("$_," . 'x' x $_ . ',3', "$_," . 'x' x $_ . ',"3"') } 1 .. 140);
+
+	is( outcome(
+			"SELECT count(*) FROM starload.read_file('$path') AS t(id int, name text, paid text)
+			 WHERE name = repeat('x', id) AND paid = '3'"),
+		280, 'fields of every length');
+}
+
 # A file is read 128 kB at a time.  Empty members put each byte of one with a full header at the start of a read.
 my $member = zipped("1,Ann,2.50\n", Name => 'ab', Comment => 'cd', ExtraField => [ BC => 'ef' ]);
 
