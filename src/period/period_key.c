@@ -108,15 +108,21 @@ days_of_period(int32 period, Grain grain, DateADT *first, DateADT *next)
 						(int) key_of(2009, 3, 26, grain, 1)));
 }
 
+bool
+zone_is_offset(const char *zone)
+{
+	const char *digit = strpbrk(zone, "0123456789");
+
+	return digit != NULL && strchr(zone, '/') == NULL &&
+		   (digit == zone || strpbrk(zone, "+-") != NULL ||
+			digit[strspn(digit, "0123456789:")] == '\0');
+}
+
 /* PostgreSQL reads "+02" and "UTC+2" as west of Greenwich, as POSIX does. */
 static void
 refuse_offset(const char *zone)
 {
-	const char *digit = strpbrk(zone, "0123456789");
-
-	if (digit != NULL && strchr(zone, '/') == NULL &&
-		(digit == zone || strpbrk(zone, "+-") != NULL ||
-		 digit[strspn(digit, "0123456789:")] == '\0'))
+	if (zone_is_offset(zone))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("time_zone \"%s\" is an offset", zone),
 				errdetail("Its sign can be read either way."),

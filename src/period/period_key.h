@@ -22,6 +22,7 @@ extern const char *const grain_words[];
 extern int32 period_of_day(DateADT day, Grain grain, int first_month);
 extern void days_of_period(int32 period, Grain grain, DateADT *first,
 						   DateADT *next);
+extern bool zone_is_offset(const char *zone);
 extern TimestampTz start_of_day(DateADT day, const char *time_zone);
 extern DateADT day_in_zone(TimestampTz at, const char *time_zone);
 

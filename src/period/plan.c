@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "pgtime.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -20,6 +21,7 @@
 #include "base/compat.h"
 #include "base/names.h"
 #include "base/rights.h"
+#include "base/settings.h"
 #include "base/types.h"
 #include "fkey/foreign_key.h"
 #include "period/column_mark.h"
@@ -146,6 +148,23 @@ period_plan_table_holding(const PeriodPlan *plan, Oid relid)
 	return oid_map_get(plan->by_member, relid);
 }
 
+/* The session's zone may be an offset, which time_zone does not take. */
+static PeriodRange
+range_in_marked_zone(PeriodChoice period)
+{
+	int level = NewGUCNestLevel();
+	PeriodRange range;
+
+	if (zone_is_offset(period.time_zone))
+	{
+		(void) settings_override("TimeZone", period.time_zone);
+		period.time_zone = NULL;
+	}
+	range = calendar_range(&period, TIMESTAMPTZOID);
+	settings_restore(level);
+	return range;
+}
+
 /* Refuse a zone in which the period is another range than in the table's. */
 static void
 keep_to_one_zone(const PeriodTable *table)
@@ -161,7 +180,7 @@ keep_to_one_zone(const PeriodTable *table)
 		column_mark_set(table->relid, table->column, ZONE_MARK, zone);
 	if (period.time_zone == NULL || strcmp(period.time_zone, zone) == 0)
 		return;
-	range = calendar_range(&period, TIMESTAMPTZOID);
+	range = range_in_marked_zone(period);
 	if (range.from != table->range.from || range.to != table->range.to)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -171,7 +190,10 @@ keep_to_one_zone(const PeriodTable *table)
 				"In time zone \"%s\", period %d would replace some hours of another.",
 				zone, period.number),
 			errhint(
-				"Pass time_zone => %s. To change the table's zone, edit the comment on column %s.",
+				"%s %s. To change the table's zone, edit the comment on column %s.",
+				zone_is_offset(period.time_zone) ?
+					"Leave out time_zone, and run SET TIME ZONE" :
+					"Pass time_zone =>",
 				quote_literal_cstr(period.time_zone), table->column_name));
 }
 

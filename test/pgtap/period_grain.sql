@@ -132,6 +132,13 @@ SELECT throws_ok($$SELECT refresh_zoned('2009-04-10', 200904)$$, '22023');
 SELECT throws_ok($$SELECT clear_period('zoned', 'at', 200904, grain => 'month')$$, '22023');
 SELECT is(refresh_zoned('2009-04-10', 200904, 'Etc/GMT'), 1::int8, 'a zone with the same range will do');
 SELECT is((SELECT count(*) FROM zoned), 2::int8, 'the last hours of March remain');
+TRUNCATE zoned;
+COMMENT ON COLUMN zoned.at IS NULL;
+SET LOCAL timezone = 2;
+SELECT is(refresh_zoned('2009-04-10', 200904), 1::int8);
+SET LOCAL timezone = 'Asia/Tokyo';
+SELECT is(refresh_zoned('2009-04-10', 200904, 'Etc/GMT-2'), 1::int8, 'the table''s zone may be a session''s offset');
+SELECT throws_like($$SELECT refresh_zoned('2009-04-10', 200904)$$, '%zoned are in time zone "<+02>-02"');
 
 -- 200901 is a month and a quarter.
 CREATE TABLE monthly (period int, v int);
