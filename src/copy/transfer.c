@@ -268,7 +268,8 @@ write_rows(TransferState *state)
 
 /*
  * Text from another server is parsed under the settings that it was written
- * with.  The table's own functions keep the caller's search_path.
+ * with.  The table's own functions keep the caller's search_path.  A local
+ * float may go to a text column, and must keep all its digits.
  */
 static int
 settings_for_reading(const CopyPlan *plan)
@@ -277,7 +278,7 @@ settings_for_reading(const CopyPlan *plan)
 	int level;
 
 	if (plan->source->remote == NULL)
-		return NewGUCNestLevel();
+		return settings_override("extra_float_digits", "3");
 	level = connection_pin_settings();
 	(void) settings_override("search_path", path);
 	return level;

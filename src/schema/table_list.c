@@ -177,8 +177,15 @@ found_relation(const Connection *connection, List *name, char **row)
 	return value_oid(row[1]);
 }
 
+/* A pattern also brings these, so "exclude" may name them. */
+static bool
+comes_with_pattern(char kind)
+{
+	return kind == RELKIND_SEQUENCE || kind == RELKIND_MATVIEW;
+}
+
 static List *
-named_tables(Connection *connection, List *names)
+named_tables(Connection *connection, List *names, bool to_exclude)
 {
 	List *rows = look_up(connection, names);
 	List *oids = NIL;
@@ -192,7 +199,8 @@ named_tables(Connection *connection, List *names)
 
 		oids =
 			lappend_oid(oids, found_relation(connection, lfirst(name), row));
-		if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
+		if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE &&
+			!(to_exclude && comes_with_pattern(kind)))
 			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 					errmsg("%s is not a table",
 						   NameListToQuotedString(lfirst(name))),
@@ -206,7 +214,7 @@ Oid
 table_list_find(Connection *connection, const char *text, const char *argument)
 {
 	return linitial_oid(named_tables(
-		connection, list_make1(parse_qualified_name(text, argument))));
+		connection, list_make1(parse_qualified_name(text, argument)), false));
 }
 
 /*
@@ -235,7 +243,8 @@ table_list_resolve(Connection *connection, const char *text,
 				errhint("Write names separated by commas, or \"schema.*\"."));
 
 	if (names != NIL)
-		oids = named_tables(connection, names);
+		oids =
+			named_tables(connection, names, strcmp(argument, "exclude") == 0);
 	foreach_ptr(List, pattern, patterns)
 	{
 		List *rows =

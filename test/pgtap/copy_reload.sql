@@ -181,5 +181,18 @@ SELECT is(pg_temp.reload('s.event'), '42809 That would delete rows outside this 
 DROP FOREIGN TABLE m.event_old;
 SELECT is(pg_temp.reload('s.event'), '1', 'an ordinary partition takes its place');
 
+CREATE SCHEMA lab;
+CREATE SCHEMA lab_copy;
+CREATE TABLE lab.reading AS SELECT 0.1234567890123456::float8 AS value;
+CREATE TABLE lab_copy.reading (value text);
+CREATE SEQUENCE lab.ticket;
+CREATE MATERIALIZED VIEW lab.total AS SELECT count(*) FROM lab.reading;
+CREATE MATERIALIZED VIEW lab_copy.total AS SELECT count(*) FROM lab_copy.reading;
+SET LOCAL extra_float_digits = 0;
+SELECT is(rows, 1::int8) FROM starload.copy_tables('lab.*', 'lab_copy', if_exists => 'reload', exclude => 'lab.ticket, lab.total');
+SELECT is((TABLE lab_copy.reading), '0.1234567890123456', 'a float keeps its digits in a text column');
+SELECT is(to_regclass('lab_copy.ticket'), NULL, 'exclude may name a sequence');
+SELECT is((TABLE lab_copy.total), 0::int8, 'or a materialized view');
+
 SELECT * FROM finish();
 ROLLBACK;
