@@ -433,3 +433,24 @@ column_reference(Oid relid, AttrNumber column)
 	return psprintf("t.%s",
 					quote_identifier(get_attname(relid, column, false)));
 }
+
+/* The first such character outside quoted names, or else the end of text. */
+const char *
+skip_to_unquoted(const char *text, char wanted)
+{
+	for (bool quoted = false; *text != '\0' && (quoted || *text != wanted);
+		 text++)
+		quoted ^= *text == '"';
+	return text;
+}
+
+/* Columns with these names, for find_column() on a table that is elsewhere. */
+TupleDesc
+columns_with_names(List *names)
+{
+	TupleDesc desc = CreateTemplateTupleDesc(list_length(names));
+
+	for (int i = 0; i < list_length(names); i++)
+		TupleDescInitEntry(desc, i + 1, list_nth(names, i), TEXTOID, -1, 0);
+	return desc;
+}

@@ -33,5 +33,7 @@ extern char *quote_name(const char *schema, const char *name);
 extern char *relation_name(Oid relid);
 extern char *column_reference(Oid relid, AttrNumber column);
 extern char *local_relation_alone(Oid relid);
+extern const char *skip_to_unquoted(const char *text, char wanted);
+extern TupleDesc columns_with_names(List *names);
 
 #endif /* STARLOAD_BASE_NAMES_H */

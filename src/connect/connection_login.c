@@ -391,6 +391,7 @@ link_open(Connection *connection, const char *text)
 	link->cleanup.arg = link;
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &link->cleanup);
 	connection->remote = link;
+	connection->is_foreign_server = server != NULL;
 	connection->label = server ?
 							psprintf("server \"%s\"", server->servername) :
 							"the source server";

@@ -11,6 +11,7 @@ typedef struct Connection
 {
 	struct RemoteLink *remote; /* NULL when no server was given */
 	const char *label;		   /* what messages call it; no credentials */
+	bool is_foreign_server;	   /* rather than a connection string */
 	int version;			   /* as server_version_num */
 	bool is_this_database;	   /* local, or a server that leads back here */
 	const char *database;	   /* its name */

@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
@@ -220,13 +219,9 @@ access_finish(const CopyPlan *plan, List *replaced)
 	foreach_ptr(const Replaced, old, plan->spec->owner ? NIL : replaced)
 	{
 		Oid relid = get_relname_relid(old->name, old->schema);
-		Oid table;
-		int32 column;
 
-		if (OidIsValid(relid) &&
-			(get_rel_relkind(relid) != RELKIND_SEQUENCE ||
-			 !(sequenceIsOwned(relid, DEPENDENCY_AUTO, &table, &column) ||
-			   sequenceIsOwned(relid, DEPENDENCY_INTERNAL, &table, &column))))
+		if (OidIsValid(relid) && (get_rel_relkind(relid) != RELKIND_SEQUENCE ||
+								  !OidIsValid(sequence_owning_table(relid))))
 			restore_owner(old, relid);
 	}
 	foreach_ptr(const Replaced, old, replaced)

@@ -78,7 +78,7 @@ is_large(const Fill *fill, const Transfer *transfer)
 		   workers_can_read(transfer->target);
 }
 
-/* The caller can do a lone task just as soon as a worker. */
+/* A single task gets no worker: the caller would only wait for it. */
 static int
 choose_worker_count(const Fill *fill)
 {
@@ -132,7 +132,7 @@ has_further_columns(const Transfer *transfer)
 	return count > list_length(transfer->table->definition->columns);
 }
 
-/* So can the expressions of an index that is in use. */
+/* An index that is kept up during the load can run any expression. */
 static bool
 loads_without_indexes(const Fill *fill, const Transfer *transfer)
 {

@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
@@ -55,16 +54,12 @@ static const Column *
 masked_column(const Table *table, const char *text, bool optional)
 {
 	List *columns = table->definition->columns;
-	TupleDesc names = CreateTemplateTupleDesc(list_length(columns));
+	TupleDesc names = columns_with_names(model_column_names(columns));
 	List *parsed = text_as_qualified_name(text);
 	const char *name =
 		list_length(parsed) == 1 ? strVal(linitial(parsed)) : text;
 	AttrNumber number;
 
-	for (int i = 0; i < list_length(columns); i++)
-		TupleDescInitEntry(names, i + 1,
-						   ((Column *) list_nth(columns, i))->name, TEXTOID,
-						   -1, 0);
 	number = optional ? find_column(names, name, table->qualified) :
 						require_column(names, name, table->qualified, "mask");
 	return number == InvalidAttrNumber ? NULL : list_nth(columns, number - 1);
@@ -194,8 +189,7 @@ resolve_in_every_table(const CopyPlan *plan, JsonMember *member)
 {
 	bool found = false;
 
-	foreach_ptr(Transfer, transfer,
-				list_concat_copy(plan->transfers, plan->extension_transfers))
+	foreach_ptr(Transfer, transfer, all_transfers(plan))
 	{
 		const Table *table = transfer->table;
 		const Column *column = masked_column(table, member->name, true);

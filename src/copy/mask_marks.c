@@ -224,13 +224,6 @@ find_forgotten(const Transfer *transfer, Oid target, bool call_has_masks,
 	}
 }
 
-/* Those of the set, and those of extensions. */
-static List *
-all_transfers(const CopyPlan *plan)
-{
-	return list_concat_copy(plan->transfers, plan->extension_transfers);
-}
-
 static bool
 has_masks(const CopyPlan *plan)
 {

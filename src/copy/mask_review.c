@@ -74,7 +74,7 @@ require_named(const CopyPlan *plan, List *transfers, const char *condition,
 void
 masks_review(const CopyPlan *plan)
 {
-	List *all = list_concat_copy(plan->transfers, plan->extension_transfers);
+	List *all = all_transfers(plan);
 	List *masked = NIL;
 
 	foreach_ptr(Transfer, transfer, all)

@@ -64,6 +64,13 @@ plan_transfers(CopyPlan *plan)
 	}
 }
 
+/* The transfers of the set, and those of extensions. */
+List *
+all_transfers(const CopyPlan *plan)
+{
+	return list_concat_copy(plan->transfers, plan->extension_transfers);
+}
+
 /* The transfer that carries the rows of any table in the set. */
 Transfer *
 transfer_of(const CopyPlan *plan, const Table *table)
@@ -109,25 +116,15 @@ transfer_indexes_need_path(const CopyPlan *plan, const Transfer *transfer)
 	return false;
 }
 
-/* The planner's estimate for all of the source's rows; 0 when unknown. */
-static double
-source_rows(const Transfer *transfer)
-{
-	double rows = 0;
-
-	foreach_ptr(const Table, member, transfer->members)
-		if (member->kind != RELKIND_PARTITIONED_TABLE)
-			rows += Max(member->definition->rows, 0);
-	return rows;
-}
-
 /* 0 when unknown. */
 int64
 transfer_expected_rows(const Transfer *transfer)
 {
 	if (transfer->subset != NULL)
 		return row_set_count(transfer->subset);
-	return transfer->condition ? 0 : (int64) Min(source_rows(transfer), 1e18);
+	return transfer->condition ?
+			   0 :
+			   (int64) Min(model_estimated_rows(transfer->members), 1e18);
 }
 
 int64
@@ -139,9 +136,10 @@ transfer_expected_pages(const Transfer *transfer)
 		pages += Max(table->definition->pages, 0);
 	if (transfer->subset == NULL)
 		return pages;
-	return (int64) (pages * Min(row_set_count(transfer->subset) /
-									Max(source_rows(transfer), 1.0),
-								1.0));
+	return (int64) (pages *
+					Min(row_set_count(transfer->subset) /
+							Max(model_estimated_rows(transfer->members), 1.0),
+						1.0));
 }
 
 /* Add the time since start to what a transfer has taken. */

@@ -104,6 +104,7 @@ typedef struct CopyPlan
 extern void plan_transfers(CopyPlan *plan);
 extern const char *plan_target_schema(const CopyPlan *plan,
 									  const Table *table);
+extern List *all_transfers(const CopyPlan *plan);
 extern Transfer *transfer_of(const CopyPlan *plan, const Table *table);
 extern List *transfer_foreign_keys(const Transfer *transfer);
 extern bool has_foreign_member(const Transfer *transfer);

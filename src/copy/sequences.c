@@ -11,7 +11,6 @@
 
 #include "access/table.h"
 #include "access/transam.h"
-#include "catalog/dependency.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -140,16 +139,16 @@ sequences_read(const CopyPlan *plan)
 }
 
 /* The tables whose rows the copy has replaced. */
-typedef struct Replaced
+typedef struct ReplacedTables
 {
 	List *relids;
 	bool are_all; /* has this database no others, but for extensions'? */
-} Replaced;
+} ReplacedTables;
 
-static Replaced
+static ReplacedTables
 find_replaced(const CopyPlan *plan)
 {
-	Replaced replaced = {NIL, false};
+	ReplacedTables replaced = {NIL, false};
 	int level;
 
 	if (plan->spec->if_exists == EXISTS_ERROR)
@@ -176,18 +175,11 @@ find_replaced(const CopyPlan *plan)
  * have given keys to any table, through a trigger or the application.
  */
 static List *
-rewind_scope(Oid sequence, const Replaced *replaced)
+rewind_scope(Oid sequence, const ReplacedTables *replaced)
 {
-	Oid table;
-	int32 column;
-
-	return replaced->are_all ||
-				   sequenceIsOwned(sequence, DEPENDENCY_AUTO, &table,
-								   &column) ||
-				   sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &table,
-								   &column) ?
-			   replaced->relids :
-			   NIL;
+	if (replaced->are_all || OidIsValid(sequence_owning_table(sequence)))
+		return replaced->relids;
+	return NIL;
 }
 
 static bool
@@ -202,7 +194,7 @@ is_source_sequence(const CopyPlan *plan, Oid sequence)
 /* A kept table's sequences are found by column, whatever they are called. */
 static bool
 move_for_kept_table(const CopyPlan *plan, const Transfer *transfer,
-					const SourceSequence *from, const Replaced *replaced)
+					const SourceSequence *from, const ReplacedTables *replaced)
 {
 	bool found = false;
 	Relation table = table_open(transfer->target, NoLock);
@@ -279,8 +271,7 @@ create_free_standing(const CopyPlan *plan, const Sequence *sequence)
 	int level = connection_begin_catalog();
 	const char *schema = plan->spec->target_schema;
 
-	(void) script_need_schema(&script, schema ? schema : sequence->schema,
-							  NULL);
+	script_need_schema(&script, schema ? schema : sequence->schema, NULL);
 	script_add(&script, DDL_SEQUENCE, NULL, "CREATE %sSEQUENCE %s AS %s%s",
 			   sequence->unlogged ? "UNLOGGED " : "", sequence->target,
 			   sequence->type, sequence->options);
@@ -305,7 +296,7 @@ set_new_sequence(const CopyPlan *plan, const SourceSequence *from)
 /* No plain default leads to it: a trigger, say, or the application draws. */
 static void
 move_by_name(const CopyPlan *plan, const SourceSequence *from,
-			 const Replaced *replaced)
+			 const ReplacedTables *replaced)
 {
 	const Sequence *source = from->source;
 	Oid sequence = patterns_counterpart(plan, source->schema, source->name);
@@ -343,7 +334,7 @@ should_pass_keys(const CopyPlan *plan, const Sequence *sequence)
 
 static void
 set_sequence(const CopyPlan *plan, SourceSequence *from,
-			 const Replaced *replaced)
+			 const ReplacedTables *replaced)
 {
 	bool is_new = from->source->users != NIL;
 	bool found = false;
@@ -366,7 +357,7 @@ set_sequence(const CopyPlan *plan, SourceSequence *from,
 void
 sequences_set(const CopyPlan *plan, List *positions)
 {
-	Replaced replaced = find_replaced(plan);
+	ReplacedTables replaced = find_replaced(plan);
 	MemoryContext scratch = AllocSetContextCreate(
 		CurrentMemoryContext, "pg_starload sequence", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(scratch);

@@ -143,7 +143,7 @@ is_needed(const CopyPlan *plan, const DdlStatement *statement)
 	return statement->kind != DDL_SETTING;
 }
 
-/* A test that is quick to plan, and spares most databases the next one. */
+/* This is much quicker to plan than the query of uses_callers_path(). */
 static bool
 any_table_calls_a_function(const CopyPlan *plan)
 {

@@ -35,7 +35,7 @@
 /*
  * The triggers and rules of some tables, each with the events that it is for,
  * as bits of tgtype.  Two are the same if their names and their functions'
- * names are.  The label is for messages: an older server quotes it otherwise.
+ * names are.  The label is for messages: an older server quotes all names.
  */
 /* clang-format off */
 #define TRIGGERS_AND_RULES \

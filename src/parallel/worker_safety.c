@@ -28,7 +28,7 @@ parallel_hazard(Node *expression)
 	return max_parallel_hazard(query);
 }
 
-bool
+static bool
 safe_in_worker(Node *expression)
 {
 	return parallel_hazard(expression) == PROPARALLEL_SAFE;

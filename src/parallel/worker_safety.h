@@ -9,7 +9,6 @@
 #include "utils/relcache.h"
 
 extern char parallel_hazard(Node *expression);
-extern bool safe_in_worker(Node *expression);
 extern bool workers_can_scan(List *scans);
 extern bool index_suits_worker(Relation index);
 

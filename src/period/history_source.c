@@ -35,22 +35,13 @@ history_origin(Connection *connection)
 
 	if (connection->is_this_database)
 		return "";
-	if (strchr(connection->label, '"') != NULL)
+	if (connection->is_foreign_server)
 		return psprintf(" on %s", connection->label);
 	row = linitial(connection_query(
 		connection,
 		"SELECT system_identifier FROM pg_catalog.pg_control_system()"));
 	return psprintf(" in database %s of cluster %s",
 					quote_identifier(connection->database), row[0]);
-}
-
-/* The first of these characters outside quotes, or the end of the text. */
-static const char *
-skip_to(const char *at, char wanted)
-{
-	for (bool quoted = false; *at != '\0' && (quoted || *at != wanted); at++)
-		quoted ^= *at == '"';
-	return at;
 }
 
 /* What a comment says that the source is; NULL if it has no mark. */
@@ -62,7 +53,7 @@ marked_source(const char *comment)
 	if (mark == NULL)
 		return NULL;
 	mark += strlen(SOURCE_MARK);
-	return pnstrdup(mark, skip_to(mark, ']') - mark);
+	return pnstrdup(mark, skip_to_unquoted(mark, ']') - mark);
 }
 
 /* The command that sets the mark, and keeps the rest of the comment. */
@@ -71,7 +62,7 @@ command_to_mark(const History *history, const char *comment,
 				const char *source)
 {
 	const char *mark = strstr(comment, SOURCE_MARK);
-	const char *end = mark ? skip_to(mark, ']') : "";
+	const char *end = mark ? skip_to_unquoted(mark, ']') : "";
 	const char *before = mark			  ? pnstrdup(comment, mark - comment) :
 						 *comment == '\0' ? "" :
 											psprintf("%s ", comment);
@@ -162,7 +153,7 @@ history_warn_of_orphans(Connection *connection, const char *origin,
 	foreach_row(row, other_comments(schema, histories))
 	{
 		char *source = marked_source(row[1]);
-		const char *rest = source ? skip_to(source, ' ') : NULL;
+		const char *rest = source ? skip_to_unquoted(source, ' ') : NULL;
 		List *name = NIL;
 
 		if (source != NULL && strcmp(rest, origin) == 0)

@@ -249,11 +249,9 @@ static bool
 sequence_belongs_to_call(Oid sequence, HTAB *members)
 {
 	bool all_inside = true;
-	Oid owner;
-	int32 column;
+	Oid owner = sequence_owning_table(sequence);
 
-	if (sequenceIsOwned(sequence, DEPENDENCY_AUTO, &owner, &column) ||
-		sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &owner, &column))
+	if (OidIsValid(owner))
 		return oid_map_get(members, owner) != NULL;
 	foreach_ptr(const SequenceUse, use, sequence_uses_of(sequence))
 		all_inside &= oid_map_get(members, use->relid) != NULL;

@@ -22,7 +22,7 @@
 #include "period/references.h"
 
 /* A foreign key that points at a table of the call. */
-typedef struct Reference
+typedef struct IncomingKey
 {
 	ForeignKey *key;
 	PeriodTable *parent;
@@ -31,7 +31,7 @@ typedef struct Reference
 	ParentKeys *before_update;
 	Snapshot update_snapshot;
 	bool postponed; /* the child's rows in the period are yet to be checked */
-} Reference;
+} IncomingKey;
 
 /* Which of the child's rows a check is about. */
 typedef enum Scope
@@ -43,7 +43,7 @@ typedef enum Scope
 
 typedef struct Check
 {
-	const Reference *reference;
+	const IncomingKey *reference;
 	Scope scope;
 } Check;
 
@@ -54,7 +54,7 @@ find_references(PeriodTable *table)
 
 	foreach(cell, foreign_keys_to(table->members))
 	{
-		Reference *reference = palloc0(sizeof(Reference));
+		IncomingKey *reference = palloc0(sizeof(IncomingKey));
 
 		reference->key = lfirst(cell);
 		reference->parent = table;
@@ -66,7 +66,7 @@ find_references(PeriodTable *table)
 
 /* Read the referenced columns, and then more, of the period's rows. */
 static ParentKeys *
-read_keys(const Reference *reference, const char *more, const TidList *only)
+read_keys(const IncomingKey *reference, const char *more, const TidList *only)
 {
 	char *select = parent_keys_select(reference->key, more);
 
@@ -94,7 +94,7 @@ static void
 report_referenced(const char *key, void *arg)
 {
 	const Check *check = arg;
-	const Reference *reference = check->reference;
+	const IncomingKey *reference = check->reference;
 	const PeriodTable *parent = reference->parent;
 	const char *child = relation_name(reference->key->child);
 	const char *detail;
@@ -130,7 +130,7 @@ report_referenced(const char *key, void *arg)
 
 /* Raise an error if, under snapshot, a row in scope references any of keys. */
 static void
-require_unreferenced(const Reference *reference, const ParentKeys *keys,
+require_unreferenced(const IncomingKey *reference, const ParentKeys *keys,
 					 Scope scope, Snapshot snapshot)
 {
 	parent_keys_require_unreferenced(
@@ -146,7 +146,7 @@ same_column(Oid a, AttrNumber in_a, Oid b, AttrNumber in_b)
 
 /* Does the key itself tie a child row to a parent of its own period? */
 static bool
-stays_in_period(const Reference *reference)
+stays_in_period(const IncomingKey *reference)
 {
 	const ForeignKey *key = reference->key;
 	const PeriodTable *parent = reference->parent;
@@ -168,7 +168,7 @@ void
 references_before_delete(PeriodTable *table, const TidList *only)
 {
 	find_references(table);
-	foreach_ptr(Reference, reference, table->references)
+	foreach_ptr(IncomingKey, reference, table->references)
 	{
 		/* Every row that could hold such a key is deleted as well. */
 		if (stays_in_period(reference) &&
@@ -181,7 +181,7 @@ references_before_delete(PeriodTable *table, const TidList *only)
 
 /* Will the child's load look up this parent again, for all its rows? */
 static bool
-child_will_follow(const Reference *reference)
+child_will_follow(const IncomingKey *reference)
 {
 	const PeriodTable *child = reference->child;
 
@@ -196,7 +196,7 @@ references_after_delete(PeriodTable *table)
 {
 	Snapshot snapshot = snapshot_take_latest();
 
-	foreach_ptr(Reference, reference, table->references)
+	foreach_ptr(IncomingKey, reference, table->references)
 	{
 		if (reference->deleted == NULL)
 			continue;
@@ -213,7 +213,7 @@ references_after_delete(PeriodTable *table)
 
 /* Is this a key to the surrogate alone, which a surviving row keeps? */
 static bool
-points_at_surrogate(const Reference *reference)
+points_at_surrogate(const IncomingKey *reference)
 {
 	const ForeignKey *key = reference->key;
 	const PeriodTable *parent = reference->parent;
@@ -229,7 +229,7 @@ points_at_surrogate(const Reference *reference)
 
 /* Could a load's update of the parent cascade out of the period? */
 static bool
-update_may_cascade(const Reference *reference)
+update_may_cascade(const IncomingKey *reference)
 {
 	char action = reference->key->on_update;
 
@@ -261,7 +261,7 @@ business_key_columns(const PeriodTable *table)
 void
 references_before_update(PeriodTable *table)
 {
-	foreach_ptr(Reference, reference, table->references)
+	foreach_ptr(IncomingKey, reference, table->references)
 	{
 		if (!update_may_cascade(reference))
 			continue;
@@ -274,7 +274,7 @@ references_before_update(PeriodTable *table)
 void
 references_after_update(PeriodTable *table)
 {
-	foreach_ptr(Reference, reference, table->references)
+	foreach_ptr(IncomingKey, reference, table->references)
 	{
 		if (reference->before_update == NULL)
 			continue;
@@ -298,7 +298,7 @@ references_after_update(PeriodTable *table)
 void
 references_finish(PeriodTable *table)
 {
-	foreach_ptr(Reference, reference, table->references)
+	foreach_ptr(IncomingKey, reference, table->references)
 	{
 		if (reference->deleted == NULL)
 			continue;

@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/dependency.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "utils/builtins.h"
@@ -144,6 +145,19 @@ report_catalog_changed(void)
 		errmsg(
 			"a table was changed or dropped while its definition was being read"),
 		errhint("Run the call again."));
+}
+
+/* The table here whose column owns a sequence, or InvalidOid. */
+Oid
+sequence_owning_table(Oid sequence)
+{
+	Oid table;
+	int32 column;
+
+	if (sequenceIsOwned(sequence, DEPENDENCY_AUTO, &table, &column) ||
+		sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &table, &column))
+		return table;
+	return InvalidOid;
 }
 
 static uint32

@@ -54,6 +54,7 @@ extern char *oid_array(List *oids);
 extern HTAB *catalog_comments(Connection *connection, const char *catalog,
 							  List *rows);
 extern void report_catalog_changed(void);
+extern Oid sequence_owning_table(Oid sequence);
 
 extern HTAB *oid_map_create(int expected);
 extern void oid_map_put(HTAB *map, Oid oid, void *value);

@@ -18,7 +18,6 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
@@ -31,6 +30,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "schema/catalog.h"
 #include "schema/indirect_draws.h"
 #include "schema/mentions.h"
 
@@ -276,12 +276,10 @@ letters_of_relation(Oid relid)
 static bool
 names_owner(const Mentions *mentions, Oid sequence)
 {
-	Oid table;
-	int32 column;
+	Oid table = mentions->asks_for_owned ? sequence_owning_table(sequence) :
+										   InvalidOid;
 
-	return mentions->asks_for_owned &&
-		   (sequenceIsOwned(sequence, DEPENDENCY_AUTO, &table, &column) ||
-			sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &table, &column)) &&
+	return OidIsValid(table) &&
 		   can_spell(mentions->words, letters_of_relation(table),
 					 get_rel_namespace(table));
 }

@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-
 #include "base/compat.h"
 #include "base/json.h"
 #include "base/names.h"
@@ -37,22 +35,6 @@ member_text(const JsonMember *member)
 	return json_string(&member->value);
 }
 
-/* The first place of a character that is not within a quoted name, or NULL. */
-static char *
-find_unquoted(char *text, char wanted)
-{
-	bool quoted = false;
-
-	for (char *at = text; *at != '\0'; at++)
-	{
-		if (*at == '"')
-			quoted = !quoted;
-		else if (*at == wanted && !quoted)
-			return at;
-	}
-	return NULL;
-}
-
 /* Spell the names in a list of a table's columns as the catalog does. */
 static List *
 find_columns(Connection *connection, Oid table, const char *label,
@@ -62,20 +44,21 @@ find_columns(Connection *connection, Oid table, const char *label,
 		connection, list_make1_oid(table),
 		"SELECT attname FROM pg_attribute WHERE attrelid = ANY ($1)"
 		" AND attnum > 0 AND NOT attisdropped ORDER BY attnum");
-	TupleDesc names = CreateTemplateTupleDesc(list_length(rows));
+	List *names = NIL;
 	List *columns = NIL;
+	TupleDesc desc;
 
-	for (int i = 0; i < list_length(rows); i++)
-		TupleDescInitEntry(names, i + 1, ((char **) list_nth(rows, i))[0],
-						   TEXTOID, -1, 0);
+	foreach_row(row, rows)
+		names = lappend(names, row[0]);
+	desc = columns_with_names(names);
 	foreach_ptr(char, name, parse_names(text, "links"))
 	{
-		char **row =
-			list_nth(rows, require_column(names, name, label, "links") - 1);
+		char *column =
+			list_nth(names, require_column(desc, name, label, "links") - 1);
 
-		if (list_member_ptr(columns, row[0]))
-			report_shape(psprintf("Column \"%s\" is listed twice.", row[0]));
-		columns = lappend(columns, row[0]);
+		if (list_member_ptr(columns, column))
+			report_shape(psprintf("Column \"%s\" is listed twice.", column));
+		columns = lappend(columns, column);
 	}
 	return columns;
 }
@@ -84,20 +67,20 @@ find_columns(Connection *connection, Oid table, const char *label,
 static Oid
 read_end(Connection *connection, const char *text, List **columns)
 {
-	char *name = pstrdup(text);
-	char *open = find_unquoted(name, '(');
-	char *close = open ? find_unquoted(open, ')') : NULL;
+	const char *open = skip_to_unquoted(text, '(');
+	const char *close = skip_to_unquoted(open, ')');
+	char *name = pnstrdup(text, open - text);
 	Oid table;
 
-	if (open != NULL)
-	{
-		if (close == NULL || close[1 + strspn(close + 1, " \t\r\n")] != '\0')
-			report_shape(psprintf(
-				"\"%s\" is not a table with columns in parentheses.", text));
-		*open = *close = '\0';
-	}
+	if (*open != '\0' &&
+		(*close == '\0' || close[1 + strspn(close + 1, " \t\r\n")] != '\0'))
+		report_shape(psprintf(
+			"\"%s\" is not a table with columns in parentheses.", text));
 	table = table_list_find(connection, name, "links");
-	*columns = open ? find_columns(connection, table, name, open + 1) : NIL;
+	*columns = NIL;
+	if (*open != '\0')
+		*columns = find_columns(connection, table, name,
+								pnstrdup(open + 1, close - open - 1));
 	return table;
 }
 

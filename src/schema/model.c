@@ -69,6 +69,18 @@ model_column_names(List *columns)
 	return names;
 }
 
+/* The planner's estimate for the rows of a List of Table; 0 when unknown. */
+double
+model_estimated_rows(List *tables)
+{
+	double rows = 0;
+
+	foreach_ptr(const Table, table, tables)
+		if (table->kind != RELKIND_PARTITIONED_TABLE)
+			rows += Max(table->definition->rows, 0);
+	return rows;
+}
+
 static void
 define_table(Table *table, char **row)
 {

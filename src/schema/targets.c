@@ -10,7 +10,6 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/dependency.h"
 #include "catalog/index.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
@@ -99,12 +98,10 @@ is_target(const NamingState *namer, Oid table)
 static bool
 sequence_serves_only_targets(const NamingState *namer, Oid sequence)
 {
-	Oid table;
-	int32 column;
+	Oid table = sequence_owning_table(sequence);
 	List *users;
 
-	if (sequenceIsOwned(sequence, DEPENDENCY_AUTO, &table, &column) ||
-		sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &table, &column))
+	if (OidIsValid(table))
 		return is_target(namer, table);
 
 	users = catalog_query(connection_open(NULL),

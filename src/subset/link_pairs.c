@@ -14,17 +14,17 @@
 
 #include "subset/link_pairs.h"
 
-typedef struct RowAddress
+typedef struct TableTid
 {
 	Oid table;
 	ItemPointerData tid;
 	uint16 padding;
-} RowAddress;
+} TableTid;
 
 typedef struct RowPair
 {
-	RowAddress from;
-	RowAddress to;
+	TableTid from;
+	TableTid to;
 } RowPair;
 
 #define BLOCK_PAIRS ((int) (BLCKSZ / sizeof(RowPair)))
@@ -34,7 +34,7 @@ struct LinkPairs
 	int number; /* the link's index in its group */
 	BufFile *file;
 	int64 count;
-	RowAddress *last; /* for each block, where its last pair starts */
+	TableTid *last; /* for each block, where its last pair starts */
 	int64 nblocks;
 	int64 capacity; /* of last */
 	int64 loaded;	/* the block that is in memory */
@@ -47,7 +47,7 @@ struct LinkPairs
 
 /* The order of ORDER BY tableoid, ctid. */
 static int
-compare_addresses(RowAddress *a, RowAddress *b)
+compare_tids(TableTid *a, TableTid *b)
 {
 	if (a->table != b->table)
 		return a->table < b->table ? -1 : 1;
@@ -67,7 +67,7 @@ write_block(LinkPairs *pairs)
 	{
 		pairs->capacity *= 2;
 		pairs->last =
-			repalloc_huge(pairs->last, pairs->capacity * sizeof(RowAddress));
+			repalloc_huge(pairs->last, pairs->capacity * sizeof(TableTid));
 	}
 	pairs->last[pairs->nblocks] =
 		pairs->block.pairs[pairs_in_block(pairs, pairs->nblocks) - 1].from;
@@ -75,11 +75,11 @@ write_block(LinkPairs *pairs)
 	pairs->loaded = pairs->nblocks++;
 }
 
-static RowAddress
-address_at(const Datum *values)
+static TableTid
+tid_at(const Datum *values)
 {
-	return (RowAddress){DatumGetObjectId(values[0]),
-						*(ItemPointer) DatumGetPointer(values[1])};
+	return (TableTid){DatumGetObjectId(values[0]),
+					  *(ItemPointer) DatumGetPointer(values[1])};
 }
 
 static void
@@ -88,8 +88,8 @@ add_pair(TupleTableSlot *row, void *arg)
 	LinkPairs *pairs = arg;
 
 	slot_getallattrs(row);
-	pairs->block.pairs[pairs->count++ % BLOCK_PAIRS] = (RowPair){
-		address_at(row->tts_values), address_at(row->tts_values + 2)};
+	pairs->block.pairs[pairs->count++ % BLOCK_PAIRS] =
+		(RowPair){tid_at(row->tts_values), tid_at(row->tts_values + 2)};
 	if (pairs->count % BLOCK_PAIRS == 0)
 		write_block(pairs);
 }
@@ -105,7 +105,7 @@ link_pairs_read(const SubsetSpec *spec, const Link *link, int number)
 	pairs->number = number;
 	pairs->file = BufFileCreateTemp(false);
 	pairs->capacity = 16;
-	pairs->last = palloc(pairs->capacity * sizeof(RowAddress));
+	pairs->last = palloc(pairs->capacity * sizeof(TableTid));
 	subset_query(spec,
 				 psprintf("%s ORDER BY 1, 2", link_pairs_query(link, "true")),
 				 link->from->table->qualified, add_pair, pairs);
@@ -126,9 +126,9 @@ load_block(LinkPairs *pairs, int64 block)
 	pairs->loaded = block;
 }
 
-/* The first of count addresses, stride bytes apart, that is not before row. */
+/* The first of count TableTids, stride bytes apart, that is not before row. */
 static int64
-lower_bound(void *addresses, Size stride, int64 count, RowAddress *row)
+lower_bound(void *tids, Size stride, int64 count, TableTid *row)
 {
 	int64 low = 0;
 
@@ -136,8 +136,7 @@ lower_bound(void *addresses, Size stride, int64 count, RowAddress *row)
 	{
 		int64 middle = low + (count - low) / 2;
 
-		if (compare_addresses(
-				(RowAddress *) ((char *) addresses + middle * stride), row) <
+		if (compare_tids((TableTid *) ((char *) tids + middle * stride), row) <
 			0)
 			low = middle + 1;
 		else
@@ -151,10 +150,10 @@ void
 link_pairs_follow(LinkPairs *pairs, Oid table, ItemPointer tid,
 				  ReachedRow reached, void *arg)
 {
-	RowAddress row = {table, *tid};
+	TableTid row = {table, *tid};
 
-	for (int64 block = lower_bound(pairs->last, sizeof(RowAddress),
-								   pairs->nblocks, &row);
+	for (int64 block =
+			 lower_bound(pairs->last, sizeof(TableTid), pairs->nblocks, &row);
 		 block < pairs->nblocks; block++)
 	{
 		RowPair *first = pairs->block.pairs;
@@ -166,7 +165,7 @@ link_pairs_follow(LinkPairs *pairs, Oid table, ItemPointer tid,
 				 first + lower_bound(first, sizeof(RowPair), count, &row);
 			 pair < first + count; pair++)
 		{
-			if (compare_addresses(&pair->from, &row) != 0)
+			if (compare_tids(&pair->from, &row) != 0)
 				return;
 			reached(pairs->number, pair->to.table, &pair->to.tid, arg);
 		}

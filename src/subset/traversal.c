@@ -19,6 +19,7 @@
 
 #include "base/compat.h"
 #include "batch/batch.h"
+#include "schema/model.h"
 #include "subset/link_join.h"
 #include "subset/link_pairs.h"
 #include "subset/row_set_read.h"
@@ -158,16 +159,6 @@ follow_in_pairs(Oid table, ItemPointer tid, void *arg)
 		link_pairs_follow(pairs, table, tid, reach_row, traversal);
 }
 
-static double
-estimated_rows(const SubsetTable *subset)
-{
-	double rows = 0;
-
-	foreach_ptr(const Table, member, subset->members)
-		rows += Max(member->definition->rows, 0);
-	return rows;
-}
-
 static void
 consider_pairs(Traversal *traversal, LinkGroup *group)
 {
@@ -176,8 +167,8 @@ consider_pairs(Traversal *traversal, LinkGroup *group)
 	if (group->pairs != NIL || group->rounds < MIN_ROUNDS_BEFORE_PAIRS)
 		return;
 	foreach_ptr(const Link, link, group->links)
-		rows += estimated_rows(link->from->subset) +
-				estimated_rows(link->to->subset);
+		rows += model_estimated_rows(link->from->subset->members) +
+				model_estimated_rows(link->to->subset->members);
 	if ((double) group->microseconds < rows * PAIRS_MICROSECONDS_PER_ROW)
 		return;
 
