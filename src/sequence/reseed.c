@@ -15,7 +15,6 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
-#include "commands/sequence.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -265,15 +264,15 @@ choose_next_key(const FormData_pg_sequence *options, NextKey current,
 	return next;
 }
 
-/* The subtransaction that gave it new storage, if any of ours did. */
-static SubTransactionId
-restarted_in(Oid sequence)
+static bool
+was_restarted_here(Oid sequence)
 {
 	Relation relation = relation_open(sequence, AccessShareLock);
-	SubTransactionId id = compat_new_storage_subid(relation);
+	bool restarted =
+		compat_new_storage_subid(relation) == GetCurrentSubTransactionId();
 
 	relation_close(relation, AccessShareLock);
-	return id;
+	return restarted;
 }
 
 /* The last value that the sequence can give from where it stands. */
@@ -292,19 +291,15 @@ final_value(const FormData_pg_sequence *options)
  * RESTART gives the sequence new storage, which rolls back with whatever is
  * drawn from it later, and voids the values that other sessions have cached.
  * setval() does neither, so this runs even if the value stays the same.
- *
- * Each restart leaves versions of catalog rows, which all later calls of the
- * transaction have to step over.  Once in a subtransaction is enough.  After
- * the transaction's first, only the storage needs replacing, which spares
- * pg_sequence.  No other session can see that storage, so no lock is added.
+ * Once in a subtransaction is enough.  Each leaves versions of catalog rows,
+ * which all later calls of the transaction would have to step over.
  */
 static void
 restart(const FormData_pg_sequence *options, NextKey next)
 {
 	int64 value = next.exists ? next.value : final_value(options);
-	SubTransactionId earlier = restarted_in(options->seqrelid);
 
-	if (earlier == InvalidSubTransactionId ||
+	if (!was_restarted_here(options->seqrelid) ||
 		pg_class_aclcheck(options->seqrelid, GetUserId(), ACL_UPDATE) !=
 			ACLCHECK_OK)
 	{
@@ -313,8 +308,6 @@ restart(const FormData_pg_sequence *options, NextKey next)
 		if (next.exists)
 			return;
 	}
-	else if (earlier != GetCurrentSubTransactionId())
-		ResetSequence(options->seqrelid);
 	DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(options->seqrelid),
 						Int64GetDatum(value), BoolGetDatum(!next.exists));
 }
