@@ -5,19 +5,27 @@
  * A table's rows are in one file, "sales.csv", or in a numbered series,
  * "sales_0001.csv" or "sales_2009-03-26.csv".  An export's manifest stands for
  * all of them.  Any mixture of these is refused: it is most likely the same
- * rows twice, or yesterday's beside today's.
+ * rows twice, or yesterday's beside today's.  So is a file whose name only
+ * begins with a table's, "sales (1).csv", since its rows would be lost.
  */
 #include "postgres.h"
 
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "common/string.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/names.h"
+#include "base/sql.h"
 #include "format/file_set.h"
+#include "schema/catalog.h"
 #include "source/file_source.h"
 #include "star/claim.h"
 #include "star/files.h"
+#include "star/options.h"
 
 #define MANIFEST_ENDING ".manifest.json"
 
@@ -63,8 +71,6 @@ claim_file(const Star *star, const char *directory, const char *name)
 	List *names = names_in_stem(name, length);
 	char *path = psprintf("%s%s", directory, name);
 
-	if (pg_str_endswith(name, ".sha256"))
-		return NULL;
 	*file = (StarFile){name, name + length, true,
 					   pg_str_endswith(name, MANIFEST_ENDING),
 					   star_claim_source(star, names, path)};
@@ -122,6 +128,119 @@ take_files(StarTable *table, const char *directory, List *files)
 	}
 }
 
+/* Does a table's entry of options name this file, or a pattern for it? */
+static bool
+is_given_source(const Star *star, const char *path)
+{
+	foreach_ptr(const StarTable, table, star->tables)
+		if (star_table_is_loaded(table) &&
+			star_option_is_given(table, "source") &&
+			fnmatch(table->load.spec->source_text, path, FNM_PATHNAME) == 0)
+			return true;
+	return false;
+}
+
+/* The tables in the star's schemas.  Partitions have no files of their own. */
+static List *
+neighboring_tables(const Star *star)
+{
+	Connection *connection = connection_open(NULL);
+	int level = connection_begin_catalog();
+	List *schemas = NIL;
+	List *rows;
+
+	foreach_ptr(const StarTable, table, star->tables)
+		schemas = list_append_unique_oid(
+			schemas, get_rel_namespace(table->load.spec->target));
+	rows = catalog_query(
+		connection,
+		"SELECT relname, oid FROM pg_class WHERE relnamespace = ANY (%s)"
+		" AND relkind IN ('r', 'p', 'f') AND NOT relispartition",
+		oid_array(schemas));
+	connection_end_catalog(level);
+	connection_close(connection);
+	return rows;
+}
+
+/* May a table's name end here, as in "sales (1)", "sales2" or "salesLate"? */
+static bool
+starts_word(const char *at)
+{
+	unsigned char before = at[-1];
+	unsigned char here = at[0];
+
+	return !IS_HIGHBIT_SET(here) &&
+		   (!isalnum(here) || !isdigit(before) != !isdigit(here) ||
+			(islower(before) && isupper(here)));
+}
+
+/*
+ * The table of the star whose name begins this file's; NULL if there is none,
+ * or another table's name fits better, as for "sales_item.csv".
+ */
+static const StarTable *
+table_that_begins(const Star *star, List *neighbors, const char *name)
+{
+	for (int length = (int) strcspn(name, "."); length > 0; length--)
+	{
+		char *start;
+
+		if (!starts_word(name + length))
+			continue;
+		start = pnstrdup(name, length);
+		foreach_row(row, neighbors)
+			if (names_match(start, row[0]))
+				return star_table(star, value_oid(row[1]));
+	}
+	return NULL;
+}
+
+/* names are the files that no table has claimed. */
+static void
+check_unread_files(const Star *star, const char *directory, List *names)
+{
+	List *neighbors = neighboring_tables(star);
+	StringInfo idle = makeStringInfo();
+	List *unread = NIL;
+
+	foreach_ptr(char, name, names)
+	{
+		const StarTable *table;
+
+		CHECK_FOR_INTERRUPTS();
+		if (is_given_source(star, psprintf("%s%s", directory, name)))
+			continue;
+		table = table_that_begins(star, neighbors, name);
+		if (table == NULL)
+			unread = lappend(unread, name);
+		else if (!star_option_is_given(table, "source"))
+			ereport(
+				ERROR, errcode(ERRCODE_AMBIGUOUS_ALIAS),
+				errmsg("cannot tell whether file \"%s%s\" has rows for %s",
+					   directory, name, table->name),
+				errdetail(
+					"Its name begins with the table's, but goes on with more than a number."),
+				errhint(
+					"Rename or remove the file, or give a file or a pattern as \"source\" in the table's entry of options."));
+	}
+
+	/* A misspelled name leaves a dimension without a file, and the reverse. */
+	foreach_ptr(const StarTable, table, star->tables)
+		if (!star_table_is_loaded(table) &&
+			!star_option_is_given(table, "source"))
+			append_item(idle, "%s", table->name);
+	if (unread != NIL && idle->len > 0)
+		ereport(
+			NOTICE, errmsg("found no file for %s", idle->data),
+			errdetail_plural(
+				"No table of the call reads %d file, \"%s\".",
+				"No table of the call reads %d files, such as \"%s\".",
+				list_length(unread), list_length(unread),
+				(char *) linitial(unread)),
+			errhint(
+				"Name a file after its table, or give \"source\" in the table's entry of options; null means none."));
+}
+
 /* Set the source of each table that has files in the call's directory. */
 void
 star_find_files(const Star *star)
@@ -130,13 +249,19 @@ star_find_files(const Star *star)
 								star->source :
 								psprintf("%s/", star->source);
 	List *files = NIL;
+	List *unclaimed = NIL;
 
-	foreach_ptr(const char, name, directory_names(directory))
+	foreach_ptr(char, name, directory_names(directory))
 	{
-		StarFile *file = claim_file(star, directory, name);
+		StarFile *file;
 
+		if (pg_str_endswith(name, ".sha256"))
+			continue;
+		file = claim_file(star, directory, name);
 		if (file != NULL)
 			files = lappend(files, file);
+		else
+			unclaimed = lappend(unclaimed, name);
 	}
 	foreach_ptr(StarTable, table, star->tables)
 	{
@@ -145,4 +270,6 @@ star_find_files(const Star *star)
 		if (own != NIL)
 			take_files(table, directory, own);
 	}
+	if (unclaimed != NIL)
+		check_unread_files(star, directory, unclaimed);
 }
