@@ -396,5 +396,8 @@ match_require_agreement(Match *match, const ChosenRow *winner,
 		plan->spec->kind == LOAD_FACT ?
 			errhint(
 				"Add columns to the key, or pass order_by to choose the last row.") :
+		plan->validity != NULL && plan->spec->changed_at == NULL ?
+			errhint(
+				"Pass changed_at to keep each row as a version, or order_by to keep only the last.") :
 			errhint("Pass order_by to choose the last row."));
 }

@@ -30,6 +30,7 @@ typedef struct SortColumn
 	TextShape shape;		/* of all of its untyped text so far */
 	const char *first_text; /* the first value, */
 	int64 first_row;		/* and where it is */
+	text *last_file;		/* if the column is _file: its value so far */
 	Cast *cast;				/* to the type for that shape, or NULL */
 	SortSupportData support;
 } SortColumn;
@@ -53,14 +54,21 @@ typedef struct OrderStage
 	int64 current_row; /* while it is parsed; else 0 */
 } OrderStage;
 
+static const char *
+source_column_name(const OrderStage *stage, const SortColumn *column)
+{
+	const LoadPlan *plan = stage->base.load->plan;
+	AttrNumber from = converter_input(plan->converter, column->key->column);
+
+	return NameStr(TupleDescAttr(plan->spec->source->desc, from - 1)->attname);
+}
+
 static void
 report_unclear_text(const OrderStage *stage, const SortColumn *column,
 					Datum value, int64 row)
 {
-	const LoadPlan *plan = stage->base.load->plan;
-	const RowSource *source = plan->spec->source;
-	AttrNumber from = converter_input(plan->converter, column->key->column);
-	const char *name = NameStr(TupleDescAttr(source->desc, from - 1)->attname);
+	const RowSource *source = stage->base.load->plan->spec->source;
+	const char *name = source_column_name(stage, column);
 
 	ereport(
 		ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
@@ -79,10 +87,64 @@ report_unclear_text(const OrderStage *stage, const SortColumn *column,
 			quote_identifier(name)));
 }
 
+/* Do two names first differ in numbers of unequal length, as 9 and 10 are? */
+static bool
+numbers_are_unpadded(const char *a, const char *b)
+{
+	int at = 0;
+	size_t a_digits;
+	size_t b_digits;
+
+	while (a[at] != '\0' && a[at] == b[at])
+		at++;
+	while (at > 0 && isdigit((unsigned char) a[at - 1]))
+		at--;
+	a_digits = strspn(a + at, "0123456789");
+	b_digits = strspn(b + at, "0123456789");
+	return a_digits > 0 && b_digits > 0 && a_digits != b_digits;
+}
+
+/*
+ * As text, sales_10.csv comes before sales_9.csv, whose older rows would win.
+ * Files are read in order, so it is enough to compare each with the last.
+ */
+static void
+examine_file_name(OrderStage *stage, SortColumn *column, text *file)
+{
+	text *last = column->last_file;
+
+	if (last != NULL)
+	{
+		char *a;
+		char *b;
+
+		if (VARSIZE_ANY(last) == VARSIZE_ANY(file) &&
+			memcmp(last, file, VARSIZE_ANY(file)) == 0)
+			return;
+		a = text_to_cstring(last);
+		b = text_to_cstring(file);
+		if (numbers_are_unpadded(a, b))
+			ereport(
+				ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("cannot tell how to order the files of %s",
+					   stage->base.load->plan->spec->source->label),
+				errdetail(
+					"The numbers in \"%s\" and \"%s\" differ in length, so their names may not sort as the numbers do.",
+					a, b),
+				errhint(
+					"In order_by, take the number with substring(_file FROM '(\\d+)\\D*$')::bigint, or sort as text with _file::text."));
+		pfree(last);
+	}
+	column->last_file =
+		MemoryContextAlloc(GetMemoryChunkContext(stage), VARSIZE_ANY(file));
+	memcpy(column->last_file, file, VARSIZE_ANY(file));
+}
+
 static void
 examine_text(OrderStage *stage, SortColumn *column, const RowBatch *batch)
 {
 	int at = column->key->column;
+	bool is_file = strcmp(source_column_name(stage, column), "_file") == 0;
 
 	for (int row = 0; row < batch->nrows; row++)
 	{
@@ -90,6 +152,8 @@ examine_text(OrderStage *stage, SortColumn *column, const RowBatch *batch)
 
 		if (batch_nulls(batch, row)[at])
 			continue;
+		if (is_file)
+			examine_file_name(stage, column, DatumGetTextPP(value));
 		if (column->shape == SHAPE_NONE)
 		{
 			column->first_text =

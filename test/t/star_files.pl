@@ -68,6 +68,49 @@ like(
 	"sales.csv beside $_")
   for qw(sales.csv.gz sales_1.csv);
 
+like(
+	load("'sales', '${\ folder(%item, 'sales_1.csv' => $sales->(1), $_ => $sales->(2))}/'"),
+	qr{cannot tell whether file ".*/\Q$_\E" has rows for public.sales},
+	"$_ is not passed over")
+  for 'sales (1).csv', 'Sales_2_late.csv', 'sales_2009-03-26T10:00Z.csv', 'sales2.csv', 'salesLate.csv.gz';
+$folder = folder(%item, 'sales.csv' => $sales->(1), 'sales_late.csv' => $sales->(2));
+is( load(qq{'sales', '$folder/', '{"sales": "$folder/sales*.csv"}'}),
+	'public.item Item.csv 2, public.sales sales*.csv 2',
+	'a pattern takes such a file');
+is( load(qq{'sales', '$folder/', '{"sales": "$folder/sales.csv"}'}),
+	'public.item Item.csv 2, public.sales sales.csv 1',
+	'and a name leaves it');
+$folder = folder('sales_goods.csv' => $item{'Item.csv'}, 'sales.csv' => $sales->(1), 'salesmen.csv' => '', 'sales_item_late.csv' => '');
+is( load(qq{'sales', '$folder/', '{"item": "$folder/sales_g*.csv"}'}),
+	'public.item sales_g*.csv 2, public.sales sales.csv 1',
+	'files of other tables, and of other words, are left alone');
+
+$folder = folder('items.csv' => $item{'Item.csv'}, 'sales.csv' => "ticket,item_id\n1,\n");
+like(
+	load("'sales', '$folder/'"),
+	qr/\A[^\n]*NOTICE:  found no file for public.item\n[^\n]* 1 file, "items.csv".\nHINT[^\n]*\z/,
+	'one notice tells of a dimension without a file, beside a file without a table');
+is(load(qq{'sales', '$folder/', '{"item": null}'}), 'public.item 0, public.sales sales.csv 1', 'unless it is to have none');
+
+# The item of ticket 1, which each file corrects; or the error.
+sub last_item
+{
+	my ($order, $older, $newer) = @_;
+	my $in = folder(%item, $older => $sales->(1), $newer => "ticket,item_id\n1,B\n");
+	my (undef, $rows, $error) = $node->psql(
+		'postgres', qq{BEGIN;
+		SELECT FROM starload.load_star('sales', '$in/', jsonb_build_object('sales', jsonb_build_object('order_by', \$o\$$order\$o\$)));
+		SELECT item_id FROM sales JOIN item USING (item_sk)});
+
+	return $error || $rows =~ s/\s//gr;
+}
+
+my $unpadded = last_item('_file, _line', 'sales_9.csv', 'sales_10.csv');
+like($unpadded, qr/cannot tell how to order the files/, 'file 9 does not win over file 10');
+is(last_item($unpadded =~ /number with (.*::bigint)/, 'sales_9.csv', 'sales_10.csv'), 'B', 'the hint orders them by number');
+is(last_item('_file::text', 'sales_9.csv', 'sales_10.csv'), 'A', 'or as text');
+is(last_item('_file, _line', 'sales_09.csv', 'sales_10.csv'), 'B', 'padded numbers need no cast');
+
 $folder = folder(%item);
 $node->safe_psql('postgres',
 	qq{SELECT starload.export(\$\$SELECT generate_series(1, 5) AS ticket, 'B' AS item_id\$\$, '$folder/sales.csv.gz', max_rows => 2)});
@@ -144,6 +187,13 @@ SKIP:
 		qr/line 9001 .* has text after a closing quote/,
 		'and its error waits for its turn');
 }
+
+like(
+	load(
+		"'shop', '${\ folder('shop.csv' => qq{code,boss\nS,Bo\nS,Cy\n})}/'",
+		'CREATE TABLE shop (shop_sk serial, code text, boss text, valid_from date, valid_to date, UNIQUE (code, valid_from));'),
+	qr/conflicting rows.*Pass changed_at to keep each row as a version/s,
+	'rows that disagree may be a history');
 
 $folder = folder('shop.csv' => "code,boss\nS,Bo\n", 'visit.csv' => "id,code,day\n1,S,2020-01-05\n");
 is( load(
