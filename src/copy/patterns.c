@@ -14,6 +14,7 @@
 
 #include "base/compat.h"
 #include "base/names.h"
+#include "base/sql.h"
 #include "copy/patterns.h"
 
 static List *
@@ -22,17 +23,23 @@ parse_list(const char *list)
 	return list ? parse_qualified_names(list, "tables") : NIL;
 }
 
-/* SQL for whether a part of a name, counted from its end, fits a value. */
-static const char *
-part_matches(List *name, int place, const char *value)
+/* SQL for whether a value is among some C strings. */
+static char *
+is_among(const char *value, List *names)
 {
-	Node *part = place <= list_length(name) ?
-					 list_nth(name, list_length(name) - place) :
-					 NULL;
+	StringInfo list = makeStringInfo();
 
-	if (part == NULL || IsA(part, A_Star))
-		return "true";
-	return psprintf("%s = %s", value, quote_literal_cstr(strVal(part)));
+	foreach_ptr(const char, name, names)
+		append_item(list, "%s", quote_literal_cstr(name));
+	return names ? psprintf("%s IN (%s)", value, list->data) : "false";
+}
+
+/* SQL for whether a part of a name, which may be a star, fits a value. */
+static const char *
+part_matches(Node *part, const char *value)
+{
+	return IsA(part, A_Star) ? "true" :
+							   is_among(value, list_make1(strVal(part)));
 }
 
 /* Does a list have "*.*"?  Otherwise *schemas are those of its patterns. */
@@ -46,7 +53,8 @@ read_patterns(const char *list, List **schemas)
 			continue;
 		if (IsA(list_nth(name, list_length(name) - 2), A_Star))
 			return true;
-		*schemas = lappend(*schemas, list_nth(name, list_length(name) - 2));
+		*schemas =
+			lappend(*schemas, strVal(list_nth(name, list_length(name) - 2)));
 	}
 	return false;
 }
@@ -66,16 +74,15 @@ patterns_cover(const CopyPlan *plan, const char *schema, const char *relation)
 	else if (schemas == NIL)
 		return NULL;
 	else
-	{
-		appendStringInfo(sql, "%s IN (NULL", schema);
-		foreach_ptr(String, name, schemas)
-			appendStringInfo(sql, ", %s", quote_literal_cstr(strVal(name)));
-		appendStringInfoChar(sql, ')');
-	}
+		appendStringInfoString(sql, is_among(schema, schemas));
 	foreach_ptr(List, name, parse_list(plan->spec->exclude))
 	{
-		appendStringInfo(sql, " AND NOT (%s", part_matches(name, 1, relation));
-		appendStringInfo(sql, " AND %s)", part_matches(name, 2, schema));
+		int parts = list_length(name);
+
+		appendStringInfo(
+			sql, " AND NOT (%s AND %s)", part_matches(llast(name), relation),
+			parts > 1 ? part_matches(list_nth(name, parts - 2), schema) :
+						is_among(schema, plan->source->search_path));
 	}
 	return sql->data;
 }
@@ -86,8 +93,12 @@ patterns_cover_schema(const CopyPlan *plan, const char *schema)
 {
 	List *schemas;
 
-	return read_patterns(plan->spec->tables, &schemas) ||
-		   list_member(schemas, makeString(pstrdup(schema)));
+	if (read_patterns(plan->spec->tables, &schemas))
+		return true;
+	foreach_ptr(const char, name, schemas)
+		if (strcmp(name, schema) == 0)
+			return true;
+	return false;
 }
 
 /* Is the copy to hold all that its source's database does? */

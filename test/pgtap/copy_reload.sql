@@ -194,5 +194,9 @@ SELECT is((TABLE lab_copy.reading), '0.1234567890123456', 'a float keeps its dig
 SELECT is(to_regclass('lab_copy.ticket'), NULL, 'exclude may name a sequence');
 SELECT is((TABLE lab_copy.total), 0::int8, 'or a materialized view');
 
+CREATE TABLE public.ticket ();
+SELECT is(rows, 1::int8) FROM starload.copy_tables('lab.*', 'lab_copy', if_exists => 'reload', exclude => 'ticket');
+SELECT has_sequence('lab_copy', 'ticket', 'a bare name means nothing outside the search_path');
+
 SELECT * FROM finish();
 ROLLBACK;
