@@ -94,12 +94,19 @@ change_owner(Oid relid, Oid owner)
 }
 
 static void
+revoke_grants(Oid relid)
+{
+	foreach_row(row, read_grants(relid))
+		run_command(psprintf("REVOKE ALL ON %s FROM %s", relation_name(relid),
+							 row[2]));
+}
+
+static void
 restore(const Replaced *old, Oid relid)
 {
 	char *name = relation_name(relid);
 
-	foreach_row(row, read_grants(relid))
-		run_command(psprintf("REVOKE ALL ON %s FROM %s", name, row[2]));
+	revoke_grants(relid);
 	foreach_row(row, old->grants)
 		if (row[1] == NULL || get_attnum(relid, row[1]) != InvalidAttrNumber)
 			run_command(psprintf(
@@ -213,6 +220,28 @@ restore_owner(const Replaced *old, Oid relid)
 		change_owner(member, old->owner);
 }
 
+/* A partition that a replaced table did not have is closed like that table. */
+static void
+close_new_partitions(List *replaced)
+{
+	HTAB *successors = oid_map_create(list_length(replaced));
+
+	foreach_ptr(Replaced, old, replaced)
+		oid_map_put(successors, get_relname_relid(old->name, old->schema),
+					old);
+	foreach_ptr(const Replaced, old, replaced)
+	{
+		foreach_oid(relid,
+					with_partitions(get_relname_relid(old->name, old->schema)))
+		{
+			if (oid_map_get(successors, relid) != NULL)
+				continue;
+			revoke_grants(relid);
+			row_security_follow_parent(relid);
+		}
+	}
+}
+
 void
 access_finish(const CopyPlan *plan, List *replaced)
 {
@@ -231,6 +260,7 @@ access_finish(const CopyPlan *plan, List *replaced)
 		if (OidIsValid(relid))
 			restore(old, relid);
 	}
+	close_new_partitions(replaced);
 
 	foreach_ptr(const Transfer, transfer, plan->transfers)
 		foreach_ptr(const Table, table,

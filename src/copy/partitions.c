@@ -29,6 +29,7 @@
 #include "schema/catalog.h"
 #include "schema/ddl_script.h"
 #include "schema/prerequisite_stale.h"
+#include "schema/row_security.h"
 #include "schema/sql_text.h"
 
 typedef struct Candidate
@@ -173,6 +174,7 @@ create_partition(const Table *partition, const char *owner)
 	run_command(sql);
 	run_command(psprintf("ALTER TABLE %s OWNER TO %s", definition->target,
 						 quote_identifier(owner)));
+	row_security_follow_parent(ddl_existing_target(partition));
 }
 
 /* The target is empty, so no row of a default partition is in the way. */

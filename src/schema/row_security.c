@@ -8,7 +8,10 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "catalog/partition.h"
 #include "miscadmin.h"
+#include "utils/rel.h"
 
 #include "base/command.h"
 #include "base/names.h"
@@ -59,4 +62,21 @@ row_security_inherit(Oid target, const Table *source)
 
 	if (sql != NULL)
 		run_command(sql);
+}
+
+/*
+ * A new partition can be read directly, and default privileges may let roles
+ * do so.  PostgreSQL does not give it the row security of its parent.
+ */
+void
+row_security_follow_parent(Oid partition)
+{
+	Relation parent =
+		table_open(get_partition_parent(partition, false), NoLock);
+	bool is_on = parent->rd_rel->relrowsecurity;
+
+	table_close(parent, NoLock);
+	if (is_on)
+		run_command(psprintf("ALTER TABLE ONLY %s ENABLE ROW LEVEL SECURITY",
+							 relation_name(partition)));
 }

@@ -27,6 +27,7 @@
 #include "base/rights.h"
 #include "base/sql.h"
 #include "fkey/foreign_key.h"
+#include "schema/row_security.h"
 #include "write/partitions.h"
 
 static Oid
@@ -136,10 +137,10 @@ partition_create(Oid relid, const char *suffix, const char *bound)
 	Oid tablespace = table->rd_rel->reltablespace;
 	Oid owner = table->rd_rel->relowner;
 	char *parent = relation_name(relid);
-	char *name = quote_qualified_identifier(
-		get_namespace_name_or_temp(schema),
-		ChooseRelationName(RelationGetRelationName(table), NULL, suffix,
-						   schema, false));
+	char *own_name = ChooseRelationName(RelationGetRelationName(table), NULL,
+										suffix, schema, false);
+	char *name = quote_qualified_identifier(get_namespace_name_or_temp(schema),
+											own_name);
 
 	require_may_add_partition(table);
 	relation_close(table, NoLock);
@@ -155,6 +156,7 @@ partition_create(Oid relid, const char *suffix, const char *bound)
 						 quote_identifier(GetUserNameFromId(owner, false))));
 	run_command(psprintf("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES %s",
 						 parent, name, bound));
+	row_security_follow_parent(get_relname_relid(own_name, schema));
 }
 
 /* In a table that is_partitioned_by_time(), fill each gap in a range. */

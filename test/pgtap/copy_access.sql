@@ -103,5 +103,21 @@ SELECT starload.copy_tables('s.memo', 'm', if_exists => 'reload');
 SELECT is(pg_temp.security(relid), current_user || ' on forced', 'a reload follows a later FORCE in ' || relid)
 FROM pg_partition_tree('m.memo');
 
+-- A table that has row security of its own gains partitions.
+CREATE SCHEMA grown;
+CREATE TABLE s.fee (period int, amount int) PARTITION BY LIST (period);
+SELECT starload.copy_tables('s.fee', 'grown');
+ALTER TABLE grown.fee ENABLE ROW LEVEL SECURITY;
+ALTER DEFAULT PRIVILEGES IN SCHEMA grown GRANT SELECT ON TABLES TO access_reader;
+CREATE TABLE s.fee_1 PARTITION OF s.fee FOR VALUES IN (1);
+SELECT starload.copy_tables('s.fee', 'grown', if_exists => 'replace');
+SELECT is_empty($$ SELECT 1 FROM pg_class, aclexplode(relacl) WHERE oid = 'grown.fee_1'::regclass AND grantee <> relowner $$,
+                'replace adds no grant through a new partition');
+CREATE TABLE s.fee_2 PARTITION OF s.fee FOR VALUES IN (2);
+SELECT starload.copy_tables('s.fee', 'grown', if_exists => 'reload');
+SELECT starload.refresh_period('{"grown.fee": "SELECT 10 AS amount"}', 'period', 3);
+SELECT is((SELECT count(*) FROM pg_partition_tree('grown.fee') JOIN pg_class ON oid = relid WHERE isleaf AND relrowsecurity),
+          3::int8, 'a partition from replace, reload or a refresh has row security too');
+
 SELECT * FROM finish();
 ROLLBACK;
