@@ -146,11 +146,47 @@ settle_facts(RowBatch *batch, KeyEntry **entries, void *arg)
 	arena_reset(&rekeying->scratch);
 }
 
+static void
+pass_wanted_versions(RowBatch *batch, KeyEntry **entries, void *arg)
+{
+	int nrows = batch->nrows;
+
+	batch->nrows = 0;
+	for (int row = 0; row < nrows; row++)
+		if (entries[row] != NULL)
+			batch_keep(batch, row);
+	join_build(batch, ((Rekeying *) arg)->members);
+}
+
+/*
+ * A join that passes on only the versions of the stale facts' members, once it
+ * is finished.  With it, a scan soon costs less than a probe for each member.
+ */
+static KeyJoin *
+want_members(Rekeying *rekeying)
+{
+	TableRead *read = rekeying->stale->members;
+	JoinSpec spec = {
+		.build = {&rekeying->stale->layout, read->key_columns},
+		.probe = {&read->layout, read->key_columns, pass_wanted_versions},
+		.nparts = rekeying->nkeys,
+		.memory = rekeying->memory,
+		.expected_rows = spool_rows(rekeying->stale->rows),
+		.probe_table = read,
+		.arg = rekeying,
+	};
+	KeyJoin *join = join_create(&spec);
+
+	spool_replay(rekeying->stale->rows, join_build, join);
+	return join;
+}
+
 /* Look the stale facts up again, and note those that get another version. */
 static void
 find_new_versions(Rekeying *rekeying)
 {
 	TableRead *read = rekeying->stale->members;
+	KeyJoin *wanted = want_members(rekeying);
 	JoinSpec spec = {
 		.build = {&read->layout, read->key_columns, note_members},
 		.probe = {&rekeying->stale->layout, read->key_columns, settle_facts},
@@ -169,7 +205,7 @@ find_new_versions(Rekeying *rekeying)
 		cast_create(from->type, from->typmod, to->atttypid, to->atttypmod,
 					describe_column(rekeying->target, to->attnum));
 	rekeying->members = join_create(&spec);
-	table_read_run(read, join_build, rekeying->members);
+	join_finish(wanted);
 	spool_replay(rekeying->stale->rows, join_probe, rekeying->members);
 	join_finish(rekeying->members);
 }

@@ -203,7 +203,6 @@ static void
 keep_stale_facts(RowBatch *batch, KeyEntry **entries, void *arg)
 {
 	Search *search = arg;
-	TableRead *members = search->stale->members;
 	int at = search->member.ncolumns;
 	int rest = search->stale->layout.ncolumns - at;
 	Datum values[2 * INDEX_MAX_KEYS + 2];
@@ -227,8 +226,6 @@ keep_stale_facts(RowBatch *batch, KeyEntry **entries, void *arg)
 			   sizeof(Datum) * rest);
 		memcpy(nulls + at, batch_nulls(batch, row) + FACT_TIME, rest);
 		spool_put(search->stale->rows, values, nulls, batch->positions[row]);
-		table_read_want(members, values, nulls, &members->layout,
-						members->key_columns);
 	}
 }
 

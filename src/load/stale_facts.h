@@ -22,7 +22,7 @@ typedef struct StaleFacts
 	RowLayout layout; /* the member's business key, then the fact's columns */
 	Spool *rows;
 
-	/* Asks for their members' versions: key, surrogate, start and end. */
+	/* A read of the dimension's versions: key, surrogate, start and end. */
 	TableRead *members;
 } StaleFacts;
 
