@@ -14,7 +14,7 @@
 #include "batch/batch.h"
 #include "batch/heap_row.h"
 
-/* Each column can add an aligned word without a look at the room left. */
+/* By-value columns are stored unchecked, so there is room for them all. */
 #define BYTES_PER_COLUMN (2 * sizeof(Datum))
 #define BUFFER_BYTES (MaxTupleAttributeNumber * BYTES_PER_COLUMN + 2 * BLCKSZ)
 

@@ -297,7 +297,6 @@ statistics_compute(Oid relid, int64 rows)
 
 	if (!starload_bulk || rows == 0 || !statistics_are_of_columns(relid))
 		return NIL;
-	elog(DEBUG1, "computing the statistics of %s ahead", get_rel_name(relid));
 	work =
 		AllocSetContextCreate(CurrentMemoryContext, "pg_starload statistics",
 							  ALLOCSET_DEFAULT_SIZES);
@@ -347,6 +346,8 @@ statistics_store(Oid relid, int64 rows, List *statistics)
 	Relation table = table_open(relid, ShareUpdateExclusiveLock);
 	Relation catalog = table_open(StatisticRelationId, RowExclusiveLock);
 
+	elog(DEBUG1, "storing the statistics of %s that were computed ahead",
+		 RelationGetRelationName(table));
 	foreach_ptr(HeapTupleData, row, statistics)
 		store_row(catalog, row);
 	table_close(catalog, RowExclusiveLock);

@@ -36,7 +36,9 @@ own_changes(Oid relid)
 			   OidFunctionCall1(F_PG_STAT_GET_XACT_TUPLES_DELETED, table));
 }
 
-/* A partitioned table counts no rows, and a partition may be on its way out.
+/*
+ * Only a plain table can be.  A partitioned one has no counts of its own, and
+ * also loses keys when a partition is detached.
  */
 static bool
 can_be_watched(Oid relid)

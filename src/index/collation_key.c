@@ -1,6 +1,6 @@
 /*
  * collation_key.c
- *	  Strings whose bytes sort as a collation sorts the text that they are of.
+ *	  Sort keys: strings whose byte order is a collation's order of texts.
  *
  * PostgreSQL does not sort by strxfrm(), since in some C libraries it
  * disagrees with strcoll().  So these keys serve only to guess at an order.
@@ -34,7 +34,7 @@ struct KeyCollator
 	/* Unless has_weights, the library makes the keys. */
 	bool has_weights;
 	uint8 weights[256];	 /* from 2, and shared by the cases of a letter */
-	bool is_second[256]; /* of those two */
+	bool is_second[256]; /* is this the case that sorts later? */
 };
 
 KeyCollator *
@@ -54,7 +54,7 @@ compare_characters(const void *a, const void *b, void *collation)
 					  *(Oid *) collation);
 }
 
-/* Does a character count only where the letters around it tie? */
+/* Does the collation skip this character unless the letters tie? */
 static bool
 is_passed_over(char character, Oid collation)
 {
@@ -95,7 +95,10 @@ ascii_collator_create(Oid collation, bool padded)
 	return collator;
 }
 
-/* The weights, a byte below them all, and a bit for the case of each letter.
+/*
+ * The key has each character's weight, then a 1, which is below every weight,
+ * and then a bit for each character's case.  Those go seven to a byte after a
+ * leading 1 bit, so that no byte is zero.
  */
 static const char *
 weigh(KeyCollator *collator, const uint8 *string, int length)

@@ -1,6 +1,6 @@
 /*
  * collation_key.h
- *	  Strings whose bytes sort as a collation sorts the text that they are of.
+ *	  Sort keys: strings whose byte order is a collation's order of texts.
  */
 #ifndef STARLOAD_INDEX_COLLATION_KEY_H
 #define STARLOAD_INDEX_COLLATION_KEY_H
@@ -10,13 +10,12 @@ typedef struct KeyCollator KeyCollator;
 /* For a collation other than "C".  padded says that the type is char(n). */
 extern KeyCollator *key_collator_create(Oid collation, bool padded);
 
-/* A quicker one for printable ASCII; NULL if the collation has no such order.
- */
+/* Quicker, for printable ASCII.  NULL if the collation skips punctuation. */
 extern KeyCollator *ascii_collator_create(Oid collation, bool padded);
 
 /*
  * The collation key of a text with a one-byte header, valid until the next
- * call.  It is never empty.  A text that has none that fits sorts first.
+ * call.  It is never empty.  A text whose key is too long sorts first.
  */
 extern const char *collation_key(KeyCollator *collator, Datum value);
 

@@ -129,8 +129,7 @@ shareable_builds(List *indexes, List **others, double *pages)
 	return tasks;
 }
 
-/* If most processes would have no index to build, parallel builds do better.
- */
+/* 0 if most processes would be idle: parallel builds then do better. */
 static int
 count_workers(int ntasks, double pages)
 {

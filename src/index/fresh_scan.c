@@ -1,7 +1,6 @@
 /*
  * fresh_scan.c
- *	  Reading a table that this transaction has just filled, for an index
- *build.
+ *	  An index build's scan of a table that this transaction has filled.
  *
  * The heap's own scan is ready for dead rows, HOT chains and other writers, so
  * it locks the page again for every row.  A row that this transaction has

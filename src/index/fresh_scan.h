@@ -1,7 +1,6 @@
 /*
  * fresh_scan.h
- *	  Reading a table that this transaction has just filled, for an index
- *build.
+ *	  An index build's scan of a table that this transaction has filled.
  */
 #ifndef STARLOAD_INDEX_FRESH_SCAN_H
 #define STARLOAD_INDEX_FRESH_SCAN_H

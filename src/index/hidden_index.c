@@ -8,8 +8,8 @@
  * empty table, empties its file and marks it as not live, which keeps the
  * planner and the executor away from it until it is filled.
  *
- * The table is new or truncated in this transaction, so no other session sees
- *any of this, and it has no dead rows or broken HOT chains.
+ * The table is new or truncated in this transaction, so no other session
+ * sees any of this, and it has no dead rows or broken HOT chains.
  */
 #include "postgres.h"
 

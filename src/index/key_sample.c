@@ -3,8 +3,8 @@
  *	  Guessing from a sample how an index's keys can be put in order.
  *
  * Surrogates lie in the table in order already.  Codes such as CUST-000123
- * collate in the order of their bytes.  E-mail addresses and keys of mixed
- *case mostly do not, and need collation keys, which take time to make.
+ * collate in the order of their bytes.  E-mail addresses and keys of
+ * mixed case mostly do not, and need collation keys, which take time to make.
  */
 #include "postgres.h"
 
@@ -128,7 +128,7 @@ try_sorting(const Sample *sample, KeyGuess *guess)
 	return check.in_order;
 }
 
-/* Mark the bytes that keys have after the prefix that all of them share. */
+/* Set used[] for each byte that a key has after the keys' common prefix. */
 static void
 find_alphabet(const Sample *sample, bool *used)
 {
@@ -152,8 +152,9 @@ find_alphabet(const Sample *sample, bool *used)
 }
 
 /*
- * Do those of them that are ASCII collate as their bytes?  A sample seldom has
- * two keys so alike that "@" is compared with a digit.
+ * Do the ASCII characters in used[] collate in the order of their codes?  The
+ * sample's order may not show it: two keys seldom differ first in such a pair
+ * as "@" and a digit.
  */
 static bool
 alphabet_is_in_order(const Sample *sample, const bool *used)

@@ -186,8 +186,7 @@ radix_sort(SortEntry *entries, int64 count, int shift)
 
 	for (int byte = 0; byte < 256; start = ends[byte++])
 	{
-		/* Each swap puts one entry in its bucket; repeat until this is full.
-		 */
+		/* Each swap puts one entry in its bucket, until this one is full. */
 		while (next[byte] < ends[byte])
 			for (int64 i = next[byte]; i < ends[byte]; i++)
 			{

@@ -5,9 +5,9 @@
  * The first load's reading asks the files for every value that any load wants,
  * and keeps the rows in a spool.  Each load gets its own values out of those.
  *
- * A reader spells a column in one way at a time: a JSON string keeps its
- *quotes for a jsonb column, and loses them for text.  A load that needs
- *another spelling than the loads before it reads the files for itself.
+ * One reading gives a column in only one form: a JSON string keeps its quotes
+ * for a jsonb column, and loses them for text.  A load that needs another form
+ * than the loads before it reads the files for itself.
  */
 #include "postgres.h"
 
@@ -26,9 +26,9 @@ typedef struct SharedFiles
 	int readings_left;
 
 	/*
-	 * A kept row has its fault, the values as the files have them, and then
-	 * those that may be parsed once more, with their own types.  Each value is
-	 * in one of its places.  The row's position is is_parsed.
+	 * A spooled row has its fault, a column for each value as the files have
+	 * it, and a column of the wanted type for each value that may be parsed.
+	 * The row's position holds is_parsed, which says which of the two is set.
 	 */
 	RowLayout layout;
 	int *parsed_at; /* each value's place in a parsed row */
@@ -216,7 +216,9 @@ lay_out_rows(SharedFiles *source)
 	source->nulls = palloc(layout->ncolumns);
 }
 
-/* requests has a RowRequest for each reading to come, all with equal options.
+/*
+ * requests has a RowRequest for each reading to come, all with equal options.
+ * The last of those readings frees the rows, so there must be no more.
  */
 RowSource *
 shared_files_create(RowSource *files, List *requests)
@@ -231,8 +233,7 @@ shared_files_create(RowSource *files, List *requests)
 	source->files = files;
 	source->readings_left = list_length(requests);
 
-	/* The first value is the null that stands in for all that have no column.
-	 */
+	/* Value 0 is a null, shared by all values that have no file column. */
 	source->all = (RowRequest){1, palloc0(sizeof(ValueRequest)),
 							   ((RowRequest *) linitial(requests))->options};
 	foreach_ptr(const RowRequest, request, requests)

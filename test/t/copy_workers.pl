@@ -119,7 +119,7 @@ for my $mode ('replace', 'reload')
 {
 	$logged = -s $node->logfile;
 	$node->safe_psql('postgres', "SELECT starload.copy_tables('dw.varied', 'a', if_exists => '$mode', jobs => 2)");
-	like(slurp_file($node->logfile, $logged), qr/computing the statistics of varied ahead/, "$mode analyzes beside workers");
+	like(slurp_file($node->logfile, $logged), qr/statistics of varied that were computed ahead/, "$mode analyzes beside workers");
 	is($node->safe_psql('postgres', $statistics), $node->safe_psql('postgres', "ANALYZE a.varied; $statistics"), 'as ANALYZE does');
 	$node->safe_psql('postgres', 'DELETE FROM dw.varied WHERE id % 4 = 0');
 }
