@@ -291,8 +291,22 @@ workers_for(const FilePlan *plan, int jobs)
 }
 
 /*
- * NULL if no worker is to be had.  With reads_ahead, the rows will not be
- * taken for some time, and the workers keep more than their queues hold.
+ * The memory in which a worker may keep rows beyond its queue.  It makes rows
+ * of other files as fast as a load takes them, so there the memory would only
+ * cost time.
+ */
+static Size
+backlog_for(const FilePlan *plan)
+{
+	ReadOptions options = file_set_options(plan->set, 0);
+
+	return options.compression != COMPRESSION_NONE ||
+				   options.format == READ_JSONL ?
+			   memory_budget() / 2 :
+			   0;
+}
+
+/* NULL if no worker is to be had.  With reads_ahead, the rows are for later.
  */
 Feeders *
 file_workers_start(const FilePlan *plan, int jobs, bool reads_ahead)
@@ -306,7 +320,7 @@ file_workers_start(const FilePlan *plan, int jobs, bool reads_ahead)
 	task = write_plan(plan);
 	feeders =
 		feeders_launch("starload_file_worker", count, task, shared_settings,
-					   reads_ahead ? memory_budget() / 2 : 0);
+					   reads_ahead ? backlog_for(plan) : 0);
 	pfree(task->data);
 	return feeders;
 }

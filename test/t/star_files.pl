@@ -2,6 +2,7 @@
 use strict;
 use warnings FATAL => 'all';
 
+use IO::Compress::Gzip qw(gzip);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -176,14 +177,15 @@ SKIP:
 {
 	skip 'one processor leaves none for a worker', 2 if (run_command([ 'getconf', '_NPROCESSORS_ONLN' ]))[0] < 2;
 
-	my $rows = "ticket,item_id,padding\n" . join '', map { "$_,A," . 'x' x 200 . "\n" } 1 .. 45_000;
+	my $rows = "ticket,item_id,padding\n" . join '', map { "$_,A," . 'x' x 50 . "\n" } 1 .. 45_000;
+	my $zipped = sub { gzip(\$_[0], \my $bytes, Level => 0) or die 'cannot compress'; return ('sales.csv.gz' => $bytes) };
 	my $slow = q{SET maintenance_work_mem = '1MB'; ALTER TABLE item ADD CHECK (pg_sleep(0.05) IS NOT NULL)};
 
-	is( readings($slow, "'sales', '${\ folder(%item, 'sales.csv' => $rows)}/'", 'SELECT count(*), sum(ticket) FROM sales'),
-		'parsing Item.csv, workers have read ahead in sales.csv, parsing sales.csv, 45000|1012522500',
+	is( readings($slow, "'sales', '${\ folder(%item, $zipped->($rows))}/'", 'SELECT count(*), sum(ticket) FROM sales'),
+		'parsing Item.csv, workers have read ahead in sales.csv.gz, parsing sales.csv.gz, 45000|1012522500',
 		'the next file is parsed ahead');
 	like(
-		readings($slow, "'sales', '${\ folder(%item, 'sales.csv' => $rows =~ s/^9000,A/9000,\"A\"B/mr)}/'", ''),
+		readings($slow, "'sales', '${\ folder(%item, $zipped->($rows =~ s/^9000,A/9000,\"A\"B/mr))}/'", ''),
 		qr/line 9001 .* has text after a closing quote/,
 		'and its error waits for its turn');
 }
