@@ -15,16 +15,20 @@
 
 #include "access/genam.h"
 #include "access/relation.h"
+#include "catalog/objectaddress.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/acl.h"
 #include "utils/rel.h"
 
 #include "base/compat.h"
 #include "base/names.h"
 #include "base/sql.h"
+#include "base/user_code.h"
 #include "join/version_span.h"
 
 /* So many earlier versions are read too, to show how ends are written. */
@@ -41,6 +45,32 @@ starts_with_key(Relation index, List *key)
 	for (int i = 0; i < list_length(key); i++)
 		first = lappend_int(first, columns[i]);
 	return list_difference_int(key, first) == NIL;
+}
+
+/* Is there a constant whose type the caller has no right to name? */
+static bool
+has_hidden_type(Node *node, void *context)
+{
+	ObjectAddress type;
+
+	if (node == NULL || !IsA(node, Const))
+		return expression_tree_walker(node, has_hidden_type, context);
+	ObjectAddressSet(type, TypeRelationId, exprType(node));
+	return object_aclcheck(NamespaceRelationId, get_object_namespace(&type),
+						   GetUserId(), ACL_USAGE) != ACLCHECK_OK;
+}
+
+/*
+ * An index's predicate goes into the caller's query only to save time.  So it
+ * must need no right that the caller lacks, and it may read any column.  Nor
+ * may it run the owner's functions, which a plain query would not call.
+ */
+static bool
+caller_can_evaluate(Oid relid, List *predicate)
+{
+	return pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+		   user_code_in(predicate) == USER_CODE_NONE &&
+		   !has_hidden_type((Node *) predicate, NULL);
 }
 
 VersionIndexes
@@ -64,12 +94,9 @@ version_indexes(Oid relid, List *key, const VersionSpan *span)
 							  starts_with_key(index, key) &&
 							  form->indkey.values[nkeys] == span->from;
 		}
-
-		/* A predicate may name any column, so it takes the right to all. */
 		else if (form->indisvalid && form->indisunique &&
 				 form->indnkeyatts == nkeys && starts_with_key(index, key) &&
-				 pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) ==
-					 ACLCHECK_OK)
+				 caller_can_evaluate(relid, predicate))
 			found.predicate =
 				expression_on_t(relid, make_ands_explicit(predicate));
 		index_close(index, AccessShareLock);

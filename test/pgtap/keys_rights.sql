@@ -106,5 +106,21 @@ CREATE TABLE charged AS
 SELECT * FROM starload.load_fact('charge', 'SELECT 1 AS id', lookups => '{"sk": "id"}', event_time => 'current');
 SELECT holds('TABLE charge', '(7)', 'a lookup runs the default of valid_to as the dimension''s owner');
 
+-- A partial index on the current versions only speeds a lookup up.
+CREATE TYPE closed.state AS ENUM ('old', 'current');
+CREATE FUNCTION is_current(closed.state) RETURNS bool IMMUTABLE LANGUAGE plpgsql
+AS $$ BEGIN ASSERT current_user <> 'keys_loader'; RETURN $1 = 'current'; END $$;
+CREATE TABLE price (sk int PRIMARY KEY, id int, valid_from date, valid_to date, state closed.state);
+INSERT INTO price SELECT n, n, '2020-01-01', NULL, 'current' FROM generate_series(1, 2000) AS n;
+ANALYZE price;
+CREATE TABLE quote (sk int REFERENCES price);
+GRANT SELECT, INSERT ON price, quote TO keys_loader;
+SET LOCAL enable_indexscan = off;
+SET LOCAL enable_bitmapscan = off;
+SELECT is(after('DROP INDEX IF EXISTS by_id; CREATE UNIQUE INDEX by_id ON price (id) WHERE ' || predicate,
+                $$starload.load_fact('quote', 'SELECT 1 AS id', lookups => '{"sk": "id"}', event_time => 'current')$$),
+          'no error: staged=1 inserted=1', 'a lookup does not evaluate ' || predicate)
+FROM unnest(ARRAY[$$state = 'current'$$, 'is_current(state)']) AS predicate;
+
 SELECT * FROM finish();
 ROLLBACK;
