@@ -263,16 +263,23 @@ feeders_end(Feeders *feeders)
 	dsm_detach(feeders->segment);
 }
 
+/*
+ * A message that is abandoned halfway corrupts the queue, so a cancel has to
+ * wait: its error would be sent next.  SIGTERM still ends the feeder.
+ */
 static void
 send_message(MessageCode code, const char *data, Size size)
 {
 	shm_mq_iovec parts[] = {{(char *) &code, sizeof(code)}, {data, size}};
 
+	HOLD_CANCEL_INTERRUPTS();
 	if (shm_mq_sendv(own_queue, parts, lengthof(parts), false, true) !=
 		SHM_MQ_SUCCESS)
 		proc_exit(0);
+	RESUME_CANCEL_INTERRUPTS();
 }
 
+/* Nothing in here raises an error, so no message is sent twice. */
 static void
 send_backlog(void)
 {

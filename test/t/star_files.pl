@@ -175,7 +175,7 @@ is( readings(
 # A file this large has a worker, which starts while the items are written.  Its backlog is less than the file.
 SKIP:
 {
-	skip 'one processor leaves none for a worker', 2 if (run_command([ 'getconf', '_NPROCESSORS_ONLN' ]))[0] < 2;
+	skip 'one processor leaves none for a worker', 3 if (run_command([ 'getconf', '_NPROCESSORS_ONLN' ]))[0] < 2;
 
 	my $rows = "ticket,item_id,padding\n" . join '', map { "$_,A," . 'x' x 50 . "\n" } 1 .. 45_000;
 	my $zipped = sub { gzip(\$_[0], \my $bytes, Level => 0) or die 'cannot compress'; return ('sales.csv.gz' => $bytes) };
@@ -188,6 +188,23 @@ SKIP:
 		readings($slow, "'sales', '${\ folder(%item, $zipped->($rows =~ s/^9000,A/9000,\"A\"B/mr))}/'", ''),
 		qr/line 9001 .* has text after a closing quote/,
 		'and its error waits for its turn');
+
+	# These rows are more than the queue holds.  The cancel may come too late to matter.
+	my $cancel = q{ALTER TABLE sales ADD padding text;
+		CREATE FUNCTION cancel_reader() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			FOR attempt IN 1..6000 LOOP
+				PERFORM pg_stat_clear_snapshot(), pg_sleep(0.01);
+				PERFORM pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'MessageQueueSend';
+				IF found THEN PERFORM pg_sleep(0.05); RETURN NULL; END IF;
+			END LOOP;
+		END $$;
+		CREATE TRIGGER cancel AFTER INSERT ON item EXECUTE FUNCTION cancel_reader()};
+	my $long = "ticket,item_id,padding\n" . join '', map { "$_,A," . 'x' x (100 + $_ % 200) . "\n" } 1 .. 30_000;
+
+	like(
+		readings($cancel, "'sales', '${\ folder(%item, $zipped->($long))}/'", 'SELECT count(*), sum(ticket) FROM sales'),
+		qr/, 30000\|450015000$|canceling statement/,
+		'a worker that is canceled in the middle of a message garbles no row');
 }
 
 like(
