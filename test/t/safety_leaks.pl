@@ -60,6 +60,9 @@ sub bytes_allowed
 	return 8 * $slack + $times * 3000 if $call =~ $creates_tables;
 	return 4 * $slack + $times * 2000 if $call =~ $replaces_files && $mode eq 'in one transaction';
 	return $slack + $times * (32 + $per_commit) if $call =~ $replaces_files;
+
+	# Even after a plain INSERT, each COMMIT leaves 24 bytes with the procedure.
+	return $slack + $times * 28 if $mode eq 'committed';
 	return $slack + $times * 4;
 }
 
