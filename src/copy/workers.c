@@ -20,7 +20,6 @@
 #include "base/names.h"
 #include "base/progress.h"
 #include "copy/workers.h"
-#include "fkey/key_bitmap.h"
 #include "fkey/key_check.h"
 #include "index/hidden_index.h"
 #include "parallel/handover.h"
@@ -82,15 +81,6 @@ take_task(SharedTasks *queue)
 }
 
 static void
-check_keys(List *keys)
-{
-	List *unproven = key_bitmaps_prove(keys);
-
-	if (unproven != NIL)
-		key_check_table(unproven);
-}
-
-static void
 perform(const CopyTask *task, RowCounter counter, void *arg)
 {
 	MemoryContext context = AllocSetContextCreate(
@@ -100,7 +90,7 @@ perform(const CopyTask *task, RowCounter counter, void *arg)
 	if (OidIsValid(task->index))
 		hidden_index_fill(task->table, task->index, counter, arg);
 	else
-		check_keys(task->keys);
+		key_check_table(task->keys);
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(context);
 }
