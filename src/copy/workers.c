@@ -20,6 +20,7 @@
 #include "base/names.h"
 #include "base/progress.h"
 #include "copy/workers.h"
+#include "fkey/key_bitmap.h"
 #include "fkey/key_check.h"
 #include "index/hidden_index.h"
 #include "parallel/handover.h"
@@ -81,6 +82,15 @@ take_task(SharedTasks *queue)
 }
 
 static void
+check_keys(List *keys)
+{
+	List *unproven = key_bitmaps_prove(keys);
+
+	if (unproven != NIL)
+		key_check_table(unproven);
+}
+
+static void
 perform(const CopyTask *task, RowCounter counter, void *arg)
 {
 	MemoryContext context = AllocSetContextCreate(
@@ -90,7 +100,7 @@ perform(const CopyTask *task, RowCounter counter, void *arg)
 	if (OidIsValid(task->index))
 		hidden_index_fill(task->table, task->index, counter, arg);
 	else
-		key_check_table(task->keys);
+		check_keys(task->keys);
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(context);
 }

@@ -43,7 +43,7 @@ for my $bulk ('on', 'off')
 	is($result, '{2,3,4}', "the subset with bulk $bulk");
 	$expect->($messages, qr/following foreign keys with a hash join/, "the join with bulk $bulk");
 	$expect->($messages, qr/fetching 3 rows by TID/, "the fetch with bulk $bulk");
-	$expect->($messages, qr/checking foreign keys as a set/, "a copy's check with bulk $bulk");
+	$expect->($messages, qr/checking foreign keys as a set, with bitmaps/, "a copy's check with bulk $bulk");
 
 	($result, $messages) = run_with_bulk($bulk, "load_fact('dw.fact', 'TABLE dw.fact', lookups => '{\"dim\": null}')",
 		'SELECT count(*) FROM dw.fact');
@@ -51,7 +51,7 @@ for my $bulk ('on', 'off')
 	$expect->($messages, qr/checking foreign keys as a set/, "a load's check with bulk $bulk");
 }
 
-# A copy's check is right for integers of any width and sign.
+# A bitmap proves a key or leaves it to the hash join, whatever the values.
 $node->safe_psql('postgres', <<'SQL');
 CREATE TABLE dw.wide (id bigint UNIQUE);
 CREATE TABLE dw.narrow (id bigint REFERENCES dw.wide (id), small smallint REFERENCES dw.wide (id));
