@@ -149,10 +149,10 @@ typedef struct ParquetType
 	int scale;
 	int bits;			   /* of an integer */
 	ParquetUnit unit;	   /* of a time or timestamp */
+	int duration_unit;	   /* in nanoseconds, if Arrow says that it is one */
 	bool is_signed;		   /* of an integer */
 	bool is_utc;		   /* of a time or timestamp */
 	bool implies_utc;	   /* of a timestamp with only the older annotation */
-	int duration_unit;	   /* in nanoseconds, if Arrow says that it is one */
 	bool cuts_nanoseconds; /* has the caller allowed that? */
 } ParquetType;
 

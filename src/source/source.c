@@ -29,7 +29,6 @@
 #include "base/errors.h"
 #include "base/names.h"
 #include "base/settings.h"
-#include "base/settings.h"
 #include "source/source.h"
 
 /* The column that a name matches by itself; InvalidAttrNumber if none. */
