@@ -85,7 +85,7 @@ REFRESH = Row(
 REFRESH_KEYED = replace(
     REFRESH,
     name="refresh-keyed",
-    work="the same with a key, 1% changed",
+    work="replace 500k of 2M rows by key, 1% changed",
     ours=refresh(200904, "stg.today", "ticket"),
     rivals=by_merge(200904, "stg.today"),
     target=4,

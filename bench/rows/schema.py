@@ -18,7 +18,7 @@ LEVELS_BY_RECURSION = """
 
 ORDER = Row(
     name="order",
-    work="5,000 tables, 15,000 foreign keys",
+    work="order 5,000 tables with 15,000 foreign keys",
     data=["graph"],
     setup=["CREATE UNLOGGED TABLE levels (table_name text, level int)"],
     reset=["TRUNCATE levels"],
@@ -31,7 +31,7 @@ ORDER = Row(
 
 DDL = Row(
     name="ddl",
-    work="the same tables",
+    work="the DDL of 5,000 tables",
     data=["graph"],
     ours=Shell(f"""psql -XAt -d {DATABASE} -o :dir/graph.sql \\
                    -c "SELECT statement || ';' FROM starload.ddl('graph.*')" """),

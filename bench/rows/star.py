@@ -45,7 +45,7 @@ FILES = Row(
 
 DAILY = Row(
     name="star-daily",
-    work="the next night: 10% new facts, 1% changed, 5% of members changed",
+    work="a star's next night: 10% new facts, and some changes",
     data=["star", "customers", "sales"],
     setup=[
         STAGING,
