@@ -473,6 +473,18 @@ join_finish(KeyJoin *join)
 	MemoryContextDelete(join->context);
 }
 
+/* For a probe's handler: drop the rows that found no entry. */
+void
+join_keep_matched(RowBatch *batch, KeyEntry **entries)
+{
+	int nrows = batch->nrows;
+
+	batch->nrows = 0;
+	for (int row = 0; row < nrows; row++)
+		if (entries[row] != NULL)
+			batch_keep(batch, row);
+}
+
 /* Is there more than one round? */
 bool
 join_has_spilled(const KeyJoin *join)

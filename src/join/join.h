@@ -59,6 +59,7 @@ extern void join_prime(KeyJoin *join);
 extern void join_build(RowBatch *batch, void *join);
 extern void join_probe(RowBatch *batch, void *join);
 extern void join_finish(KeyJoin *join);
+extern void join_keep_matched(RowBatch *batch, KeyEntry **entries);
 extern bool join_has_spilled(const KeyJoin *join);
 extern Arena *join_arena(KeyJoin *join);
 extern char *join_describe(const KeyJoin *join, const KeyEntry *entry);

@@ -142,12 +142,7 @@ settle_rows(RowBatch *batch, KeyEntry **entries, void *arg)
 static void
 pass_rows_in_scope(RowBatch *batch, KeyEntry **entries, void *arg)
 {
-	int nrows = batch->nrows;
-
-	batch->nrows = 0;
-	for (int row = 0; row < nrows; row++)
-		if (entries[row] != NULL)
-			batch_keep(batch, row);
+	join_keep_matched(batch, entries);
 	join_probe(batch, ((AbsentStage *) arg)->keys.join);
 }
 

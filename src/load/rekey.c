@@ -149,12 +149,7 @@ settle_facts(RowBatch *batch, KeyEntry **entries, void *arg)
 static void
 pass_wanted_versions(RowBatch *batch, KeyEntry **entries, void *arg)
 {
-	int nrows = batch->nrows;
-
-	batch->nrows = 0;
-	for (int row = 0; row < nrows; row++)
-		if (entries[row] != NULL)
-			batch_keep(batch, row);
+	join_keep_matched(batch, entries);
 	join_build(batch, ((Rekeying *) arg)->members);
 }
 
